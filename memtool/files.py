@@ -1,0 +1,88 @@
+"""Reading, writing and locking plain files."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from memtool.errors import MemtoolError
+
+
+class Busy(MemtoolError):
+    """Another process holds a lock."""
+
+
+def packaged(name: str) -> Path:
+    """`schema` or `template-repo`: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent
+    return package / name if (package / name).is_dir() else package.parent / name
+
+
+def decode(data: bytes, path: str) -> str:
+    """A user's file as text, without BOM and with LF line ends."""
+    try:
+        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise MemtoolError("the text is not UTF-8", "save it as UTF-8", path, line) from None
+
+
+def read(path: Path) -> bytes | None:
+    """A file's content, or None when there is no such file."""
+    try:
+        return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def write(path: Path, data: bytes, *, durable: bool = False) -> None:
+    """Replace a file in one step, keeping its mode, so that no reader sees half of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{os.urandom(6).hex()}.memtool-tmp")
+    try:
+        with temporary.open("wb") as file:
+            with suppress(FileNotFoundError):
+                temporary.chmod(path.stat().st_mode)
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def recall(path: Path, key: object) -> Any:
+    """What `remember` cached under this key, or None."""
+    try:
+        cached = json.loads(path.read_bytes())
+        return cached["value"] if cached["key"] == key else None
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def remember(path: Path, key: object, value: object) -> None:
+    """Cache a JSON value. A read-only or full disk only costs the speed-up."""
+    with suppress(OSError):
+        write(path, json.dumps({"key": key, "value": value}).encode())
+
+
+@contextmanager
+def locked(path: Path, timeout: float) -> Iterator[None]:
+    """Hold an operating-system lock, which ends with the process however that ends."""
+    import filelock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(path)
+    try:
+        lock.acquire(timeout=timeout, poll_interval=0.01)
+    except filelock.Timeout:
+        raise Busy("another memtool process is busy here", "try again", str(path)) from None
+    try:
+        yield
+    finally:
+        lock.release()

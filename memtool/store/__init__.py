@@ -1,0 +1,1 @@
+"""The files and their history: format, validation, git and lifecycle."""

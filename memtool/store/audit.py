@@ -1,0 +1,49 @@
+"""Validate a whole store's work tree, or a commit that is being made."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from memtool import files
+from memtool.errors import MemtoolError
+from memtool.store import document, git, layout, transaction, validation
+from memtool.store.git import Repo
+
+
+def work_tree(repo: Repo, chosen: Sequence[Path]) -> list[MemtoolError]:
+    """Check the chosen files and folders, or with none every file that git could commit."""
+    listed = git.fields(repo.query("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
+    known = sorted(filter(validation.is_checked, set(listed)))
+    paths, outside = [] if chosen else known, []
+    for file in chosen:
+        given = file.resolve()
+        inside = [path for path in known if (repo.root / path).is_relative_to(given)]
+        paths += inside
+        if not inside:
+            outside += _as_draft(file)
+    contents = ((path, validation.read_working(repo, path)) for path in paths)
+    return outside + validation.problems(((p, c) for p, c in contents if c is not None), {})
+
+
+def _as_draft(file: Path) -> list[MemtoolError]:
+    """A file from elsewhere is checked as a memory with no folder to agree with."""
+    try:
+        document.check_size(file.name, file.stat().st_size)
+        document.parse(f"{layout.INBOX}/{file.name}", file.read_bytes())
+    except MemtoolError as error:
+        return [MemtoolError(error.cause, error.fix, str(file), error.line)]
+    except OSError as error:
+        return [MemtoolError(error.strerror or "it cannot be read", "name a file", str(file))]
+    return []
+
+
+def staged(repo: Repo, ids: Mapping[str, str]) -> list[MemtoolError]:
+    """Check staged content, which may differ from the work tree. `ids` are HEAD's, with paths."""
+    if files.read(repo.state / transaction.JOURNAL) is not None:
+        fix = "run `memtool status`, which undoes it, then stage your files again"
+        return [MemtoolError("a memtool change is unfinished, and may be half staged", fix)]
+    changes = repo.staged()
+    entries = [entry for path, entry in changes.items() if entry and validation.is_checked(path)]
+    others = {memory_id: path for memory_id, path in ids.items() if path not in changes}
+    return validation.problems(validation.read_entries(repo, entries), others)

@@ -1,0 +1,124 @@
+"""The steps that changes are made of: create, amend, and replace a memory."""
+
+from __future__ import annotations
+
+import os
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from memtool.errors import MemtoolError
+from memtool.store import dates, document, layout, schema, secrets
+from memtool.store.memory import Memory
+from memtool.store.transaction import Transaction
+
+INHERITED = ("user", "session_only", "type", "tags", "importance", "pinned", "paths")
+NEW = "new memory"
+
+
+def tidy(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Fields from a flag or an API call, as they are written in a file. None means not given."""
+    known = schema.definition("memory")["properties"]
+    tidied = {}
+    for name, value in fields.items():
+        if name not in known:
+            guess = schema.near_miss(name, known)
+            raise MemtoolError(
+                f"unknown field `{name}`", (guess and f"did you mean `{guess}`?") or ""
+            )
+        if value is None:
+            continue
+        if known[name].get("type") == "array":
+            value = schema.split_list(name, value)
+        elif known[name].get("format") == "when" and value:
+            try:
+                value = dates.resolve(str(value), direction=1 if name == "expires" else -1)
+            except ValueError as error:
+                fix = "write a date such as 2026-03-02, or a span such as 7d"
+                raise MemtoolError(f"`{name}` is not valid: {error}", fix) from None
+        elif isinstance(value, str):
+            value = " ".join((value.lower() if "enum" in known[name] else value).split())
+        tidied[name] = value
+    return tidied
+
+
+def draft(text: str, fields: Mapping[str, Any]) -> tuple[Memory, bytes]:
+    """A new memory and its file, validated before it has a name that could echo a secret."""
+    document.check_size(NEW, len(text))
+    if not fields.get("allow_secret"):
+        secrets.refuse(text, NEW)
+    now = dates.now()
+    defaults = {"id": str(uuid.uuid4()), "status": "active", "created": now}
+    data = document.compose(text, {**defaults, "updated": fields.get("created", now), **fields})
+    try:
+        return document.parse(f"{layout.INBOX}/new.md", data), data
+    except MemtoolError as error:
+        raise MemtoolError(error.cause, error.fix, NEW) from None
+
+
+def create(
+    tx: Transaction,
+    text: str,
+    fields: Mapping[str, Any],
+    committed: Callable[[str], bool] = lambda path: False,
+) -> Memory:
+    """Add a memory under a free name. `committed` knows files that only HEAD still has."""
+    memory, data = draft(text, fields)
+    project = fields.get("project")
+
+    def taken(name: str) -> bool:
+        paths = [layout.memory_path(project, name, status) for status in ("active", "archived")]
+        return any(tx.exists(path) or committed(path) for path in paths)
+
+    name = layout.free_name(secrets.mask(memory.title), memory.id, taken)
+    path = layout.memory_path(project, name, memory.status)
+    tx.write(path, data)
+    return memory._replace(path=path, project=project)
+
+
+def amend(
+    tx: Transaction, memory: Memory, changes: Mapping[str, Any], text: str | None = None
+) -> Memory:
+    """Change fields (None removes one) or the text, and refile it by status and project."""
+    data = tx.read(memory.path)
+    if data is None:
+        raise MemtoolError("this memory's file is gone", "run `memtool commit`", memory.path)
+    document.parse(memory.path, data)
+    changes = {"updated": dates.now(), **changes}
+    if memory.id.encode() not in data:
+        changes["id"] = memory.id
+    data = document.amend(memory.path, data, changes, text)
+    project, status = changes.get("project", memory.project), changes.get("status", memory.status)
+    path = layout.memory_path(project, memory.name, status)
+    if os.path.dirname(path) == os.path.dirname(memory.path):
+        path = memory.path
+    else:
+        name = memory.name
+        if tx.exists(path):
+            name = layout.free_name(
+                name, memory.id, lambda n: tx.exists(layout.memory_path(project, n, status))
+            )
+        path = layout.memory_path(project, name, status)
+        tx.write(memory.path, None)
+    tx.write(path, data)
+    return document.parse(path, data, memory.importance)._replace(store=memory.store)
+
+
+def inheritance(old: Memory) -> dict[str, Any]:
+    """The fields that a replacement starts from."""
+    fields = {name: getattr(old, name) for name in (*INHERITED, "project")}
+    return fields | ({"session": old.session} if old.session_only else {})
+
+
+def retire(tx: Transaction, old: Memory, successor_id: str, reason: str | None) -> Memory:
+    """Archive a memory as replaced. The successor must list it in `supersedes`."""
+    if old.status == "superseded":
+        successors = ", ".join(name[:8] for name in old.superseded_by) or "another memory"
+        fix = "supersede the current one instead"
+        raise MemtoolError(f"this memory was already replaced by {successors}", fix, old.path)
+    changes = {"status": "superseded", "superseded_by": linked(old.superseded_by, successor_id)}
+    return amend(tx, old, changes | ({"reason": reason} if reason else {}))
+
+
+def linked(ids: Sequence[str], another: str) -> list[str]:
+    return list(dict.fromkeys([*ids, another]))

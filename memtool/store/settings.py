@@ -1,0 +1,45 @@
+"""A store's settings. They are cached, so that reading them needs no YAML."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from memtool import files
+from memtool.errors import MemtoolError
+from memtool.store import layout
+from memtool.store.git import Repo
+
+FORMAT = 1
+Settings = dict[str, Any]  # by dotted name, such as "retrieval.top_k"
+
+
+def load(repo: Repo) -> Settings:
+    shared = files.read(repo.root / layout.CONFIG)
+    if shared is None:
+        raise MemtoolError(f"there is no store at {repo.root}", "run `memtool init`")
+    local = files.read(repo.root / layout.LOCAL_CONFIG) or b""
+    if local:
+        _refuse_tracked(repo, local)
+    definition = (files.packaged("schema") / "config.schema.json").stat()
+    key = [shared.hex(), local.hex(), definition.st_size, definition.st_mtime]
+    settings: Settings | None = files.recall(repo.state / "settings.json", key)
+    if settings is None:
+        from memtool.store import settings_file
+
+        settings = settings_file.resolve(shared, local, FORMAT)
+        files.remember(repo.state / "settings.json", key, settings)
+    return settings
+
+
+def _refuse_tracked(repo: Repo, local: bytes) -> None:
+    """Local settings may run commands, so a pull must never be able to supply them."""
+    marker, key = repo.state / "untracked.json", [repo.head(), local.hex()]
+    if files.recall(marker, key):
+        return
+    if repo.query("ls-files", "--", f":(icase){layout.LOCAL_CONFIG}", env=_PATTERNS):
+        fix = f"read it, then run `git rm --cached {layout.LOCAL_CONFIG}` and commit"
+        raise MemtoolError("local settings are tracked by git", fix, layout.LOCAL_CONFIG, 1)
+    files.remember(marker, key, True)
+
+
+_PATTERNS = {"GIT_LITERAL_PATHSPECS": "0"}

@@ -1,0 +1,80 @@
+"""Read and edit config.yaml and config.local.yaml."""
+
+from __future__ import annotations
+
+import difflib
+from typing import Any
+
+from memtool import files
+from memtool.errors import MemtoolError
+from memtool.store import document, layout, schema, secrets, yamltext
+
+
+def definitions() -> dict[str, schema.Schema]:
+    """Each setting's schema, by dotted name."""
+    found = {}
+    for name, entry in schema.definition("config")["properties"].items():
+        children = {f"{name}.{k}": v for k, v in entry.get("properties", {}).items()}
+        found.update(children or {name: entry})
+    return found
+
+
+def definition(name: str) -> schema.Schema:
+    known = definitions()
+    if name.startswith("project_stores."):
+        return known["project_stores"]
+    if name not in known:
+        guesses = [k for k in known if k.endswith(f".{name}")]
+        guesses += difflib.get_close_matches(name, known)
+        fix = f"did you mean `{guesses[0]}`?" if guesses else "`memtool config` lists them"
+        raise MemtoolError(f"there is no setting `{name}`", fix)
+    return known[name]
+
+
+def resolve(shared: bytes, local: bytes, newest_format: int) -> dict[str, Any]:
+    """Defaults, then shared settings that are safe to share, then local ones."""
+    parsed = _parse(layout.CONFIG, shared)
+    stated = next((v for k, v in parsed.values.items() if schema.canonical(k) == "format"), "")
+    if isinstance(stated, str) and stated.isdecimal() and int(stated) > newest_format:
+        cause = f"this store has format {stated}; this memtool reads up to {newest_format}"
+        raise MemtoolError(cause, "upgrade memtool", layout.CONFIG, parsed.line_of(("format",)))
+    known = definitions()
+    return (
+        {name: entry["default"] for name, entry in known.items()}
+        | {k: v for k, v in _values(parsed).items() if not known[k].get("x-local")}
+        | _values(_parse(layout.LOCAL_CONFIG, local))
+    )
+
+
+def check_shared(data: bytes) -> None:
+    parsed = _parse(layout.CONFIG, data)
+    secrets.refuse("\n".join(parsed.lines), layout.CONFIG, "remove it")
+    for name in _values(parsed):
+        if definition(name).get("x-local"):
+            cause = f"`{name}` runs a command or sends text, so it is never shared"
+            line = parsed.line_of(tuple(name.split(".")))
+            raise MemtoolError(cause, f"move it to {layout.LOCAL_CONFIG}", layout.CONFIG, line)
+
+
+def assign(path: str, data: bytes, name: str, value: object) -> bytes:
+    """The file with one setting changed, or removed if `value` is None."""
+    kind = definition(name).get("type")
+    key = tuple(name.split(".", 1))
+    written = {tuple(map(schema.canonical, k)): k for k in _parse(path, data).places}
+    key = written.get(key) or (*written.get(key[:-1], key[:-1]), key[-1])
+    text = files.decode(data, path)
+    typed = _values(yamltext.Parsed(yamltext.assign(text, key, value, path), path)).get(name)
+    if kind in ("integer", "number", "boolean") and typed is not None:
+        value = typed
+    return document.like(data, yamltext.assign(text, key, value, path))
+
+
+def _parse(path: str, data: bytes) -> yamltext.Parsed:
+    return yamltext.Parsed(files.decode(data, path), path)
+
+
+def _values(parsed: yamltext.Parsed) -> dict[str, Any]:
+    known, flat = definitions(), {}
+    for name, value in schema.check(parsed, "config").items():
+        flat.update({name: value} if name in known else {f"{name}.{k}": value[k] for k in value})
+    return flat

@@ -1,0 +1,204 @@
+"""One change, one commit: all of it lands, or the store is as it was."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from memtool import files
+from memtool.errors import MemtoolError
+from memtool.store import secrets, validation
+from memtool.store.git import Repo
+
+JOURNAL = "journal.json"
+WRITE_PATIENCE = 120.0
+_UNFINISHED = {
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+}
+
+
+class Message(NamedTuple):
+    """A commit's subject and its `Memtool-*` trailers."""
+
+    action: str
+    title: str
+    ids: Sequence[str] = ()
+    supersedes: Sequence[str] = ()
+    reason: str | None = None
+    source: str | None = None
+    session: str | None = None
+    actor: str | None = None
+
+    def __str__(self) -> str:
+        trailers = [
+            ("Action", self.action),
+            *(("Id", value) for value in self.ids),
+            *(("Supersedes", value) for value in self.supersedes),
+            ("Reason", self.reason),
+            ("Source", self.source),
+            ("Session", self.session),
+            ("Actor", self.actor),
+        ]
+        lines = [f"Memtool-{name}: {_one_line(value)}" for name, value in trailers if value]
+        return "\n".join([f"{self.action.capitalize()}: {_one_line(self.title)}", "", *lines, ""])
+
+
+def _one_line(text: str) -> str:
+    """Users' text can neither start a trailer of its own nor carry a secret into the log."""
+    return " ".join("".join(c if c.isprintable() else " " for c in secrets.mask(text)).split())
+
+
+class Transaction:
+    """Collects changes in memory; `commit` validates them and makes them real."""
+
+    def __init__(self, repo: Repo) -> None:
+        self.repo = repo
+        self.changes: dict[str, bytes | None] = {}
+        self._before: dict[str, bytes | None] = {}
+
+    def read(self, path: str, *, edited: bool = False) -> bytes | None:
+        """A file as it now stands. Uncommitted edits are refused unless they are expected."""
+        if path in self.changes:
+            return self.changes[path]
+        if path not in self._before:
+            data = self._working(path)
+            if not edited and self.repo.uncommitted(path):
+                if data is not None:
+                    validation.check(path, data)
+                fix = "run `memtool commit` to keep them, or `git restore` to drop them"
+                raise MemtoolError("this file has uncommitted edits", fix, path)
+            self._before[path] = data
+        return self._before[path]
+
+    def exists(self, path: str) -> bool:
+        return self.changes.get(path) is not None or os.path.lexists(self.repo.root / path)
+
+    def write(self, path: str, data: bytes | None) -> None:
+        """Set a file's content; None deletes it. A file that is there must be read first."""
+        if path not in self._before:
+            if self._working(path) is not None:
+                raise MemtoolError("a file is already there", "rename or remove it", path)
+            self._before[path] = None
+        self.changes[path] = data
+
+    def commit(self, message: Message) -> None:
+        written = [(path, data) for path, data in self.changes.items() if data is not None]
+        if errors := validation.problems(written, {}):
+            raise validation.combined(errors)
+        for path in self.changes:
+            if self._working(path) != self._before[path]:
+                raise MemtoolError("this file was edited just now", "try again", path)
+        journal = {
+            path: [_pack(self._before[path]), _pack(data)] for path, data in self.changes.items()
+        }
+        files.write(self.repo.state / JOURNAL, json.dumps(journal).encode(), durable=True)
+        try:
+            self._apply(message)
+        except BaseException:
+            with suppress(MemtoolError, OSError):  # the journal stays for the next writer
+                recover(self.repo)
+            raise
+        (self.repo.state / JOURNAL).unlink()
+        self.changes, self._before = {}, {}
+
+    def _apply(self, message: Message) -> None:
+        for path, data in self.changes.items():
+            if data != self._before[path]:
+                _put(self.repo, path, data)
+        added = [path for path, data in self.changes.items() if data is not None]
+        self.repo.run("update-index", "--add", "-z", "--stdin", stdin=_nul_separated(added))
+        message_file = self.repo.state / "message"
+        files.write(message_file, str(message).encode(errors="replace"))
+        try:
+            self.repo.run(
+                *("commit", "--quiet", "--only", "--cleanup=whitespace", f"--file={message_file}"),
+                *("--untracked-files=no", "--pathspec-from-file=-", "--pathspec-file-nul"),
+                stdin=_nul_separated(list(self.changes)),
+                env={"MEMTOOL_VALIDATED": "1", **self.repo.identity()},
+            )
+        finally:
+            message_file.unlink()
+
+    def _working(self, path: str) -> bytes | None:
+        data = validation.read_working(self.repo, path)
+        if isinstance(data, MemtoolError):
+            raise data
+        return data
+
+
+@contextmanager
+def exclusive(repo: Repo, timeout: float = WRITE_PATIENCE) -> Iterator[None]:
+    """Hold the store's write lock, having undone whatever a killed writer left."""
+    with files.locked(repo.state / "write.lock", timeout):
+        recover(repo)
+        yield
+
+
+@contextmanager
+def begin(repo: Repo) -> Iterator[Transaction]:
+    with exclusive(repo):
+        require_branch(repo)
+        yield Transaction(repo)
+
+
+def require_branch(repo: Repo) -> None:
+    """Refuse a state in which a commit would be mixed into other work, or be left behind."""
+    for marker, operation in _UNFINISHED.items():
+        if (repo.git_dir / marker).exists():
+            fix = f"finish it, or run `git {operation} --abort` in {repo.root}"
+            raise MemtoolError(f"a git {operation} is in progress in the store", fix)
+    if not repo.text("symbolic-ref", "-q", "HEAD", check=False):
+        fix = f"run `git switch main` in {repo.root}"
+        raise MemtoolError("the store is on a detached HEAD, where a commit would be lost", fix)
+
+
+def recover(repo: Repo) -> None:
+    """Put back the files of a change that was not committed, unless they were edited since."""
+    recorded = files.read(repo.state / JOURNAL)
+    if recorded is None:
+        return
+    journal: Mapping[str, list[str | None]] = json.loads(recorded)
+    paths = _nul_separated(list(journal))
+    reset = ("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul")
+    try:
+        repo.run(*reset, stdin=paths)  # first, as it waits for a git that outlived its writer
+    finally:
+        committed = repo.contents(f"HEAD:{path}" for path in journal)
+        for (path, sides), at_head in zip(journal.items(), committed, strict=True):
+            before, after = map(_unpack, sides)
+            if not same_text(at_head, after) and files.read(repo.root / path) == after:
+                _put(repo, path, before)
+    (repo.state / JOURNAL).unlink()
+
+
+def same_text(one: bytes | None, other: bytes | None) -> bool:
+    """Equal but for the line ends that git converts."""
+    if one is None or other is None:
+        return one is other
+    return one.replace(b"\r\n", b"\n") == other.replace(b"\r\n", b"\n")
+
+
+def _put(repo: Repo, path: str, data: bytes | None) -> None:
+    if data is None:
+        (repo.root / path).unlink(missing_ok=True)
+    else:
+        files.write(repo.root / path, data)
+
+
+def _nul_separated(paths: list[str]) -> bytes:
+    return "".join(f"{path}\0" for path in paths).encode()
+
+
+def _pack(data: bytes | None) -> str | None:
+    return None if data is None else data.decode("latin-1")
+
+
+def _unpack(text: str | None) -> bytes | None:
+    return None if text is None else text.encode("latin-1")

@@ -1,0 +1,54 @@
+"""How often and how lately each memory was used. Local to this machine, never committed."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import NamedTuple
+
+from memtool.store.git import Repo
+
+FILE = "usage.db"
+
+
+class Use(NamedTuple):
+    uses: int
+    injections: int
+    last_used: float
+
+
+@contextmanager
+def connect(repo: Repo) -> Iterator[sqlite3.Connection]:
+    with closing(sqlite3.connect(repo.state / FILE, timeout=0.5)) as db:
+        db.execute("PRAGMA synchronous = OFF")
+        db.execute(
+            "CREATE TABLE IF NOT EXISTS usage"
+            "(id TEXT PRIMARY KEY, uses INT, injections INT, first_used REAL, last_used REAL)"
+        )
+        with db:
+            yield db
+
+
+def record(repo: Repo, ids: Iterable[str], *, injected: bool) -> None:
+    """Count a use. A read must not fail because it could not be counted."""
+    if rows := [(memory_id, injected, time.time()) for memory_id in ids]:
+        with suppress(sqlite3.Error), connect(repo) as db:
+            db.executemany(
+                "INSERT INTO usage VALUES (?1, 1, ?2, ?3, ?3) ON CONFLICT DO UPDATE"
+                " SET uses = uses + 1, injections = injections + ?2, last_used = ?3",
+                rows,
+            )
+
+
+def lookup(repo: Repo, ids: Iterable[str]) -> dict[str, Use]:
+    with suppress(sqlite3.Error), connect(repo) as db:
+        rows = db.execute(
+            "SELECT id, uses, injections, last_used FROM usage"
+            " WHERE id IN (SELECT value FROM json_each(?))",
+            [json.dumps(list(ids))],
+        )
+        return {row[0]: Use(*row[1:]) for row in rows}
+    return {}

@@ -1,0 +1,93 @@
+"""Check any file of a store, from wherever it is read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from memtool import files
+from memtool.errors import MemtoolError
+from memtool.store import document, layout, project_file, settings_file
+from memtool.store.git import Entry, Repo
+from memtool.store.memory import Memory
+
+Content = bytes | MemtoolError
+
+
+def is_checked(path: str) -> bool:
+    return layout.is_memory(path) or layout.is_project_file(path) or _is_special(path)
+
+
+def _is_special(path: str) -> bool:
+    return path == layout.CONFIG or is_local_only(path)
+
+
+def is_local_only(path: str) -> bool:
+    """Whether a path must never be committed."""
+    return path.lower().split("/")[0] in (layout.LOCAL_CONFIG, layout.INBOX, layout.MOUNTS)
+
+
+def check(path: str, data: Content, importance_default: str = "normal") -> Memory | None:
+    """Raise unless this content may be committed at this path. Gives the memory, if it is one."""
+    if is_local_only(path):
+        fix = f"it belongs to this machine alone: run `git rm --cached {path}`"
+        raise MemtoolError("this file must not be committed", fix, path, 1)
+    if isinstance(data, MemtoolError):
+        raise data
+    if layout.is_memory(path):
+        return document.parse(path, data, importance_default)
+    if layout.is_project_file(path):
+        project_file.parse(path, data)
+    elif path == layout.CONFIG:
+        settings_file.check_shared(data)
+    return None
+
+
+def problems(contents: Iterable[tuple[str, Content]], ids: Mapping[str, str]) -> list[MemtoolError]:
+    """What is wrong with these files, given the path of each id in the rest of the store."""
+    found, owners = [], dict(ids)
+    for path, data in contents:
+        try:
+            memory = check(path, data)
+        except MemtoolError as error:
+            found.append(error)
+            continue
+        if memory and (owner := owners.setdefault(memory.id, path)) != path:
+            fix = "remove the `id` line from the copy, or rename it if it has none"
+            found.append(MemtoolError(f"it has the same id as {owner}", fix, path, 1))
+    return found
+
+
+def combined(errors: list[MemtoolError]) -> MemtoolError:
+    return errors[0] if len(errors) == 1 else MemtoolError("\n".join(map(str, errors)))
+
+
+def read_entries(repo: Repo, entries: list[Entry]) -> Iterator[tuple[str, Content]]:
+    """The content of files in git. Links and oversized files are refused unread."""
+    readable = []
+    for entry, size in zip(entries, repo.sizes(e.blob for e in entries), strict=True):
+        if refusal := _unreadable(entry.path, size, link=not entry.mode.startswith("100")):
+            yield entry.path, refusal
+        else:
+            readable.append(entry)
+    for entry, data in zip(readable, repo.contents(e.blob for e in readable), strict=True):
+        yield entry.path, data or b""
+
+
+def read_working(repo: Repo, path: str) -> Content | None:
+    """The same for a file in the work tree; None when it is not there."""
+    file = repo.root / path
+    if file.resolve() != repo.root.resolve() / path:
+        return _unreadable(path, 0, link=True)
+    if not file.is_file():
+        return None
+    return _unreadable(path, file.stat().st_size, link=False) or files.read(file)
+
+
+def _unreadable(path: str, size: int, *, link: bool) -> MemtoolError | None:
+    if link:
+        return MemtoolError("links are not followed", "put the file itself here", path, 1)
+    try:
+        document.check_size(path, size)
+    except MemtoolError as error:
+        return error
+    return None
