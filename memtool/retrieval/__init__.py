@@ -1,0 +1,1 @@
+"""Finding memories in HEAD: the catalog, keywords, vectors and ranking."""

@@ -1,0 +1,121 @@
+"""Everything that one read can see: the personal store and any team stores, within a scope."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memtool.errors import MemtoolError
+from memtool.retrieval import catalog
+from memtool.retrieval.catalog import Snapshot
+from memtool.retrieval.index import Index
+from memtool.retrieval.results import Hit, Notify
+from memtool.retrieval.scope import Scope, fold
+from memtool.store import layout
+from memtool.store.memory import Memory
+from memtool.store.settings import Settings
+
+MIN_PREFIX = 4
+
+
+class NotFound(MemtoolError):
+    """A REF names no memory that this reader can see."""
+
+
+class View(NamedTuple):
+    index: Index  # type: ignore[assignment]
+    snapshot: Snapshot
+    scope: Scope
+
+
+class Library:
+    def __init__(self, views: list[View], settings: Settings, notify: Notify) -> None:
+        self.views, self.settings, self.notify = views, settings, notify
+
+    def within(self, **changes: Any) -> Library:
+        """The same stores with some of the `Scope` changed."""
+        views = [view._replace(scope=view.scope._replace(**changes)) for view in self.views]
+        return Library(views, self.settings, self.notify)
+
+    def everything(self) -> Library:
+        """Every project and status. The user and conversation filters stay."""
+        return self.within(live=False, all_projects=True)
+
+    def view(self, store: str) -> View:
+        return next(view for view in self.views if view.snapshot.store == store)
+
+    def only(self, store: str) -> Library:
+        return Library([self.view(store)], self.settings, self.notify)
+
+    def select(self, also: str = "", *values: object) -> list[Memory]:
+        """Memories in scope; `also` is as for `Snapshot.query`."""
+        return [m for view in self.views for m in view.snapshot.select(view.scope, also, *values)]
+
+    def count(self) -> int:
+        return sum(v.snapshot.query("count(*)", v.scope).fetchone()[0] for v in self.views)
+
+    def with_ids(self, ids: Iterable[str]) -> list[Memory]:
+        import json
+
+        return self.select("AND id IN (SELECT value FROM json_each(?))", json.dumps(list(ids)))
+
+    def with_text(self, text: str) -> list[Memory]:
+        """Exact repeats, white space aside."""
+        found = self.select("AND digest = ?", catalog.digest(text))
+        return [memory for memory in found if memory.text.split() == text.split()]
+
+    def rank(self, text: str, limit: int) -> list[Hit]:
+        """The best matches, best first. This is the one ranking, for every front."""
+        from memtool.retrieval import ranking
+
+        return ranking.rank(self.views, text, limit, self.settings, self.notify)
+
+    def similar(self, text: str, limit: int = 3) -> list[Hit]:
+        """Memories that seem to be on the same subject as this would-be memory."""
+        from memtool.retrieval import ranking
+
+        return [hit for hit in self.rank(text, limit + 2) if ranking.same_subject(hit)][:limit]
+
+    def find(self, ref: str) -> Memory:
+        """The memory with this id, id prefix, name or path, in any project and status."""
+        ref = ref.strip().encode(errors="replace").decode()
+        name, prefix = fold(ref).removesuffix(".md"), ref.lower()
+        matches = []
+        for view in self.everything().views:
+            path = _relative(ref, view.snapshot.repo.root)
+            matches += view.snapshot.select(
+                view.scope,
+                "AND (name = ? OR path = ? OR id BETWEEN ? AND ?)",
+                *(name, path, prefix, prefix + "g" * (len(ref) >= MIN_PREFIX)),
+            )
+            for problem in view.snapshot.problems:
+                if not matches and ref in (problem.path, layout.name_of(problem.path)):
+                    raise problem
+        nearby = [m for m in matches if m.project in (None, self.view(m.store).scope.project)]
+        matches = nearby if any(m.project for m in nearby) else matches
+        if len(matches) > 1:
+            listed = "".join(f"\n  {m.short_id}  {m.path}" for m in matches[:20])
+            raise MemtoolError(f"{ref!r} matches several memories:{listed}", "use the id or path")
+        if not matches:
+            raise NotFound(f"no memory matches {ref[:80]!r}", "`memtool list --all` shows them")
+        return matches[0]
+
+    def warn_about(self, memories: Iterable[Memory]) -> None:
+        """Tell the user of skipped files, and of uncommitted edits to these results."""
+        for view in self.views:
+            problems = view.snapshot.problems
+            for problem in problems[:3]:
+                self.notify(f"skipped {problem}")
+            if len(problems) > 3:
+                self.notify(f"skipped {len(problems) - 3} more; `memtool validate` lists them")
+        for memory in memories:
+            if self.view(memory.store).snapshot.is_edited(memory.path):
+                self.notify(f"{memory.path} has edits that count only after `memtool commit`")
+
+
+def _relative(ref: str, root: Path) -> str:
+    """A path as the store spells it, whether it was given from there, from here, or whole."""
+    given = Path(os.path.realpath(os.path.expanduser(ref))) if "\0" not in ref else root
+    return (given.relative_to(root) if given.is_relative_to(root) else Path(ref)).as_posix()

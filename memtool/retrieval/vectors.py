@@ -1,0 +1,127 @@
+"""A vector for each passage, in one flat file, fed from a cache keyed by content and model."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+
+from memtool import files
+from memtool.retrieval import catalog, passages
+from memtool.retrieval.model import Embedder, Unavailable
+from memtool.retrieval.model.encoder import Floats, mapped
+from memtool.retrieval.results import Progress
+
+CACHE = "vectors"
+_CHUNK = 256
+
+
+def load(snapshot: catalog.Snapshot, embedder: Embedder, width: int) -> Floats:
+    """The vectors made so far, in passage order. There may be fewer than passages."""
+    count = min(_count(snapshot, embedder, width), snapshot.meta.passages)
+    if not count:
+        return np.zeros((0, width), np.float32)
+    return mapped(_file(snapshot, embedder, width))[: count * width].reshape(count, width)
+
+
+def missing(snapshot: catalog.Snapshot, embedder: Embedder, width: int) -> int:
+    return max(0, snapshot.meta.passages - _count(snapshot, embedder, width))
+
+
+def fill(
+    snapshot: catalog.Snapshot, embedder: Embedder, width: int, progress: Progress, timeout: float
+) -> None:
+    """Append the vectors that are missing. If interrupted, the next call carries on."""
+    with files.locked(snapshot.repo.state / "vectors.lock", timeout):
+        count = _count(snapshot, embedder, width)
+        texts = _texts(snapshot, count)
+        if not texts:
+            return
+        with (
+            _cache(snapshot, embedder) as cache,
+            _file(snapshot, embedder, width).open("ab") as file,
+        ):
+            file.truncate(count * width * 4)
+            for start in range(0, len(texts), _CHUNK):
+                progress("Embedding", start, len(texts))
+                file.write(_vectors(cache, embedder, width, texts[start : start + _CHUNK]))
+                file.flush()
+        progress("Embedding", len(texts), len(texts))
+
+
+def purge(snapshot: catalog.Snapshot) -> None:
+    """Erase the cached vectors of every text that this index does not have, for every model."""
+    wanted = set(map(_key, _texts(snapshot, 0)))
+    with files.locked(snapshot.repo.state / "vectors.lock", 600):
+        for path in (snapshot.repo.state / CACHE).glob("*.db"):
+            with closing(sqlite3.connect(path)) as cache:
+                with cache:
+                    keys = cache.execute("SELECT key FROM vectors").fetchall()
+                    unwanted = [row for row in keys if row[0] not in wanted]
+                    cache.executemany("DELETE FROM vectors WHERE key = ?", unwanted)
+                cache.execute("VACUUM")
+
+
+def _vectors(cache: sqlite3.Connection, embedder: Embedder, width: int, texts: list[str]) -> bytes:
+    found = {}
+    for text in texts:
+        row = cache.execute("SELECT vector FROM vectors WHERE key = ?", [_key(text)]).fetchone()
+        if row and len(row[0]) == width * 4:
+            found[text] = row[0]
+    if new := [text for text in dict.fromkeys(texts) if text not in found]:
+        made = embedder.embed(new)
+        if made.shape[1] != width:
+            raise Unavailable("the model's vectors changed size", "give the new model a new name")
+        found.update(zip(new, (vector.tobytes() for vector in made), strict=True))
+        with cache:
+            rows = [(_key(text), found[text]) for text in new]
+            cache.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+    return b"".join(found[text] for text in texts)
+
+
+def _texts(snapshot: catalog.Snapshot, first: int) -> list[str]:
+    rows = snapshot.db.execute(
+        "SELECT row, data FROM memories"
+        " WHERE row >= (SELECT max(row) FROM memories WHERE row <= ?) ORDER BY row",
+        [first],
+    )
+    return [
+        text
+        for row, data in rows
+        for number, text in enumerate(passages.indexed(catalog.decode(data)), row)
+        if number >= first
+    ]
+
+
+@contextmanager
+def _cache(snapshot: catalog.Snapshot, embedder: Embedder) -> Iterator[sqlite3.Connection]:
+    path = snapshot.repo.state / CACHE / f"{embedder.key}.db"
+    path.parent.mkdir(exist_ok=True)
+    try:
+        with closing(sqlite3.connect(path)) as cache:
+            cache.execute("PRAGMA synchronous = OFF")
+            cache.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
+            yield cache
+    except sqlite3.DatabaseError as error:
+        if not isinstance(error, sqlite3.OperationalError):  # damaged, rather than busy or full
+            path.unlink()
+        raise
+
+
+def _key(text: str) -> bytes:
+    import hashlib
+
+    return hashlib.sha256(text.encode()).digest()[:16]
+
+
+def _file(snapshot: catalog.Snapshot, embedder: Embedder, width: int) -> Path:
+    return snapshot.folder / f"vectors-{embedder.key}-{width}.f32"
+
+
+def _count(snapshot: catalog.Snapshot, embedder: Embedder, width: int) -> int:
+    with suppress(FileNotFoundError):
+        return _file(snapshot, embedder, width).stat().st_size // (width * 4)
+    return 0
