@@ -1,0 +1,25 @@
+"""The Store API: the one way in, for every front."""
+
+from memtool.api.administering import Administering
+from memtool.api.importing import Importing
+from memtool.api.injecting import Injecting
+from memtool.api.learning import Learning
+from memtool.api.measuring import Measuring
+from memtool.api.publishing import Publishing
+from memtool.api.recovering import Recovering
+from memtool.api.sharing import Sharing
+from memtool.api.upkeep import Upkeep
+
+
+class Store(
+    Learning,
+    Importing,
+    Recovering,
+    Upkeep,
+    Sharing,
+    Publishing,
+    Measuring,
+    Injecting,
+    Administering,
+):
+    """A memory store, as seen from one project by one user. Get one with `Store.open()`."""

@@ -1,0 +1,7 @@
+"""import."""
+
+from memtool.api.writing import Writing
+
+
+class Importing(Writing):
+    pass

@@ -1,0 +1,7 @@
+"""eval."""
+
+from memtool.api.injecting import Injecting
+
+
+class Measuring(Injecting):
+    pass

@@ -1,0 +1,7 @@
+"""The site."""
+
+from memtool.api.base import Base
+
+
+class Publishing(Base):
+    pass

@@ -1,0 +1,7 @@
+"""sync, team stores, trust and forget."""
+
+from memtool.api.writing import Writing
+
+
+class Sharing(Writing):
+    pass

@@ -1,0 +1,48 @@
+"""inject."""
+
+from typing import Any
+
+import click
+
+from memtool.api import Store
+from memtool.cli import output
+from memtool.cli.options import TextCommand, json_option, pass_store, text_or_stdin
+
+
+@click.command("inject", cls=TextCommand)
+@click.argument("prompt", required=False)
+@click.option("--budget", type=click.IntRange(0), help="Most tokens for the block.")
+@click.option("--context-used", type=click.IntRange(0), default=0, help="Tokens already in use.")
+@click.option("--start", is_flag=True, help="Give the opening brief.")
+@click.option("--with-prompt", is_flag=True, help="Print the prompt after the block.")
+@click.option("--format", type=click.Choice(["xml", "list"], case_sensitive=False))
+@click.option("--explain", is_flag=True, help="Say why each memory was kept or dropped.")
+@click.option("--hook", is_flag=True, expose_value=False, help="Answer a client's event on stdin.")
+@json_option
+@pass_store
+def inject_command(
+    store: Store,
+    prompt: str | None,
+    with_prompt: bool,
+    explain: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Print the memories that matter to PROMPT, or nothing.
+
+    \b
+    Example:
+      memtool inject "how should the new service authenticate?"
+    """
+    if prompt is not None or with_prompt or not options["start"]:
+        prompt = text_or_stdin(prompt, "prompt")
+    injection = store.inject(prompt or "", **options)
+    if as_json:
+        output.emit(injection.to_json(explain=explain))
+        return
+    for hit in injection.considered if explain else ():
+        click.echo(f"{output.line(hit.memory)}\n    {output.explanation(hit)}", err=True)
+    if injection.block:
+        click.echo(injection.block + "\n" * with_prompt)
+    if with_prompt and prompt:
+        click.echo(prompt, nl=not prompt.endswith("\n"), color=True)

@@ -1,0 +1,1 @@
+"""Choosing memories for a prompt, and writing the block that carries them."""

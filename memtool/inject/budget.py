@@ -1,0 +1,69 @@
+"""How much a block may hold, and filling it best first."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memtool.inject import block
+from memtool.inject.block import Item
+from memtool.store.settings import Settings
+
+_SHORTEST_EXCERPT = 60
+
+
+class Room(NamedTuple):
+    """The limits and the form of one block. The wrapper counts towards both limits."""
+
+    tokens: int
+    max_bytes: int | None
+    language: str
+    style: str
+
+    def render(self, items: Sequence[Item], left_out: int = 0) -> str:
+        return block.render(items, self.language, self.style, left_out)
+
+    def holds(self, items: Sequence[Item], left_out: int = 0) -> bool:
+        text = self.render(items, left_out)
+        within_bytes = self.max_bytes is None or len(text.encode()) <= self.max_bytes
+        return within_bytes and block.count_tokens(text) <= self.tokens
+
+    def share(self, fraction: float) -> Room:
+        max_bytes = self.max_bytes and int(self.max_bytes * fraction)
+        return self._replace(tokens=int(self.tokens * fraction), max_bytes=max_bytes)
+
+
+def tokens_for(settings: Settings, budget: int | None, context_used: int) -> int:
+    window = settings["context_window"]
+    whole = window * settings["inject_budget_ratio"] if budget is None else budget
+    return int(whole * max(0, window - context_used) / window)
+
+
+def fill(room: Room, chosen: Sequence[Item], wanted: Sequence[Item]) -> list[Item]:
+    """`chosen`, and then each wanted item that fits."""
+    items = list(chosen)
+    for item in wanted:
+        if not room.holds([item]):
+            item = _excerpt(room, items, item)
+        if room.holds([*items, item]):
+            items.append(item)
+    return items
+
+
+def _excerpt(room: Room, items: list[Item], item: Item) -> Item:
+    """For a memory that could never fit whole: its best passage, cut further if need be."""
+    from memtool.retrieval import passages
+
+    hit = item.hit
+    text = hit.passage if hit else passages.shown(item.memory)[0]
+    focus = hit.highlights if hit else ()
+    start, end = 0, len(text)
+    while not room.holds([*items, item._replace(excerpt=text[start:end])]):
+        if end - start <= _SHORTEST_EXCERPT:
+            break
+        size = (end - start) * 3 // 4
+        start = max(
+            (start, end - size), key=lambda at: sum(at <= a and b <= at + size for a, b in focus)
+        )
+        end = start + size
+    return item._replace(excerpt=text[start:end].strip())
