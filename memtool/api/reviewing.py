@@ -1,0 +1,230 @@
+"""review, accept and reject."""
+
+from __future__ import annotations
+
+import builtins
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from memtool import files
+from memtool.api.proposing import Proposing
+from memtool.errors import MemtoolError
+from memtool.retrieval.library import Library, NotFound
+from memtool.store.memory import Memory
+
+if TYPE_CHECKING:
+    from memtool.store.inbox import Candidate
+    from memtool.store.transaction import Transaction
+
+
+class Reviewing(Proposing):
+    def review(self, *, similar: bool = True) -> builtins.list[Candidate]:
+        """What waits in every project, oldest first and hand-offs last.
+
+        With `similar`, each comes with the live memories that it might replace.
+        """
+        from memtool.store import dates, inbox
+
+        waiting = []
+        for candidate in self._candidates():
+            if self._landed(candidate):
+                self._settle(candidate)
+            elif not (candidate.is_handoff and inbox.expired(candidate.memory.expires)):
+                waiting.append(self.compare(candidate) if similar else candidate)
+        return sorted(waiting, key=lambda c: (c.is_handoff, dates.timestamp(c.memory.created)))
+
+    def compare(self, candidate: Candidate) -> Candidate:
+        """The candidate, with the live memories that it might replace as they are now."""
+        memory = candidate.memory
+
+        def run(library: Library) -> builtins.list[Memory]:
+            library = library.within(project=memory.project)
+            found = library.within(all_projects=True).with_ids(memory.supersedes)
+            found += [hit.memory for hit in library.similar(memory.full_text)]
+            return [*{other.id: other for other in found}.values()][:3]
+
+        return candidate if candidate.is_handoff else candidate._replace(similar=self._read(run))
+
+    def accept(
+        self,
+        ref: str,
+        *,
+        supersede: str | None = None,
+        append: str | None = None,
+        reason: str | None = None,
+    ) -> Memory:
+        """Make a candidate live in one commit, and give the memory. It is safe to repeat.
+
+        It can replace the memory `supersede`, or be added to the end of the memory `append`.
+        """
+        if supersede and append:
+            raise MemtoolError("a candidate can replace a memory or be appended to one, not both")
+        try:
+            candidate = self._candidate(ref)
+        except NotFound as missing:
+            return self._accepted_before(ref, missing)
+        target = supersede or append
+        store = self._find(target).store if target else candidate.memory.store
+        if candidate.committed and store != candidate.memory.store:
+            raise MemtoolError("the two are in different stores", "name a memory of the same one")
+        with self._writing(store) as tx:
+            candidate = self._candidate(candidate.memory.path)
+            if append:
+                memory = self._append(tx, candidate, self._replaceable(append))
+            else:
+                memory = self._landed(candidate) or self._admit(
+                    tx, store, candidate, supersede, reason
+                )
+            self._settle(candidate)
+        return memory
+
+    def reject(self, ref: str) -> Memory:
+        """Drop a candidate for good, and give it. A committed one is archived."""
+        from memtool.store import lifecycle
+
+        candidate = self._candidate(ref)
+        memory = candidate.memory
+        if candidate.committed:
+            with self._writing(memory.store) as tx:
+                memory = lifecycle.amend(tx, memory, {"status": "archived"})
+                tx.commit(self._message("reject", memory))
+        self._settle(candidate)
+        return memory
+
+    def candidate_file(self, ref: str) -> str:
+        """A candidate's whole file, for `revise`."""
+        path = self._file_of(self._candidate(ref))
+        return files.decode(path.read_bytes(), path.name)
+
+    def revise(self, ref: str, content: str) -> Candidate:
+        """Replace a candidate's whole file. It stays a candidate."""
+        from memtool.capture.repeats import Settled
+        from memtool.store import document, inbox
+
+        old = self._candidate(ref)
+        path, data = old.memory.path, content.encode(errors="replace")
+        if not old.committed:
+            new = inbox.parse(path, data, old.memory.importance)
+            self._repo_of(new.memory.store)
+            files.write(self._file_of(old), data, durable=True)
+            Settled(self._repo).add(old.memory)
+            return new
+        with self._writing(old.memory.store) as tx:
+            data = document.amend(path, data, {"status": "candidate"})
+            if data != tx.read(path):
+                tx.write(path, data)
+                tx.commit(self._message("edit", document.parse(path, data)))
+        return self._candidate(path)
+
+    def _admit(
+        self,
+        tx: Transaction,
+        store: str,
+        candidate: Candidate,
+        supersede: str | None,
+        reason: str | None,
+    ) -> Memory:
+        from memtool.store import dates, lifecycle
+
+        memory = candidate.memory
+        olds = [self._replaceable(ref) for ref in ([supersede] if supersede else memory.supersedes)]
+        if any(old.store != store for old in olds):
+            raise MemtoolError("it would replace a memory of another store", "edit or reject it")
+        reason = lifecycle.tidy({"reason": reason}).get("reason") or memory.reason
+        changes: dict[str, Any] = {"status": "active", "updated": dates.now()}
+        if olds:
+            changes |= {"supersedes": [old.id for old in olds], "reason": reason}
+        if supersede and olds[0].id not in memory.supersedes:
+            changes |= {k: v for k, v in lifecycle.inheritance(olds[0]).items() if v}
+            changes["tags"] = [*dict.fromkeys([*olds[0].tags, *memory.tags])] or None
+            changes["project"] = olds[0].project
+        if candidate.committed:
+            new = lifecycle.amend(tx, memory, changes)
+        else:
+            changes.setdefault("project", self._project_for(tx, store, candidate, olds))
+            new = self._create(tx, store, memory.text, self._fields_of(candidate) | changes)
+        for old in olds:
+            lifecycle.retire(tx, old, new.id, reason)
+        details = {"supersedes": [old.id for old in olds], "reason": reason, "source": new.source}
+        message = self._message("supersede" if olds else "accept", new, **details)
+        tx.commit(message._replace(session=self.session or new.session))
+        return new
+
+    def _append(self, tx: Transaction, candidate: Candidate, target: Memory) -> Memory:
+        from memtool.store import lifecycle
+
+        memory = candidate.memory
+        if (memory.user and not target.user) or (memory.session_only and not target.session_only):
+            fix = "accept it as a memory of its own"
+            raise MemtoolError(f"more people or conversations can see {target.short_id}", fix)
+        if not target.text.endswith(f"\n\n{memory.full_text}"):
+            tags = [*dict.fromkeys([*target.tags, *memory.tags])]
+            changes = {"tags": tags} if len(tags) > len(target.tags) else {}
+            target = lifecycle.amend(tx, target, changes, f"{target.text}\n\n{memory.full_text}")
+        if candidate.committed:
+            lifecycle.amend(tx, memory, {"status": "archived"})
+        if tx.changes:
+            tx.commit(self._message("append", target, source=memory.source))
+        return target
+
+    def _fields_of(self, candidate: Candidate) -> dict[str, Any]:
+        """The header that a candidate takes into the store. The user's own keys go with it."""
+        from memtool.store import document, inbox, schema, yamltext
+
+        memory = candidate.memory
+        content = files.decode(self._file_of(candidate).read_bytes(), memory.path)
+        written = yamltext.Parsed(document.split(content, memory.path).header, memory.path).values
+        known = schema.definition("memory")["properties"]
+        fields = {}
+        for key, value in written.items():
+            if (name := schema.canonical(key)) in known:
+                fields[name] = getattr(memory, name)
+            elif name not in inbox.PRIVATE_KEYS:
+                fields[key] = value
+        if self._stored(memory.id):
+            fields.pop("id", None)
+        return self._stamped(fields)
+
+    def _project_for(
+        self, tx: Transaction, store: str, candidate: Candidate, olds: builtins.list[Memory]
+    ) -> str | None:
+        """As if it were written from the repository where it was said, if that is still there."""
+        project = candidate.memory.project
+        if project and candidate.checkout and not olds:
+            there = self._replace(cwd=Path(candidate.checkout), _named_project="")
+            # Another repository of the same name may have taken the plain name since.
+            if project in (there.project, (there.project or "").rpartition("-")[0]):
+                return there._destination(tx, store, None)
+        return self._destination(tx, store, project or "global")
+
+    def _stored(self, memory_id: str) -> Memory | None:
+        def run(library: Library) -> builtins.list[Memory]:
+            return library.everything().within(any_session=True).with_ids([memory_id])
+
+        return next(iter(self._read(run)), None)
+
+    def _landed(self, candidate: Candidate) -> Memory | None:
+        """The memory that this candidate became, if accepting it was cut short after the commit."""
+        stored = None if candidate.committed else self._stored(candidate.memory.id)
+        return stored if stored and stored.text == candidate.memory.text else None
+
+    def _accepted_before(self, ref: str, missing: NotFound) -> Memory:
+        try:
+            memory = self._find(ref)
+        except NotFound:
+            raise missing from None
+        if not memory.active:
+            raise missing
+        self.notify(f"{memory.short_id} is live already")
+        return memory
+
+    def _settle(self, candidate: Candidate) -> None:
+        from memtool.capture.repeats import Settled
+
+        Settled(self._repo).add(candidate.memory)
+        if not candidate.committed:
+            self._file_of(candidate).unlink(missing_ok=True)
+
+    def _file_of(self, candidate: Candidate) -> Path:
+        root = self._repo_of(candidate.memory.store).root if candidate.committed else self.root
+        return root / candidate.memory.path

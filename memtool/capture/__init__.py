@@ -1,0 +1,1 @@
+"""Learning from conversations: transcripts in, candidates out."""
