@@ -1,7 +1,57 @@
-"""The site."""
+"""site build and site serve."""
 
-from memtool.api.base import Base
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from memtool.api.base import Base, PathLike
+from memtool.retrieval.library import Library
+from memtool.store.memory import PERSONAL, Memory
+
+if TYPE_CHECKING:
+    from memtool.site.server import Server
 
 
 class Publishing(Base):
-    pass
+    def site_build(
+        self,
+        out: PathLike | None = None,
+        *,
+        store: str | None = None,
+        own: bool = False,
+        sources: bool = False,
+    ) -> dict[str, Any]:
+        """Build one store's site into `out`, by default its `site/` folder.
+
+        Only `own` adds the private memories of this store's `user`. With `sources`, `out` gets
+        the MkDocs project in place of the finished pages.
+        """
+        from memtool.site import publisher
+
+        name = store or PERSONAL
+        repo = self._repo_of(name)
+
+        def everything(library: Library) -> tuple[str, list[Memory]]:
+            library = library.only(name).everything().within(any_user=True, any_session=True)
+            library.warn_about([])
+            return str(library.view(name).snapshot.meta.head), library.select("ORDER BY path")
+
+        folder = Path(out or repo.root / "site").expanduser().resolve()
+        user = self.user if own else None
+        built = publisher.publish(
+            repo, lambda: self._read(everything), folder, user, self.notify, sources=sources
+        )
+        if repo.uncommitted("memories"):
+            self.notify("uncommitted edits reach the site only after `memtool commit`")
+        return {"store": name, **built}
+
+    def site_serve(self, *, store: str | None = None, own: bool = False, port: int = 0) -> Server:
+        """A server for that site, on loopback. Port 0 is any free one.
+
+        Use it in a `with` block: give out its `url`, then call `serve_forever()`.
+        """
+        from memtool.site.server import Server
+
+        repo = self._repo_of(store or PERSONAL)
+        return Server(repo, lambda out: self.site_build(out, store=store, own=own), port)

@@ -1,0 +1,124 @@
+"""A site's memories, joined by their links and by what replaced what."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+from memtool.site import links, prose
+from memtool.store import dates
+from memtool.store.memory import Memory
+
+CHAIN_REACH = 6  # generations drawn on each side of a memory
+EXCERPT = 220
+
+
+class Node:
+    """One memory's page."""
+
+    body: prose.Prose
+
+    def __init__(self, memory: Memory) -> None:
+        self.memory = memory
+        self.url = f"{memory.id}.html"
+        self.title = prose.plain_title(memory.title)
+        self.created, self.updated = map(dates.timestamp, (memory.created, memory.updated))
+        self.ends = memory.expires and dates.timestamp(memory.expires, end_of_day=True)
+        self.older: list[Node] = []
+        self.newer: list[Node] = []
+        self.current: list[Node] = []  # the live memories that replaced it, however indirectly
+        self.links: list[Node] = []
+        self.backlinks: list[Node] = []
+        self.dangling: list[str] = []
+        if not memory.active:
+            self.state = "superseded" if memory.status == "superseded" else "archived"
+        else:
+            self.state = "expired" if self.ends and self.ends <= time.time() else "live"
+        self.live = self.state == "live"
+
+    @property
+    def excerpt(self) -> str:
+        """How the text goes on after the title."""
+        start = self.title.removesuffix("…")
+        rest = self.body.plain.removeprefix(start)
+        if start != self.title and rest != self.body.plain:
+            rest = "…" + rest.lstrip()
+        elif rest[:1] in ".!?。！？":
+            rest = rest[1:].lstrip()
+        else:
+            rest = self.body.plain
+        return rest if len(rest) <= EXCERPT else rest[:EXCERPT] + "…"
+
+    def reason_for(self, newer: Node) -> str | None:
+        """Why `newer` replaced this. Being replaced in turn overwrites a memory's own reason."""
+        inherited = any(self.memory.reason == older.memory.reason for older in self.older)
+        own = None if inherited else self.memory.reason
+        return own or (newer.memory.reason if not newer.newer else None)
+
+
+class Step(NamedTuple):
+    """One generation of a chain, and why it replaced the one before. Empty for a gap."""
+
+    nodes: Sequence[Node]
+    reasons: Sequence[str]
+
+
+def connect(memories: Sequence[Memory]) -> list[Node]:
+    """A node for each memory, the latest change first."""
+    nodes = {memory.id: Node(memory) for memory in memories}
+    directory = links.Directory(memories)
+
+    def resolve(origin: Node, target: str) -> str | None:
+        if not (found := directory.find(target, origin.memory)):
+            origin.dangling.append(target)
+            return None
+        node = nodes[found.id]
+        if node is not origin and node not in origin.links:
+            origin.links.append(node)
+            node.backlinks.append(origin)
+        return node.url
+
+    replacements = {(old, m.id) for m in memories for old in m.supersedes}
+    replacements |= {(m.id, new) for m in memories for new in m.superseded_by}
+    for old, new in sorted(replacements):
+        if old != new and old in nodes and new in nodes:
+            nodes[old].newer.append(nodes[new])
+            nodes[new].older.append(nodes[old])
+    for node in nodes.values():
+        node.body = prose.render(node.memory.text, node.memory.title, partial(resolve, node))
+        for generation in _generations(node, lambda n: n.older) if node.live else ():
+            for ancestor in generation:
+                ancestor.current.append(node)
+    return sorted(nodes.values(), key=lambda node: (-node.updated, -node.created, node.url))
+
+
+def chain(node: Node) -> list[Step]:
+    """What a memory replaced and what replaced it, oldest first; nothing if it stands alone."""
+    before, after = (
+        list(islice(_generations(node, step), CHAIN_REACH + 1))
+        for step in (lambda n: n.older, lambda n: n.newer)
+    )
+    if len(before) > CHAIN_REACH:
+        before[-1] = []
+    if len(after) > CHAIN_REACH:
+        beyond = [end for end in node.current if not any(end in row for row in after[:-1])]
+        after[-1:] = [after[-1]] if after[-1] == beyond else [[], beyond] if beyond else [[]]
+    rows = [*reversed(before), [node], *after]
+    steps = [Step(row, reasons(above, row)) for above, row in zip([[], *rows], rows, strict=False)]
+    return steps if len(steps) > 1 else []
+
+
+def reasons(olds: Iterable[Node], news: Sequence[Node]) -> list[str]:
+    given = (old.reason_for(new) for old in olds for new in old.newer if new in news)
+    return [reason for reason in dict.fromkeys(given) if reason]
+
+
+def _generations(node: Node, step: Callable[[Node], list[Node]]) -> Iterator[list[Node]]:
+    """Each memory comes once, so a cycle that was typed by hand ends."""
+    seen, row = {node}, [node]
+    while row := list(dict.fromkeys(n for last in row for n in step(last) if n not in seen)):
+        seen.update(row)
+        yield row

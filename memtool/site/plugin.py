@@ -1,0 +1,34 @@
+"""Hands MkDocs the sources from memory. It only saves time: the pages are the same without it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from mkdocs.config.base import LegacyConfig
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.plugins import BasePlugin, event_priority
+from mkdocs.structure.files import File, Files, InclusionLevel
+from mkdocs.structure.pages import Page
+
+
+class _Rendered(Page):
+    """A page that is HTML already, which Markdown would only read and give back."""
+
+    def render(self, config: MkDocsConfig, files: Files) -> None:
+        self.content = self.markdown
+
+
+class Sources(BasePlugin[LegacyConfig]):  # type: ignore[no-untyped-call]
+    def __init__(self, docs: Mapping[str, bytes]) -> None:
+        self._docs = docs
+
+    @event_priority(100)
+    def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
+        for path, data in self._docs.items():
+            if replaced := files.get_file_from_path(path):
+                files.remove(replaced)
+            file = File.generated(config, path, content=data, inclusion=InclusionLevel.NOT_IN_NAV)
+            files.append(file)
+            if file.is_documentation_page():
+                _Rendered(None, file, config)
+        return files
