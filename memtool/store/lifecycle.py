@@ -84,22 +84,50 @@ def amend(
     if data is None:
         raise MemtoolError("this memory's file is gone", "run `memtool commit`", memory.path)
     document.parse(memory.path, data)
-    changes = {"updated": dates.now(), **changes}
-    if memory.id.encode() not in data:
-        changes["id"] = memory.id
-    data = document.amend(memory.path, data, changes, text)
-    project, status = changes.get("project", memory.project), changes.get("status", memory.status)
-    path = layout.memory_path(project, memory.name, status)
-    if os.path.dirname(path) == os.path.dirname(memory.path):
-        path = memory.path
-    else:
+    place = {name: changes[name] for name in ("project", "status") if name in changes}
+    return refile(tx, memory._replace(**place), revised(memory, data, changes, text))
+
+
+def read_all(tx: Transaction, paths: Sequence[str]) -> None:
+    """Read many files for `amend`, asking git only once which of them have uncommitted edits."""
+    edited = set(tx.repo.uncommitted(*(paths if len(paths) < 100 else ())))
+    for path in paths:
+        tx.read(path, edited=path not in edited)
+
+
+def differences(memory: Memory, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """The changes that would make a difference. A status counts if the file is to move for it."""
+    folder = os.path.dirname(layout.memory_path(memory.project, memory.name, memory.status))
+    misfiled = os.path.dirname(memory.path) != folder
+    return {
+        name: value
+        for name, value in changes.items()
+        if (value or None) != (getattr(memory, name) or None) or (name == "status" and misfiled)
+    }
+
+
+def revised(
+    memory: Memory, data: bytes, changes: Mapping[str, Any], text: str | None = None
+) -> bytes:
+    """The file with these changes, dated now, and with its id written down."""
+    identity = {} if memory.id.encode() in data else {"id": memory.id}
+    return document.amend(memory.path, data, {"updated": dates.now(), **changes, **identity}, text)
+
+
+def refile(tx: Transaction, memory: Memory, data: bytes, *, present: bool = True) -> Memory:
+    """Write a memory's file in the folder of its status and project, moving it if `present`."""
+
+    def path_for(name: str) -> str:
+        return layout.memory_path(memory.project, name, memory.status)
+
+    path = memory.path
+    if not present or os.path.dirname(path) != os.path.dirname(path_for(memory.name)):
         name = memory.name
-        if tx.exists(path):
-            name = layout.free_name(
-                name, memory.id, lambda n: tx.exists(layout.memory_path(project, n, status))
-            )
-        path = layout.memory_path(project, name, status)
-        tx.write(memory.path, None)
+        if tx.exists(path_for(name)):
+            name = layout.free_name(name, memory.id, lambda other: tx.exists(path_for(other)))
+        if present:
+            tx.write(path, None)
+        path = path_for(name)
     tx.write(path, data)
     return document.parse(path, data, memory.importance)._replace(store=memory.store)
 

@@ -1,0 +1,200 @@
+"""Every change to every memory file, in a cache that follows HEAD.
+
+Asking git for one file's log compares the whole folder at every commit. Here each commit is
+compared once. The changes to one memory share a thread number, whatever its file was called.
+"""
+
+from __future__ import annotations
+
+import re
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import NamedTuple
+
+from memtool.history import identity
+from memtool.retrieval.library import MIN_PREFIX
+from memtool.retrieval.results import Progress
+from memtool.retrieval.scope import fold
+from memtool.store import git, layout, validation
+from memtool.store.git import Entry, Repo
+
+FILE = "index/history-1.db"  # renumber it when the tables or the pairing change
+_CHUNK = 1000
+_TABLES = """
+PRAGMA synchronous = OFF;
+CREATE TABLE IF NOT EXISTS head (hash TEXT);
+CREATE TABLE IF NOT EXISTS changes (
+    number INTEGER PRIMARY KEY, thread INT, hash TEXT, id TEXT, path TEXT, blob TEXT,
+    old_id TEXT, old_path TEXT, old_blob TEXT, name TEXT, mentions TEXT);
+CREATE INDEX IF NOT EXISTS by_thread ON changes (thread);
+CREATE INDEX IF NOT EXISTS by_id ON changes (id);
+CREATE INDEX IF NOT EXISTS by_old_id ON changes (old_id);
+"""
+
+Sides = tuple[dict[str, Entry], dict[str, Entry]]  # a commit's changed files, before and after
+
+
+class Change(NamedTuple):
+    """What one commit did to one memory. A deletion has no `blob`, and an addition no `old_*`."""
+
+    number: int
+    thread: int
+    hash: str
+    id: str
+    path: str
+    blob: str | None
+    old_id: str | None
+    old_path: str | None
+    old_blob: str | None
+
+
+class Changelog:
+    def __init__(self, repo: Repo, db: sqlite3.Connection) -> None:
+        self.repo, self._db = repo, db
+
+    def changes(self, thread: int) -> list[Change]:
+        """Oldest first."""
+        sql = f"SELECT {', '.join(Change._fields)} FROM changes WHERE thread = ? ORDER BY number"
+        return [Change(*row) for row in self._db.execute(sql, [thread])]
+
+    def named(self, ref: str) -> list[int]:
+        """The threads that ever had this id, id prefix, name or path, the latest first."""
+        ref = ref.strip().encode(errors="replace").decode()
+        path = ref.replace("\\", "/").removeprefix(f"{self.repo.root.as_posix()}/")
+        prefix, last = ref.lower(), ref.lower() + "g" * (len(ref) >= MIN_PREFIX)
+        condition = "name = ? OR path = ? OR id BETWEEN ? AND ?"
+        return self._threads(condition, fold(ref).removesuffix(".md"), path, prefix, last)
+
+    def with_id(self, memory_id: str) -> list[int]:
+        return self._threads("id = ?", memory_id)
+
+    def mentioning(self, memory_id: str) -> list[int]:
+        """The threads whose header ever held this id, or its short form."""
+        return self._threads("instr(mentions, ?)", memory_id[:8])
+
+    def follow(self, progress: Progress) -> None:
+        """Come to HEAD: drop the commits that it no longer has, and read those that are new."""
+        head = self.repo.head()
+        if not head or self._head() == head:
+            return
+        self._db.execute("BEGIN IMMEDIATE")
+        known = self._head()
+        if not known or not self.repo.text("cat-file", "-t", known, check=False):
+            self._db.execute("DELETE FROM changes")
+            known = None
+        span = f"{known}...{head}" if known else head
+        marked = self.repo.text("rev-list", "--reverse", "--date-order", "--left-right", span, "--")
+        if gone := re.findall(r"<(\w+)", marked):
+            self._db.execute("CREATE INDEX IF NOT EXISTS by_hash ON changes (hash)")
+            self._db.executemany("DELETE FROM changes WHERE hash = ?", zip(gone))
+        new = re.findall(r">(\w+)", marked)
+        for start in range(0, len(new), _CHUNK):
+            progress("Reading history", start, len(new))
+            self._read(new[start : start + _CHUNK])
+        progress("Reading history", len(new), len(new))
+        self._db.execute("DELETE FROM head")
+        self._db.execute("INSERT INTO head VALUES (?)", [head])
+        self._db.execute("COMMIT")
+
+    def _read(self, commits: list[str]) -> None:
+        changed = _changed(self.repo, commits)
+        data = read_blobs(self.repo, (e for s in changed.values() for f in s for e in f.values()))
+        for commit, (before, after) in changed.items():
+            old, new = (
+                {path: identity.outline(path, data[entry.blob]) for path, entry in side.items()}
+                for side in (before, after)
+            )
+            pairs = identity.pair(old, new)
+            for path in sorted(old.keys() - pairs.values()):
+                self._add(commit, old[path], path, None, (old[path].id, path, before[path].blob))
+            for path, file in new.items():
+                source = pairs.get(path)
+                origin = (old[source].id, source, before[source].blob) if source else (None,) * 3
+                self._add(commit, file, path, after[path].blob, origin)
+
+    def _add(
+        self,
+        commit: str,
+        file: identity.Outline,
+        path: str,
+        blob: str | None,
+        origin: tuple[str | None, ...],
+    ) -> None:
+        last = self._db.execute(
+            "SELECT thread, id FROM changes WHERE id = ?1 OR old_id = ?1 ORDER BY number DESC",
+            [origin[0] or file.id],
+        ).fetchone()
+        # A new file under a name that another was renamed from is a different memory.
+        continues = last and (origin[0] or last[1] == file.id)
+        (number,) = self._db.execute("SELECT ifnull(max(number), 0) + 1 FROM changes").fetchone()
+        mentions = set(re.findall(r"(?<![\w-])[0-9a-f]{8}\b", file.header)) - {file.id[:8]}
+        row = (number, last[0] if continues else number, commit, file.id, path, blob, *origin)
+        self._db.execute(
+            "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [*row, fold(layout.name_of(path)), " ".join(mentions)],
+        )
+
+    def _head(self) -> str | None:
+        return next((row[0] for row in self._db.execute("SELECT hash FROM head").fetchall()), None)
+
+    def _threads(self, condition: str, *values: str) -> list[int]:
+        sql = f"SELECT thread FROM changes WHERE {condition} ORDER BY number DESC"
+        return list(dict.fromkeys(row[0] for row in self._db.execute(sql, values)))
+
+
+@contextmanager
+def opened(repo: Repo, progress: Progress = lambda task, done, total: None) -> Iterator[Changelog]:
+    """The changelog at HEAD. A damaged one is made again; in memory, if nothing can be written."""
+    file = repo.state / FILE
+    for place in (file, file, ":memory:"):
+        with suppress(OSError):
+            file.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            db = _current(repo, str(place), progress)
+        except sqlite3.DatabaseError:
+            if place != file:
+                raise
+            with suppress(OSError):
+                file.unlink()
+        else:
+            with closing(db):
+                yield Changelog(repo, db)
+            return
+
+
+def _current(repo: Repo, place: str, progress: Progress) -> sqlite3.Connection:
+    db = sqlite3.connect(place, timeout=600, isolation_level=None)
+    try:
+        db.executescript(_TABLES)
+        if db.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
+            raise sqlite3.DatabaseError("damaged")
+        Changelog(repo, db).follow(progress)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def read_blobs(repo: Repo, entries: Iterable[Entry]) -> dict[str, validation.Content]:
+    """The content of each blob, by its id."""
+    distinct = {entry._replace(path=entry.blob) for entry in entries}
+    return dict(validation.read_entries(repo, list(distinct)))
+
+
+def _changed(repo: Repo, commits: list[str]) -> dict[str, Sides]:
+    """The memory files that each commit changed. A merge changes only what it resolved."""
+    args = ("diff-tree", "--stdin", "-r", "-z", "-c", "--raw", "--root", "--no-renames")
+    rows = iter(git.fields(repo.query(*args, stdin="\n".join([*commits, ""]).encode())))
+    changed: dict[str, Sides] = {}
+    sides: Sides = ({}, {})
+    for row in rows:
+        if not row.startswith(":"):
+            sides = changed[row] = ({}, {})
+        elif layout.is_memory(path := next(rows)):
+            words = row.lstrip(":").split()[:-1]  # each parent's mode and ours, then the blobs
+            modes, blobs = words[: len(words) // 2], words[len(words) // 2 :]
+            for side, at in zip(sides, (0, -1), strict=True):
+                if blobs[at].strip("0") and blobs[0] != blobs[-1]:
+                    side[path] = Entry(path, blobs[at], modes[at])
+    return changed
