@@ -117,6 +117,7 @@ def _insert(db: sqlite3.Connection, row: int, memory: Memory, blob: str, data: b
         "importance": memory.importance,
         "pinned": memory.pinned,
         "has_paths": bool(memory.paths),
+        "linked": bool(memory.supersedes or memory.copy_of),
         "digest": catalog.digest(memory.text),
         "tags": "\n".join(["", *map(fold, memory.tags), ""]),
         "folded": fold("\n".join([memory.full_text, *memory.tags, *memory.cues])),

@@ -27,8 +27,8 @@ CREATE TABLE meta (value TEXT);
 CREATE TABLE memories (
     row INTEGER PRIMARY KEY, current INT, path TEXT, blob TEXT, checksum INT, id TEXT, name TEXT,
     active INT, project TEXT, user TEXT, only_session TEXT, expires REAL, updated REAL,
-    status TEXT, type TEXT, importance TEXT, pinned INT, has_paths INT, digest INT,
-    tags TEXT, folded TEXT, data TEXT);
+    status TEXT, type TEXT, importance TEXT, pinned INT, has_paths INT, linked INT,
+    digest INT, tags TEXT, folded TEXT, data TEXT);
 CREATE INDEX visible ON memories (current, active, project, user, only_session, expires);
 CREATE INDEX by_path ON memories (path);
 CREATE INDEX by_id ON memories (id);
@@ -36,6 +36,7 @@ CREATE INDEX by_name ON memories (name);
 CREATE INDEX by_digest ON memories (digest);
 CREATE INDEX by_pinned ON memories (row) WHERE pinned;
 CREATE INDEX by_paths ON memories (row) WHERE has_paths;
+CREATE INDEX by_links ON memories (row) WHERE linked;
 CREATE TABLE segments (first INTEGER PRIMARY KEY, folder TEXT, passages BLOB);
 """
 
@@ -115,7 +116,8 @@ class Snapshot:
     def query(self, columns: str, scope: Scope, also: str = "", *values: object) -> sqlite3.Cursor:
         """`also` is SQL that follows the scope's condition: `AND …`, `ORDER BY …`."""
         condition, parameters = scope.sql(self._importance_default)
-        narrow = "by_pinned" if scope.pinned else "by_paths" if scope.with_paths else ""
+        few = {"by_pinned": scope.pinned, "by_paths": scope.with_paths, "by_links": scope.linked}
+        narrow = next(filter(few.get, few), None)
         source = f"memories INDEXED BY {narrow}" if narrow else "memories"
         # `+` keeps SQLite from walking the whole scope when `also` can pick rows out directly.
         present = self._present[0].replace("current", "+current") if values else self._present[0]

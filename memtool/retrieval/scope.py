@@ -31,6 +31,7 @@ class Scope(NamedTuple):
     excluded: Sequence[str] = ()
     pinned: bool = False
     with_paths: bool = False
+    linked: bool = False  # replaces another, or is a copy of one
 
     def sql(self, importance_default: str) -> tuple[str, list[object]]:
         """A condition on the catalog's `memories` table, and its parameters."""
@@ -58,6 +59,7 @@ class Scope(NamedTuple):
         clauses += [(f"NOT {says}", fold(text), fold(text)) for text in self.excluded]
         clauses += [("pinned",)] if self.pinned else []
         clauses += [("has_paths",)] if self.with_paths else []
+        clauses += [("linked",)] if self.linked else []
         return " AND ".join(str(c[0]) for c in clauses), [v for c in clauses for v in c[1:]]
 
 

@@ -161,7 +161,7 @@ class Repo:
 
     def changes(self, old: str, new: str) -> dict[str, Entry | None]:
         """For each path that differs, what `new` has there."""
-        return _raw_diff(self.query("diff-tree", "-rz", "--no-renames", old, new))
+        return _raw_diff(self.query("diff-tree", "-r", "-z", "--no-renames", old, new))
 
     def staged(self) -> dict[str, Entry | None]:
         """What the commit being made changes. In a hook, git names the staging area to read."""

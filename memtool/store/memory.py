@@ -36,6 +36,7 @@ class Memory(NamedTuple):
     supersedes: Sequence[str] = ()
     superseded_by: Sequence[str] = ()
     reason: str | None = None
+    copy_of: str | None = None
     allow_secret: bool = False
     store: str = PERSONAL
 

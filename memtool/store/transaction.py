@@ -11,7 +11,7 @@ from typing import NamedTuple
 from memtool import files
 from memtool.errors import MemtoolError
 from memtool.store import secrets, validation
-from memtool.store.git import Repo
+from memtool.store.git import Repo, fields
 
 JOURNAL = "journal.json"
 WRITE_PATIENCE = 120.0
@@ -95,32 +95,28 @@ class Transaction:
         for path in self.changes:
             if self._working(path) != self._before[path]:
                 raise MemtoolError("this file was edited just now", "try again", path)
-        journal = {
-            path: [_pack(self._before[path]), _pack(data)] for path, data in self.changes.items()
-        }
-        files.write(self.repo.state / JOURNAL, json.dumps(journal).encode(), durable=True)
-        try:
+        sides = {path: (self._before[path], data) for path, data in self.changes.items()}
+        with journalled(self.repo, sides):
             self._apply(message)
-        except BaseException:
-            with suppress(MemtoolError, OSError):  # the journal stays for the next writer
-                recover(self.repo)
-            raise
-        (self.repo.state / JOURNAL).unlink()
         self.changes, self._before = {}, {}
 
     def _apply(self, message: Message) -> None:
         for path, data in self.changes.items():
             if data != self._before[path]:
-                _put(self.repo, path, data)
+                put(self.repo, path, data)
         added = [path for path, data in self.changes.items() if data is not None]
         self.repo.run("update-index", "--add", "-z", "--stdin", stdin=_nul_separated(added))
+        removed = [path for path, data in self.changes.items() if data is None]
+        if removed:  # git refuses to be told of a file that it never knew
+            known = fields(self.repo.query("ls-files", "-z", "--with-tree=HEAD"))
+            removed = list(set(removed).intersection(known))
         message_file = self.repo.state / "message"
         files.write(message_file, str(message).encode(errors="replace"))
         try:
             self.repo.run(
                 *("commit", "--quiet", "--only", "--cleanup=whitespace", f"--file={message_file}"),
                 *("--untracked-files=no", "--pathspec-from-file=-", "--pathspec-file-nul"),
-                stdin=_nul_separated(list(self.changes)),
+                stdin=_nul_separated(added + removed),
                 env={"MEMTOOL_VALIDATED": "1", **self.repo.identity()},
             )
         finally:
@@ -159,6 +155,22 @@ def require_branch(repo: Repo) -> None:
         raise MemtoolError("the store is on a detached HEAD, where a commit would be lost", fix)
 
 
+@contextmanager
+def journalled(
+    repo: Repo, sides: Mapping[str, tuple[bytes | None, bytes | None]]
+) -> Iterator[None]:
+    """Note each file before and after a change, so that a failure or a kill can be undone."""
+    journal = {path: list(map(_pack, pair)) for path, pair in sides.items()}
+    files.write(repo.state / JOURNAL, json.dumps(journal).encode(), durable=True)
+    try:
+        yield
+    except BaseException:
+        with suppress(MemtoolError, OSError):  # the journal stays for the next writer
+            recover(repo)
+        raise
+    (repo.state / JOURNAL).unlink()
+
+
 def recover(repo: Repo) -> None:
     """Put back the files of a change that was not committed, unless they were edited since."""
     recorded = files.read(repo.state / JOURNAL)
@@ -174,7 +186,7 @@ def recover(repo: Repo) -> None:
         for (path, sides), at_head in zip(journal.items(), committed, strict=True):
             before, after = map(_unpack, sides)
             if not same_text(at_head, after) and files.read(repo.root / path) == after:
-                _put(repo, path, before)
+                put(repo, path, before)
     (repo.state / JOURNAL).unlink()
 
 
@@ -185,7 +197,7 @@ def same_text(one: bytes | None, other: bytes | None) -> bool:
     return one.replace(b"\r\n", b"\n") == other.replace(b"\r\n", b"\n")
 
 
-def _put(repo: Repo, path: str, data: bytes | None) -> None:
+def put(repo: Repo, path: str, data: bytes | None) -> None:
     if data is None:
         (repo.root / path).unlink(missing_ok=True)
     else:
