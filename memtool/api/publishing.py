@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from memtool.api.base import Base, PathLike
-from memtool.retrieval.library import Library
-from memtool.store.memory import PERSONAL, Memory
+from memtool.store.memory import PERSONAL
 
 if TYPE_CHECKING:
     from memtool.site.server import Server
@@ -32,16 +31,12 @@ class Publishing(Base):
         name = store or PERSONAL
         repo = self._repo_of(name)
 
-        def everything(library: Library) -> tuple[str, list[Memory]]:
-            library = library.only(name).everything().within(any_user=True, any_session=True)
-            library.warn_about([])
-            return str(library.view(name).snapshot.meta.head), library.select("ORDER BY path")
+        def read() -> publisher.Contents:
+            return self._read(lambda library: publisher.contents(library, name))
 
         folder = Path(out or repo.root / "site").expanduser().resolve()
         user = self.user if own else None
-        built = publisher.publish(
-            repo, lambda: self._read(everything), folder, user, self.notify, sources=sources
-        )
+        built = publisher.publish(repo, read, folder, user, self.notify, sources=sources)
         if repo.uncommitted("memories"):
             self.notify("uncommitted edits reach the site only after `memtool commit`")
         return {"store": name, **built}

@@ -33,8 +33,10 @@ def configure(repo: Repo, language: str, footer: str) -> Config:
     """The store's mkdocs.yml over the template's, and the settings that the pages depend on."""
     trust.require(repo, layout.SITE_CONFIG)
     template = _load(files.packaged("template-repo") / layout.SITE_CONFIG)
-    own, _ = _load(repo.root / layout.SITE_CONFIG), words.translator(language)
-    config = template | {key: value for key, value in own.items() if value is not None}
+    own = _load(repo.root / layout.SITE_CONFIG)
+    own.pop("repo_url", None)  # with it, every page asks the forge for its star count
+    _ = words.translator(language)
+    config = template | {k: v for k, v in own.items() if v is not None}
     try:
         given = config["theme"]
         theme: Any = {"name": given} if isinstance(given, str) else given
@@ -48,6 +50,7 @@ def configure(repo: Repo, language: str, footer: str) -> Config:
             "site_name": _(config["site_name"]),
             "copyright": config.get("copyright") or html.escape(footer),
             "theme": theme,
+            "plugins": _without_search(config["plugins"]),
             "nav": [{_(title): f"{name}.md"} for title, name in NAVIGATION.items()],
             "not_in_nav": "*",
             "docs_dir": SOURCES,
@@ -136,6 +139,13 @@ def _load(path: Path) -> Config:
 
 def _listed(value: Any) -> list[Any]:
     return [value] if isinstance(value, str) else list(value or ())
+
+
+def _without_search(plugins: Any) -> list[Any]:
+    """A theme's search finds no Chinese, and from disk it fetches a script from the web."""
+    listed = [{k: v} for k, v in plugins.items()] if isinstance(plugins, dict) else _listed(plugins)
+    names = (plugin if isinstance(plugin, str) else "".join(plugin) for plugin in listed)
+    return [p for p, name in zip(listed, names, strict=True) if name not in ("search", "offline")]
 
 
 def _is_inside(path: str) -> bool:

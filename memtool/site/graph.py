@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from typing import NamedTuple
 
+from memtool.retrieval.disputes import Fork
 from memtool.site import links, prose
 from memtool.store import dates
 from memtool.store.memory import Memory
 
 CHAIN_REACH = 6  # generations drawn on each side of a memory
-EXCERPT = 220
+
+_LONGEST_HEADLINE = 200
+_SENTENCE_END = re.compile(r"[。！？]|[.!?](?: |$)|$")
 
 
 class Node:
@@ -30,33 +34,34 @@ class Node:
         self.older: list[Node] = []
         self.newer: list[Node] = []
         self.current: list[Node] = []  # the live memories that replaced it, however indirectly
+        self.rivals: list[Node] = []
         self.links: list[Node] = []
         self.backlinks: list[Node] = []
         self.dangling: list[str] = []
         if not memory.active:
             self.state = "superseded" if memory.status == "superseded" else "archived"
         else:
-            self.state = "expired" if self.ends and self.ends <= time.time() else "live"
-        self.live = self.state == "live"
+            self.state = "expired" if self.ends and self.ends <= time.time() else "current"
+        self.live = self.state == "current"
 
-    @property
-    def excerpt(self) -> str:
-        """How the text goes on after the title."""
-        start = self.title.removesuffix("…")
-        rest = self.body.plain.removeprefix(start)
-        if start != self.title and rest != self.body.plain:
-            rest = "…" + rest.lstrip()
-        elif rest[:1] in ".!?。！？":
-            rest = rest[1:].lstrip()
-        else:
-            rest = self.body.plain
-        return rest if len(rest) <= EXCERPT else rest[:EXCERPT] + "…"
+    @cached_property
+    def summary(self) -> tuple[str, str]:
+        """A headline, and how the text goes on. A title that was cut short is completed."""
+        start, text = self.title.removesuffix("…"), self.body.plain
+        end = _SENTENCE_END.search(text, len(start)) if text.startswith(start) else None
+        if end and end.start() <= (len(start) if start == self.title else _LONGEST_HEADLINE):
+            return text[: end.start()] or self.title, text[end.end() :]
+        return self.title, text
 
     def reason_for(self, newer: Node) -> str | None:
-        """Why `newer` replaced this. Being replaced in turn overwrites a memory's own reason."""
+        """Why `newer` replaced this.
+
+        Both record the reason, but each holds only the last one that it was given.
+        """
         inherited = any(self.memory.reason == older.memory.reason for older in self.older)
-        own = None if inherited else self.memory.reason
-        return own or (newer.memory.reason if not newer.newer else None)
+        ours = None if inherited else self.memory.reason
+        theirs = None if newer.newer else newer.memory.reason
+        return (theirs or ours) if len(self.newer) > 1 else (ours or theirs)
 
 
 class Step(NamedTuple):
@@ -66,7 +71,7 @@ class Step(NamedTuple):
     reasons: Sequence[str]
 
 
-def connect(memories: Sequence[Memory]) -> list[Node]:
+def connect(memories: Sequence[Memory], forks: Iterable[Fork]) -> list[Node]:
     """A node for each memory, the latest change first."""
     nodes = {memory.id: Node(memory) for memory in memories}
     directory = links.Directory(memories)
@@ -87,6 +92,10 @@ def connect(memories: Sequence[Memory]) -> list[Node]:
         if old != new and old in nodes and new in nodes:
             nodes[old].newer.append(nodes[new])
             nodes[new].older.append(nodes[old])
+    for fork in forks:
+        rivals = [nodes[rival.id] for rival in fork.rivals if rival.id in nodes]
+        for node in rivals:
+            node.rivals = [other for other in rivals if other is not node]
     for node in nodes.values():
         node.body = prose.render(node.memory.text, node.memory.title, partial(resolve, node))
         for generation in _generations(node, lambda n: n.older) if node.live else ():

@@ -70,12 +70,6 @@ class Pages:
         self, nodes: Sequence[Node], changes: Mapping[str, Sequence[Change]], _: Translate
     ) -> None:
         self._nodes, self._changes, self._ = nodes, changes, _
-        self._rivals = {
-            rival: [other for other in node.current if other is not rival]
-            for node in nodes
-            if node.state == "superseded" and len(node.current) > 1
-            for rival in node.current
-        }
         self._templates = jinja2.Environment(
             loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
             autoescape=True,
@@ -84,9 +78,7 @@ class Pages:
             lstrip_blocks=True,
             undefined=jinja2.StrictUndefined,
         )
-        self._templates.globals.update(
-            _=_, name_for=name_for, fold=fold, reasons=graph.reasons, rivals=self._rivals
-        )
+        self._templates.globals.update(_=_, name_for=name_for, fold=fold, reasons=graph.reasons)
         self._templates.tests["web"] = links.WEB.match
 
     def __iter__(self) -> Iterator[Page]:
@@ -129,8 +121,8 @@ class Pages:
         entries = [
             {
                 "url": node.url,
-                "title": node.title,
-                "text": node.body.plain,
+                "title": node.summary[0],
+                "text": node.summary[1],
                 "tags": " ".join([*node.memory.tags, *node.memory.cues]),
                 "reason": node.memory.reason or "",
                 "project": node.memory.project or self._("Global"),
@@ -193,7 +185,7 @@ class Pages:
     def _attention(self) -> dict[str, list[Node]]:
         soon, live = time.time() + SOON, [node for node in self._nodes if node.live]
         found = {
-            "Rival replacements": list(self._rivals),
+            "Disputed": [node for node in live if node.rivals],
             "Expired": [node for node in self._nodes if node.state == "expired"],
             "Expiring soon": [node for node in live if node.ends and node.ends < soon],
             "Links that lead nowhere": [node for node in live if node.dangling],

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from memtool.retrieval import disputes
+from memtool.retrieval.library import Library
 from memtool.retrieval.results import Notify
 from memtool.site import engine, folder, graph, privacy, provenance, words
 from memtool.site.pages import Pages
@@ -13,21 +15,40 @@ from memtool.store import settings
 from memtool.store.git import Repo
 from memtool.store.memory import Memory
 
-Read = Callable[[], tuple[str, Sequence[Memory]]]  # HEAD, and every memory in it
+
+class Contents(NamedTuple):
+    """Everything in a store at one commit, private or not."""
+
+    head: str
+    memories: Sequence[Memory]
+    forks: Sequence[disputes.Fork]
+
+
+def contents(library: Library, store: str) -> Contents:
+    library = library.only(store).everything().within(any_user=True, any_session=True)
+    library.warn_about([])
+    head = str(library.view(store).snapshot.meta.head)
+    return Contents(head, library.select("ORDER BY path"), disputes.forks(library))
 
 
 def publish(
-    repo: Repo, read: Read, out: Path, user: str | None, notify: Notify, *, sources: bool = False
+    repo: Repo,
+    read: Callable[[], Contents],
+    out: Path,
+    user: str | None,
+    notify: Notify,
+    *,
+    sources: bool = False,
 ) -> dict[str, Any]:
     """Build the site, or with `sources` the MkDocs project that it is built from."""
     language = settings.load(repo)["language"]
     _ = words.translator(language)
     with folder.locked(repo):
-        head, everything = read()
+        head, everything, forks = read()
         footer = [_("Built from commit {}", head[:8])]
         footer += [_("Includes the private memories of {}", user)] if user else []
         config = engine.configure(repo, language, " · ".join(footer))
-        nodes = graph.connect(privacy.publishable(everything, user, _("(not published)")))
+        nodes = graph.connect(privacy.publishable(everything, user, _("(not published)")), forks)
         pages = Pages(nodes, provenance.changes(repo, head), _)
         docs = engine.sources(repo, config, pages, pages.search_index())
         with folder.scratch(repo, out) as scratch:

@@ -31,7 +31,7 @@ _CHINESE = {
     "Recent changes": "最近变更",
     "Needs attention": "需要处理",
     "Nothing needs attention.": "没有需要处理的事项。",
-    "Rival replacements": "替代方案冲突",
+    "Disputed": "有冲突",
     "Expired": "已过期",
     "Expiring soon": "即将过期",
     "Links that lead nowhere": "失效的链接",
@@ -55,7 +55,7 @@ _CHINESE = {
     "fact": "事实",
     "preference": "偏好",
     "summary": "摘要",
-    "live": "现行",
+    "current": "现行",
     "superseded": "已被替代",
     "archived": "已归档",
     "expired": "已过期",
@@ -69,8 +69,8 @@ _CHINESE = {
     "This memory was superseded.": "这条记忆已被替代。",
     "This memory is archived, and no longer applies.": "这条记忆已归档，不再适用。",
     "This memory has expired.": "这条记忆已过期。",
-    "Another memory replaced the same one. Which holds is not settled.": (
-        "另一条记忆也替代了同一条旧记忆，以哪条为准尚未确定。"
+    "This memory has a rival, and which one holds is not settled.": (
+        "这条记忆与另一条冲突，以哪条为准尚未确定。"
     ),
     "Current:": "现行版本：",
     "See also:": "另见：",

@@ -51,7 +51,7 @@
   function row(entry, terms) {
     const any = new RegExp(`(${terms.join("|")})`, "iu");
     const marked = (text) => text.split(any).map((s, n) => (n % 2 ? element("mark", {}, s) : s));
-    const text = entry.text.replace(new RegExp(`^${literal(entry.title)}([.!?。！？]\\s*|$)`), "");
+    const { text } = entry;
     const position = text.search(any);
     const start = position > EXCERPT - 40 ? position - 40 : 0;
     const excerpt = [start ? "…" : "", text.slice(start, start + EXCERPT)];
@@ -61,7 +61,7 @@
     if (entry.retired) facts.push(element("span", { className: "mt-badge" }, entry.retired));
     return element(
       "li",
-      { className: `mt-row ${entry.retired ? "mt-archived" : "mt-live"}` },
+      { className: `mt-row ${entry.retired ? "mt-archived" : "mt-current"}` },
       element("a", { className: "mt-title", href: entry.url }, ...marked(entry.title)),
       element("p", {}, ...marked(excerpt.join(""))),
       element("div", { className: "mt-meta" }, ...facts),

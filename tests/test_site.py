@@ -1,0 +1,276 @@
+"""What `site build` publishes, what it keeps out, and where it may write."""
+
+import os
+import re
+import sys
+from html import unescape
+from urllib.parse import unquote
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import cli, cli_json, commit_files, git, memory_file, run, write
+
+from memtool import MemtoolError, Store, site
+from memtool.site import pages, prose
+
+ACTIVE, ARCHIVED = "memories/global/active", "memories/global/archived"
+
+
+def uid(n):
+    return f"{n:08x}-0000-4000-8000-000000000000"
+
+
+def everything_in(folder):
+    """Every name and text in a site, but for the theme's own files."""
+    found = [p for p in folder.rglob("*") if p.is_file() and "assets" not in p.parts]
+    return "\n".join(f"{p.name}\n{p.read_text('utf-8', 'ignore')}" for p in found).lower()
+
+
+def article(store, name):
+    html = (store.root / "site" / f"{name}.html").read_text(encoding="utf-8")
+    return html[html.index('<div class="mt ') : html.index("</article>")]
+
+
+def words(html):
+    return " ".join(unescape(re.sub(r"<[^>]*>", "", html)).split())
+
+
+def test_head_goes_to_a_private_ignored_folder(store, home):
+    kept = store.add("Use Postgres")
+    write(store.root, kept.path, memory_file("Half typed", id=kept.id))
+    done = cli("site", "build")
+    assert done.stdout == f"Built 1 memory: {store.root / 'site' / 'index.html'}\n"
+    assert "memtool commit" in done.stderr
+    assert "half typed" not in everything_in(store.root / "site")
+    assert "Use Postgres" in article(store, kept.id)
+    assert os.name == "nt" or (store.root / "site").stat().st_mode & 0o777 == 0o700
+
+    git(home, "init", "-q", "project")
+    assert cli_json("site", "build", "--out", "project/public")["memories"] == 1
+    assert git(home / "project", "status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize(
+    "hiding",
+    [{"user": "ann"}, {"session_only": "true", "session": "s1"}, {"status": "candidate"}],
+)
+def test_a_hidden_memory_leaves_no_trace(store, hiding, monkeypatch):
+    git(store.root, "config", "user.email", "ann")
+    monkeypatch.setenv("MEMTOOL_USER", "ann")
+    why = {"reason": "zebra reason"}
+    mentions = f"[[Zebra plan]] [[zebra-file|zebra]] [zebra](../active/zebra-file.md) {uid(2)}"
+    commit_files(
+        store.root,
+        {
+            f"{ARCHIVED}/before.md": memory_file("Before", id=uid(1), status="superseded", **why),
+            "memories/projects/zebra/active/zebra-file.md": memory_file(
+                "# Zebra plan\nSee [[after]].",
+                **{"id": uid(2), "tags": "[zebra]", "supersedes": f"[{uid(1)}]", **why, **hiding},
+            ),
+            f"{ACTIVE}/after.md": memory_file("After", id=uid(3), supersedes=f"[{uid(2)}]", **why),
+            f"{ACTIVE}/rival.md": memory_file("Rival", supersedes=f"[{uid(1)}]"),
+            f"{ACTIVE}/see-zebra-plan.md": memory_file(f"See {mentions}", source="zebra-file.md"),
+            f"{ACTIVE}/cut.md": memory_file("word " * 13 + "[[Zebra plan|and a long label]]"),
+        },
+    )
+    write(store.root, "inbox/new.md", memory_file("Zebra candidate", status="candidate"))
+    trailers = f"Memtool-Id: {uid(1)}\nMemtool-Reason: zebra"
+    git(store.root, "commit", "--allow-empty", "--no-verify", "-m", "Zebra", "-m", trailers)
+    assert cli_json("site", "build")["memories"] == 5
+    published = everything_in(store.root / "site")
+    assert "zebra" not in published
+    assert uid(2)[:8] not in published
+    assert "see (not published)" in published
+
+
+def test_user_adds_only_that_users_own(store):
+    for name in ("ann", "bob"):
+        Store.open(user=name).add(f"Secret of {name}")
+    Store.open(user="ann", session="s1").add("Passing thought", session_only=True)
+    cli("site", "build", "--user", "Ann")
+    published = everything_in(store.root / "site")
+    assert "secret of ann" in published
+    assert "includes the private memories of ann" in published
+    assert "secret of bob" not in published
+    assert "passing thought" not in published
+    store.site_build()
+    assert "secret of ann" not in everything_in(store.root / "site")
+
+
+def test_a_site_covers_one_store_in_its_language(store):
+    team = store.root / "stores" / "team"
+    git(store.root, "clone", "-q", ".", team)
+    commit_files(
+        team,
+        {f"{ACTIVE}/a.md": memory_file("Shared rule"), "config.yaml": "format: 1\nlanguage: zh\n"},
+    )
+    store.add("Personal habit")
+    assert cli_json("site", "build", "--store", "team")["path"] == str(team / "site")
+    store.site_build()
+    theirs, ours = everything_in(team / "site"), everything_in(store.root / "site")
+    assert ("shared rule" in theirs, "personal habit" in theirs) == (True, False)
+    assert ("shared rule" in ours, "personal habit" in ours) == (False, True)
+    assert ("最近变更" in theirs, "recent changes" in theirs) == (True, False)
+
+
+def test_only_what_a_build_wrote_is_removed(store, home):
+    memory = store.add("Use Postgres")
+    thesis = write(home, "documents/thesis.md", "years of work")
+    for out in (thesis.parent, thesis, store.root, store.root / ACTIVE / "new"):
+        with pytest.raises(MemtoolError, match="--out"):
+            store.site_build(out)
+    assert os.listdir(thesis.parent) == ["thesis.md"]
+
+    out = home / "public"
+    store.site_build(out)
+    write(out, "CNAME", "mine")
+    git(store.root, "rm", "-q", memory.path)
+    commit_files(store.root, {})
+    store.site_build(out)
+    assert "postgres" not in everything_in(out)
+    write(out, "global.html", "mine too")
+    store.add("Use SQLite")
+    with pytest.raises(MemtoolError, match=r"global\.html.*no build wrote"):
+        store.site_build(out)
+
+    store.site_build()
+    assert site.erase(store._repo) == [out, store.root / "site"]
+    assert set(os.listdir(out)) == {".gitignore", ".memtool-site", "CNAME", "global.html"}
+    assert "sqlite" not in everything_in(store.root / "site")
+
+
+def test_listings_are_paged_and_every_link_leads_somewhere(store, monkeypatch):
+    monkeypatch.setattr(pages, "PER_PAGE", 2)
+    tags = ["[c]", "[C]", "[c++]", "[c#, index]", "[重试 🙂]", "['../x', '?']"]
+    commit_files(
+        store.root,
+        {
+            f"memories/projects/My App/active/{n} #?.md": memory_file(
+                f"Rule {n}", tags=tag, type="decision", expires="2020-01-01" if n else "2999-01-01"
+            )
+            for n, tag in enumerate(tags)
+        },
+    )
+    store.site_build()
+    folder, linked = store.root / "site", set()
+    built = {page.name for page in folder.glob("*.html")} - {"404.html"}
+    for name in built:
+        linked |= set(map(unquote, re.findall(r'href="([^"]+)"', article(store, name[:-5]))))
+    assert built - linked == {f"{n}.html" for n in pages.NAVIGATION.values()}
+    assert linked <= built
+    assert re.findall(r"Rule \d", article(store, "tag-c")) == ["Rule 0", "Rule 1"]
+    assert "Page 3 of 3" in article(store, "timeline.3")
+
+
+def test_the_home_page_names_what_needs_attention(store):
+    replacing = {"supersedes": f"[{uid(1)}]"}
+    commit_files(
+        store.root,
+        {
+            f"{ARCHIVED}/old.md": memory_file("Old", id=uid(1), status="superseded", reason="cost"),
+            f"{ACTIVE}/b.md": memory_file("Plan B", id=uid(2), reason="cost", **replacing),
+            f"{ACTIVE}/c.md": memory_file("Plan C", id=uid(3), reason="speed", **replacing),
+            f"{ACTIVE}/gone.md": memory_file("Freeze", expires="2020-01-01"),
+            f"{ACTIVE}/lost.md": memory_file("# Lost\n[[nowhere]]"),
+        },
+    )
+    store.add("Trial", expires="3d")
+    store.site_build()
+    assert words(article(store, "index")).endswith(
+        "Disputed Plan B Plan C Expired Freeze Expiring soon Trial Links that lead nowhere Lost"
+    )
+    assert re.findall("<q>(.*?)</q>", article(store, uid(3))) == ["speed"]
+    assert re.findall("<q>(.*?)</q>", article(store, uid(1))) == ["cost", "speed"]
+
+
+def test_long_chains_are_cut_and_cycles_end(store):
+    def replaced(n, successor):
+        fields = {"id": uid(n), "status": "superseded", "superseded_by": f"[{uid(successor)}]"}
+        return f"{ARCHIVED}/{n}.md", memory_file(f"Step {n}", **fields)
+
+    chain = dict([*(replaced(n, n + 1) for n in range(1, 20)), replaced(31, 32), replaced(32, 31)])
+    commit_files(store.root, {**chain, f"{ACTIVE}/last.md": memory_file("Last", id=uid(20))})
+    store.site_build()
+    first = words(article(store, uid(1)))
+    assert "Current: Last" in first
+    assert re.search(r"Step 7 [^S]* More steps Last", first)
+    assert "Step 32" in article(store, uid(31))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Return List<String>, not <b>Object</b> & co",
+        "handlers[name](event) and [x](javascript:alert(1))",
+        "Call __init__ on user_id and group_id",
+        "if [[ -f x ]] then [[1, 2]]",
+        "[TODO]: later",
+        "{{ config }} {% raw %} --8<-- 'config.yaml'",
+    ],
+)
+def test_text_is_shown_as_typed(text):
+    for source in (text, f"`{text}`", f"```mermaid\n{text}\n```"):
+        rendered = prose.render(source, "", lambda target: None)
+        assert words(rendered.html) == rendered.plain == text
+
+
+PIECES = ["<", ">", '"', "[", "]", "[[", "]]", "(", ")", "![", "](", "|", "`", "\n", " ", "*", "x"]
+PIECES += ["<img src=x onerror=y>", "javascript:", "https://example.com/", "a.md", "&#106;"]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
+def test_no_text_gives_a_tag_that_runs_or_fetches(text):
+    html = prose.render(text, "", lambda target: None).html
+    for tag in re.findall(r"<([^>]*)>", re.sub(r' title="[^"]*"', "", html)):
+        link = r'a href="https://[^"]*" rel="noopener noreferrer"|span class="mt-dangling"'
+        assert re.fullmatch(rf"/?(a|p|br|hr|em|strong|code|pre|ul|li|blockquote|span)|{link}", tag)
+
+
+def test_the_stores_configuration_is_used_and_stays_offline(store):
+    config = "\ufeffsite_name: 团队\r\ntheme: material\r\nextra_css: [look.css, ../x]\r\n"
+    config += "repo_url: https://github.com/example/store\r\nplugins: [search, {offline: {}}]\r\n"
+    commit_files(store.root, {"mkdocs.yml": config, "look.css": "h1 { color: red }"})
+    store.site_build()
+    home = (store.root / "site" / "index.html").read_text(encoding="utf-8")
+    assert "<title>Home - 团队</title>" in home
+    assert "https://" not in home
+    assert "md-search" not in home
+    assert (store.root / "site" / "look.css").read_text() == "h1 { color: red }"
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ("site_name: a\ntheme: b: c\n", "mkdocs.yml:2"),
+        ("site_name：团队\n", "key: value"),
+        ("theme: nonesuch\n", "nonesuch"),
+        ("theme: [a]\n", "wrong shape"),
+    ],
+)
+def test_a_bad_configuration_is_named_and_the_old_site_stays(store, config, cause):
+    store.site_build()
+    before = everything_in(store.root / "site")
+    write(store.root, "mkdocs.yml", config)
+    with pytest.raises(MemtoolError, match=cause):
+        store.site_build()
+    assert everything_in(store.root / "site") == before
+
+
+def test_a_configuration_from_a_remote_waits_for_trust(store, home):
+    hook = f"open({str(home / 'ran')!r}, 'w')"
+    commit_files(store.root, {"mkdocs.yml": "site_name: x\nhooks: [hook.py]\n", "hook.py": hook})
+    git(store.root, "update-ref", "refs/remotes/origin/main", "HEAD")
+    assert "memtool trust" in cli("site", "build", status=1).stderr
+    assert not (home / "ran").exists()
+
+
+def test_plain_mkdocs_builds_the_same_pages_from_the_sources(store, home):
+    memory = store.add("# <i>A</i> *b*\n\nList<String>\n\n```\n*a*\n\n    <b>\n```\n\n- _x_")
+    store.site_build()
+    cli("site", "build", "--sources", "--out", "project")
+    run([sys.executable, "-m", "mkdocs", "build", "--strict"], cwd=home / "project")
+    for name in ("index.html", f"{memory.id}.html"):
+        ours, plain = (f / "site" / name for f in (store.root, home / "project"))
+        assert plain.read_bytes().split() == ours.read_bytes().split()
