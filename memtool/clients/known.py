@@ -1,0 +1,116 @@
+"""Each client: where its settings are, and what memtool puts in them."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+from typing import Any
+
+from memtool.errors import MemtoolError
+
+SCOPES = ("user", "project")
+# Each event that gets the hook, with the tools or triggers it is limited to.
+_CLAUDE_EVENTS = {
+    "SessionStart": "",
+    "SubagentStart": "",
+    "UserPromptSubmit": "",
+    "PostToolUse": "Read|Edit|Write|MultiEdit|NotebookEdit|Bash",
+    "PreCompact": "",
+    "SessionEnd": "",
+}
+EVENTS = {
+    "claude": _CLAUDE_EVENTS,
+    "codex": _CLAUDE_EVENTS | {"PostToolUse": "Bash|apply_patch"},
+    "gemini": {
+        "SessionStart": "",
+        "BeforeAgent": "",
+        "AfterTool": "read_file|write_file|replace|run_shell_command",
+        "PreCompress": "manual",  # `auto` fires before every request
+        "SessionEnd": "",
+    },
+    "cursor": {},
+}
+APPROVALS = {
+    "claude": [
+        "Restart Claude Code. Hooks run only in folders that you have trusted.",
+        "It asks before each memtool tool runs, until you allow mcp__memtool in /permissions.",
+    ],
+    "codex": ["Restart Codex and approve the hooks in /hooks: until then it skips them silently."],
+    "gemini": [
+        "Restart Gemini CLI. Hooks and servers run only in folders that you have trusted.",
+        "It asks before each memtool tool runs, until you allow the server.",
+    ],
+    "cursor": ["Switch memtool on in Cursor's settings, under MCP."],
+}
+_TIMEOUT = 3  # seconds; the hook stops itself sooner
+_VARIABLES = ["MEMTOOL_HOME", "MEMTOOL_USER", "MEMTOOL_PROJECT", "MEMTOOL_CACHE", "XDG_CACHE_HOME"]
+
+
+def settings_files(client: str, scope: str, project: Path) -> tuple[Path | None, Path]:
+    """The file for hooks, if the client gets any, and the file for the MCP server."""
+    if client not in EVENTS or scope not in SCOPES:
+        fix = f"name one of {', '.join(EVENTS)}, for the {' or the '.join(SCOPES)}"
+        raise MemtoolError(f"cannot set up {client!r} for {scope!r}", fix)
+    base = Path.home() if scope == "user" else project
+
+    def moved(variable: str) -> Path | None:
+        return Path(os.environ[variable]) if scope == "user" and os.environ.get(variable) else None
+
+    if client == "claude" and scope == "project":
+        return base / ".claude/settings.local.json", base / ".mcp.json"
+    if client == "claude":
+        folder = moved("CLAUDE_CONFIG_DIR")
+        return (folder or base / ".claude") / "settings.json", (folder or base) / ".claude.json"
+    if client == "codex":
+        folder = moved("CODEX_HOME") or base / ".codex"
+        return folder / "hooks.json", folder / "config.toml"
+    if client == "gemini":
+        file = (moved("GEMINI_CLI_HOME") or base) / ".gemini/settings.json"
+        return file, file
+    return None, base / ".cursor/mcp.json"
+
+
+def hook_groups(client: str, home: Path | None) -> dict[str, dict[str, Any]]:
+    """The entry for each event. `home` is the store, unless that is in the usual place."""
+    words = [*_program(), "inject", "--hook", *(["--home", home.as_posix()] if home else [])]
+    handler = {
+        "type": "command",
+        "command": _command_line(client, words),
+        "timeout": _TIMEOUT * (1000 if client == "gemini" else 1),
+    }
+    return {
+        event: {**({"matcher": matcher} if matcher else {}), "hooks": [handler]}
+        for event, matcher in EVENTS[client].items()
+    }
+
+
+def server(client: str, home: Path | None) -> dict[str, Any]:
+    command, *args = [*_program(), "mcp"]
+    particular: dict[str, dict[str, Any]] = {
+        "claude": {"type": "stdio", "alwaysLoad": True},  # or the model must search for the tools
+        "codex": {"env_vars": _VARIABLES},  # it passes on only those that are named
+        "cursor": {"args": [*args, "--folder", "${workspaceFolder}"]},
+    }
+    env = {"env": {"MEMTOOL_HOME": str(home)}} if home else {}
+    return {"command": command, "args": args, **particular.get(client, {}), **env}
+
+
+def _program() -> list[str]:
+    """An absolute command, as a client started from a desktop has a short PATH."""
+    if script := shutil.which("memtool", path=sysconfig.get_path("scripts")):
+        return [Path(script).as_posix()]
+    return [Path(sys.executable).as_posix(), "-P", "-m", "memtool"]
+
+
+def _command_line(client: str, words: list[str]) -> str:
+    """A shell command that succeeds even when memtool is gone: a failure can block the prompt."""
+    if os.name != "nt" or client == "claude":  # which uses Git Bash on Windows
+        return f"{shlex.join(words)} 2>/dev/null || true"
+    if client == "gemini":  # PowerShell
+        quoted = " ".join("'" + word.replace("'", "''") + "'" for word in words)
+        return f"try {{ & {quoted} }} catch {{}}; exit 0"
+    return " ".join(f'"{word}"' for word in words) + " 2>nul || exit 0"

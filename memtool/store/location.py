@@ -1,0 +1,20 @@
+"""Where the stores are. It is light enough for a hook that may have nothing to do."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from memtool.store import layout
+from memtool.store.git import Repo
+
+
+def home(path: str | os.PathLike[str] | None = None) -> Path:
+    return Path(path or os.environ.get("MEMTOOL_HOME") or "~/.memtool").expanduser().resolve()
+
+
+def teams(root: Path) -> dict[str, Repo]:
+    """The team stores, by name."""
+    mounts = root / layout.MOUNTS
+    names = sorted(os.listdir(mounts)) if mounts.is_dir() else []
+    return {n: Repo(mounts / n) for n in names if n[0] != "." and (mounts / n / ".git").exists()}
