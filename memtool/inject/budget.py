@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from memtool.inject import block
-from memtool.inject.block import Item
+from memtool.inject.block import Injection, Item
+from memtool.store.memory import Memory
 from memtool.store.settings import Settings
 
 _SHORTEST_EXCERPT = 60
@@ -19,9 +20,10 @@ class Room(NamedTuple):
     max_bytes: int | None
     language: str
     style: str
+    notes: Sequence[str] = ()
 
     def render(self, items: Sequence[Item], left_out: int = 0) -> str:
-        return block.render(items, self.language, self.style, left_out)
+        return block.render(items, self.language, self.style, left_out, self.notes)
 
     def holds(self, items: Sequence[Item], left_out: int = 0) -> bool:
         text = self.render(items, left_out)
@@ -30,19 +32,38 @@ class Room(NamedTuple):
 
     def share(self, fraction: float) -> Room:
         max_bytes = self.max_bytes and int(self.max_bytes * fraction)
-        return self._replace(tokens=int(self.tokens * fraction), max_bytes=max_bytes)
+        return self._replace(tokens=int(self.tokens * fraction), max_bytes=max_bytes, notes=())
+
+    def finish(self, items: Sequence[Item], wanted: Iterable[Memory]) -> Injection:
+        """The block, which says how many of the wanted memories it leaves out."""
+        left_out = len({memory.id for memory in wanted} - {item.memory.id for item in items})
+        while len(items) > 1 and not self.holds(items, left_out):
+            items, left_out = items[:-1], left_out + 1
+        if not self.holds(items):
+            items = []
+        text = self.render(items, left_out if self.holds(items, left_out) else 0)
+        return Injection(text, block.count_tokens(text), [item.memory for item in items])
 
 
-def tokens_for(settings: Settings, budget: int | None, context_used: int) -> int:
+def room_for(
+    settings: Settings,
+    budget: int | None = None,
+    context_used: int = 0,
+    format: str | None = None,
+    max_bytes: int | None = None,
+) -> Room:
     window = settings["context_window"]
     whole = window * settings["inject_budget_ratio"] if budget is None else budget
-    return int(whole * max(0, window - context_used) / window)
+    tokens = int(whole * max(0, window - context_used) / window)
+    return Room(tokens, max_bytes, settings["language"], format or settings["inject_format"])
 
 
 def fill(room: Room, chosen: Sequence[Item], wanted: Sequence[Item]) -> list[Item]:
-    """`chosen`, and then each wanted item that fits."""
+    """`chosen`, and then each wanted item that fits and is not there yet."""
     items = list(chosen)
     for item in wanted:
+        if any(item.memory.id == other.memory.id for other in items):
+            continue
         if not room.holds([item]):
             item = _excerpt(room, items, item)
         if room.holds([*items, item]):

@@ -1,0 +1,60 @@
+"""A memory's `paths`, which match as in .gitignore, with `{a,b}` and in any letter case."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+_MAX_ALTERNATIVES = 64
+
+
+def matching(globs: Iterable[str], paths: Iterable[str], root: str = "") -> list[str]:
+    """Those of `paths`, relative to the project's `root`, that the globs cover."""
+    rules = [(glob[:1] != "!", _patterns(glob.removeprefix("!"), root)) for glob in globs]
+
+    def covered(path: str) -> bool:
+        names = path.casefold().split("/")
+        verdicts = (wanted for wanted, found in rules[::-1] if any(_fits(p, names) for p in found))
+        return next(verdicts, False)
+
+    return list(filter(covered, paths))
+
+
+@lru_cache(maxsize=4096)
+def _patterns(glob: str, root: str) -> list[list[str]]:
+    """Each alternative of a glob, as its folder and file names."""
+    glob = glob.strip().replace("\\", "/").casefold()
+    if root and glob.startswith(f"{root.casefold()}/"):
+        glob = glob[len(root.casefold()) :]
+    done: list[list[str]] = []
+    waiting = [glob]
+    while waiting and len(done) < _MAX_ALTERNATIVES:
+        text = waiting.pop()
+        if "{" in text and (braces := re.search(r"\{([^{}]*,[^{}]*)\}", text)):
+            before, after = text[: braces.start()], text[braces.end() :]
+            waiting += [before + choice.strip() + after for choice in braces[1].split(",")]
+        else:
+            anywhere = ["**"] if "/" not in text.rstrip("/") else []
+            done.append(anywhere + [name for name in text.split("/") if name not in ("", ".")])
+    return done
+
+
+def _fits(pattern: list[str], names: list[str]) -> bool:
+    """Whether the pattern names this file, or a folder that holds it."""
+    reached = [0]
+    for part in pattern:
+        if part == "**":
+            reached = list(range(reached[0], len(names)))
+        else:
+            reached = [at + 1 for at in reached if at < len(names) and _is(part, names[at])]
+        if not reached:
+            return False
+    return True
+
+
+def _is(part: str, name: str) -> bool:
+    """`[id]` is also a common name for a folder. Plain names spare compiling a pattern."""
+    wild = "*" in part or "?" in part or "[" in part
+    return part == name or (wild and fnmatchcase(name, part))

@@ -1,0 +1,29 @@
+"""The cautions that a memory carries in a block."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from memtool.inject.block import WORDING, Item
+from memtool.retrieval import disputes
+from memtool.retrieval.library import Library
+from memtool.store.projects import Checkout
+
+
+def marked(library: Library, checkout: Checkout, items: Sequence[Item]) -> list[Item]:
+    memories = [item.memory for item in items]
+    holders = {
+        "unreviewed": {memory.id for memory in memories if memory.status == "candidate"},
+        "retired": {m.id for m in memories if m.status in ("superseded", "archived")},
+        "disputed": disputes.disputed(library, memories),
+        "weak": {item.memory.id for item in items if item.hit and item.hit.dropped},
+    }
+    if tied := [memory for memory in memories if memory.paths]:
+        from memtool.inject.drift import Drift
+
+        holders["stale"] = Drift(library, checkout).stale_ids(tied)
+    words = WORDING[library.settings["language"]]
+    return [
+        item._replace(marks=[words[mark] for mark, ids in holders.items() if item.memory.id in ids])
+        for item in items
+    ]

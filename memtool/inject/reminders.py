@@ -1,0 +1,52 @@
+"""What the user should hear once in a conversation: edits that do not count, and candidates."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from memtool.inject.ledger import Ledger
+from memtool.inject.selection import Reader
+from memtool.retrieval.library import Library, View
+from memtool.store import inbox, layout
+from memtool.store.git import Repo
+from memtool.store.memory import Memory
+
+_EDITS = "uncommitted edits"
+
+
+def edits(
+    library: Library, ledger: Ledger, results: Sequence[Memory], *, thorough: bool
+) -> Iterator[str]:
+    """Unless `thorough`, git is asked only when a result or a folder looks changed."""
+    if ledger.was_told(_EDITS):
+        return
+    count = sum(
+        sum(map(layout.is_memory, view.snapshot.repo.uncommitted("memories")))
+        for view in library.views
+        if thorough or _looks_edited(view, results)
+    )
+    if count and ledger.is_news(_EDITS):
+        subject = "1 memory file has" if count == 1 else f"{count} memory files have"
+        yield f"{subject} uncommitted edits, which count only after `memtool commit`"
+
+
+def candidates(repo: Repo, ledger: Ledger, reader: Reader) -> Iterator[str]:
+    """Said again only when another has arrived."""
+    unseen = [path for path in inbox.paths(repo) if not ledger.was_told(path)]
+    if not sum(ledger.is_news(path) for path in unseen):
+        return
+    waiting = [found.id for found in inbox.glance(repo, reader()) if not found.handoff]
+    if sum(ledger.is_news(name) for name in waiting if not ledger.was_told(name)):
+        subject = "1 candidate is" if len(waiting) == 1 else f"{len(waiting)} candidates are"
+        yield f"{subject} waiting in the inbox; run `memtool review`"
+
+
+def _looks_edited(view: View, results: Sequence[Memory]) -> bool:
+    _, snapshot, scope = view
+    for project in {None, scope.project}:
+        with suppress(OSError):
+            folder = snapshot.repo.root / layout.scope_folder(project) / "active"
+            if folder.stat().st_mtime_ns > (snapshot.repo.git_dir / "index").stat().st_mtime_ns:
+                return True
+    return any(snapshot.is_edited(m.path) for m in results if m.store == snapshot.store)
