@@ -3,14 +3,33 @@
 import os
 import sys
 
+_THREADS = "OPENBLAS_NUM_THREADS"
+_THREADS_WERE_SET = _THREADS in os.environ
+
 
 def main() -> None:
     # Idle BLAS threads cost more than they save on one prompt; bulk work brings its own.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if sys.argv[1:2] == ["inject"] and "--hook" in sys.argv[2:]:
+    os.environ.setdefault(_THREADS, "1")
+    if _is_hook(sys.argv[1:]):
         from memtool.assistants import hook
 
-        sys.exit(hook.main(sys.argv[2:]))
+        os._exit(hook.main(sys.argv[1:]))  # work that ran out of time is not waited for
     from memtool.cli import app
 
     app.run()
+
+
+def user_environment() -> dict[str, str]:
+    """The environment as it was before `main` added to it."""
+    return {k: v for k, v in os.environ.items() if k != _THREADS or _THREADS_WERE_SET}
+
+
+def _is_hook(args: list[str]) -> bool:
+    """Click must not see a hook's arguments: its exit status for a wrong one blocks the prompt."""
+    words = (
+        arg
+        for before, arg in zip(["", *args], args, strict=False)
+        if not arg.startswith("-") and before not in ("--project", "--user")
+    )
+    options = args[: args.index("--")] if "--" in args else args
+    return next(words, "") == "inject" and "--hook" in options and "--help" not in options

@@ -1,5 +1,6 @@
 """inject."""
 
+import sys
 from typing import Any
 
 import click
@@ -34,15 +35,24 @@ def inject_command(
     Example:
       memtool inject "how should the new service authenticate?"
     """
+
+    def block_for(prompt: str, room: int | None = None) -> str:
+        injection = store.inject(prompt, **options)
+        if as_json:
+            output.emit(injection.to_json(explain=explain))
+            return ""
+        for hit in injection.considered if explain else ():
+            click.echo(f"{output.line(hit.memory)}\n    {output.explanation(hit)}", err=True)
+        return injection.block
+
+    if with_prompt and not as_json and prompt in (None, "-") and not sys.stdin.isatty():
+        from memtool.assistants import wrapper
+
+        wrapper.copy_with_block(sys.stdin.buffer, sys.stdout.buffer, block_for)
+        return
     if prompt is not None or with_prompt or not options["start"]:
         prompt = text_or_stdin(prompt, "prompt")
-    injection = store.inject(prompt or "", **options)
-    if as_json:
-        output.emit(injection.to_json(explain=explain))
-        return
-    for hit in injection.considered if explain else ():
-        click.echo(f"{output.line(hit.memory)}\n    {output.explanation(hit)}", err=True)
-    if injection.block:
-        click.echo(injection.block + "\n" * with_prompt)
-    if with_prompt and prompt:
+    if block := block_for(prompt or ""):
+        click.echo(block + "\n" * with_prompt)
+    if with_prompt and prompt and not as_json:
         click.echo(prompt, nl=not prompt.endswith("\n"), color=True)

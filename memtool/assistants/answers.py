@@ -1,0 +1,98 @@
+"""What the hook does for each kind of event."""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+
+from memtool.assistants.events import Event
+from memtool.inject.ledger import Ledger
+from memtool.store import location
+from memtool.store.git import Repo, environment
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memtool.api import Store
+    from memtool.api.injecting import Limits
+
+MAX_BYTES = 9_000  # clients cut context at 10,000, and the rest is for the JSON and notices
+
+
+def answer(event: Event) -> None:
+    repo = Repo(location.home(event.flags.get("--home")))
+    user = event.flags.get("--user") or os.environ.get("MEMTOOL_USER") or None
+    agent = event["agent_id"] or ("subagent" if event.name == "SubagentStart" else None)
+    ledger = Ledger(repo, event.session, user, agent)
+    if event.kind == "compact" or event["source"] in ("compact", "clear"):
+        ledger.forget(ledger.given)
+    if event.kind in ("compact", "end"):
+        if not agent and event.name != "PostCompact":
+            _start_capture(event, repo)
+    elif event.kind == "files":
+        from memtool.inject.watchlist import Watchlist
+
+        project = event.flags.get("--project") or os.environ.get("MEMTOOL_PROJECT")
+        watched = Watchlist(repo, Path(event.cwd).absolute(), project, user)
+        if watched.may_concern(event.files, ledger):
+            store = _open(event, repo, [])
+            event.context = store.inject_files(event.files, agent=agent, **_limits(event)).block
+    else:
+        _inject(event, repo, ledger, agent)
+
+
+def _inject(event: Event, repo: Repo, ledger: Ledger, agent: str | None) -> None:
+    remarks: list[str] = []
+    store, start = _open(event, repo, remarks), event.kind == "start"
+    injection = store.inject(event.prompt, start=start, agent=agent, **_limits(event))
+    event.context = injection.block
+    if not agent:
+        event.notices += store.reminders(injection, start=start)
+        others = (remark for remark in remarks if "`memtool commit`" not in remark)
+        event.notices += filter(ledger.is_news, others)
+
+
+def _open(event: Event, repo: Repo, remarks: list[str]) -> Store:
+    from memtool.api import Store
+
+    return Store.open(
+        *(repo.root, event.flags.get("--project"), event.flags.get("--user")),
+        session=event.session,
+        cwd=event.cwd,
+        patient=False,
+        notify=remarks.append,
+    )
+
+
+def _limits(event: Event) -> Limits:
+    def number(flag: str) -> int | None:
+        return int(event.flags[flag]) if flag in event.flags else None
+
+    return {
+        "budget": number("--budget"),
+        "context_used": number("--context-used") or 0,
+        "format": event.flags.get("--format"),
+        "max_bytes": MAX_BYTES,
+    }
+
+
+def _start_capture(event: Event, repo: Repo) -> None:
+    """Detached, as clients kill a hook that is still running when they exit."""
+    import subprocess
+
+    transcript = Path(event.cwd, event["transcript_path"])
+    if not event["transcript_path"] or (event.name == "SessionEnd" and not transcript.exists()):
+        return  # nothing was said, or the client was told to keep no record
+    transcript.open("rb").close()
+    options = {name: event.flags.get(name) for name in ("--project", "--user")}
+    named = [f"{k}={v}" for k, v in (options | {"--session": event.session}).items() if v]
+    subprocess.Popen(
+        [sys.executable, "-P", "-m", "memtool", "capture", str(transcript), "--background", *named],
+        env=environment() | {"MEMTOOL_HOME": str(repo.root)},
+        cwd=event.cwd,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+    )

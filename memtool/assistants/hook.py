@@ -1,0 +1,95 @@
+"""`inject --hook`: one event in, one answer out, exit status 0, within two seconds.
+
+Most events need no answer, and this runs for each of them: import only what the event needs.
+"""
+
+from __future__ import annotations
+
+import _thread
+import gc
+import json
+import os
+import sys
+from collections.abc import Callable
+
+from memtool.assistants.events import Event
+
+WORK_SECONDS = 1.6
+REPORT_SECONDS = 0.15
+
+
+def main(argv: list[str]) -> int:
+    """The caller must end the process at once, as work may be left running in a thread."""
+    if os.environ.get("MEMTOOL_NESTED"):
+        return 0
+    gc.disable()
+    event = Event()
+
+    def work() -> None:
+        event.read(argv)
+        if event.kind:
+            from memtool.assistants import answers
+
+            _lead_group()
+            answers.answer(event)
+
+    def report() -> None:
+        from memtool.assistants import alerts
+
+        alerts.report(event)
+
+    if failure := _attempt(work, WORK_SECONDS):
+        event.failures.append(failure)
+    if event.failures or event.kind in ("start", "prompt"):
+        _attempt(report, REPORT_SECONDS if failure else 2 * REPORT_SECONDS)
+    if reply := event.reply():
+        _attempt(lambda: _send(reply), REPORT_SECONDS)
+    if failure:
+        _stop_children()
+    return 0
+
+
+def _attempt(action: Callable[[], None], seconds: float) -> str:
+    """What went wrong, if anything. A thread can be left behind wherever it is stuck."""
+    done, outcome = _thread.allocate_lock(), [f"the hook gave up after {seconds} s"]
+
+    def run() -> None:
+        try:
+            action()
+            outcome[0] = ""
+        except BaseException as error:
+            expected = type(error).__module__.startswith("memtool") or isinstance(error, OSError)
+            outcome[0] = str(error) if expected else f"{type(error).__name__}: {error}"
+        done.release()
+
+    done.acquire()
+    _thread.start_new_thread(run, ())
+    done.acquire(timeout=seconds)
+    return outcome[0]
+
+
+def _send(reply: dict[str, object]) -> None:
+    sys.stdout.buffer.write(json.dumps(reply, ensure_ascii=False).encode(errors="replace") + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def _lead_group() -> None:
+    """Put the programs that are started from here in a process group apart from the client's."""
+    if sys.platform != "win32" and os.getpgrp() != os.getpid():
+        os.setpgid(0, 0)
+
+
+def _stop_children() -> None:
+    """End a git that hangs. Background work is in a session of its own, and goes on."""
+    if "subprocess" not in sys.modules:
+        return
+    import signal
+    import subprocess
+
+    if sys.platform == "win32":
+        for child in gc.get_objects():
+            if isinstance(child, subprocess.Popen) and child.stdout:
+                child.kill()
+    elif os.getpgrp() == os.getpid():
+        signal.signal(signal.SIGTERM, lambda number, frame: None)
+        os.killpg(0, signal.SIGTERM)

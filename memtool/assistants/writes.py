@@ -1,0 +1,56 @@
+"""An assistant's writes. Those that reach beyond its project wait for the user's review."""
+
+from __future__ import annotations
+
+from typing import Unpack
+
+from memtool.api import Store
+from memtool.api.writing import Fields
+from memtool.errors import MemtoolError
+from memtool.store.memory import PERSONAL, Memory
+
+
+def remember(store: Store, text: str, **fields: Unpack[Fields]) -> Memory:
+    """The new memory, or a candidate."""
+    project = None if fields.get("project") == "global" else store.project
+    team = store.settings["project_stores"].get(project or "", PERSONAL) != PERSONAL
+    wide = not project or team or bool(fields.get("pinned"))
+    return (store.propose if _needs_review(store, wide) else store.add)(text, **fields)
+
+
+def supersede(
+    store: Store, ref: str, text: str | None, by: str | None, reason: str, **fields: Unpack[Fields]
+) -> Memory:
+    """The successor, or a candidate that replaces the old memory once it is accepted."""
+    if (text is None) == (by is None):
+        raise MemtoolError("a replacement is needed", "give either `text` or `by`")
+    old, project = store.show(ref), store.project
+    involved = [old, store.show(by)] if by else [old]
+    wide = any(m.pinned or m.store != PERSONAL or m.project != (project or "") for m in involved)
+    if not _needs_review(store, wide):
+        if text and (stored := _stored_already(store, old, text)):
+            text, by = None, stored.id
+        return store.supersede(old.id, text, by=by, reason=reason, **fields)
+    if text is None:
+        command = f"memtool supersede {old.short_id} --by {involved[-1].short_id}"
+        fix = f"give `text` to propose a replacement, or ask the user to run `{command}`"
+        raise MemtoolError("this change needs the user's approval", fix)
+    return store.propose(text, supersedes=old.id, reason=reason, **fields)
+
+
+def _needs_review(store: Store, wide: bool) -> bool:
+    rule: str = store.settings["agent_writes"]
+    return rule == "review" or (rule == "auto" and wide)
+
+
+def _stored_already(store: Store, old: Memory, text: str) -> Memory | None:
+    """The replacement, if `remember` has just stored it beside the old memory."""
+    for memory in store.similar(text):
+        beside = (memory.project, memory.store, memory.pinned) == (
+            old.project,
+            old.store,
+            old.pinned,
+        )
+        if beside and memory.id != old.id and memory.text.split() == text.split():
+            return memory
+    return None

@@ -1,0 +1,77 @@
+"""run and mcp."""
+
+import sys
+from functools import partial
+from typing import Any
+
+import click
+
+from memtool.api import Store
+from memtool.cli import output, user_environment
+from memtool.cli.options import stack, store_options
+from memtool.errors import MemtoolError
+
+# The store is opened late: a missing one must stop neither the command nor the server.
+_asker_options = stack(
+    click.option("--project", help="The project, in place of the working folder's."),
+    click.option("--user", help="Stamp writes with this user, and read as them."),
+    click.option("--session", metavar="ID", help="The conversation."),
+)
+
+
+@click.command("run", context_settings={"allow_interspersed_args": False})
+@click.argument("command", nargs=-1, required=True)
+@click.option(
+    "--prompt-in",
+    type=click.Choice(["argument", "stdin"]),
+    help="Where the prompt is. Default: the last argument if it is a sentence, else stdin.",
+)
+@click.option("--budget", type=click.IntRange(0), help="Most tokens for the block.")
+@click.option("--format", type=click.Choice(["xml", "list"], case_sensitive=False))
+@_asker_options
+def run_command(
+    command: tuple[str, ...],
+    prompt_in: str | None,
+    budget: int | None,
+    format: str | None,
+    **asker: Any,
+) -> None:
+    """Run any tool with memories put before its prompt.
+
+    Streams, signals and the exit status are the tool's own.
+
+    \b
+    Example:
+      memtool run -- llm "how should the new service authenticate?"
+    """
+    from memtool.assistants import wrapper
+
+    def blocker(prompt: str, room: int | None) -> str:
+        try:
+            store = Store.open(**store_options(**asker))
+            found = store.inject(prompt, start=True, budget=budget, format=format, max_bytes=room)
+        except (MemtoolError, OSError) as error:
+            output.say(f"going on without memories: {error}")
+            return ""
+        return found.block
+
+    try:
+        wrapper.run(command, blocker, prompt_in, user_environment())
+    except (FileNotFoundError, PermissionError) as error:
+        output.say(f"cannot run {command[0]}: {error.strerror}")
+        sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
+
+
+@click.command("mcp")
+@click.option("--folder", help="The project's folder, if the client starts the server elsewhere.")
+@_asker_options
+def mcp_command(folder: str | None, **asker: Any) -> None:
+    """Serve memories to an MCP client on stdin and stdout.
+
+    \b
+    Example:
+      claude mcp add memtool -- memtool mcp
+    """
+    from memtool.assistants import server
+
+    server.build(partial(Store.open, cwd=folder, **store_options(**asker))).run()
