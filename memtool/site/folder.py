@@ -43,9 +43,10 @@ def fill(out: Path, built: Path) -> None:
         cause = "the site needs this name, but no build wrote the file"
         raise MemtoolError(cause, "move it away", str(out / foreign[0]))
     _list(out, old | new)
-    _remove(out, [name for name in old if name not in new or (out / name).is_dir()])
+    _remove(out, old - new)
     for name in new:
-        (built / name).replace(out / name)
+        _remove(out, [name])  # renaming over a file makes ext4 wait for the disk each time
+        (built / name).rename(out / name)
     _list(out, new)
 
 
