@@ -27,7 +27,7 @@ MEMORIES = {
         updated="2026-09-01",
     ),
     f"{SHOP}/active/third.md": memory_file(
-        "# Three attempts, then a person\nA callback retries thrice. 超过三次重试转人工。[[pool]]",
+        "# Three attempts, then a person\nA callback retries on TimeoutError. 超过三次重试转人工。[[pool]]",
         id=IDS[2],
         type="decision",
         tags="[payments]",
@@ -140,6 +140,7 @@ def test_search_in_both_languages_puts_live_memories_first(visit):
         "重试": [live, "Retry callbacks for ever"],
         "连接池": [pool],
         "(.*[": [],
+        "errors": [live],
         "ＲＥＤＩＳ缓存": [pool],
         '"ten times"': ["Retry callbacks ten times"],
         "连接池的上限是多少？": [pool],

@@ -180,7 +180,7 @@ class Pages:
             title = self._(_TYPES[value]) if value and kind == "type" else value or self._("Global")
             title = f"#{title}" if kind == "tag" else title
             shelves.append(Shelf(name_for(kind, value), title, nodes, [n for n in nodes if n.live]))
-        return sorted(shelves, key=lambda shelf: (-len(shelf.live), shelf.title))
+        return sorted(shelves, key=lambda shelf: (-len(shelf.nodes), shelf.title))
 
     def _attention(self) -> dict[str, list[Node]]:
         soon, live = time.time() + SOON, [node for node in self._nodes if node.live]

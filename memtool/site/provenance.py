@@ -17,7 +17,8 @@ class Change(NamedTuple):
 
 def changes(repo: git.Repo, head: str) -> dict[str, list[Change]]:
     """By memory id, the latest first. Subjects are not read: one may name a private memory."""
-    trailers = [f"%(trailers:key=Memtool-{key},valueonly,separator=%x20)" for key in _KEYS]
+    keys = ("Id", "Action", "Actor")
+    trailers = [f"%(trailers:key=Memtool-{key},valueonly,separator=%x20)" for key in keys]
     form = "%x1f".join(["%h", "%as", *trailers])
     found = defaultdict(list)
     for row in git.fields(repo.query("log", "-z", "--no-show-signature", f"--format={form}", head)):
@@ -25,6 +26,3 @@ def changes(repo: git.Repo, head: str) -> dict[str, list[Change]]:
         for memory_id in ids.split():
             found[memory_id].append(Change(commit, date, action, actor))
     return dict(found)
-
-
-_KEYS = ("Id", "Action", "Actor")

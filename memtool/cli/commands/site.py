@@ -68,8 +68,9 @@ def serve(port: int, store: str | None, user: str | None, as_json: bool) -> None
       memtool site serve --port 8000
     """
     opened, own = _open(user)
-    for name in {"SIGTERM", "SIGHUP"} & vars(signal).keys():  # these too delete the pages
-        signal.signal(getattr(signal, name), signal.default_int_handler)
+    for number in signal.Signals:  # stop as for Ctrl-C, which deletes the pages
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt), opened.site_serve(store=store, own=own, port=port) as server:
         if as_json:
             output.emit({"url": server.url})

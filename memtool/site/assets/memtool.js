@@ -16,11 +16,14 @@
     return made;
   }
 
-  // A Latin word matches from the start of a word, so its stem finds the other forms too.
+  // An English word finds longer words that start with it, and its own other forms.
   function wordPattern(word) {
     if (!/^[a-z]+$/.test(word)) return literal(word);
-    const stem = word.replace(/(?<=.{4})(ies|ied|ing|ed|es|e|y)$|(?<=.{2}[^s])s$/, "");
-    return `(?<![a-z])${stem.replace(/(?<=.{3})(.)\1$/, "$1")}[a-z]*`;
+    const stem = word
+      .replace(/(?<=.{4})(ies|ied|ing|ed|es|e|y)$|(?<=.{2}[^s])s$/, "")
+      .replace(/(?<=.{2})(.)\1$/, "$1");
+    const forms = `${stem}${stem.at(-1)}?(?:ies|ied|ing|ed|es|e|s|y)?`;
+    return `(?<![a-z])(?:${word}[a-z]*|${forms})(?![a-z])`;
   }
 
   // What a memory must hold. Chinese is cut into words, so a whole question works as a query.
@@ -75,7 +78,8 @@
     for (const entry of entries) {
       entry.head = fold(`${entry.title} ${entry.tags}`);
       const rest = `${entry.text} ${entry.reason} ${entry.project} ${entry.url.slice(0, 8)}`;
-      entry.all = `${entry.head} ${fold(rest)}`;
+      const humps = `${entry.title} ${entry.text}`.match(/(?<=[a-z])[A-Z][a-z]+/g) ?? [];
+      entry.all = `${entry.head} ${fold(`${rest} ${humps}`)}`;
     }
     input.oninput = () => {
       const terms = termsOf(input.value.slice(0, 200));
