@@ -44,7 +44,7 @@ class Recovering(Editing):
         It supersedes whatever had replaced it, unless `keep_both` is set.
         """
         from memtool.history import revival
-        from memtool.store import lifecycle
+        from memtool.store import inbox, lifecycle
 
         reason = lifecycle.tidy({"reason": reason}).get("reason")
         with self._thread(ref, any_session=not self.session) as (lineage, _):
@@ -62,7 +62,7 @@ class Recovering(Editing):
             missing = bool(present) and not tx.exists(memory.path)
             if missing:  # deleted, but only in the work tree
                 tx.repo.run("checkout", "--quiet", "HEAD", "--", memory.path)
-            if present and memory.active and not revival.has_expired(memory):
+            if present and memory.active and not inbox.expired(memory.expires):
                 current = tx.read(memory.path)
                 if not at and not missing:
                     fix = "to bring back an earlier wording, give --at DATE or --at COMMIT"
@@ -107,15 +107,13 @@ class Recovering(Editing):
                 log = stack.enter_context(changelog.opened(self._repo_of(store), self.progress))
                 return Lineage(log, store, self.settings["importance_default"], visible)
 
-            absent = NotFound(f"no memory matches {ref[:80]!r}")
+            absent = MemtoolError(f"{ref!r} has no history", "run `memtool reindex`")
             try:
                 memory = self._read(lambda lib: lib.within(any_session=any_session).find(ref))
             except MemtoolError as error:
                 if not (isinstance(error, NotFound) or error.path.startswith("memories/")):
                     raise
-                absent.cause, absent.fix = error.cause, error.fix
-                absent.path, absent.line = error.path, error.line
-                lineages = map(lineage_of, self._repos())
+                absent, lineages = error, map(lineage_of, self._repos())
                 found = [(each, t) for each in lineages for t in each.named(error.path or ref)]
             else:
                 lineage = lineage_of(memory.store)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Sequence
 from typing import Any
 
 from memtool.errors import MemtoolError
 from memtool.history.lineage import Lineage, Thread, Version
-from memtool.store import dates, document, lifecycle, moments
+from memtool.store import document, inbox, lifecycle, moments
 from memtool.store.memory import Memory
 from memtool.store.transaction import Transaction
 
@@ -35,10 +34,6 @@ def version_at(lineage: Lineage, thread: Thread, when: str) -> Version:
     raise MemtoolError(f"there was no version of {short_id} at {when}", fix)
 
 
-def has_expired(memory: Memory) -> bool:
-    return bool(memory.expires and dates.timestamp(memory.expires, end_of_day=True) <= time.time())
-
-
 def revive(
     tx: Transaction,
     memory: Memory,
@@ -55,7 +50,7 @@ def revive(
     if displaced or not memory.active:
         ids = [*memory.supersedes, *(other.id for other in displaced)]
         wanted |= {"supersedes": list(dict.fromkeys(ids)), "reason": reason if displaced else None}
-    if has_expired(then):
+    if inbox.expired(then.expires):
         wanted["expires"] = None
     changes = {name: value or None for name, value in lifecycle.differences(then, wanted).items()}
     if not deleted:

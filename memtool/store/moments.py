@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from memtool.errors import MemtoolError
-from memtool.store import dates
+from memtool.store import dates, layout
 from memtool.store.git import Repo
+
+_DAYS_AGO = {"today": 0, "yesterday": 1, "今天": 0, "昨天": 1}
 
 
 class Moment(NamedTuple):
@@ -24,14 +27,28 @@ class Moment(NamedTuple):
 
 def resolve(repo: Repo, when: str) -> Moment:
     """A date means its end, and a span (`7d`) that long ago. Anything else names a commit."""
+    when = when.strip()
+    # A short hash may be all digits, and read like a date.
+    if re.fullmatch(r"\d{7,}", when) and (found := _commit(repo, when)):
+        return found
     try:
+        if (days := _DAYS_AGO.get(when.lower())) is not None:
+            when = (date.today() - timedelta(days)).isoformat()
         spelled = dates.resolve(when, direction=-1)
         return Moment(dates.timestamp(spelled, end_of_day=True) - ("T" not in spelled))
     except ValueError as error:
         cause = str(error)
-    if re.fullmatch(r"\w[\w./~^@{}-]*", when):
-        args = ("log", "-1", "--format=%H %ct", f"{when}^{{commit}}", "--")
-        if found := repo.text(*args, check=False).split():
-            return Moment(int(found[1]), found[0])
+    if re.fullmatch(r"\w[\w./~^@{}-]*", when) and (found := _commit(repo, when)):
+        return found
     fix = "give a date such as 2026-03-02, a span such as 7d, or a commit of the store"
     raise MemtoolError(f"{when!r} is no commit, and {cause}", fix)
+
+
+def _commit(repo: Repo, name: str) -> Moment | None:
+    """A commit of this store, or of a team store mounted in it."""
+    teams = sorted((repo.root / layout.MOUNTS).glob("*/.git"))
+    for store in (repo, *(Repo(git_dir.parent) for git_dir in teams)):
+        args = ("rev-list", "-1", "--timestamp", f"{name}^{{commit}}", "--")
+        if found := store.text(*args, check=False).split():
+            return Moment(int(found[0]), found[1])
+    return None

@@ -37,7 +37,7 @@ def record(repo: Repo, ids: Iterable[str], *, injected: bool) -> None:
     if rows := [(memory_id, injected, time.time()) for memory_id in ids]:
         with suppress(sqlite3.Error), connect(repo) as db:
             db.executemany(
-                "INSERT INTO usage VALUES (?1, 1, ?2, ?3, ?3) ON CONFLICT DO UPDATE"
+                "INSERT INTO usage VALUES (?1, 1, ?2, ?3, ?3) ON CONFLICT (id) DO UPDATE"
                 " SET uses = uses + 1, injections = injections + ?2, last_used = ?3",
                 rows,
             )
@@ -52,3 +52,19 @@ def lookup(repo: Repo, ids: Iterable[str]) -> dict[str, Use]:
         )
         return {row[0]: Use(*row[1:]) for row in rows}
     return {}
+
+
+def since(repo: Repo) -> float | None:
+    """When this machine first recorded a use. Disuse before then is unknown."""
+    with suppress(sqlite3.Error), connect(repo) as db:
+        first: float | None = db.execute("SELECT min(first_used) FROM usage").fetchone()[0]
+        return first
+    return None
+
+
+def is_damaged(repo: Repo) -> bool:
+    try:
+        with connect(repo) as db:
+            return bool(db.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)])
+    except sqlite3.DatabaseError as error:
+        return not isinstance(error, sqlite3.OperationalError)  # that one is busy, or read-only

@@ -1,0 +1,83 @@
+"""Memories in one file: JSON Lines for programs, or a Markdown digest for people."""
+
+from __future__ import annotations
+
+import json
+import re
+from itertools import groupby
+from typing import Any
+
+from markdown_it import MarkdownIt
+
+from memtool.retrieval.library import Library
+from memtool.store.memory import PERSONAL, Memory
+
+# JSON allows these as they are, but many readers take them for the end of a line.
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+_MARKDOWN = MarkdownIt("commonmark").disable(["inline", "html_block"])
+
+
+def records(library: Library) -> list[dict[str, Any]]:
+    """Each memory as JSON, with its whole committed file as `file`."""
+    found = []
+    for _, snapshot, scope in library.views:
+        memories = snapshot.select(scope, "ORDER BY path")
+        blobs = [blob for (blob,) in snapshot.query("blob", scope, "ORDER BY path")]
+        for memory, data in zip(memories, snapshot.repo.contents(blobs), strict=True):
+            found.append({**memory.to_json(), "file": (data or b"").decode()})
+    return found
+
+
+def json_lines(library: Library) -> str:
+    text = "".join(f"{json.dumps(record, ensure_ascii=False)}\n" for record in records(library))
+    for code, escape in _LINE_BREAKS.items():
+        text = text.replace(chr(code), escape)
+    return text
+
+
+def digest(library: Library) -> str:
+    """A section for each project, and in it each memory, oldest first."""
+    memories = sorted(library.select(), key=lambda m: (m.store != PERSONAL, _place(m), m.created))
+    parts = ["# 记忆" if library.settings["language"] == "zh" else "# Memories"]
+    for place, members in groupby(memories, _place):
+        parts.append(f"## {_escaped(' / '.join(place[1:]))}")
+        for memory in members:
+            parts += [f"### {_escaped(memory.title)}", _facts(memory), _body(memory)]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _place(memory: Memory) -> tuple[str, ...]:
+    team = [] if memory.store == PERSONAL else [memory.store]
+    return (f"{memory.store} {bool(memory.project)}", *team, memory.project or "global")
+
+
+def _facts(memory: Memory) -> str:
+    facts = [
+        memory.type,
+        memory.updated[:10],
+        memory.status != "active" and memory.status,
+        memory.importance != "normal" and memory.importance,
+        memory.pinned and "pinned",
+        memory.expires and f"expires {memory.expires[:10]}",
+        ", ".join(memory.tags),
+    ]
+    return " · ".join([f"`{memory.short_id}`", *(_escaped(str(fact)) for fact in facts if fact)])
+
+
+def _body(memory: Memory) -> str:
+    """The text without its title, its headings set below the digest's, and its fences closed."""
+    if not re.search(r"(?m)^ {0,3}(#|```|~~~|=+ *$|-+ *$)", memory.text):
+        return "" if memory.text == memory.title else memory.text
+    lines = memory.text.split("\n")
+    tokens = _MARKDOWN.parse(f"{memory.text}\n\n.")  # an open fence swallows the last line
+    if tokens[-1].type == "fence":
+        lines.append(tokens[-1].markup)
+    for token, inline in reversed(list(zip(tokens, tokens[1:], strict=False))):
+        if token.type == "heading_open" and token.map and not token.level:
+            heading = f"{'#' * min(6, int(token.tag[1]) + 3)} {inline.content}"
+            lines[slice(*token.map)] = [] if inline.content == memory.title else [heading]
+    return "\n".join(lines).strip("\n")
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\<\[*]", r"\\\g<0>", text)

@@ -1,0 +1,61 @@
+"""What is stored, used and injected."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from datetime import datetime
+from typing import Any
+
+from memtool.retrieval.library import Library
+from memtool.store import usage
+from memtool.store.git import Repo
+from memtool.store.memory import PERSONAL
+
+MOST_USED = 10
+_COLUMNS = "id, active, expires, status, project, type, importance, pinned, tags"
+
+
+def gather(library: Library, repo: Repo) -> dict[str, Any]:
+    """The counts `by_*`, but for status, are of live memories."""
+    ids, live, pinned, now = [], set(), 0, time.time()
+    names = ("status", "project", "type", "importance", "tag")
+    counts: dict[str, Counter[str]] = {name: Counter() for name in names}
+    for _, snapshot, scope in library.within(live=False).views:
+        team = "" if snapshot.store == PERSONAL else f"{snapshot.store}:"
+        for row in snapshot.query(_COLUMNS, scope):
+            memory_id, active, expires, status, project, kind, importance, is_pinned, tags = row
+            ids.append(memory_id)
+            if not active or expires <= now:
+                dormant = "expired" if active else "archived"
+                counts["status"][dormant if status == "active" else status] += 1
+                continue
+            live.add(memory_id)
+            pinned += is_pinned
+            counts["status"]["active"] += 1
+            counts["project"][team + (project or "global")] += 1
+            counts["type"][kind] += 1
+            counts["importance"][importance or library.settings["importance_default"]] += 1
+            counts["tag"].update(filter(None, tags.split("\n")))
+    uses = usage.lookup(repo, ids)
+    top = sorted(live & uses.keys(), key=lambda i: (-uses[i].uses, i))[:MOST_USED]
+    titles = {memory.id: memory.title for memory in library.with_ids(top)}
+    return {
+        "total": len(ids),
+        "live": len(live),
+        "pinned": pinned,
+        **{f"by_{name}": dict(counter.most_common()) for name, counter in counts.items()},
+        "recorded_since": _date(usage.since(repo)),
+        "uses": sum(use.uses for use in uses.values()),
+        "injections": sum(use.injections for use in uses.values()),
+        "never_used": len(live - uses.keys()),
+        "most_used": [
+            {"id": i, "title": title, **uses[i]._asdict(), "last_used": _date(uses[i].last_used)}
+            for i in top
+            if (title := titles.get(i))
+        ],
+    }
+
+
+def _date(moment: float | None) -> str | None:
+    return datetime.fromtimestamp(int(moment)).astimezone().isoformat() if moment else None
