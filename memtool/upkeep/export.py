@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from markdown_it import MarkdownIt
@@ -72,7 +72,7 @@ def _body(memory: Memory) -> str:
     tokens = _MARKDOWN.parse(f"{memory.text}\n\n.")  # an open fence swallows the last line
     if tokens[-1].type == "fence":
         lines.append(tokens[-1].markup)
-    for token, inline in reversed(list(zip(tokens, tokens[1:], strict=False))):
+    for token, inline in reversed(list(pairwise(tokens))):
         if token.type == "heading_open" and token.map and not token.level:
             heading = f"{'#' * min(6, int(token.tag[1]) + 3)} {inline.content}"
             lines[slice(*token.map)] = [] if inline.content == memory.title else [heading]

@@ -67,7 +67,9 @@ def backup_command(file: Path | None, out: Path | None, restore: bool, as_json: 
     if not restore:
         _report("Backed up to", Store.open(**store_options()).backup(file or out), as_json)
     elif file:
-        _report("Restored the store at", Store.restore_backup(file, **store_options()).root, as_json)
+        _report(
+            "Restored the store at", Store.restore_backup(file, **store_options()).root, as_json
+        )
     else:
         raise click.UsageError("give the FILE to restore")
 
