@@ -27,7 +27,9 @@ def load(machine, size):
     machine.env["MEMTOOL_PROJECT"] = "bench"
     stream, now = [], int(time.time())
     for n, (text, fields) in enumerate(harness.notes(size)):
-        file = harness.memory_file(text, {"id": str(uuid.uuid5(uuid.NAMESPACE_OID, str(n))), **fields})
+        file = harness.memory_file(
+            text, {"id": str(uuid.uuid5(uuid.NAMESPACE_OID, str(n))), **fields}
+        )
         when = now - 365 * DAY * (size - n) // size
         stream += [
             f"commit refs/heads/main\ncommitter Benchmark <benchmark@example.com> {when} +0000\n",

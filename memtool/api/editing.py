@@ -51,6 +51,8 @@ class Editing(Writing):
                     raise MemtoolError("this file was changed while you were editing", fix, path)
                 edits = self._stage(tx, store, {path: draft.read_bytes()})
                 self._commit_edits(tx, edits, reason)
+                if not edits and draft.read_bytes() != original:  # edited back to what HEAD has
+                    transaction.put(repo, path, draft.read_bytes())
         if not edits:
             self.notify("nothing was changed")
         return edits[0].memory if edits and edits[0].memory else self._find(path)

@@ -36,12 +36,15 @@ class Upkeep(Editing, Administering):
             proposals = [proposal for proposal in proposals if proposal.memory.id in agreed]
         if not (apply and proposals):
             return proposals
-        why = {proposal.memory.id: f"pruned: {proposal.why}" for proposal in proposals}
+        why = {(memory.store, memory.path): f"pruned: {why}" for memory, _, why in proposals}
+        roots = {store: repo.root for store, repo in self._repos().items()}
         archived = self._amend(
-            list(why), "prune", lambda tx, m: {"status": "archived", "reason": why[m.id]}, None
+            [str(roots[store] / path) for store, path in why],  # a copied file shares its id
+            "prune",
+            lambda tx, memory: {"status": "archived", "reason": why[memory.store, memory.path]},
+            None,
         )
-        by_id = {memory.id: memory for memory in archived}
-        return [proposal._replace(memory=by_id[proposal.memory.id]) for proposal in proposals]
+        return [p._replace(memory=memory) for p, memory in zip(proposals, archived, strict=True)]
 
     def stats(self, *, all_projects: bool = True) -> dict[str, Any]:
         """What is stored, and how much of it this machine has used and injected."""
@@ -87,7 +90,6 @@ class Upkeep(Editing, Administering):
         store = cls(path, **options)
         try:
             store._refresh()
-            store._index_history()
         except MemtoolError as error:  # the backup may hold settings that were being edited
             store.notify(f"the store is restored, but {error}")
         return store
@@ -135,6 +137,15 @@ class Upkeep(Editing, Administering):
         """
         self._index_history()
         return super().reindex(purge=purge)
+
+    def _refresh(self) -> None:
+        """About one write in sixteen also feeds `history`, which thus never has far to catch up."""
+        from memtool.history import changelog
+
+        super()._refresh()
+        begun = (self._repo.state / changelog.FILE).exists()
+        if self.patient and (not begun or str(self._repo.head()).endswith("0")):
+            self._index_history()
 
     def _index_history(self) -> None:
         """Read the commits that `history` has not seen, so that it need not."""
