@@ -27,7 +27,8 @@ MEMORIES = {
         updated="2026-09-01",
     ),
     f"{SHOP}/active/third.md": memory_file(
-        "# Three attempts, then a person\nA callback retries on TimeoutError. 超过三次重试转人工。[[pool]]",
+        "# Three attempts, then a person\n"
+        "A callback retries on TimeoutError. 超过三次重试转人工。[[pool]]",
         id=IDS[2],
         type="decision",
         tags="[payments]",

@@ -111,5 +111,6 @@ class _Parser(MarkdownIt):
         return bool(links.WEB.match(url) or links.NOTE.match(url))
 
 
-_PARSER = _Parser("js-default", {"breaks": True})  # tables and strikethrough, but no raw HTML
+# Tables and strikethrough, but no raw HTML. Deeper nesting would make runs of brackets slow.
+_PARSER = _Parser("js-default", {"breaks": True, "maxNesting": 24})
 _PARSER.inline.ruler.before("link", "wikilink", _wikilink)
