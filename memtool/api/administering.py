@@ -64,7 +64,7 @@ class Administering(Base):
                 "live": library.count(),
                 "total": everything.count(),
                 "archived": everything.within(statuses=["superseded", "archived"]).count(),
-                "inbox": len(inbox.paths(self._repo)),
+                "inbox": inbox.waiting(self._repo, self._reader),
                 "model": {
                     "name": library.settings["embedding.model"],
                     "state": model.state(library.settings),

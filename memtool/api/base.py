@@ -16,7 +16,7 @@ from memtool.retrieval.index import Index
 from memtool.retrieval.library import Library, View
 from memtool.retrieval.results import Notify, Progress
 from memtool.retrieval.scope import Scope
-from memtool.store import layout, projects, settings
+from memtool.store import location, projects, settings
 from memtool.store.git import Repo
 from memtool.store.memory import PERSONAL
 from memtool.store.settings import Settings
@@ -26,10 +26,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
-
-
-def home(path: PathLike | None = None) -> Path:
-    return Path(path or os.environ.get("MEMTOOL_HOME") or "~/.memtool").expanduser().resolve()
 
 
 def _log(message: str) -> None:
@@ -61,7 +57,7 @@ class Base:
         notify: Notify = _log,
         progress: Progress = lambda task, done, total: None,
     ) -> None:
-        self.root = home(path)
+        self.root = location.home(path)
         self.user = user or os.environ.get("MEMTOOL_USER") or None
         self.session, self.actor, self.patient = session, actor, patient
         self.cwd = Path(cwd or ".").absolute()
@@ -106,12 +102,7 @@ class Base:
 
     def _repos(self) -> dict[str, Repo]:
         """The personal store, then each team store, by name."""
-        mounts = self.root / layout.MOUNTS
-        names = sorted(os.listdir(mounts)) if mounts.is_dir() else []
-        teams = {
-            n: Repo(mounts / n) for n in names if n[0] != "." and (mounts / n / ".git").exists()
-        }
-        return {PERSONAL: self._repo, **teams}
+        return {PERSONAL: self._repo, **location.teams(self.root)}
 
     def _repo_of(self, store: str) -> Repo:
         if repo := self._repos().get(store):

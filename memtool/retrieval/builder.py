@@ -135,21 +135,21 @@ def _add_segment(
         if first - earlier > max(end - first, _MERGE_FLOOR) or end - earlier > _MERGE_CEILING:
             break
         first = earlier
-    owners_and_lengths = array("i")
+    facts = array("i")  # of each passage: its memory, its length, and whether it is Chinese
 
     def documents() -> Iterator[list[str]]:
         sql = "SELECT row, data FROM memories WHERE row >= ? ORDER BY row"
         for row, data in db.execute(sql, [first]).fetchall():
             for text in passages.indexed(catalog.decode(data)):
                 found = terms.of_text(text)
-                owners_and_lengths.extend((row, len(found)))
-                progress("Indexing keywords", len(owners_and_lengths) // 2, end - first)
+                facts.extend((row, len(found), terms.is_chinese(text)))
+                progress("Indexing keywords", len(facts) // 3, end - first)
                 yield found
 
     name = f"keywords-{os.urandom(6).hex()}"
     keywords.write(folder / name, documents())
     db.execute("DELETE FROM segments WHERE first >= ?", [first])
-    db.execute("INSERT INTO segments VALUES (?, ?, ?)", [first, name, owners_and_lengths.tobytes()])
+    db.execute("INSERT INTO segments VALUES (?, ?, ?)", [first, name, facts.tobytes()])
 
 
 def _projects(db: sqlite3.Connection, recorded: dict[str, object]) -> dict[str, object]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sqlite3
-import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -14,9 +13,9 @@ from memtool import files
 from memtool.errors import MemtoolError
 from memtool.retrieval.catalog import Snapshot
 from memtool.retrieval.results import Progress
-from memtool.store.git import Entry, Repo, environment
+from memtool.store.git import Entry, Repo
 
-VERSION = 2  # raise it when the catalog, the terms, the passages or the validator change
+VERSION = 3  # raise it when the catalog, the terms, the passages or the validator change
 PATIENCE = 600.0
 QUICK_FILES = 40
 CATCH_UP_SECONDS = 1800
@@ -83,22 +82,13 @@ class Index:
 
     def catch_up_later(self) -> None:
         """Start the background process, unless one was started within the last minute."""
-        import subprocess
+        from memtool.store import detached
 
         marker = self.repo.state / "catch-up.started"
         if marker.exists() and time.time() - marker.stat().st_mtime < 60:
             return
         files.write(marker, b"")
-        subprocess.Popen(
-            [sys.executable, "-P", "-m", "memtool", "reindex", "--background"],
-            env=environment() | {"MEMTOOL_HOME": str(self._home)},
-            cwd=self._home,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-            creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
-        )
+        detached.start(self._home, "reindex", "--background")
 
     def _open_head(self) -> Snapshot:
         head, snapshot = self._head(), self.peek()

@@ -18,6 +18,7 @@ from memtool.store.memory import Memory
 from memtool.store.settings import Settings
 
 MIN_PREFIX = 4
+SIMILAR = 0.8
 
 
 class NotFound(MemtoolError):
@@ -74,9 +75,7 @@ class Library:
 
     def similar(self, text: str, limit: int = 3) -> list[Hit]:
         """Memories that seem to be on the same subject as this would-be memory."""
-        from memtool.retrieval import ranking
-
-        return [hit for hit in self.rank(text, limit + 2) if ranking.same_subject(hit)][:limit]
+        return [hit for hit in self.rank(text, limit + 2) if hit.relevance >= SIMILAR][:limit]
 
     def find(self, ref: str) -> Memory:
         """The memory with this id, id prefix, name or path, in any project and status."""

@@ -1,37 +1,94 @@
-"""The vector lane: keep the vectors up to date, and compare a text with them."""
+"""The vector lane: keep the vectors up to date, and compare a prompt with them."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import NamedTuple
+
+import numpy as np
 
 from memtool import files
-from memtool.retrieval import model, vectors
+from memtool.retrieval import background, model, vectors
 from memtool.retrieval.catalog import Snapshot
+from memtool.retrieval.corpus import Corpus, Scores
 from memtool.retrieval.index import PATIENCE, Index
 from memtool.retrieval.model.encoder import Floats
 from memtool.store.settings import Settings
 
-if TYPE_CHECKING:
-    pass
+QUICK_BYTES = 2000
+# What is near every prompt, or near every memory in scope, is that much less of a match.
+PROMPT_CENTRING, STORE_CENTRING = 0.3, 0.5
+_PRIOR_MEMORIES, _SAMPLE = 30, 1000
 
-QUICK_PASSAGES = 16
+
+class Model(NamedTuple):
+    embedder: model.Embedder
+    background: background.Background
 
 
-def open_model(settings: Settings, *, patient: bool) -> tuple[model.Embedder, int] | None:
-    embedder = model.load(settings, timeout=30 if patient else 1)
-    return (embedder, embedder.embed(["x"]).shape[1]) if embedder else None
+class Meaning(NamedTuple):
+    """Likeness in standard deviations above that of an unrelated pair; NaN without a vector."""
+
+    by_passage: Scores
+    vectors: Sequence[tuple[int, Floats]]  # each store's first passage, and its vectors
+
+    def vector(self, passage: int) -> Floats | None:
+        rows = (m[passage - first] for first, m in self.vectors if 0 <= passage - first < len(m))
+        return next(rows, None)
+
+
+def open_model(settings: Settings, index: Index) -> Model | None:
+    embedder = model.load(settings, timeout=30 if index.patient else 1)
+    if embedder is None:
+        return None
+    if known := background.load(embedder, make=index.patient):
+        return Model(embedder, known)
+    index.catch_up_later()
+    return None
 
 
 def catch_up(index: Index, snapshot: Snapshot, settings: Settings) -> None:
+    if opened := open_model(settings, index):
+        _current(index, snapshot, opened)
+
+
+def compare(corpus: Corpus, parts: Sequence[str], settings: Settings) -> Meaning | None:
+    """Each passage against the part of the prompt that is most like it. None with no model."""
+    opened = open_model(settings, corpus.views[0].index)
+    if opened is None:
+        return None
+    embedder, (prompts, memories) = opened
+    queries = embedder.embed(parts)
+    if queries.shape[1] != opened.background.width:
+        raise model.Unavailable("the model's vectors changed size", "give the new model a new name")
+    stores, first = [], 0
+    for index, snapshot, _ in corpus.views:
+        stores.append((first, _current(index, snapshot, opened)))
+        first += snapshot.meta.passages
+
+    sample = corpus.in_scope[:: len(corpus.in_scope) // _SAMPLE + 1]
+    sampled = np.concatenate(
+        [m[sample[(sample >= at) & (sample < at + len(m))] - at] for at, m in stores]
+    )
+    centre = (sampled.sum(0) + _PRIOR_MEMORIES * memories.mean(0)) / (
+        len(sampled) + _PRIOR_MEMORIES
+    )
+    shift = PROMPT_CENTRING * prompts.mean(0) + STORE_CENTRING * centre
+    unrelated = (prompts - shift) @ memories.T
+    queries = (queries - shift).astype(np.float32)
+
+    by_passage = np.full(len(corpus.owner), np.nan)
+    for first, matrix in stores:
+        by_passage[first : first + len(matrix)] = (matrix @ queries.T).max(1)
+    return Meaning((by_passage - unrelated.mean()) / max(unrelated.std(), 1e-6), stores)
+
+
+def _current(index: Index, snapshot: Snapshot, opened: Model) -> Floats:
     """Embed what is new, now if there is time and otherwise in the background."""
-    if opened := open_model(settings, patient=index.patient):
-        current(index, snapshot, *opened)
-
-
-def current(index: Index, snapshot: Snapshot, embedder: model.Embedder, width: int) -> Floats:
+    embedder, width = opened.embedder, opened.background.width
     missing = vectors.missing(snapshot, embedder, width)
-    if missing > QUICK_PASSAGES and not index.patient:
+    if missing and not index.patient and not vectors.at_most(snapshot, missing, QUICK_BYTES):
         index.catch_up_later()
     elif missing:
         with suppress(files.Busy):

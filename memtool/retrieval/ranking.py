@@ -1,19 +1,40 @@
-"""The one ranking function."""
+"""The one ranking function: find the candidates, judge their relevance, then order them."""
 
 from __future__ import annotations
 
+import math
+import re
+import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from memtool.retrieval import meaning, passages, terms
-from memtool.retrieval.corpus import Corpus
+from memtool.retrieval import focus, meaning, model, passages, relevance, terms, wording
+from memtool.retrieval.corpus import Corpus, Scores
+from memtool.retrieval.model.encoder import Floats
 from memtool.retrieval.results import Hit, Notify
+from memtool.store import dates, usage
+from memtool.store.memory import Memory
 from memtool.store.settings import Settings
 
 if TYPE_CHECKING:
     from memtool.retrieval.library import View
+
+SPARE_CANDIDATES = 20
+FAR_BEHIND = 0.25  # odds of relevance, as a share of the best memory's
+DUPLICATE_COSINE, DUPLICATE_OVERLAP = 0.93, 0.8
+_IMPORTANCE = {"high": 1.0, "normal": 0.5, "low": 0.0}
+USE_IN_FRESHNESS = 0.4  # less than a change, or the older of two rivals would keep its lead
+_ODDS_CEILING = 0.9
+
+
+class _Candidate(NamedTuple):
+    memory: Memory
+    number: int
+    relevance: float
+    signals: dict[str, float]
+    score: float
 
 
 def rank(
@@ -22,30 +43,118 @@ def rank(
     corpus = Corpus(views)
     if not corpus.size:
         return []
-    wanted = terms.of_prompt(text)
-    words = np.zeros(len(corpus.owner))
-    for places, _ in corpus.postings(wanted).values():
-        words[places] += 1 / len(wanted)
-    cosine = np.full(len(corpus.owner), np.nan)
-    if opened := meaning.open_model(settings, patient=views[0].index.patient):
-        query, at = opened[0].embed([text[:1000]])[0], 0
-        for index, snapshot, _ in views:
-            known = meaning.current(index, snapshot, *opened)
-            cosine[at : at + len(known)] = known @ query
-            at += snapshot.meta.passages
-    match = np.where(np.isnan(cosine), 2 * words, 0.5 + 3 * (cosine - 0.66) + 0.3 * words)
-    best = corpus.best(match)
-    numbers = [n for n in np.argsort(-best)[:limit].tolist() if best[n] != 0]
-    hits = []
-    for number, memory in zip(numbers, corpus.memories(numbers), strict=True):
-        shown = passages.shown(memory)
-        passage = shown[int(match[corpus.passages_of(number)[: len(shown)]].argmax())]
-        relevance = float(np.clip(best[number], 0, 1))
-        dropped = "not relevant" if relevance < settings["retrieval.threshold"] else ""
+    with wording.lane(corpus) as lane:
+        parts = focus.parts(text, lane.rarity)
+        wanted = terms.of_prompt("\n".join(parts))
+        words = lane.score(wanted)
+    try:
+        sense = meaning.compare(corpus, parts, settings)
+    except model.Unavailable as error:
+        notify(f"keywords only: {error}")
+        sense = None
+    by_passage = sense.by_passage if sense else np.full(len(corpus.owner), np.nan)
+    likeness = corpus.best(by_passage)
+    foreign = 1 - corpus.best(1.0 * (corpus.chinese == terms.is_chinese(parts[0])))
+    judged = relevance.judge(likeness, words.total, words.others, foreign, len(wanted), len(parts))
+
+    numbers = _shortlist(judged, (words.total > 0) | ~np.isnan(likeness), limit)
+    candidates = _scored(corpus, numbers, judged, " ".join(parts), settings)
+    best = min(max((c.relevance for c in candidates), default=0), _ODDS_CEILING)
+    passage_scores = np.nan_to_num(by_passage) + 2 * words.by_passage
+    hits: list[Hit] = []
+    kept: list[_Gist] = []
+    for memory, number, chance, signals, score in candidates[:limit]:
+        places, shown = corpus.passages_of(number), passages.shown(memory)
+        passage = shown[int(passage_scores[places[: len(shown)]].argmax())]
+        gist = _Gist(
+            memory, set(terms.of_text(passage)), sense.vector(places[0]) if sense else None
+        )
+        dropped = ""
+        if chance < settings["retrieval.threshold"]:
+            dropped = f"relevance below the threshold ({settings['retrieval.threshold']:g})"
+        elif _odds(chance) < FAR_BEHIND * _odds(best) * _odds(settings["retrieval.threshold"]):
+            dropped = "far less relevant than the best"
+        elif twin := next((other for other in kept if gist.repeats(other, set(wanted))), None):
+            dropped = f"says the same as {twin.memory.short_id}"
+        else:
+            kept.append(gist)
+        shares = {"meaning": likeness[number], "keywords": words.total[number], **signals}
+        explained = {k: round(float(v), 2) for k, v in shares.items() if not math.isnan(v)}
+        matched = {"terms": [term for term in wanted if term in gist.words]}
         spans = list(terms.spans(passage, set(wanted)))
-        hits.append(Hit(memory, float(best[number]), relevance, passage, spans, {}, dropped))
+        hits.append(Hit(memory, score, chance, passage, spans, explained | matched, dropped))
     return hits
 
 
-def same_subject(hit: Hit) -> bool:
-    return hit.relevance > 0.8
+def _shortlist(judged: relevance.Judgement, matched: np.ndarray, limit: int) -> list[int]:
+    """The best by either measure, with some to spare for reordering."""
+
+    def top(scores: Scores) -> list[int]:
+        pool = np.flatnonzero(matched)
+        if len(pool) > (count := limit + SPARE_CANDIDATES):
+            pool = pool[np.argpartition(-scores[pool], count)[:count]]
+        return list(map(int, pool))
+
+    return sorted({*top(judged.match), *top(judged.relevance)})
+
+
+def _scored(
+    corpus: Corpus, numbers: list[int], judged: relevance.Judgement, prompt: str, settings: Settings
+) -> list[_Candidate]:
+    """Best first. Every relevant memory scores above 0.5, and every other below.
+
+    The text match spans several units and the other signals at most one, so with the default
+    weights those decide only between memories that match about equally.
+    """
+    memories = corpus.memories(numbers)
+    uses = usage.lookup(corpus.views[0].snapshot.repo, [memory.id for memory in memories])
+    now, said = corpus.views[0].scope.now or time.time(), set(terms.of_text(prompt))
+
+    def recency(moment: float) -> float:
+        return float(0.5 ** (max(0, now - moment) / 86400 / settings["retrieval.half_life_days"]))
+
+    candidates = []
+    for number, memory in zip(numbers, memories, strict=True):
+        changed = recency(dates.timestamp(memory.updated))
+        used = recency(uses[memory.id].last_used) if memory.id in uses else 0
+        named = (terms.of_prompt(tag) for tag in memory.tags)
+        signals = {
+            "match": judged.match[number],
+            "tag": float(any(tag and said.issuperset(tag) for tag in named)),
+            "importance": _IMPORTANCE[memory.importance],
+            "freshness": changed + (1 - changed) * used * USE_IN_FRESHNESS,
+        }
+        weighted = sum(
+            settings[f"retrieval.{'vector' if name == 'match' else name}_weight"] * value
+            for name, value in signals.items()
+        )
+        chance = float(judged.relevance[number])
+        share = (1 + weighted / (2 + abs(weighted))) / 4
+        score = 0.5 * (chance >= settings["retrieval.threshold"]) + share
+        candidates.append(_Candidate(memory, number, chance, signals, float(score)))
+    return sorted(candidates, key=lambda c: (c.score, c.memory.updated, c.memory.id), reverse=True)
+
+
+def _odds(chance: float) -> float:
+    return chance / max(1 - chance, 1e-9)
+
+
+class _Gist(NamedTuple):
+    memory: Memory
+    words: set[str]
+    vector: Floats | None
+
+    def repeats(self, other: _Gist, wanted: set[str]) -> bool:
+        """Alike in wording or meaning, with no figure of its own and nothing else asked about."""
+        figures = [set(re.findall(r"\d+", gist.memory.text)) for gist in (self, other)]
+        if figures[0] - figures[1] and figures[1] - figures[0]:
+            return False
+        overlap = len(self.words & other.words) / max(1, len(self.words | other.words))
+        if overlap >= DUPLICATE_OVERLAP:
+            return not wanted & (self.words - other.words)
+        if self.vector is None or other.vector is None:
+            return False
+        both_asked_about = wanted & (self.words - other.words) and wanted & (
+            other.words - self.words
+        )
+        return not both_asked_about and float(self.vector @ other.vector) >= DUPLICATE_COSINE

@@ -57,6 +57,11 @@ def is_unspaced(term: str) -> bool:
     return "\u3040" <= term[0] <= "\ud7af"
 
 
+def is_chinese(text: str) -> bool:
+    """Whether the text is Chinese, however many English names it holds."""
+    return 12 * len(re.findall(f"[{_UNSPACED}]", text)) > len(text)
+
+
 @lru_cache(maxsize=50_000)
 def _terms(word: str, telling: bool) -> tuple[str, ...]:
     if is_unspaced(word):

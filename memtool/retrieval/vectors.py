@@ -31,6 +31,12 @@ def missing(snapshot: catalog.Snapshot, embedder: Embedder, width: int) -> int:
     return max(0, snapshot.meta.passages - _count(snapshot, embedder, width))
 
 
+def at_most(snapshot: catalog.Snapshot, count: int, size: int) -> bool:
+    """Whether the last `count` passages come to no more than `size` bytes."""
+    first = snapshot.meta.passages - count
+    return count * 20 <= size and len("".join(_texts(snapshot, first)).encode()) <= size
+
+
 def fill(
     snapshot: catalog.Snapshot, embedder: Embedder, width: int, progress: Progress, timeout: float
 ) -> None:

@@ -130,13 +130,22 @@ class Repo:
         return MemtoolError(f"git {args[0]} failed in {self.root}:\n{output.strip()}")
 
     def head(self) -> str | None:
-        """HEAD's commit, read without starting git when the branch is a plain file."""
+        """HEAD's commit, read without starting git unless it keeps its refs in a table."""
         head = (files.read(self.git_dir / "HEAD") or b"").strip()
         if head.startswith(b"ref: "):
-            head = (files.read(self.git_dir / os.fsdecode(head[5:])) or b"").strip()
+            ref, common = head[5:], self.common_dir()
+            head = (files.read(common / os.fsdecode(ref)) or b"").strip()
+            if not head:
+                packed = files.read(common / "packed-refs") or b""
+                before, found, _ = packed.partition(b" %b\n" % ref)
+                head = before.rpartition(b"\n")[2] if found else b""
         if len(head) in (40, 64):
             return head.decode()
         return self.text("rev-parse", "--verify", "-q", "HEAD", check=False) or None
+
+    def common_dir(self) -> Path:
+        """The git folder that all of a repository's worktrees share."""
+        return self.git_dir / os.fsdecode(files.read(self.git_dir / "commondir") or b".").strip()
 
     def config(self, key: str) -> str:
         return self.text("config", "--get", key, check=False)

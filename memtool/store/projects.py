@@ -30,8 +30,7 @@ def inspect(folder: Path, store: Repo) -> Checkout:
     if root is None or root.is_relative_to(store.root):
         return Checkout(folder, "", {"folders": [str(folder)]})
     repo = Repo(root)
-    pointer = files.read(repo.git_dir / "commondir")
-    common = (repo.git_dir / os.fsdecode(pointer or b".").strip()).resolve()
+    common = repo.common_dir().resolve()
     if not (common / "config").exists():
         return Checkout(folder, "", {"folders": [str(folder)]})
     config = (common / "config").stat()
