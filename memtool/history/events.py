@@ -15,7 +15,7 @@ from memtool.store import secrets
 from memtool.store.git import Repo
 from memtool.store.memory import Memory
 
-_BOOKKEEPING = ("id", "path", "updated", "store")
+_TOLD_OTHERWISE = ("id", "path", "updated", "reason", "superseded_by")
 _RETIRED = {"superseded": "supersede", "archived": "archive"}
 
 
@@ -114,7 +114,7 @@ def _event(
         source=(memory.source if new else None) or trailers.get("Source"),
         session=(memory.session if new else None) or trailers.get("Session"),
         previous_path=old.path if old.path != memory.path else None,
-        changed=[name for name in changed if name not in _BOOKKEEPING],
+        changed=[name for name in changed if name not in _TOLD_OTHERWISE],
         diff=_diff(before if change.old_blob else None, after)
         if diff and action != "break"
         else None,

@@ -64,7 +64,7 @@ def stats_command(store: Store, as_json: bool) -> None:
         counts = [f"{key} {count}" for key, count in stats[f"by_{name}"].items()]
         return ", ".join(counts[:8] + ["…"] * (len(counts) > 8))
 
-    used = "{uses} uses, {injections} of them injections, since {recorded_since:.10}"
+    used = "{uses}× since {recorded_since:.10}, of which injected {injections}×"
     rows = [
         ("Memories", "{live} live, {pinned} of them pinned; {total} in all".format(**stats)),
         *((name.title(), largest(name)) for name in ("status", "project", "type", "importance")),
