@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from memtool.api.administering import Administering
-from memtool.api.base import PathLike, home
+from memtool.api.base import PathLike
 from memtool.api.editing import Editing
 from memtool.errors import MemtoolError
 from memtool.retrieval.library import Library
@@ -86,8 +86,8 @@ class Upkeep(Editing, Administering):
         """Make a store from a backup, in a new or empty folder. `options` are those of `open`."""
         from memtool.upkeep import backup
 
-        backup.restore(Path(file).expanduser(), home(path))
         store = cls(path, **options)
+        backup.restore(store.cwd / Path(file).expanduser(), store.root)
         try:
             store._refresh()
         except MemtoolError as error:  # the backup may hold settings that were being edited
