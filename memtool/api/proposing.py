@@ -40,8 +40,7 @@ class Proposing(Writing):
             given, store = lifecycle.inheritance(old) | given | {"supersedes": [old.id]}, old.store
             given["project"] = given["project"] or "global"
         given = self._addressed(given, store)
-        if given.get("type") == "preference" and not given["project"]:
-            given.setdefault("pinned", True)
+        given = pinned_if_global(given)
         draft = lifecycle.draft(text, given)[0]._replace(store=given["store"] or PERSONAL)
         known = [candidate.memory for candidate in self._inbox()]
         if not supersedes:
@@ -100,7 +99,7 @@ class Proposing(Writing):
 
         return [*self._inbox(), *map(Candidate, self._read(committed))]
 
-    def _candidate(self, ref: str) -> Candidate:
+    def candidate(self, ref: str) -> Candidate:
         """The candidate with this id, id prefix, name or path."""
         ref = ref.strip()
         matches = [
@@ -119,6 +118,12 @@ class Proposing(Writing):
                 f"no candidate matches {ref[:80]!r}", "`memtool review --list` shows them"
             )
         return matches[0]
+
+
+def pinned_if_global(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A global preference is for every conversation, unless it says otherwise."""
+    everywhere = fields.get("type") == "preference" and not fields["project"]
+    return {"pinned": everywhere, **fields}
 
 
 def _claim(memory: Memory) -> object:

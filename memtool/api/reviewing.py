@@ -60,7 +60,7 @@ class Reviewing(Proposing):
         if supersede and append:
             raise MemtoolError("a candidate can replace a memory or be appended to one, not both")
         try:
-            candidate = self._candidate(ref)
+            candidate = self.candidate(ref)
         except NotFound as missing:
             return self._accepted_before(ref, missing)
         target = supersede or append
@@ -68,7 +68,7 @@ class Reviewing(Proposing):
         if candidate.committed and store != candidate.memory.store:
             raise MemtoolError("the two are in different stores", "name a memory of the same one")
         with self._writing(store) as tx:
-            candidate = self._candidate(candidate.memory.path)
+            candidate = self.candidate(candidate.memory.path)
             if append:
                 memory = self._append(tx, candidate, self._replaceable(append))
             else:
@@ -82,7 +82,7 @@ class Reviewing(Proposing):
         """Drop a candidate for good, and give it. A committed one is archived."""
         from memtool.store import lifecycle
 
-        candidate = self._candidate(ref)
+        candidate = self.candidate(ref)
         memory = candidate.memory
         if candidate.committed:
             with self._writing(memory.store) as tx:
@@ -93,7 +93,7 @@ class Reviewing(Proposing):
 
     def candidate_file(self, ref: str) -> str:
         """A candidate's whole file, for `revise`."""
-        path = self._file_of(self._candidate(ref))
+        path = self._file_of(self.candidate(ref))
         return files.decode(path.read_bytes(), path.name)
 
     def revise(self, ref: str, content: str) -> Candidate:
@@ -101,7 +101,7 @@ class Reviewing(Proposing):
         from memtool.capture.repeats import Settled
         from memtool.store import document, inbox
 
-        old = self._candidate(ref)
+        old = self.candidate(ref)
         path, data = old.memory.path, content.encode(errors="replace")
         if not old.committed:
             new = inbox.parse(path, data, old.memory.importance)
@@ -114,7 +114,7 @@ class Reviewing(Proposing):
             if data != tx.read(path):
                 tx.write(path, data)
                 tx.commit(self._message("edit", document.parse(path, data)))
-        return self._candidate(path)
+        return self.candidate(path)
 
     def _admit(
         self,

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import json
 import tempfile
-from datetime import date
+import time
+from contextlib import AbstractContextManager
+from datetime import date, datetime
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from memtool import files
-from memtool.store import dates, layout
+from memtool.errors import MemtoolError
+from memtool.store import failures, layout, secrets
 from memtool.store.git import Repo
 
 FOLDER = "capture"
@@ -19,6 +23,11 @@ class Spend(NamedTuple):
     day: str = ""
     calls: int = 0
     tokens: int = 0
+
+
+def locked(repo: Repo, timeout: float) -> AbstractContextManager[None]:
+    """Captures run one at a time."""
+    return files.locked(repo.state / "capture.lock", timeout)
 
 
 def spend(repo: Repo) -> Spend:
@@ -34,7 +43,7 @@ def charge(repo: Repo, tokens: int, calls: int = 0) -> None:
 
 
 def note_success(repo: Repo) -> None:
-    save(repo, "success", dates.now())
+    save(repo, "success", time.time())
 
 
 def inbox_problem(repo: Repo) -> str | None:
@@ -47,11 +56,29 @@ def inbox_problem(repo: Repo) -> str | None:
     return None
 
 
+def note_failure(repo: Repo, error: MemtoolError) -> None:
+    """Log a failure, once for as long as it lasts: the user is told of each entry."""
+    last, message = load(repo, "success") or 0, secrets.mask(str(error))
+    if all(entry.message != message for entry in failures.recent(repo, last)):
+        failures.log(repo, "capture", message)
+
+
+def last_success(repo: Repo) -> str | None:
+    moment = load(repo, "success")
+    if not moment:
+        return None
+    return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
+
+
+def file(repo: Repo, name: str) -> Path:
+    return repo.state / FOLDER / f"{name}.json"
+
+
 def load(repo: Repo, name: str) -> Any:
-    return files.recall(repo.state / FOLDER / f"{name}.json", _VERSION)
+    return files.recall(file(repo, name), _VERSION)
 
 
 def save(repo: Repo, name: str, value: object) -> None:
     """Unlike a cache, this fails aloud: a spend that is not recorded would lift the cap."""
     content = json.dumps({"key": _VERSION, "value": value})
-    files.write(repo.state / FOLDER / f"{name}.json", content.encode())
+    files.write(file(repo, name), content.encode())

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 import Stemmer
 
 from memtool import files
+from memtool.capture.findings import Finding, without_context
+from memtool.capture.turns import sentences
 from memtool.retrieval.scope import fold
 from memtool.store import inbox
 from memtool.store.git import Repo
@@ -18,32 +21,66 @@ SETTLED = "settled"
 _FILLER = re.compile(
     r"\b(?:a|an|the|we|i|you|our|us|it|is|are|be|was|will|ll|ve|s|re|have|has|to|for|of|as|that|so"
     r"|and|ok|okay|yes|again|please|just|lets?|go(?:ing)? with|us(?:e|es|ed|ing)|decided?|decision"
-    r"|agreed|chose|remember|always|from now on|going forward|as i said|like i said|final)\b"
-    r"|我们|咱们|决定|最终|方案是|结论是|记住|以后|今后|一律|统一|采用|使用|再说一[次遍]|[的了吧啊哈就用都是请]",
+    r"|agreed|chose|remember|always|from now on|going forward|as i said|like i said|final|then|confirm|stick(?:ing)? with|settled on)\b"
+    r"|我们|咱们|决定|定了|最终|方案是|结论是|记住|以后|今后|一律|统一|采用|使用|再说一[次遍]|[的了吧啊哈就用都是请]",
     re.ASCII,
 )
 _NEGATION = re.compile(r"\b(?:not|no|never|\w+n['’]t|dont|cant|wont)\b|不要|不再|禁止|[不别]")
+_ORDERED = frozenset(("not", "instead", "over", "than", "from", "befor", "after", "前", "后", "改"))
+_STEMMER = Stemmer.Stemmer("english", 0)
 
 
 @lru_cache(maxsize=4096)
-def gist(text: str) -> str:
+def gist(text: str) -> tuple[str, ...]:
     """The words that carry the meaning, in order. Numbers and negations are among them."""
-    text = _FILLER.sub(" ", _NEGATION.sub(" not ", fold(text)))
-    words = re.findall(r"[a-z0-9]+(?:\.\d+)*[+#]*|[^\W_]", text)
-    return f" {' '.join(Stemmer.Stemmer('english', 0).stemWords(words))} "
+    text = _FILLER.sub(" ", _NEGATION.sub(" not ", fold(without_context(text))))
+    words = re.findall(r"[a-z0-9]+(?:\.\d+)*[+#]*|[\u3040-\ud7af]|[^\W_a-z0-9\u3040-\ud7af]+", text)
+    return tuple(_STEMMER.stemWords(words))
+
+
+def key(text: str) -> str:
+    """Equal for two wordings of one claim. "A, not B" and "B, not A" are two claims."""
+    words = gist(text)
+    return " ".join(words if _order_matters(words) else sorted(set(words))) or text
 
 
 def says(known: str, text: str) -> bool:
-    """Whether `known` already says `text`: all of it, in order, and not under a negation."""
+    """Whether `known` already says all of `text`. Being on the same subject is not enough."""
     new = gist(text)
-    if gist(known) == new:
+    if key(known) == key(text):
         return True
-    sentences = map(gist, re.split(r"[.!?;](?:\s|$)|[。！？；\n]", known))
-    for old in [*sentences, gist(known)]:
-        before, found, _ = old.partition(new)
-        if found and (old == new or new.count(" ") > 2) and "not" not in before.split()[-3:]:
+    if len(new) < 2 or not set(new) <= set(gist(known)):
+        return False
+    for old in map(gist, [*sentences(known), known]):
+        before, found, _ = f" {' '.join(old)} ".partition(f" {' '.join(new)} ")
+        if found and _ORDERED.isdisjoint(before.split()[-3:]):
+            return True
+        if not _order_matters(old) and set(new) <= set(old) and len(new) > 0.6 * len(old):
             return True
     return False
+
+
+def distinct(findings: Iterable[Finding], most: int) -> list[Finding]:
+    """Each conclusion once, in its fullest wording: up to `most` + 1 of them, the latest."""
+    first: dict[str, Finding] = {}
+    for finding in findings:
+        first.setdefault(key(finding.claim), finding)
+    kept: list[Finding] = []
+    for finding in reversed(first.values()):
+        if len(kept) <= most and not any(_covers(other, finding) for other in kept):
+            kept = [finding, *(other for other in kept if not _covers(finding, other))]
+    return kept
+
+
+def _covers(one: Finding, other: Finding) -> bool:
+    """Within one conversation, a bare "Postgres it is" repeats "use Postgres for orders"."""
+    words = gist(other.claim)
+    named = len(words) == 1 and one.type == other.type and words[0] in gist(one.claim)[:2]
+    return named or says(one.claim, other.claim)
+
+
+def _order_matters(words: tuple[str, ...]) -> bool:
+    return not _ORDERED.isdisjoint(words) or sum(word[0].isdigit() for word in words) > 1
 
 
 class Settled:
@@ -62,4 +99,4 @@ class Settled:
 
 
 def _digest(text: str, project: str | None, user: str | None) -> str | None:
-    return inbox.digest(f"{project or ''}\n{user or ''}\n{gist(text)}")
+    return inbox.digest(f"{project or ''}\n{user or ''}\n{key(text)}")

@@ -15,7 +15,7 @@ def latest(repo: Repo, project: str | None, user: str | None) -> Memory | None:
     """The newest unexpired hand-off of this project that this user may see."""
     if not any(path.startswith(inbox.HANDOFF) for path in inbox.paths(repo)):
         return None
-    found = [g for g in inbox.glance(repo, user) if g.handoff and g.project == project]
+    found = [g for g in inbox.pending(repo, user) if g.handoff and g.project == project]
     if not found:
         return None
     last = max(found, key=lambda glance: dates.timestamp(glance.created))
@@ -30,6 +30,13 @@ def latest(repo: Repo, project: str | None, user: str | None) -> Memory | None:
         user=user if last.owner else None,
         session=last.session,
     )
+
+
+def sweep(repo: Repo) -> None:
+    """Delete the hand-offs that have expired."""
+    for glance in inbox.glances(repo):
+        if glance.handoff and inbox.expired(glance.expires):
+            (repo.root / glance.handoff).unlink(missing_ok=True)
 
 
 def put(repo: Repo, conversation: str, text: str, fields: Mapping[str, Any]) -> Memory:

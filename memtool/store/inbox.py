@@ -115,8 +115,8 @@ def expired(expires: str | None) -> bool:
     return bool(expires and dates.timestamp(expires, end_of_day=True) <= time.time())
 
 
-def glance(repo: Repo, user: str | None) -> list[Glance]:
-    """This user's unexpired candidates, cheaply."""
+def glances(repo: Repo) -> list[Glance]:
+    """Every user's candidates, cheaply."""
     key = []
     for path in paths(repo):
         with suppress(FileNotFoundError):
@@ -134,13 +134,17 @@ def glance(repo: Repo, user: str | None) -> list[Glance]:
             for m in load(repo)[0]
         ]
         files.remember(repo.state / GLANCES, key, rows)
-    found = (Glance(*row) for row in rows)
-    return [g for g in found if g.owner in (None, digest(user)) and not expired(g.expires)]
+    return [Glance(*row) for row in rows]
+
+
+def pending(repo: Repo, user: str | None) -> list[Glance]:
+    """This user's unexpired candidates."""
+    return [g for g in glances(repo) if g.owner in (None, digest(user)) and not expired(g.expires)]
 
 
 def waiting(repo: Repo, user: str | None) -> int:
     """How many candidates need this user's decision. A hand-off needs none."""
-    return sum(not found.handoff for found in glance(repo, user))
+    return sum(not found.handoff for found in pending(repo, user))
 
 
 def digest(name: str | None) -> str | None:

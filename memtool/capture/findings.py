@@ -1,0 +1,64 @@
+"""A conclusion found in a conversation, and the labels proposed for it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memtool.capture.turns import is_chinese
+
+CONTEXT = {False: "\n\nContext: ", True: "\n\n背景："}
+_SUBJECTS = {
+    ("testing", "测试"): r"\b(?:tests?|mocks?|fixtures?)\b|测试|单测",
+    ("git", "git"): r"\b(?:commits?|branch|rebase|merge|push|prs?)\b|提交|分支",
+    (
+        "deploy",
+        "部署",
+    ): r"\b(?:deploy\w*|release|staging|prod|production|ci)\b|部署|发版|上线|线上|生产",
+    (
+        "database",
+        "数据库",
+    ): r"\b(?:database|db|migrations?|\w*sql\w*|postgres)\b|数据库|索引|[主从]库|事务",
+    ("api", "接口"): r"\b(?:api|endpoints?|grpc|webhooks?)\b|接口",
+    ("cache", "缓存"): r"\bcach\w+|缓存",
+    ("queue", "队列"): r"\bqueues?\b|队列",
+    ("logging", "日志"): r"\blog(?:s|ging)?\b|日志",
+    ("auth", "鉴权"): r"\b(?:auth|authenticat\w+|login|oauth|jwt)\b|鉴权|登录|认证",
+    ("style", "风格"): r"\b(?:naming|comments?|indent\w*|tabs|lint\w*|exports?)\b|命名|注释|缩进",
+}
+_NAME = re.compile(
+    r"(?<![\w./:@\[-])(?:(?<=[\w,] )[A-Z][A-Za-z]+|[a-z]+[A-Z-][A-Za-z-]+|[A-Z][a-z]*[A-Z][A-Za-z]*)"
+    r"\d*(?![\w'’/-])|(?<=use )[a-z]{3,}(?=$|[.,]| for| not| in)|(?<=go with )[a-z]{4,}",
+    re.ASCII,
+)
+
+
+class Finding(NamedTuple):
+    """`context` says what was being discussed, when the claim alone does not."""
+
+    claim: str
+    type: str
+    line: int
+    quotes: Sequence[str]
+    importance: str = "normal"
+    context: str = ""
+    tags: Sequence[str] = ()
+
+    @property
+    def text(self) -> str:
+        return self.claim + (self.context and CONTEXT[is_chinese(self.claim)] + self.context)
+
+
+def without_context(text: str) -> str:
+    return re.sub(rf"(?:{'|'.join(CONTEXT.values())}).*\Z", "", text)
+
+
+def tags_for(finding: Finding) -> list[str]:
+    """The names in a claim, then the subjects that it touches."""
+    chinese = is_chinese(finding.claim)
+    claim = re.sub(r"\S*(?:://|\[secret\])\S*", " ", finding.claim)
+    names = re.findall(r"[A-Za-z][A-Za-z\d_-]{2,}", claim) if chinese else _NAME.findall(claim)
+    lowered = finding.text.lower()
+    subjects = [tag[chinese] for tag, cue in _SUBJECTS.items() if re.search(cue, lowered, re.ASCII)]
+    return list(dict.fromkeys([*(name.lower() for name in names[:3]), *subjects]))[:5]

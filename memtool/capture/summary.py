@@ -1,0 +1,65 @@
+"""A hand-off for the next conversation, built from this one's own lines."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+from memtool.capture import cues
+from memtool.capture.turns import USER, Turn, is_chinese, masked, sentences, shorten
+from memtool.inject.smalltalk import is_smalltalk
+
+_BEFORE_NEW_TOPIC = 3  # prompts
+_HEADINGS = {
+    False: ("Hand-off: ", "Asked:", "Done:", "Open:"),
+    True: ("交接：", "最近的要求：", "已完成：", "未完成："),
+}
+_DONE = re.compile(
+    r"(?i)^(?:i(?:['’]ve| have)? )?(?:\w{2,}ed|wrote|built|made|set|ran|split|rewritten)\b"
+    r"|\b(?:pass(?:es)?|(?:is|are) done|now \w+s)\b|已[^知]|[好完]了|完成|通过",
+    re.ASCII,
+)
+_OPEN = re.compile(
+    r"(?i)\b(?:to-?do|still|remain\w*|not yet|next steps?|next,|left to|later|tomorrow|blocked|pending"
+    r"|(?:have|has)n['’]?t|unfinished|follow[- ]up)\b|还[没差需要剩未]|尚未|未完成|待[办定做]|下一步|接下来|回头|明天",
+    re.ASCII,
+)
+
+
+def prompts(turns: Sequence[Turn]) -> list[Turn]:
+    """The user's turns that say something."""
+    return [turn for turn in turns if turn.role == USER and not is_smalltalk(turn.text)]
+
+
+def is_due(turns: Sequence[Turn], after: int) -> bool:
+    asked = prompts(turns)
+    later = asked[_BEFORE_NEW_TOPIC:]
+    return len(asked) >= after or any(cues.NEW_TOPIC.search(t.text[:200].lower()) for t in later)
+
+
+def build(turns: Sequence[Turn]) -> str:
+    """What was asked, what was done and what is open, the latest of each."""
+    turns = [masked(turn) for turn in turns]
+    asked = [said[0] for turn in prompts(turns) if (said := sentences(turn.text))]
+    if not asked:
+        return ""
+    lines = [(turn.role, line) for turn in turns for line in sentences(turn.text)]
+    unfinished = [line for _, line in lines[-30:] if _OPEN.search(line)]
+    if (lines[-1][0] == USER and not is_smalltalk(lines[-1][1])) or lines[-1][1].endswith(("?", "？")):
+        unfinished.append(lines[-1][1])
+    done = [
+        line
+        for role, line in lines
+        if role != USER
+        and len(line.encode()) > 15
+        and _DONE.search(line)
+        and not _OPEN.search(line)
+    ]
+    title, *headings = _HEADINGS[is_chinese("".join(asked[-3:]))]
+    sections = _latest(asked[1:], 3), _latest(done, 5), _latest(unfinished, 3)
+    listed = [f"{h}\n{items}" for h, items in zip(headings, sections, strict=True) if items]
+    return "\n\n".join([title + shorten(asked[0], 100), *listed])
+
+
+def _latest(lines: Iterable[str], count: int) -> str:
+    return "\n".join(f"- {shorten(line, 140)}" for line in list(dict.fromkeys(lines))[-count:])

@@ -1,0 +1,94 @@
+"""What was said in a conversation, without what was only shown, injected or kept private."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from memtool.inject.block import WORDING
+from memtool.store import secrets
+
+USER, ASSISTANT = "user", "assistant"
+
+_TAGS = (
+    "memory-context|mem|system-reminder|hook_context|session_context|environment_context"
+    "|user_instructions|task-notification|teammate-message|channel|claude-mem-context|think(?:ing)?"
+    "|ide_selection|ide_opened_file|command-(?:name|message|args)|local-command-\\w+|bash-\\w+"
+    "|user-prompt-submit-hook|tool_(?:result|response|call|output)|function_results"
+)
+# Gemini escapes the angle brackets of injected text. A span that is never closed runs to the end.
+_SPAN = re.compile(
+    rf"(?s)(?:<|&lt;)({_TAGS})(?: [^<>\n]{{0,300}}?)?(?:>|&gt;).*?(?:(?:<|&lt;)/\1(?:>|&gt;)|\Z)"
+    r"|\[记忆上下文\].*?(?:\[/记忆上下文\]|\Z)"
+)
+_PRIVATE = re.compile(r"(?i)<\s*(/?)\s*private\s*>")
+_FENCE = re.compile(r"(?s)(```|~~~).*?(?:\1|\Z)")
+_NOTES = [words["note"] for words in WORDING.values()]
+# Quotations, prompts, diffs, comments, tables and log lines.
+_PASTED = re.compile(
+    r"(?m)^[ \t]*(?:[>|$]|//|/\*|@@|\+\+\+|⎿|\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d"
+    r"|\[?(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b|(?:warning|error|hint|npm \w+):).*"
+)
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\.\.) +|(?<=[。！？])"
+)
+_MARKUP = re.compile(r"^\s*(?:[-*•+]|#{1,6}|\d{1,2}[.)])\s+|\*\*")
+_CHINESE = re.compile(r"[\u3400-\u9fff]")
+
+
+class Turn(NamedTuple):
+    """One message. `start` and `end` are byte offsets in its transcript."""
+
+    role: str
+    text: str
+    line: int = 0
+    start: int = 0
+    end: int = 0
+
+
+def prose(text: str) -> str:
+    """The speaker's own words."""
+    if "<" in text or "&lt;" in text or "[记忆" in text:
+        text = _SPAN.sub("", _public(text))
+    for note in _NOTES:
+        text = text.replace(note, "")
+    if "```" in text or "~~~" in text:
+        text = _FENCE.sub("", text)
+    return text.strip()
+
+
+def is_open(text: str) -> bool:
+    """Whether the text stops inside a span that `prose` drops."""
+    return not prose(f"{text}\0").endswith("\0")
+
+
+def _public(text: str) -> str:
+    kept, depth, position = [], 0, 0
+    for tag in _PRIVATE.finditer(text):
+        if not depth:
+            kept.append(text[position : tag.start()])
+        depth, position = max(0, depth + (-1 if tag[1] else 1)), tag.end()
+    return "".join(kept) + ("" if depth else text[position:])
+
+
+@lru_cache(maxsize=64)
+def masked(turn: Turn) -> Turn:
+    """The turn as it may be stored or sent. Mask before cutting: half a token is not recognised."""
+    text = re.sub("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", "", turn.text)
+    return turn._replace(text=secrets.mask(text))
+
+
+def sentences(text: str) -> list[str]:
+    """The sentences of a text, less Markdown's marks and whatever was pasted in."""
+    lines = (_MARKUP.sub("", line) for line in _PASTED.sub("", text).splitlines())
+    return [part.strip() for line in lines for part in _SENTENCE_END.split(line) if part.strip()]
+
+
+def is_chinese(text: str) -> bool:
+    return _CHINESE.search(text) is not None
+
+
+def shorten(text: str, limit: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= limit else re.sub(r" [!-~]{0,20}$", "", text[:limit]) + "…"
