@@ -1,0 +1,1 @@
+"""Import: find what other tools wrote, read it into notes, and merge those into a store."""

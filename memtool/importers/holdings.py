@@ -1,0 +1,58 @@
+"""What a store holds already, read in one go so that an import needs no query for each note."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from memtool.retrieval.library import Library
+from memtool.store.memory import PERSONAL, Memory
+
+_KEY_LINE = re.compile(rb"""(?m)^import_key: *["']?([0-9a-f]{12})-([0-9a-f]{16})-([a-z]+)""")
+
+
+class Key(NamedTuple):
+    """The header line `import_key: ORIGIN-CONTENT-STATUS` of an imported memory.
+
+    It has hashes of the file that the memory came from and of what that said, and the status that
+    it gave. Comparing the source and the memory with it tells which of the two has changed since.
+    """
+
+    origin: str
+    content: str
+    status: str
+
+
+class Earlier(NamedTuple):
+    """A memory that an earlier run imported."""
+
+    key: Key
+    memory: Memory
+
+
+class Holdings(NamedTuple):
+    """`ids` and `paths` are everyone's. `visible` are the memories that a note must not repeat."""
+
+    ids: set[str]
+    paths: set[str]
+    earlier: list[Earlier]
+    visible: list[Memory]
+
+
+def read(library: Library, store: str, project: str | None) -> Holdings:
+    whole = library.everything().within(any_user=True, any_session=True)
+    _, snapshot, scope = whole.view(store)
+    rows = snapshot.query("row, blob, id, path", scope).fetchall()
+    contents = snapshot.repo.contents(row[1] for row in rows)
+    keys = {
+        row[0]: Key(*map(bytes.decode, found.groups()))
+        for row, data in zip(rows, contents, strict=True)
+        if (found := _KEY_LINE.search(data or b""))
+    }
+    readers = library if store == PERSONAL else library.only(store)
+    return Holdings(
+        ids={row[2] for row in rows},
+        paths={row[3] for row in rows} | set(snapshot.meta.problems),
+        earlier=[Earlier(keys[row], m) for row, m in snapshot.at_rows(list(keys)).items()],
+        visible=readers.within(project=project, live=False).select(),
+    )

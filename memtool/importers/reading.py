@@ -1,0 +1,110 @@
+"""Read each surveyed file once, with the reader for its kind."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from memtool import files
+from memtool.errors import MemtoolError
+from memtool.importers import export, notes, records, rules
+from memtool.importers.export import Exported
+from memtool.importers.note import Note, Source
+from memtool.importers.survey import Survey
+from memtool.retrieval.results import Progress
+
+MAX_FILE_BYTES = 1024 * 1024
+MAX_INCLUDE_DEPTH = 4
+
+
+class Reader:
+    """Collects `notes` to be made into memories, and `exported` ones that are memories already."""
+
+    def __init__(self, survey: Survey, progress: Progress) -> None:
+        self.notes: list[Note] = []
+        self.exported: list[Exported] = []
+        self._survey, self._report = survey, survey.report
+        self._seen: set[tuple[Path, tuple[str, ...]]] = set()
+        self._included: list[tuple[Path, list[str], int]] = []
+        for done, (file, kind) in enumerate(survey.files, 1):
+            progress("Reading", done, len(survey.files))
+            if kind == "export":
+                self.exported += export.read(file, self._report)
+            elif file == survey.path:  # the one file that was asked for must be readable
+                self._read(file, kind)
+            else:
+                with self._report.skipping(survey.label(file)):
+                    self._read(file, kind)
+        self._follow_includes()
+
+    def _read(self, file: Path, kind: str) -> None:
+        if kind == "memory":
+            path = file.relative_to(self._survey.path).as_posix()
+            self.exported.append(Exported(self._survey.label(file), 0, path, self._bytes(file)))
+            return
+        source = self._source(file)
+        if kind == "numbered":
+            kind = "decisions" if records.looks_like(source) else "notes"
+            if kind == "notes" and self._survey.is_repository:
+                raise MemtoolError("numbered, but not a decision record")
+        if kind == "rules":
+            self._read_rules(source, rules.globs(source, self._survey.scope_of(file)), 0)
+        elif not self._is_new(file, ()):
+            raise MemtoolError("a link to a file that was read already")
+        elif kind == "decisions" and not notes.is_basic_memory(source):
+            self.notes.append(records.read(source))
+        elif found := notes.read(source):
+            self.notes += found
+        else:
+            self._report.skip(source.label, "there is nothing in it")
+
+    def _read_rules(self, source: Source, paths: list[str], depth: int) -> None:
+        if not self._is_new(source.file, paths):
+            if not depth:
+                self._report.skip(source.label, "a link to a file that was read already")
+            return
+        skipped = len(self._report.skipped)
+        found, included = rules.read(source, paths)
+        self.notes += found
+        if depth < MAX_INCLUDE_DEPTH:
+            self._included += [(file, paths, depth + 1) for file in included]
+        if not found and skipped == len(self._report.skipped):
+            self._report.skip(source.label, "it holds only headings, or links to other files")
+
+    def _follow_includes(self) -> None:
+        """Last, so that a file which was surveyed too is read as what it is."""
+        for file, paths, depth in self._included:  # it grows on the way
+            file = Path(os.path.normpath(file))
+            label = self._survey.label(file)
+            if os.path.isfile(file) and file.stem.lower() not in ("readme", "changelog"):
+                if not self._is_new(file, paths, mark=False):
+                    continue
+                self._report.unskip(label)
+                with self._report.skipping(label):
+                    self._read_rules(self._source(file), paths, depth)
+
+    def _is_new(self, file: Path, paths: Sequence[str], *, mark: bool = True) -> bool:
+        """Whether a file is yet to be read for this part of the project, or for all of it."""
+        real = file.resolve()
+        new = not {(real, ()), (real, tuple(paths))} & self._seen
+        if mark:
+            self._seen.add((real, tuple(paths)))
+        return new
+
+    def _source(self, file: Path) -> Source:
+        label = self._survey.label(file)
+        text = files.decode(self._bytes(file), label)
+        if "\0" in text:
+            raise MemtoolError("the text holds NUL bytes", "save it as UTF-8", label)
+        return Source(file, label, text, self._report)
+
+    def _bytes(self, file: Path) -> bytes:
+        label = self._survey.label(file)
+        if not os.path.isfile(file):
+            raise MemtoolError("a broken link, or not a regular file", "", label)
+        if file != self._survey.path and not file.resolve().is_relative_to(self._survey.root):
+            raise MemtoolError("it leads outside the imported folder; import it by name", "", label)
+        if file.stat().st_size > MAX_FILE_BYTES:
+            raise MemtoolError("a file to import may hold at most 1 MiB", "split it", label)
+        return file.read_bytes()

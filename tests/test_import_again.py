@@ -1,0 +1,97 @@
+import shutil
+
+import pytest
+from support import cli_json, commit_files, git, make_repo, state_of, texts, write
+
+from memtool import Store
+
+RULES = "## Build\n\n- Install packages with npm\n- Tag releases by date\n- Deploy on Mondays\n"
+
+
+@pytest.fixture
+def rules(home):
+    return write(home, "app/CLAUDE.md", RULES)
+
+
+def test_a_second_run_adds_nothing_whatever_happened_in_the_store(store, home, rules):
+    write(home, "app/docs/adr/0001-a.md", "# Use a queue\n\nFor jobs.")
+    edited, replaced, archived, moved = store.import_path("app").added
+    file = store.root / edited.path
+    commit_files(store.root, {edited.path: file.read_text().replace("npm", "yarn, always")})
+    store.supersede(replaced.id, "Tag releases by number")
+    store.archive(archived.id)
+    store.update(moved.id, project="other", source="elsewhere")
+    shutil.copytree(home / "app", home / "copy")
+    before = state_of(store.root)
+    for folder in ("app", "copy"):
+        report = store.import_path(folder)
+        assert (report.added, report.updated, report.unchanged) == ([], [], 4)
+    assert state_of(store.root) == before
+
+
+def test_a_reworded_rule_is_updated_and_a_removed_one_stays(store, rules):
+    first = store.import_path(rules).added[0]
+    store.update(first.id, tags="mine")
+    rules.write_text("## Build\n\n- Squash every merge\n- Install packages with pnpm\n")
+    report = store.import_path(rules)
+    assert texts(report.added) == ["Build: Squash every merge"]
+    now = store.show(first.id)
+    assert (now.text, now.tags) == ("Build: Install packages with pnpm", ["mine"])
+    assert len(store.list()) == 4
+    rules.write_text(RULES.replace("Build", "Shipping"))
+    assert store.import_path(rules).added == []
+    assert store.show(first.id).text == "Shipping: Install packages with npm"
+
+
+def test_a_note_changed_on_both_sides_keeps_the_stores_text(store, home):
+    note = write(home, "n/plan.md", "Ship in May.")
+    (memory,) = store.import_path("n").added
+    note.write_text("Something else entirely.")
+    assert texts(store.import_path(note).updated) == ["Something else entirely."]
+    file = store.root / memory.path
+    file.write_text(file.read_text().replace("Something else", "My words"))
+    note.write_text("Ship in July.")
+    assert "uncommitted edits" in store.import_path("n").skipped[0].reason
+    commit_files(store.root, {})
+    assert "so did" in store.import_path("n").skipped[0].reason
+    assert texts(store.list()) == ["My words entirely."]
+
+
+def test_an_archived_note_stays_archived_when_its_source_changes(store, home):
+    note = write(home, "n/plan.md", "Ship in May.")
+    store.archive(store.import_path("n").added[0].id)
+    note.write_text("Ship in June.")
+    store.import_path("n")
+    assert store.list() == []
+
+
+def test_a_secret_added_to_the_source_leaves_the_memory_alone(store, home):
+    note = write(home, "n/db.md", "The database is shared.")
+    store.import_path("n")
+    note.write_text("The database password is hunter2x9")
+    write(home, "n/new.md", "Another note.")
+    assert [remark.path for remark in store.import_path("n").skipped] == ["n/db.md"]
+    assert set(texts(store.list())) == {"The database is shared.", "Another note."}
+
+
+def test_what_was_added_by_hand_is_not_repeated(store, home):
+    memory = store.add("Ship in May.")
+    report = store.import_path(write(home, "plan.md", "Ship in  May.\n"))
+    assert (report.added, report.skipped[0].reason) == ([], f"already stored as {memory.short_id}")
+
+
+def test_each_user_and_project_imports_for_itself(store, rules):
+    for options in ({"user": "ann"}, {"user": "bob"}, {"project": "a"}, {"project": "b"}):
+        other = Store.open(**options)
+        assert len(other.import_path(rules).added) == len(other.list()) == 3
+    assert store.list() == []
+
+
+def test_another_clone_is_the_same_source_and_another_repository_is_not(store, home):
+    for name in ("shop", "blog"):
+        commit_files(make_repo(home / name), {"adr/0001-a.md": f"# Host\n\nThe {name} is at home."})
+        assert len(cli_json("import", name, "--global")["added"]) == 1
+    git(home, "clone", "-q", "shop", "clone")
+    write(home, "clone/adr/0001-a.md", "# Host\n\nIn the cloud.")
+    report = cli_json("import", "clone", "--global")
+    assert (len(report["added"]), len(report["updated"])) == (0, 1)

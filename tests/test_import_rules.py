@@ -1,0 +1,185 @@
+import pytest
+from support import cli, cli_json, git, make_repo, state_of, texts, write
+
+CLAUDE = """# CLAUDE.md
+
+This file provides guidance to Claude Code (claude.ai/code) when working with code in this repository.
+
+## Testing
+
+- Run `pytest -q` before every commit
+- Never mock the database
+  - use the container instead
+
+### 端到端
+
+只在发布前运行。
+
+## Release
+
+Never do these:
+
+- push straight to the main branch
+- edit the changelog by hand
+
+Cut a release with:
+
+```sh
+# bump first
+make release
+```
+
+## Set-up
+
+1. Install the tools
+2. Copy the settings
+
+## Stack
+
+- Vue
+- Vite
+- Pinia
+"""
+TOKEN = "ghp_" + "a1B2" * 9
+
+
+def imported(store, path, **options):
+    return {memory.text: memory for memory in store.import_path(path, **options).added}
+
+
+@pytest.mark.parametrize(
+    "saved", [CLAUDE, "\ufeff" + CLAUDE.replace("\n", "\r\n"), "\n\n" + CLAUDE.replace("- ", "* ")]
+)
+def test_each_conclusion_keeps_its_headings(store, home, saved):
+    found = imported(store, write(home, "app/CLAUDE.md", saved))
+    assert [text.replace("* ", "- ") for text in found] == [
+        "Testing: Run `pytest -q` before every commit",
+        "Testing: Never mock the database\n- use the container instead",
+        "Testing / 端到端: 只在发布前运行。",
+        "Release / Never do these: push straight to the main branch",
+        "Release / Never do these: edit the changelog by hand",
+        "Release: Cut a release with:\n\n```sh\n# bump first\nmake release\n```",
+        "Set-up:\n\n1. Install the tools\n2. Copy the settings",
+        "Stack:\n\n- Vue\n- Vite\n- Pinia",
+    ]
+
+
+def test_a_repository_gives_its_rules_and_records_only(store, home):
+    repo = make_repo(home / "shop")
+    for path, text in {
+        ".gitignore": "build/\n.claude/\n",
+        "AGENTS.md": "Use pnpm with @types/node and the @cached decorator.\n\n@docs/style.md\n",
+        "CLAUDE.md": "@AGENTS.md\n",
+        "docs/style.md": "Indent with tabs. See @../README.md\n",
+        "docs/guide.md": "A guide.",
+        "docs/01-intro.md": "# Intro\n\nWelcome.",
+        "docs/adr/0001-queue.md": "# Use a queue\n\nJobs go through a queue.",
+        "web/CLAUDE.md": "@../AGENTS.md\n\nComponents are functions.",
+        "web/.cursor/rules/css.mdc": "---\nglobs: *.css\n---\nNo inline styles.",
+        ".claude/rules/api.md": '---\npaths:\n  - "api/**/*.{py,pyi}"\n---\nValidate input.',
+        ".claude/commands/ship.md": "Ship it.",
+        ".github/copilot-instructions.md": "Write short commits.",
+        "node_modules/x/CLAUDE.md": "Not ours.",
+        "build/CLAUDE.md": "A copy.",
+        "main.py": "",
+    }.items():
+        write(repo, path, text)
+    (repo / "GEMINI.md").symlink_to("AGENTS.md")
+    before, commits = state_of(repo), git(store.root, "rev-list", "--count", "HEAD")
+    report = cli_json("import", repo)
+    assert {m["text"]: m["paths"] for m in report["added"]} == {
+        "Use pnpm with @types/node and the @cached decorator.": [],
+        "Indent with tabs. See @../README.md": [],
+        "# Use a queue\n\nJobs go through a queue.": [],
+        "Components are functions.": ["web/**"],
+        "No inline styles.": ["web/*.css"],
+        "Validate input.": ["api/**/*.{py,pyi}"],
+        "Write short commits.": [],
+    }
+    assert {m["project"] for m in report["added"]} == {"shop"}
+    assert {remark["path"] for remark in report["skipped"]} == {
+        *("CLAUDE.md", "GEMINI.md", "README.md", "docs/guide.md", "docs/01-intro.md"),
+        *(".claude/commands/", "node_modules/", "build/", "2 other files"),
+    }
+    assert state_of(repo) == before
+    assert int(git(store.root, "rev-list", "--count", "HEAD")) == int(commits) + 1
+    assert len(cli_json("list", cwd=repo)) == 7
+    assert cli_json("import", "web/CLAUDE.md", cwd=repo)["added"] == []
+
+
+@pytest.mark.parametrize(
+    ("header", "paths", "pinned"),
+    [
+        ("description: Style\nglobs: **/*\nalwaysApply: false", ["**/*"], False),
+        ("globs: *.ts, src/**/*.{js,jsx}", ["*.ts", "src/**/*.{js,jsx}"], False),
+        ('globs: "*.ts", "*.js"', ["*.ts", "*.js"], False),
+        ('globs: ["*.ts", "*.js"]', ["*.ts", "*.js"], False),
+        ("globs: [**/*.ts, *.js]", ["**/*.ts", "*.js"], False),
+        ("globs:\n  - **/*.ts\n  - '*.js'\nalwaysApply: true", ["**/*.ts", "*.js"], True),
+        ("description: When: always\nglobs:\nalwaysApply: True", [], True),
+        ("", [], False),
+    ],
+)
+def test_cursor_headers(store, home, header, paths, pinned):
+    rule = write(home, "rules/a.mdc", f"---\n{header}\n---\n# React\n\nAvoid class components.")
+    (memory,) = store.import_path(rule).added
+    assert memory.text == "React: Avoid class components."
+    assert (list(memory.paths), memory.pinned) == (paths, pinned)
+
+
+def test_rule_names_repeat_in_subfolders(store, home):
+    for name in ("go", "rust"):
+        write(home, f"rules/{name}/style.mdc", f"---\nglobs: **/*.{name}\n---\nFormat on save.")
+    added = store.import_path("rules").added
+    assert [m.paths for m in added] == [["**/*.go"], ["**/*.rust"]]
+    assert len(store.list()) == 2
+
+
+def test_generated_blocks_and_comments_are_left_out(store, home):
+    text = (
+        "Keep this.\n\n<claude-mem-context>\n# Recent\n- noise\n</claude-mem-context>\n\n"
+        "<!-- TOOL:START -->\nManaged.\n<!-- TOOL:END -->\n<!-- a\nremark -->\n"
+        "<!-- MANUAL ADDITIONS START -->\nAnd this.\n<!-- MANUAL ADDITIONS END -->\n\n"
+        "A `<claude-mem-context>` block is generated.\n"
+    )
+    report = store.import_path(write(home, "a/AGENTS.md", text))
+    kept = ["Keep this.", "And this.", "A `<claude-mem-context>` block is generated."]
+    assert texts(report.added) == kept
+    assert [remark.line for remark in report.skipped] == [3, 8]
+
+
+def test_a_secret_costs_only_its_own_rule(store, home):
+    key = "-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4\n\nMIIEowIBAAKC\n-----END RSA PRIVATE KEY-----"
+    write(home, "a/CLAUDE.md", f"- Deploy with {TOKEN}\n- Deploy on Mondays\n\n{key}\n")
+    write(home, f"a/{TOKEN}.mdc", f"---\ndescription: {TOKEN}\n---\nA rule.")
+    outputs = [cli("import", "a", *flags) for flags in (["--dry-run"], [], ["--json"])]
+    assert "CLAUDE.md:1" in outputs[1].stdout
+    assert texts(store.list()) == ["Deploy on Mondays"]
+    seen = git(store.root, "log", "-p") + "".join(done.stdout + done.stderr for done in outputs)
+    assert TOKEN not in seen
+    assert "MIIEow" not in seen
+
+
+def test_links_and_includes_stay_inside(store, home):
+    write(home, "private.md", "Not for the store.")
+    write(home, "a/CLAUDE.md", "@../private.md\n@~/private.md\n@CLAUDE.md\n\nA rule.")
+    (home / "a/AGENTS.md").symlink_to("../private.md")
+    report = store.import_path("a")
+    assert texts(report.added) == ["A rule."]
+    assert all("outside" in remark.reason for remark in report.skipped)
+
+
+def test_the_project_that_rules_go_to(store, home):
+    shop, blog = make_repo(home / "shop"), make_repo(home / "blog")
+    write(shop, "CLAUDE.md", "Prices are in cents.")
+    write(home, ".claude/CLAUDE.md", "Answer in Chinese.")
+
+    def project(*args, cwd):
+        return cli_json("import", *args, "--dry-run", cwd=cwd)["added"][0]["project"]
+
+    assert project("shop/CLAUDE.md", cwd=home) == "shop"
+    assert project(shop, cwd=blog) == "shop"
+    assert project(shop / "CLAUDE.md", cwd=blog) == "blog"
+    assert project(shop, "--project", "other", cwd=blog) == "other"
+    assert project(shop, "--global", cwd=blog) is None
+    assert project("~/.claude/CLAUDE.md", cwd=blog) is None
