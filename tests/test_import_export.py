@@ -5,7 +5,8 @@ from support import cli, cli_json, commit_files, memory_file, state_of, write
 
 from memtool import Store
 
-TYPED = "\ufeff---\r\n# mine\r\nStatus: Active\r\ncreated: 2026/3/2\r\naliases: [甲]\r\n---\r\nA\u2028b\r\n"
+HEADER = "# mine\r\nStatus: Active\r\ncreated: 2026/3/2\r\naliases: [甲]\r\n"
+TYPED = f"\ufeff---\r\n{HEADER}---\r\nA\u2028b\r\n"
 
 
 @pytest.fixture

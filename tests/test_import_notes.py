@@ -17,7 +17,7 @@ def test_claude_codes_memory_folder(store, home):
     long = "See [[nowhere]]. " + "A long account of the outage. " * 900
     for name, text in {
         "MEMORY.md": "# Memory index\n\n- [Mocks](a.md) — no mocks\n\nThe staging box is slow.",
-        "a.md": "---\nname: no-mocks\ndescription: Broke in #12 again\ntype: feedback\n---\nNo mocks.",
+        "a.md": "---\nname: no-mocks\ndescription: See #12 too\ntype: feedback\n---\nNo mocks.",
         "b.md": "---\nname: Role\ndescription: a: b\nmetadata:\n  type: user\n---\nWrites Go.",
         "c.md": "---\nname: Board\nmetadata:\n  type: reference\n---\nBugs are on the board.",
         "outage notes.md": long,
@@ -26,7 +26,7 @@ def test_claude_codes_memory_folder(store, home):
     report = store.import_path(folder)
     assert {m.title: (m.type, m.text) for m in report.added} == {
         "The staging box is slow": ("fact", "The staging box is slow."),
-        "no-mocks": ("preference", "Broke in #12 again\n\nNo mocks."),
+        "no-mocks": ("preference", "See #12 too\n\nNo mocks."),
         "Role": ("preference", "a: b\n\nWrites Go."),
         "Board": ("fact", "Bugs are on the board."),
         "outage notes": ("fact", long.strip()),
@@ -54,14 +54,12 @@ def test_every_line_of_a_long_memory_file_is_read(store, home, line):
 
 
 def test_basic_memory_facts_and_relations(store, home):
-    write(
-        home, "kb/old.md", "---\ntitle: Old Cache\n---\nWe cache in files.\n\n- [tech] Uses tmpfs"
-    )
+    write(home, "kb/old.md", "---\ntitle: Old Cache\n---\nIn files.\n\n- [tech] Uses tmpfs")
     new = (
         "---\nTitle: Cache\nType: Design Note\nTags: infra, 缓存\npermalink: cache\n---\n# Cache\n\n"
         "## Observations\n- [decision] Redis holds sessions #redis (since May)\n"
         "- [ ] measure it\n- [x] order a server\n- [docs](https://example.com) explain it\n\n"
-        "```\n- [fake] in code\n```\n\n## Relations\n- supersedes [[Old Cache]]\n- uses [[Nothing]]\n"
+        "```\n- [fake] in code\n```\n\n## Relations\n- supersedes [[Old Cache]]\n- uses [[X]]\n"
     )
     write(home, "kb/decisions/new.md", new)
     write(home, "kb/bare.md", "# Bare\n\n## Observations\n- [fact] Only this\n- uses [[Cache]]")
@@ -83,7 +81,8 @@ def test_a_vault_accounts_for_every_file(store, home):
     for name, content in {
         ".obsidian/app.json": "{}",
         "Templates/day.md": "{{date}}",
-        "部署 🚀.md": "---\ntags: ops prod\naliases: [上线]\ncreated: 2026年3月2日\n---\n周五不发布 #规则",
+        "部署 🚀.md": "---\ntags: ops prod\naliases: [上线]\n"
+        "created: 2026年3月2日\n---\n周五不发布 #规则",
         "vague.md": "---\ndate: 03/04/2026\n---\nWhen?",
         "ruled.md": "---\nOnly a rule above.\n\n---\nMore.",
         "stacked.md": "---\na: b\n---\n---\nc: d\n---\nText.",

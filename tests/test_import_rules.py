@@ -3,7 +3,7 @@ from support import cli, cli_json, git, make_repo, state_of, texts, write
 
 CLAUDE = """# CLAUDE.md
 
-This file provides guidance to Claude Code (claude.ai/code) when working with code in this repository.
+This file provides guidance to Claude Code (claude.ai/code) when working here.
 
 ## Testing
 
@@ -149,7 +149,7 @@ def test_generated_blocks_and_comments_are_left_out(store, home):
 
 
 def test_a_secret_costs_only_its_own_rule(store, home):
-    key = "-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4\n\nMIIEowIBAAKC\n-----END RSA PRIVATE KEY-----"
+    key = "-----BEGIN PRIVATE KEY-----\nProc-Type: 4\n\nMIIEowIBAAKC\n-----END PRIVATE KEY-----"
     write(home, "a/CLAUDE.md", f"- Deploy with {TOKEN}\n- Deploy on Mondays\n\n{key}\n")
     write(home, f"a/{TOKEN}.mdc", f"---\ndescription: {TOKEN}\n---\nA rule.")
     outputs = [cli("import", "a", *flags) for flags in (["--dry-run"], [], ["--json"])]

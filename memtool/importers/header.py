@@ -42,7 +42,9 @@ def split(text: str) -> tuple[Header, str]:
     if not re.match(r"(\s*#.*\n)*\s*(\Z|[\"']?\w[\w -]{0,40}[\"']?[:：])", parts.header):
         return Header({}), text  # prose between two horizontal rules
     blank = "\n" * text.count("\n", 0, len(text) - len(parts.body))
-    return Header(_values(parts.header)), blank + parts.body
+    # Only the first header counts. One stacked below it is kept as a code block.
+    body = re.sub(r"(?s)\A(\s*)---[ \t]*(\n\s*[\w-]+:.*?\n)---(?!\S)", r"\1```\2```", parts.body)
+    return Header(_values(parts.header)), blank + body
 
 
 def _values(header: str) -> dict[str, Any]:

@@ -71,8 +71,6 @@ class Source:
 
     def whole(self, text: str, **fields: Any) -> Note:
         """The note that stands for the file."""
-        # A store refuses a second header, so one is kept as an example.
-        text = re.sub(r"(?s)\A\s*(---\s*\n\s*[\w-]+:.*?\n---)(?=\s)", r"```\n\1\n```", text + "\n")
         return Note(self, 0, "", text, {**self.common_fields, "title": self.title, **fields})
 
     def piece(self, line: int, context: str, text: str, **fields: Any) -> Note:

@@ -25,7 +25,7 @@ class Reader:
         self.notes: list[Note] = []
         self.exported: list[Exported] = []
         self._survey, self._report = survey, survey.report
-        self._seen: set[tuple[Path, tuple[str, ...]]] = set()
+        self._seen: set[tuple[str, tuple[str, ...]]] = set()
         self._included: list[tuple[Path, list[str], int]] = []
         for done, (file, kind) in enumerate(survey.files, 1):
             progress("Reading", done, len(survey.files))
@@ -48,11 +48,14 @@ class Reader:
             kind = "decisions" if records.looks_like(source) else "notes"
             if kind == "notes" and self._survey.is_repository:
                 raise MemtoolError("numbered, but not a decision record")
+        paths = rules.globs(source, self._survey.scope_of(file)) if kind == "rules" else []
+        if self._was_read(file, paths):
+            raise MemtoolError("the same file was read under another name")
         if kind == "rules":
-            self._read_rules(source, rules.globs(source, self._survey.scope_of(file)), 0)
-        elif not self._is_new(file, ()):
-            raise MemtoolError("a link to a file that was read already")
-        elif kind == "decisions" and not notes.is_basic_memory(source):
+            self._read_rules(source, paths, 0)
+            return
+        self._seen.add((os.path.realpath(file), ()))
+        if kind == "decisions" and not notes.is_basic_memory(source):
             self.notes.append(records.read(source))
         elif found := notes.read(source):
             self.notes += found
@@ -60,10 +63,7 @@ class Reader:
             self._report.skip(source.label, "there is nothing in it")
 
     def _read_rules(self, source: Source, paths: list[str], depth: int) -> None:
-        if not self._is_new(source.file, paths):
-            if not depth:
-                self._report.skip(source.label, "a link to a file that was read already")
-            return
+        self._seen.add((os.path.realpath(source.file), tuple(paths)))
         skipped = len(self._report.skipped)
         found, included = rules.read(source, paths)
         self.notes += found
@@ -77,20 +77,16 @@ class Reader:
         for file, paths, depth in self._included:  # it grows on the way
             file = Path(os.path.normpath(file))
             label = self._survey.label(file)
-            if os.path.isfile(file) and file.stem.lower() not in ("readme", "changelog"):
-                if not self._is_new(file, paths, mark=False):
-                    continue
-                self._report.unskip(label)
-                with self._report.skipping(label):
-                    self._read_rules(self._source(file), paths, depth)
+            if file.stem.lower() in ("readme", "changelog") or self._was_read(file, paths):
+                continue
+            self._report.unskip(label)
+            with self._report.skipping(label):
+                self._read_rules(self._source(file), paths, depth)
 
-    def _is_new(self, file: Path, paths: Sequence[str], *, mark: bool = True) -> bool:
-        """Whether a file is yet to be read for this part of the project, or for all of it."""
-        real = file.resolve()
-        new = not {(real, ()), (real, tuple(paths))} & self._seen
-        if mark:
-            self._seen.add((real, tuple(paths)))
-        return new
+    def _was_read(self, file: Path, paths: Sequence[str] = ()) -> bool:
+        """Whether a file was read for this part of the project, or for all of it."""
+        real = os.path.realpath(file)
+        return (real, ()) in self._seen or (real, tuple(paths)) in self._seen
 
     def _source(self, file: Path) -> Source:
         label = self._survey.label(file)
@@ -102,7 +98,7 @@ class Reader:
     def _bytes(self, file: Path) -> bytes:
         label = self._survey.label(file)
         if not os.path.isfile(file):
-            raise MemtoolError("a broken link, or not a regular file", "", label)
+            raise MemtoolError("it is missing, or not a regular file", "", label)
         if file != self._survey.path and not file.resolve().is_relative_to(self._survey.root):
             raise MemtoolError("it leads outside the imported folder; import it by name", "", label)
         if file.stat().st_size > MAX_FILE_BYTES:

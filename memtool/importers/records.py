@@ -15,7 +15,7 @@ _SUPERSEDES = r"(?:super[sc]edes|superseding|replaces|取代了?|替代了?)"
 _SUPERSEDED = r"(?:(?:super[sc]eded|replaced)[ _-]by|已?被(?=.*(?:取代|替代)))"
 # The words count at the start of a clause only: "may be superseded by" is prose.
 _REPLACEMENT = re.compile(
-    r"(?i)(?:^\W*|[,;.:(，；。：（–—-] ?|\band )"
+    r"(?i)(?:^[\W\d]*|[,;.:(，；。：（→>–—-] ?|\band )"
     r"(?:(?:this(?: adr| decision| record)?|it) (?:is |was |has been )?)?(?:now |fully )?"
     rf"(?:({_SUPERSEDES})|{_SUPERSEDED})(?![a-z])[:： ]*"
 )
@@ -24,7 +24,7 @@ _CLAUSE_END = re.compile(r"(?i)[;；。]|(?<!\d)\. |\.$|(?<![\w/-])(amend|see |r
 _BARE_STATUS = re.compile(
     r"(?i)[\W\d]*(on hold|[^\W\d]+)(?!\w) ?($|[^\w ]|\d|(on|by|in|as|since)\b)"
 )
-_PARTLY = re.compile(r"(?i)\b(part(ly|ially|ial|s)?|section)\b|部分")
+_PARTLY = re.compile(r"(?i)\b(part(ly|ially|ial|s)?|sections?|only)\b|部分|§")
 _NOT_A_RECORD = re.compile(
     r"(?i)readme|_?index|toc|summary|目录|模板|([\dnx]+[-_ ]|_)?((m?adr|decision|record)[-_ ])*"
     r"template([-_](bare|minimal|full|short))*|(adr-)?(n{3,}|x{3,}).*"
@@ -42,9 +42,9 @@ def looks_like(source: Source) -> bool:
 
 def read(source: Source) -> Note:
     if _NOT_A_RECORD.fullmatch(source.file.stem) or _PLACEHOLDER.search(source.title):
-        raise MemtoolError("a template or an index page")
+        raise MemtoolError("a template or an index page", "`--as notes` takes it", source.label)
     if not source.body.strip():
-        raise MemtoolError("there is nothing in it")
+        raise MemtoolError("there is nothing in it", "", source.label)
     statements = list(_statements(source))
     stated = [value for key, value in statements if key == "status" and value]
     note = source.whole(source.body, type="decision", status=_status(stated))
@@ -52,7 +52,7 @@ def read(source: Source) -> Note:
     if not source.header.text("date", "created"):
         note.fields["created"] = source.date(dated) or note.fields["created"]
     lead = ""  # "Supersedes:", with the records on the lines below
-    for _, line in statements:
+    for line in (value for key, value in statements if key != "date"):
         if not re.match(r"(?i)\[|#?\d|adr", line):
             lead = ""
         _link(note, f"{lead} {line}".strip())
@@ -86,7 +86,9 @@ def _statements(source: Source) -> Iterator[tuple[str, str]]:
             headings += 1
             name, _, value = _plain(block.text).replace("：", ":").partition(":")
             name = re.sub(r"^[\W\d]+", "", name).lower()
-            if re.fullmatch(_STATUS, name):
+            if value and block.end - block.start > 1:  # a later `key: value` above `---`
+                section = ""
+            elif re.fullmatch(_STATUS, name):
                 section, has_status = "links" if has_status else "status", True
                 yield section, value.strip()
             elif re.fullmatch(r"metadata|元数据|基本信息", name) or headings == block.level == 1:
@@ -112,9 +114,11 @@ def _lines(block: Block) -> list[str]:
     if block.kind in ("heading", "fence", "code_block"):
         return []
     text = re.sub(r"(?s)<!--.*?-->|~~.*?~~", "", block.text[:10_000])
+    if block.kind != "table":  # several **Key:** value pairs may share a line
+        text = re.sub(r"[ .·|]{1,4}(?=\*\*[\w ]{1,20}(:\*\*|\*\*:))", "\n", text)
     lines = [_plain(line) for line in text.split("\n")]
     if block.kind != "table" or len(lines) < 2:
-        return [re.sub(r"^[-+>\s]+", "", line) for line in lines]
+        return list(filter(None, (re.sub(r"^[-+>\s]+", "", line) for line in lines)))
     head, _, *rows = ([cell.strip(" :：") for cell in line.strip("|").split("|")] for line in lines)
     if len(rows) == 1 and not any(status_of(cell) for cell in head):
         rows += [list(pair) for pair in zip(head, rows[0], strict=False)]
