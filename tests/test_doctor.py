@@ -90,3 +90,11 @@ def test_a_blocked_inbox_failures_and_a_detached_head(store):
 @pytest.mark.parametrize("folder", ["Dropbox", "OneDrive - Work", "Library/Mobile Documents/x"])
 def test_a_store_in_a_cloud_folder(home, folder):
     assert "cloud" in found(Store.init(home / folder / "memory", model=False))["location"]
+
+
+def test_an_assistant_whose_settings_broke_is_named(store, home):
+    cli("setup", "claude", "--yes")
+    assert "clients" in found(store, "ok")
+    settings = home / ".claude/settings.json"
+    settings.write_text(settings.read_text()[:-5])
+    assert str(settings) in found(store)["clients"]

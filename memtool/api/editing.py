@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 Refs = str | Iterable[str]
 Editor = Callable[[Path, Callable[[], object]], object]  # given a file, and a check of that file
 
+# Retired with plain git, which moves no file.
+_MISFILED = "AND status IN ('superseded', 'archived') AND path GLOB '*/active/*.md'"
+
 
 class Changes(Fields, total=False):
     user: str | None
@@ -67,7 +70,7 @@ class Editing(Writing):
                 paths = [p for p in tx.repo.uncommitted() if not validation.is_local_only(p)]
                 if others := [path for path in paths if not validation.is_checked(path)]:
                     self.notify(f"left for git, as they are no memories: {', '.join(others[:10])}")
-                paths = [*filter(validation.is_checked, paths), *self._misfiled(store)]
+                paths = [*filter(validation.is_checked, paths), *self._committed(store, _MISFILED)]
                 try:
                     contents = {path: tx.read(path, edited=True) for path in paths}
                     staged.append((tx, self._stage(tx, store, contents) if contents else []))
@@ -186,29 +189,23 @@ class Editing(Writing):
             raise
         return memory.store, memory.path
 
-    def _misfiled(self, store: str) -> builtins.list[str]:
-        """Files that were retired with plain git, and so are still in active/."""
-        return self._whole(
-            store, "path", "AND status IN ('superseded', 'archived') AND path GLOB '*/active/*.md'"
-        )
+    def _committed(self, store: str, also: str = "") -> dict[str, str]:
+        """The id at each path of a store's HEAD, whoever the memory belongs to."""
 
-    def _whole(self, store: str, column: str, also: str = "") -> builtins.list[str]:
-        """A column of a store's catalog, whoever the memories belong to."""
-
-        def run(library: Library) -> builtins.list[str]:
+        def run(library: Library) -> dict[str, str]:
             view = library.everything().within(any_user=True, any_session=True).view(store)
-            return [value for (value,) in view.snapshot.query(column, view.scope, also)]
+            return dict(view.snapshot.query("path, id", view.scope, also))
 
         return self._read(run)
 
     def _stage(
         self, tx: Transaction, store: str, contents: Mapping[str, bytes | None]
     ) -> builtins.list[Edit]:
+        """Put edited files in the change, and retire what they newly claim to supersede."""
         from memtool.history import edits
         from memtool.store import lifecycle
 
-        ids = {row[36:]: row[:36] for row in self._whole(store, "id || path")}
-        rules = edits.Rules(store, ids, self.settings["importance_default"], self.user)
+        rules = edits.Rules(store, self._committed(store), self.settings["importance_default"], self.user)
         staged = edits.stage(tx, contents, rules)
         for _, _, new, before in [edit for edit in staged if edit.action != "delete"]:
             claimed = set(new.supersedes if new and new.active else ())

@@ -124,7 +124,7 @@ class Upkeep(Editing, Administering):
         checks = (
             (basic if self._repo.git_dir.exists() else {})
             | (needing_settings if findings[0].status == "ok" else {})
-            | {"clients": doctor.assistants}
+            | {"clients": partial(doctor.assistants, self.cwd)}
         )
         for name, check in checks.items():
             findings += doctor.examine(name, check, fix=fix)

@@ -58,7 +58,7 @@ class Lineage:
         """Every memory that was ever linked to this one by replacement, however indirectly."""
         found, seen = [start], {start.number}
         for thread in found:
-            mentions = self._load([n for i in thread.ids for n in self._log.mentioning(i)])
+            mentions = self._mentioning(thread)
             backlinks = [t for t in mentions if thread.number in (o.number for o in self._links(t))]
             for other in (*self._links(thread), *backlinks):
                 if other.number not in seen:
@@ -68,17 +68,19 @@ class Lineage:
 
     def successors(self, thread: Thread) -> list[Thread]:
         """The memories that stand as this one's direct replacements."""
-        mentions = self._load([n for i in thread.ids for n in self._log.mentioning(i)])
         found = [
             *(t for link in thread.latest.memory.superseded_by for t in self._linked(link)),
-            *(t for t in mentions if thread.ids & set(t.latest.memory.supersedes)),
+            *(t for t in self._mentioning(thread) if thread.ids & set(t.latest.memory.supersedes)),
         ]
         return list({other.number: other for other in found}.values())
 
+    def _mentioning(self, thread: Thread) -> list[Thread]:
+        return self._load([n for memory_id in thread.ids for n in self._log.mentioning(memory_id)])
+
     def _links(self, thread: Thread) -> list[Thread]:
         memories = [version.memory for version in thread.versions.values()]
-        links = {link for m in memories for link in (*m.supersedes, *m.superseded_by)}
-        return [other for link in sorted(links) for other in self._linked(link)]
+        links = {link for m in memories for link in (*m.supersedes, *m.superseded_by, m.copy_of)}
+        return [other for link in sorted(filter(None, links)) for other in self._linked(link)]
 
     def _linked(self, link: str) -> list[Thread]:
         """Someone who writes a link by hand may give a name, or the start of an id."""

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from memtool.errors import MemtoolError
-from memtool.store import dates, layout
+from memtool.store import dates, location
 from memtool.store.git import Repo
 
 _DAYS_AGO = {"today": 0, "yesterday": 1, "今天": 0, "昨天": 1}
@@ -46,8 +46,7 @@ def resolve(repo: Repo, when: str) -> Moment:
 
 def _commit(repo: Repo, name: str) -> Moment | None:
     """A commit of this store, or of a team store mounted in it."""
-    teams = sorted((repo.root / layout.MOUNTS).glob("*/.git"))
-    for store in (repo, *(Repo(git_dir.parent) for git_dir in teams)):
+    for store in (repo, *location.teams(repo.root).values()):
         args = ("rev-list", "-1", "--timestamp", f"{name}^{{commit}}", "--")
         if found := store.text(*args, check=False).split():
             return Moment(int(found[0]), found[1])

@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memtool import files
+from memtool import clients, files
 from memtool.capture import records
 from memtool.errors import MemtoolError
 from memtool.retrieval import disputes, model
@@ -225,10 +225,8 @@ def recent_failures(repo: Repo) -> Iterator[Ailment]:
         yield Ailment(cause, f"the log is {repo.state / failures.FILE}", minor=True)
 
 
-def assistants() -> Iterator[Ailment]:
-    from memtool import clients
-
-    installed = clients.status()
+def assistants(folder: Path) -> Iterator[Ailment]:
+    installed = clients.status(folder)
     for entry in installed:
         if entry["problem"]:
             cause = f"{entry['client']} ({entry['file']}): {entry['problem']}"

@@ -12,12 +12,10 @@ from markdown_it import MarkdownIt
 from memtool.retrieval.library import Library
 from memtool.store.memory import PERSONAL, Memory
 
-# JSON allows these as they are, but many readers take them for the end of a line.
-_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 _MARKDOWN = MarkdownIt("commonmark").disable(["inline", "html_block"])
 
 
-def records(library: Library) -> list[dict[str, Any]]:
+def _records(library: Library) -> list[dict[str, Any]]:
     """Each memory as JSON, with its whole committed file as `file`."""
     found = []
     for _, snapshot, scope in library.views:
@@ -29,26 +27,25 @@ def records(library: Library) -> list[dict[str, Any]]:
 
 
 def json_lines(library: Library) -> str:
-    text = "".join(f"{json.dumps(record, ensure_ascii=False)}\n" for record in records(library))
-    for code, escape in _LINE_BREAKS.items():
-        text = text.replace(chr(code), escape)
-    return text
+    text = "".join(f"{json.dumps(record, ensure_ascii=False)}\n" for record in _records(library))
+    # JSON allows these as they are, but many readers take them for the end of a line.
+    return re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def digest(library: Library) -> str:
     """A section for each project, and in it each memory, oldest first."""
-    memories = sorted(library.select(), key=lambda m: (m.store != PERSONAL, _place(m), m.created))
+    memories = sorted(library.select(), key=lambda memory: (_place(memory), memory.created))
     parts = ["# 记忆" if library.settings["language"] == "zh" else "# Memories"]
-    for place, members in groupby(memories, _place):
-        parts.append(f"## {_escaped(' / '.join(place[1:]))}")
+    for (team, project), members in groupby(memories, _place):
+        parts.append("## " + _escaped(f"{team}: " * bool(team) + (project or "global")))
         for memory in members:
             parts += [f"### {_escaped(memory.title)}", _facts(memory), _body(memory)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _place(memory: Memory) -> tuple[str, ...]:
-    team = [] if memory.store == PERSONAL else [memory.store]
-    return (f"{memory.store} {bool(memory.project)}", *team, memory.project or "global")
+def _place(memory: Memory) -> tuple[str, str]:
+    """Its team and its project. The personal store and global, being empty, sort first."""
+    return "" if memory.store == PERSONAL else memory.store, memory.project or ""
 
 
 def _facts(memory: Memory) -> str:
