@@ -1,4 +1,5 @@
 import os
+import random
 
 import pytest
 from support import cli, cli_json, commit_files, git, memory_file, state_of, texts, write
@@ -207,3 +208,27 @@ def test_reading_the_past_changes_no_file(store):
     assert texts(store.search("use", at="HEAD~")) == ["Use Postgres"]
     assert sorted(texts(store.search("use", all=True))) == ["Use Postgres", "Use SQLite"]
     assert state_of(store.root) == before
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_run_of_changes_is_told_back_with_or_without_the_cache(store, seed):
+    chance = random.Random(seed)
+    told = {store.add(f"Rule {n}").id: ["add"] for n in range(3)}
+    for step in range(20):
+        memory_id = chance.choice(sorted(told))
+        retired = {"delete": ["restore"], "archive": ["restore", "delete"]}
+        action = chance.choice(
+            retired.get(told[memory_id][-1], ["edit", "rename", "archive", "delete"])
+        )
+        if action == "edit":
+            store.edit(memory_id, f"Wording {step}")
+        elif action in ("archive", "restore"):
+            getattr(store, action)(memory_id)
+        else:
+            file = store.root / store.show(memory_id).path
+            file.rename(file.with_stem(f"name-{step}")) if action == "rename" else file.unlink()
+            store.commit() if chance.random() < 0.5 else commit_files(store.root, {})
+        told[memory_id].append(action)
+        assert actions(store, memory_id) == told[memory_id]
+    (store.root / ".git/memtool" / changelog.FILE).unlink()
+    assert {memory_id: actions(store, memory_id) for memory_id in told} == told

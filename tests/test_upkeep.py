@@ -108,6 +108,17 @@ def test_export_has_every_memory_with_its_file(store):
     assert records[-1] == {**store.show("a").to_json(), "file": content}
 
 
+def test_an_export_imports_as_the_same_memories(store, home):
+    typed = memory_file("# 标题\n\n    code\u2028more", custom="kept", tags="no, 1.10")
+    commit_files(store.root, {"memories/projects/shop/active/手写 note.md": f"\ufeff{typed}"})
+    store.supersede(store.add("Old", pinned=True).id, "New", reason="why: not")
+    Store.open(session="s1").add("Passing", session_only=True, expires="7d")
+    cli("export", "all.jsonl")
+    other = Store.init(home / "other", model=False)
+    other.import_path(home / "all.jsonl")
+    assert other.export() == store.export() and other.export().count("\n") == 4
+
+
 def test_the_digest_keeps_each_memory_below_its_own_heading(store, home):
     store.add("# Retries\n\n## Why\n\n```sh\n# a comment", tags="pay")
     store.add("Use List<String>", project="shop")

@@ -205,7 +205,9 @@ class Editing(Writing):
         from memtool.history import edits
         from memtool.store import lifecycle
 
-        rules = edits.Rules(store, self._committed(store), self.settings["importance_default"], self.user)
+        rules = edits.Rules(
+            store, self._committed(store), self.settings["importance_default"], self.user
+        )
         staged = edits.stage(tx, contents, rules)
         for _, _, new, before in [edit for edit in staged if edit.action != "delete"]:
             claimed = set(new.supersedes if new and new.active else ())

@@ -156,14 +156,13 @@ def hook(repo: Repo) -> Iterator[Ailment]:
 
 
 def index(library: Library, rebuild: Callable[[], object]) -> Iterator[Ailment]:
-    from memtool.retrieval.corpus import Corpus
-
+    keywords_only = Library(library.views, library.settings | {"embedding.model": "none"}, library.notify)
     try:
         for view in library.views:
             (verdict,) = view.snapshot.db.execute("PRAGMA quick_check(1)").fetchone()
             if verdict != "ok":
                 raise sqlite3.DatabaseError(verdict)
-        Corpus(library.everything().views).postings(["memory"])
+        keywords_only.everything().rank("memory", 1)
     except (sqlite3.DatabaseError, MemtoolError) as error:
         yield Ailment(f"the index is damaged: {error}", "run `memtool reindex`", repair=rebuild)
 
