@@ -186,7 +186,12 @@ def _google(reply, key):
     return [{"responseId": key, "candidates": [{"content": content, "finishReason": "STOP"}]}]
 
 
-_APIS = {"/v1/messages": _anthropic, "/v1/responses": _openai, ":streamGenerateContent": _google}
+_APIS = {
+    "/v1/messages": _anthropic,
+    "/v1/responses": _openai,
+    ":streamGenerateContent": _google,
+    ":generateContent": _google,
+}
 
 
 def _run_beside_mock(port, replies, record, command):
@@ -200,11 +205,13 @@ def _run_beside_mock(port, replies, record, command):
             with open(record, "a") as file:
                 print(json.dumps(body), file=file)
             self.send_response(200)
-            self.send_header("Content-Type", "text/event-stream")
+            whole = path.endswith(":generateContent")
+            self.send_header("Content-Type", "application/json" if whole else "text/event-stream")
             self.end_headers()
             for event in api(replies.pop(0) if replies else "Done.", os.urandom(6).hex()):
                 name = f"event: {event['type']}\n" if "type" in event else ""
-                self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+                data = json.dumps(event)
+                self.wfile.write((data if whole else f"{name}data: {data}\n\n").encode())
             return None
 
         def log_message(self, *args):

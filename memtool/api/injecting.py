@@ -110,8 +110,7 @@ class Injecting(Verifying, Connecting):
 
     def compacted(self, *, session: str | None = None, agent: str | None = None) -> None:
         """The conversation has lost its context, so that every memory may be given again."""
-        ledger = self._replace(session=session)._ledger(agent)
-        ledger.forget(ledger.given)
+        self._replace(session=session)._ledger(agent).reset()
 
     def reminders(self, injection: Injection, *, start: bool = False) -> builtins.list[str]:
         """What the user has yet to hear in this session: uncommitted edits, and candidates."""

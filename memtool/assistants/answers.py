@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from memtool.assistants.events import Event
 from memtool.inject.ledger import Ledger
+from memtool.inject.smalltalk import is_smalltalk
 from memtool.store import location
 from memtool.store.git import Repo, environment
 
@@ -24,8 +26,8 @@ def answer(event: Event) -> None:
     user = event.flags.get("--user") or os.environ.get("MEMTOOL_USER") or None
     agent = event["agent_id"] or ("subagent" if event.name == "SubagentStart" else None)
     ledger = Ledger(repo, event.session, user, agent)
-    if event.kind == "compact" or event["source"] in ("compact", "clear"):
-        ledger.forget(ledger.given)
+    if event.kind == "compact" or _has_lost_context(event, ledger):
+        ledger.reset()
     if event.kind in ("compact", "end"):
         if not agent and event.name != "PostCompact":
             _start_capture(event, repo)
@@ -37,13 +39,32 @@ def answer(event: Event) -> None:
         if watched.may_concern(event.files, ledger):
             store = _open(event, repo, [])
             event.context = store.inject_files(event.files, agent=agent, **_limits(event)).block
-    else:
-        _inject(event, repo, ledger, agent)
+    elif not event.late_brief:
+        _inject(event, repo, ledger, agent, start=event.kind == "start")
+    elif event.kind == "prompt":
+        start = ledger.needs_brief()
+        if start or not is_smalltalk(event.prompt):
+            _inject(event, repo, ledger, agent, start=start)
 
 
-def _inject(event: Event, repo: Repo, ledger: Ledger, agent: str | None) -> None:
+def _has_lost_context(event: Event, ledger: Ledger) -> bool:
+    """Gemini has no event for having compressed, but appends the summary to its transcript."""
+    if event.name == "BeforeAgent":
+        import mmap
+
+        with (
+            suppress(OSError, ValueError),
+            open(event["transcript_path"], "rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as transcript,
+        ):
+            at = transcript.rfind(b"<state_snapshot>")
+            return at >= 0 and ledger.is_news(f"summary at {at}")
+    return event["source"] in ("compact", "clear")
+
+
+def _inject(event: Event, repo: Repo, ledger: Ledger, agent: str | None, *, start: bool) -> None:
     remarks: list[str] = []
-    store, start = _open(event, repo, remarks), event.kind == "start"
+    store = _open(event, repo, remarks)
     injection = store.inject(event.prompt, start=start, agent=agent, **_limits(event))
     event.context = injection.block
     if not agent:

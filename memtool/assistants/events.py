@@ -41,6 +41,7 @@ class Event:
 
     def __init__(self) -> None:
         self.kind = self.name = self.prompt = self.context = ""
+        self.late_brief = False  # the brief goes with the first prompt
         self.flags: dict[str, str] = {}
         self.files: list[str] = []
         self.notices: list[str] = []
@@ -66,7 +67,7 @@ class Event:
         kind = _KINDS.get(self.name, "")
         if kind == "prompt":
             self.prompt = _typed(self["prompt"])
-            kind = "" if is_smalltalk(self.prompt) else kind
+            kind = "" if is_smalltalk(self.prompt) and not self.late_brief else kind
         elif kind == "files":
             self.files = _touched(self._fields.get("tool_input"), self.cwd)
             kind = kind if self.files else ""
@@ -97,6 +98,8 @@ class Event:
             name, equals, value = word.partition("=")
             if name in _FLAGS:
                 self.flags[name] = value if equals else next(words, "")
+            elif word == "--late-brief":
+                self.late_brief = True
             elif word not in ("inject", "--hook", "--json"):
                 self.failures.append(f"the hook ignores {word!r}; run `memtool setup` again")
 

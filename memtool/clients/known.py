@@ -77,6 +77,8 @@ def settings_files(client: str, scope: str, project: Path) -> tuple[Path | None,
 def hook_groups(client: str, home: Path | None) -> dict[str, dict[str, Any]]:
     """The entry for each event. `home` is the store, unless that is in the usual place."""
     words = [*_program(), "inject", "--hook", *(["--home", home.as_posix()] if home else [])]
+    # Gemini puts context from SessionStart before the first prompt, and drops both on resuming.
+    words += ["--late-brief"] * (client == "gemini")
     handler = {
         "type": "command",
         "command": _command_line(client, words),

@@ -16,7 +16,7 @@ from memtool.store import document
 
 SERVER = "memtool"
 # Our table and its subtables, up to the last of their lines that is neither blank nor a comment.
-_OUR_TABLES = rf"(?m)^\n?\[mcp_servers\.{SERVER}(?:\.[^]]*)?\].*(?:(?:\n(?:#.*)?)+[^[#\n].*)*\n?"
+_OUR_TABLES = rf"(?m)^\n?\[mcp_servers\.{SERVER}(?:\.[^]]*)?\].*(?:(?:\s|#.*)++[^[].*)*\n?"
 
 
 class SettingsFile:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -27,7 +28,8 @@ class Room(NamedTuple):
 
     def holds(self, items: Sequence[Item], left_out: int = 0) -> bool:
         text = self.render(items, left_out)
-        within_bytes = self.max_bytes is None or len(text.encode()) <= self.max_bytes
+        size = len(json.dumps(text, ensure_ascii=False).encode())  # as a hook sends it
+        within_bytes = self.max_bytes is None or size <= self.max_bytes
         return within_bytes and block.count_tokens(text) <= self.tokens
 
     def share(self, fraction: float) -> Room:

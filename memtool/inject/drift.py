@@ -75,7 +75,7 @@ class Drift:
         known = self._library.view(memory.store).snapshot.projects
         if projects.match(self._checkout, known) != memory.project:
             return ""
-        before = f"--min-age={int(dates.timestamp(memory.updated, end_of_day=True))}"
+        before = f"--before=@{dates.timestamp(memory.updated, end_of_day=True):.0f} +0000"
         return self._repo.text("rev-list", "-1", "--first-parent", before, str(self._head))
 
     def _commits(self, base: str, paths: list[str], limit: int) -> list[dict[str, str]]:

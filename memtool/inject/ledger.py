@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 FOLDER = "conversations"
 KEPT_DAYS = 45  # longer than the clients keep a conversation
-_GIVEN, _TOLD = "given.", "told."
+_GIVEN, _TOLD, _BRIEFED = "given.", "told.", "briefed"
 
 
 class Ledger:
@@ -59,6 +59,15 @@ class Ledger:
         """These memories may be given again."""
         prefixes = tuple(f"{_GIVEN}{memory_id}." for memory_id in ids)
         self._remove([entry for entry in self._entries if entry.startswith(prefixes)])
+
+    def reset(self) -> None:
+        """The conversation has lost its context, so that everything may be given again."""
+        self.forget(self.given)
+        self._remove([_BRIEFED])
+
+    def needs_brief(self) -> bool:
+        """True the first time that it is asked, and again after a reset."""
+        return self._claim(_BRIEFED)
 
     def was_told(self, topic: str) -> bool:
         return self.has_entry(_TOLD + name_for(topic))

@@ -1,0 +1,58 @@
+"""Sending events to the hook as a client does."""
+
+import json
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from support import cli
+
+
+class Reply(NamedTuple):
+    context: str  # for the model
+    notice: str  # for the user
+    stdout: str
+
+
+def send(name, *flags, session="one", env=None, **fields):
+    event = {"hook_event_name": name, "session_id": session, "cwd": str(Path.cwd()), **fields}
+    done = cli("inject", "--hook", *flags, stdin=json.dumps(event), env=env)
+    assert done.stderr == ""
+    assert len(done.stdout.encode()) < 10_000
+    reply = json.loads(done.stdout or "{}")
+    assert set(reply) <= {"hookSpecificOutput", "systemMessage"}
+    output = reply.get("hookSpecificOutput", {"hookEventName": name, "additionalContext": ""})
+    assert output["hookEventName"] == name
+    return Reply(output["additionalContext"], reply.get("systemMessage", ""), done.stdout)
+
+
+def prompt(text, *flags, **fields):
+    return send("UserPromptSubmit", *flags, prompt=text, **fields)
+
+
+def start(source="startup", **fields):
+    return send("SessionStart", source=source, **fields)
+
+
+def read(path, **fields):
+    return send("PostToolUse", tool_name="Read", tool_input={"file_path": str(path)}, **fields)
+
+
+def processes_in(home):
+    """The command lines of running processes that have this HOME."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if f"HOME={home}".encode() in (process / "environ").read_bytes().split(b"\0"):
+                found.append((process / "cmdline").read_bytes().decode().replace("\0", " "))
+        except OSError:
+            continue
+    return found
+
+
+def eventually(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    return result

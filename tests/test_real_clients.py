@@ -1,0 +1,141 @@
+"""Each real client, set up by `memtool setup` alone."""
+
+import pytest
+from hook_support import eventually
+from real_clients import RealClients, tool
+from support import cli, commit_files, git, make_repo, write
+
+from memtool import Store
+
+PINNED = "Answer in British English"
+DECISION = "Payment callbacks retry three times"
+ABOUT_FILE = "The ledger module is generated, so edit its template"
+QUESTION = "how many times do payment callbacks retry?"
+CLIENTS = ("claude", "codex", "gemini")
+
+
+@pytest.fixture
+def home(home, monkeypatch):
+    spaced = home / "Test User"
+    spaced.mkdir()
+    monkeypatch.setenv("HOME", str(spaced))
+    return spaced
+
+
+@pytest.fixture
+def project(home, store):
+    folder = make_repo(home / "shop")
+    commit_files(folder, {"src/ledger.py": "TOTAL = 1\n"})
+    return folder
+
+
+@pytest.fixture
+def clients(home):
+    return RealClients(home)
+
+
+def reading(client, project):
+    return {
+        "claude": tool("Read", file_path=str(project / "src/ledger.py")),
+        "codex": tool("exec_command", cmd="sed -n 1,9p src/ledger.py"),
+        "gemini": tool("read_file", file_path="src/ledger.py"),
+    }[client]
+
+
+@pytest.mark.parametrize(
+    ("client", "scope"), [*((c, "user") for c in CLIENTS), ("claude", "project")]
+)
+def test_the_brief_the_prompts_memory_and_the_files_each_arrive_once(
+    clients, project, client, scope
+):
+    store = Store.open(cwd=project)
+    store.add(PINNED, type="preference", project="global")
+    store.add(DECISION)
+    store.add(ABOUT_FILE, paths="src/*.py")
+    store.add("Staging databases are wiped on Sundays")
+    cli("setup", client, "--scope", scope, cwd=project)
+    exchange = clients.ask(client, QUESTION, cwd=project, replies=[reading(client, project)] * 2)
+    assert exchange.status == 0, exchange.stderr
+    assert [exchange.sent.count(text) for text in (PINNED, DECISION, ABOUT_FILE)] == [1, 1, 1]
+    assert "Sundays" not in exchange.sent
+
+
+def test_one_conversation_remembers_and_the_next_is_told(clients, project, store):
+    cli("setup", "claude")
+    call = tool("mcp__memtool__remember", text=DECISION, reason="the bank asked", cues=["重试"])
+    allowed = "--allowedTools=mcp__memtool"
+    first = clients.ask("claude", "note that down", allowed, cwd=project, replies=[call])
+    assert "Stored as" in first.sent
+    assert "Memtool-Actor: assistant (claude-code)" in git(store.root, "log", "-1")
+    assert "the bank asked" in clients.ask("claude", QUESTION, cwd=project).sent
+
+
+@pytest.mark.parametrize("client", ["codex", "gemini"])
+def test_recall_reads_as_the_user_that_the_client_was_started_for(clients, project, client):
+    Store.open(cwd=project, user="ann").add(DECISION)
+    cli("setup", client)
+    call = {
+        "codex": tool("recall", query=QUESTION) | {"namespace": "mcp__memtool"},
+        "gemini": tool("mcp_memtool_recall", query=QUESTION),
+    }[client]
+    flags = ["--allowed-tools=mcp_memtool_recall"] * (client == "gemini")
+    options = {"cwd": project, "replies": [call], "env": {"MEMTOOL_USER": "ann"}}
+    assert DECISION in clients.ask(client, "ok", *flags, **options).sent
+
+
+def test_a_subagent_and_a_compacted_conversation_get_the_brief(clients, project, store):
+    store.add(PINNED, type="preference")
+    cli("setup", "claude")
+    call = tool("Agent", description="Look", prompt="Look around", run_in_background=False)
+    requests = clients.ask("claude", "hello", cwd=project, replies=[call]).requests
+    assert [str(request).count(PINNED) for request in requests] == [1, 1, 1]
+    clients.ask("claude", "/compact", "--continue", cwd=project, replies=["A summary"])
+    after = clients.ask("claude", "hello", "--continue", cwd=project).sent
+    assert "A summary" in after
+    assert after.count(PINNED) == 1
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_a_resumed_conversation_has_each_memory_once(clients, project, store, client):
+    store.add(PINNED, type="preference")
+    store.add(DECISION)
+    write(store.root, "memories/global/active/draft.md", "half typed")
+    cli("setup", client)
+    assert "memtool commit" not in clients.ask(client, QUESTION, cwd=project).sent
+    if client == "codex":
+        command = ["codex", "exec", "--dangerously-bypass-hook-trust", "resume", "--last", QUESTION]
+        sent = clients.run(command, cwd=project).sent
+    else:
+        flag = "--continue" if client == "claude" else "--resume=latest"
+        sent = clients.ask(client, QUESTION, flag, cwd=project).sent
+    assert [sent.count(text) for text in (QUESTION, PINNED, DECISION)] == [2, 1, 1]
+
+
+def test_memories_return_after_gemini_compresses(clients, project, store, home):
+    store.add(DECISION)
+    cli("setup", "gemini")
+    file = home / ".gemini/settings.json"
+    settings = file.read_text()
+    clients.ask("gemini", f"{QUESTION} " * 400, cwd=project)
+    file.write_text(settings.replace("{", '{"model": {"compressionThreshold": 0.001},', 1))
+    summary = ["<state_snapshot>So far</state_snapshot>"] * 2
+    sent = clients.ask("gemini", "ok", "--resume=latest", cwd=project, replies=summary).sent
+    assert "So far" in sent
+    assert DECISION not in sent
+    file.write_text(settings)
+    assert clients.ask("gemini", QUESTION, "--resume=latest", cwd=project).sent.count(DECISION) == 1
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_a_finished_conversation_is_captured(clients, project, store, client):
+    cli("setup", client)
+    clients.ask(client, "We decided to use SQLite for the job queue.", cwd=project)
+    assert "SQLite" in eventually(store.review, 30)[0].memory.text
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_prompts_go_on_when_memtool_is_gone(clients, project, home, client):
+    cli("setup", client)
+    for file in [*home.glob(".c*/*.json"), *home.glob(".gemini/*.json")]:
+        file.write_text(file.read_text().replace("bin/memtool", "gone/memtool"))
+    assert QUESTION in clients.ask(client, QUESTION, cwd=project).sent

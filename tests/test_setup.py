@@ -1,0 +1,185 @@
+import json
+import subprocess
+import tomllib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import cli, cli_json, make_repo, write
+
+from memtool import MemtoolError, Store, clients
+from memtool.clients import jsontext
+
+THEIRS = '{"type": "command", "command": "other-tool --memtool"}'
+HOOKS = f'"hooks": {{"Stop": [], "SessionStart": [{{"hooks": [{THEIRS}]}}]}}'
+SERVERS = '"mcpServers": {"other": {"command": "x", "env": {"KEY": "hidden"}}}'
+SETTINGS = {
+    ".claude/settings.json": f'\ufeff{{\r\n\t"n": 1.10, "é": "\\u00e9",\r\n\t{HOOKS}\r\n}}',
+    ".claude.json": '{\n    "mcpServers": {},\n    "projects": {}\n}\n',
+    ".codex/hooks.json": "{}\n",
+    ".codex/config.toml": '[mcp_servers.other]\ncommand = "x"  # mine\n\n# next\n[tui]\nx = 1\n',
+    ".gemini/settings.json": f'// mine\n{{\n  {HOOKS}, /* "a": */\n  {SERVERS} // last\n}}\n',
+    ".cursor/mcp.json": f"{{{SERVERS}}}",
+}
+CLIENTS = ("claude", "codex", "gemini", "cursor")
+
+
+def contents(folder):
+    paths = (path for path in folder.rglob("*") if not {".memtool", ".git"} & set(path.parts))
+    return {path: path.is_file() and path.read_bytes() for path in paths}
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize("existing", [SETTINGS, {}], ids=["existing", "fresh"])
+def test_it_is_safe_to_repeat_and_removal_gives_back_the_same_bytes(store, home, client, existing):
+    for path, text in existing.items():
+        write(home, path, text)
+    before = contents(home)
+    planned = cli_json("setup", client, "--dry-run")
+    assert contents(home) == before
+    assert store.setup(client) == planned
+    assert planned["changes"]
+    assert "hidden" not in str(planned)
+    installed = contents(home)
+    assert "Already set up" in cli("setup", client).stdout
+    assert contents(home) == installed != before
+    assert {(row["client"], row["problem"]) for row in clients.status()} == {(client, None)}
+    store.setup(client, remove=True)
+    assert contents(home) == before
+    assert clients.status() == []
+
+
+def test_other_hooks_stay_and_memtool_appears_once(store, home):
+    by_hand = '{"type": "command", "command": "memtool inject --hook"}'
+    groups = f'[{{"hooks": [{THEIRS}, {by_hand}]}}, {{"hooks": [{by_hand}]}}]'
+    file = write(home, ".claude/settings.json", f'{{"hooks": {{"UserPromptSubmit": {groups}}}}}')
+    store.setup("claude")
+    theirs, ours = json.loads(file.read_text())["hooks"]["UserPromptSubmit"]
+    assert theirs == {"hooks": [json.loads(THEIRS)]}
+    assert "inject --hook" in ours["hooks"][0]["command"]
+
+
+def test_what_the_user_added_afterwards_survives(store, home):
+    store.setup("codex")
+    file = home / ".codex/config.toml"
+    later = "\n# mine\n[tui]\nx = 1\n"
+    file.write_text(file.read_text().replace("bin/", "moved/") + "tool_timeout_sec = 9\n" + later)
+    assert any("is gone" in (row["problem"] or "") for row in clients.status())
+    assert [change["action"] for change in store.setup("codex")["changes"]] == ["update"]
+    assert tomllib.loads(file.read_text())["mcp_servers"]["memtool"]["tool_timeout_sec"] == 9
+    store.setup("codex", remove=True)
+    assert file.read_text() == later
+
+
+def test_servers_in_an_inline_table(store, home):
+    file = write(home, ".codex/config.toml", text := 'mcp_servers = {other = {command = "x"}}\n')
+    store.setup("codex")
+    assert set(tomllib.loads(file.read_text())["mcp_servers"]) == {"other", "memtool"}
+    store.setup("codex", remove=True)
+    assert file.read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("client", "path", "text"),
+    [
+        ("claude", ".claude.json", '{\n"a": 1,\n}'),
+        ("claude", ".claude.json", '{"mcpServers": {"memtool": {"command": "another"}}}'),
+        ("claude", ".claude/settings.json", "// Claude Code takes no comments\n{}"),
+        ("claude", ".claude/settings.json", '{"hooks": {}, "hooks": {}}'),
+        ("claude", ".claude/settings.json", '{"hooks": {"SessionStart": {}}}'),
+        ("gemini", ".gemini/settings.json", '{"hooks": []}'),
+        ("cursor", ".cursor/mcp.json", "[]"),
+        ("codex", ".codex/config.toml", "model = "),
+    ],
+)
+def test_settings_that_cannot_be_read_are_refused(store, home, client, path, text):
+    write(home, path, text)
+    before = contents(home)
+    assert path in cli("setup", client, status=1).stderr
+    assert contents(home) == before
+
+
+def test_a_file_that_cannot_be_written_undoes_the_other(store, home):
+    (home / ".claude.json").symlink_to(write(home, "a-file", "") / "beneath")
+    with pytest.raises(OSError):
+        store.setup("claude")
+    assert not (home / ".claude").exists()
+
+
+def test_a_linked_file_stays_linked(store, home):
+    target = write(home, "dotfiles/claude.json", "{}")
+    (home / ".claude.json").symlink_to(target)
+    store.setup("claude")
+    assert "memtool" in target.read_text()
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_one_project_only(store, home, client):
+    project = make_repo(home / "shop")
+    git_hook = write(project, ".git/hooks/pre-commit", "theirs")
+    (project / "src").mkdir()
+    before = contents(home)
+    assert (
+        "keep them out of commits" in cli("setup", client, "--project", cwd=project / "src").stdout
+    )
+    assert {p.relative_to(project).parts[0][0] for p in contents(home).keys() - before} == {"."}
+    assert {row["scope"] for row in clients.status(project)} == {"project"}
+    cli("setup", client, "--scope", "project", "--remove", cwd=project)
+    assert (contents(home), git_hook.read_text()) == (before, "theirs")
+
+
+def test_the_commands_work_from_a_folder_with_a_space(home, monkeypatch):
+    folder = home / "Test User's"
+    store = Store.init(folder / "my store", model=False)
+    store.add("Answer briefly", pinned=True)
+    program = write(folder, "bin/memtool", '#!/bin/sh\nexec memtool "$@"\n')
+    program.chmod(0o755)
+    monkeypatch.setattr("sysconfig.get_path", lambda name: str(program.parent))
+    command = store.setup("claude")["changes"][0]["command"]
+
+    def through_a_shell():
+        event = '{"hook_event_name": "SessionStart"}'
+        done = subprocess.run(command, shell=True, input=event, text=True, capture_output=True)
+        assert (done.returncode, done.stderr) == (0, "")
+        return done.stdout
+
+    assert "Answer briefly" in through_a_shell()
+    program.unlink()
+    assert through_a_shell() == ""
+    assert all("is gone" in row["problem"] for row in clients.status())
+
+
+def test_the_judging_model_is_offered_but_never_assumed(store):
+    shown = cli("setup", "codex").stdout
+    assert "100,000 tokens a day" in shown
+    assert "/hooks" in shown
+    assert store.config("capture.model") == "none"
+    cli("setup", "codex", "--capture-model", "codex", "--dry-run")
+    assert store.config("capture.model") == "none"
+    cli("setup", "codex", "--capture-model", "codex")
+    assert store.config("capture.model") == "codex"
+
+
+def test_it_makes_a_missing_store(home, model):
+    cli("setup", "claude", "--dry-run")
+    with pytest.raises(MemtoolError, match="no store"):
+        Store.open()
+    cli("setup", "claude")
+    assert Store.open().status()["model"]["state"] == "ready"
+
+
+WORDS = st.text('ab/*"\\,]}: 中\n', max_size=3)
+VALUES = st.recursive(
+    st.none() | st.integers(2, 4) | WORDS,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(WORDS, inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@given(VALUES, VALUES, st.sampled_from([None, 0, 2, "\t"]))
+def test_a_revised_text_means_the_new_value(old, new, indent):
+    text = f"/* ] */ {json.dumps({'kept': old, 'changed': old}, indent=indent)} // }}\n"
+    wanted = {"kept": old, "changed": new, "added": new}
+    revised = jsontext.revise(text, wanted)
+    assert jsontext.parse(revised, comments=True) == wanted
+    assert revised.startswith(text[: text.index('"changed"')])
