@@ -92,7 +92,7 @@ def _pack(repo: Repo, archive: zipfile.ZipFile, prefix: str, scratch: Path) -> d
         edited = repo.uncommitted()
         waiting = [f"{layout.INBOX}/{name}" for name in _walk(repo.root / layout.INBOX)]
         for path in dict.fromkeys([*edited, *waiting, layout.LOCAL_CONFIG]):
-            if (repo.root / path).is_file():
+            if (repo.root / path).is_file() and not (repo.root / path).is_symlink():
                 with suppress(FileNotFoundError):  # a candidate may be reviewed meanwhile
                     archive.write(repo.root / path, f"{prefix}/files/{path}")
         for name in filterfalse(_DISPOSABLE.fullmatch, _walk(repo.state)):

@@ -156,7 +156,9 @@ def hook(repo: Repo) -> Iterator[Ailment]:
 
 
 def index(library: Library, rebuild: Callable[[], object]) -> Iterator[Ailment]:
-    keywords_only = Library(library.views, library.settings | {"embedding.model": "none"}, library.notify)
+    keywords_only = Library(
+        library.views, library.settings | {"embedding.model": "none"}, library.notify
+    )
     try:
         for view in library.views:
             (verdict,) = view.snapshot.db.execute("PRAGMA quick_check(1)").fetchone()
