@@ -193,6 +193,7 @@ def test_a_restored_backup_is_the_same_store(store, home):
 def test_backup_and_restore_overwrite_nothing(store, home):
     file = store.backup("store.zip")
     assert store.backup("store.zip") == file
+    assert store.backup("new/").parent == home / "new"
     write(home, "thesis.zip", "mine")
     for target, cause in [("thesis.zip", "no backup"), (store.root / "b.zip", "inside the store")]:
         with pytest.raises(MemtoolError, match=cause):

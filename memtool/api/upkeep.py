@@ -76,7 +76,7 @@ class Upkeep(Editing, Administering):
         from memtool.upkeep import backup
 
         target = (self.cwd / Path(file or "").expanduser()).resolve()
-        if target.is_dir():
+        if target.is_dir() or str(file).endswith(("/", "\\")):
             target /= f"memtool-{datetime.now():%Y%m%d-%H%M%S}.zip"
         backup.write([*self._repos().values()], target)
         return target

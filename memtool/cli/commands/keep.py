@@ -50,11 +50,11 @@ def export_command(
 
 
 @click.command("backup")
-@click.argument("file", type=_file, required=False)
-@click.option("--out", "--output", "-o", type=_file, help="The same as FILE.")
+@click.argument("file", type=click.Path(), required=False)
+@click.option("--out", "--output", "-o", type=click.Path(), help="The same as FILE.")
 @click.option("--restore", is_flag=True, help="Make the store from FILE. It never overwrites.")
 @json_option
-def backup_command(file: Path | None, out: Path | None, restore: bool, as_json: bool) -> None:
+def backup_command(file: str | None, out: str | None, restore: bool, as_json: bool) -> None:
     """Save history, inbox and usage in one private file, or restore it.
 
     FILE may be a folder, and is by default the working one.
