@@ -106,11 +106,12 @@ def test_the_brief_keeps_to_a_third_of_the_budget_and_has_room_for_the_hand_off(
 def test_many_long_memories_stay_under_the_clients_cap(shop, filler, top_k):
     shop.config("retrieval.top_k", top_k)
     text = f"{RULE}. {filler * 1000}"[:1000]
-    notes = {f"memories/global/active/n{n}.md": memory_file(f"{text} END{n}") for n in range(30)}
+    notes = {f"memories/global/active/n{n}.md": memory_file(f"{text} END {n}") for n in range(30)}
+    notes |= {f"memories/global/active/o{n}.md": memory_file(f"Other {n}") for n in range(200)}
     commit_files(shop.root, notes)
     shop.list()
-    block = prompt(QUESTION).context
-    assert block.count("<mem ") == len(re.findall(r"END\d+</mem>", block)) > 0
+    block = prompt(RULE).context
+    assert block.count("<mem ") == len(re.findall(r"END \d+</mem>", block)) > 0
     left_out = int(re.search(r"(\d+) more left out", block)[1])
     assert 0 < left_out <= 30 - block.count("<mem ")
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from memtool.assistants.events import Event
 from memtool.inject.ledger import Ledger
 from memtool.inject.smalltalk import is_smalltalk
 from memtool.store import location
-from memtool.store.git import Repo, environment
+from memtool.store.git import Repo
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -99,7 +98,7 @@ def _limits(event: Event) -> Limits:
 
 def _start_capture(event: Event, repo: Repo) -> None:
     """Detached, as clients kill a hook that is still running when they exit."""
-    import subprocess
+    from memtool.store import detached
 
     transcript = Path(event.cwd, event["transcript_path"])
     if not event["transcript_path"] or (event.name == "SessionEnd" and not transcript.exists()):
@@ -107,13 +106,4 @@ def _start_capture(event: Event, repo: Repo) -> None:
     transcript.open("rb").close()
     options = {name: event.flags.get(name) for name in ("--project", "--user")}
     named = [f"{k}={v}" for k, v in (options | {"--session": event.session}).items() if v]
-    subprocess.Popen(
-        [sys.executable, "-P", "-m", "memtool", "capture", str(transcript), "--background", *named],
-        env=environment() | {"MEMTOOL_HOME": str(repo.root)},
-        cwd=event.cwd,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
-    )
+    detached.start(repo.root, "capture", str(transcript), "--background", *named, cwd=event.cwd)

@@ -74,7 +74,7 @@ class Ledger:
 
     def is_news(self, topic: str) -> bool:
         """True the first time that it is asked in a conversation."""
-        return self._claim(_TOLD + name_for(topic))
+        return not self.was_told(topic) and self._claim(_TOLD + name_for(topic))
 
     def _claim(self, entry: str) -> bool:
         self._entries.add(entry)

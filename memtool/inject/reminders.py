@@ -33,13 +33,16 @@ def edits(
 
 def candidates(repo: Repo, ledger: Ledger, reader: Reader) -> Iterator[str]:
     """Said again only when another has arrived."""
-    unseen = [path for path in inbox.paths(repo) if not ledger.was_told(path)]
-    if not sum(ledger.is_news(path) for path in unseen):
+    if not _any_news(ledger, inbox.paths(repo)):  # which spares reading them
         return
-    waiting = [found.id for found in inbox.glance(repo, reader()) if not found.handoff]
-    if sum(ledger.is_news(name) for name in waiting if not ledger.was_told(name)):
+    waiting = [found.id for found in inbox.pending(repo, reader()) if not found.handoff]
+    if _any_news(ledger, waiting):
         subject = "1 candidate is" if len(waiting) == 1 else f"{len(waiting)} candidates are"
         yield f"{subject} waiting in the inbox; run `memtool review`"
+
+
+def _any_news(ledger: Ledger, topics: Sequence[str]) -> bool:
+    return sum(map(ledger.is_news, topics)) > 0
 
 
 def _looks_edited(view: View, results: Sequence[Memory]) -> bool:
