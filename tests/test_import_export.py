@@ -27,14 +27,8 @@ def contents(store):
     return {m.path: (store.root / m.path).read_bytes() for m in everything(store)}
 
 
-def lines(store, *, with_file=True):
-    for memory in everything(store):
-        file = {"file": contents(store)[memory.path].decode()} if with_file else {}
-        yield json.dumps(memory.to_json() | file, ensure_ascii=False) + "\n"
-
-
 def test_an_export_comes_back_byte_for_byte(store, original, home):
-    write(home, "all.jsonl", "\ufeff" + "\r\n".join(lines(original)))
+    write(home, "all.jsonl", "\ufeff" + original.export().replace("\n", "\r\n\r\n"))
     assert len(cli_json("import", "all.jsonl")["added"]) == 4
     assert everything(store) == everything(original)
     assert contents(store) == contents(original)
@@ -45,7 +39,8 @@ def test_an_export_comes_back_byte_for_byte(store, original, home):
 
 
 def test_lines_without_the_file(store, original, home):
-    store.import_path(write(home, "all.jsonl", "".join(lines(original, with_file=False))))
+    lines = (json.dumps(memory.to_json()) for memory in everything(original))
+    store.import_path(write(home, "all.jsonl", "\n".join(lines)))
     assert everything(store) == everything(original)
 
 
@@ -57,7 +52,7 @@ def test_another_stores_folder(store, original):
 
 def test_a_taken_path_gives_way_and_the_id_stays(store, original, home):
     mine = store.add("Use SQLite", project="shop", title="Use SQLite", tags="mine")
-    store.import_path(write(home, "all.jsonl", "".join(lines(original))))
+    store.import_path(write(home, "all.jsonl", original.export()))
     assert store.show(mine.id) == mine
     assert {m.id for m in everything(store)} == {mine.id, *(m.id for m in everything(original))}
 

@@ -56,7 +56,7 @@ def test_every_line_of_a_long_memory_file_is_read(store, home, line):
 def test_basic_memory_facts_and_relations(store, home):
     write(home, "kb/old.md", "---\ntitle: Old Cache\n---\nIn files.\n\n- [tech] Uses tmpfs")
     new = (
-        "---\nTitle: Cache\nType: Design Note\nTags: infra, 缓存\npermalink: cache\n---\n# Cache\n\n"
+        "---\nTitle: Cache\nType: Design Note\nTags: infra, 缓存\npermalink: cache\n---\n"
         "## Observations\n- [decision] Redis holds sessions #redis (since May)\n"
         "- [ ] measure it\n- [x] order a server\n- [docs](https://example.com) explain it\n\n"
         "```\n- [fake] in code\n```\n\n## Relations\n- supersedes [[Old Cache]]\n- uses [[X]]\n"

@@ -109,7 +109,7 @@ def test_a_proposal_replaces_nothing_yet(home):
 
 def test_a_folder_arrives_archived_and_linked(store, home):
     for name, text in {
-        "0001-mysql.md": record("Accepted", "Use MySQL").replace("\n", "\nDate: 2020/1/5\n", 1),
+        "0001-mysql.md": record("Accepted", "9. Use MySQL").replace("\n", "\nDate: 2020/1/5\n", 1),
         "0002-mongo.md": record("Accepted", "Use Mongo"),
         "0003-postgres.md": record("Accepted\n\nSupersedes 1 and 2", "Use Postgres"),
         "0004-use-template-engine.md": record("Accepted", "Use a template engine"),
@@ -126,6 +126,16 @@ def test_a_folder_arrives_archived_and_linked(store, home):
     assert (old.created, old.type, old.source) == ("2020-01-05", "decision", "adr/0001-mysql.md")
     assert old.superseded_by == other.superseded_by == [new.id]
     assert new.supersedes == [old.id, other.id]
+
+
+def test_a_reviewed_proposal_does_not_come_back(store, home):
+    for n in (1, 2):
+        write(home, f"adr/000{n}-a.md", record("Proposed", f"Plan {n}"))
+    accepted, rejected = store.import_path("adr").added
+    store.accept(accepted.id)
+    store.reject(rejected.id)
+    assert store.import_path("adr").unchanged == 2
+    assert (texts(store.list()), store.review()) == ([accepted.text], [])
 
 
 def test_a_later_record_replaces_one_imported_before(store, home):

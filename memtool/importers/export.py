@@ -41,6 +41,8 @@ def read(file: Path, report: Report) -> list[Exported]:
         first = report.skipped[skipped]
         fix = "give Markdown, or what `memtool export` wrote; conversations go to `memtool capture`"
         raise MemtoolError(first.reason, fix, str(file), first.line)
+    if not found:
+        report.skip(file.name, "there is nothing in it")
     return found
 
 

@@ -36,6 +36,8 @@ class Source:
 
     def __init__(self, file: Path, label: str, text: str, report: Report) -> None:
         self.file, self.label, self.report = file, label, report
+        # Some keyboards put a no-break or full-width space after a Markdown marker.
+        text = re.sub(r"(?m)^( *(?:[-*+]|#{1,6}|\d+\.))[\xa0\u3000]", r"\1 ", text)
         self.header, self.body = header.split(text)
 
     @cached_property

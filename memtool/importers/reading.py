@@ -70,7 +70,7 @@ class Reader:
         if depth < MAX_INCLUDE_DEPTH:
             self._included += [(file, paths, depth + 1) for file in included]
         if not found and skipped == len(self._report.skipped):
-            self._report.skip(source.label, "it holds only headings, or links to other files")
+            self._report.skip(source.label, "it is empty, or only points to other files")
 
     def _follow_includes(self) -> None:
         """Last, so that a file which was surveyed too is read as what it is."""

@@ -47,7 +47,8 @@ def read(source: Source) -> Note:
         raise MemtoolError("there is nothing in it", "", source.label)
     statements = list(_statements(source))
     stated = [value for key, value in statements if key == "status" and value]
-    note = source.whole(source.body, type="decision", status=_status(stated))
+    title = re.sub(r"(?i)^(adr[ -]?\d+\W+|\d+[.:：、] ?(?!\d))(?=\w)", "", source.title)
+    note = source.whole(source.body, title=title, type="decision", status=_status(stated))
     dated = next((value for key, value in statements if key == "date"), "")
     if not source.header.text("date", "created"):
         note.fields["created"] = source.date(dated) or note.fields["created"]

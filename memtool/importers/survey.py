@@ -74,7 +74,7 @@ class Survey:
         if not (_INSTRUCTIONS.fullmatch(file.name) or _RULE_FOLDER.search(file.as_posix())):
             return ""
         folder = _outside_client(file.parent)
-        if folder == file.parent and file.suffix == ".mdc":  # a loose collection of rules
+        if folder == file.parent and file.name.endswith((".mdc", ".instructions.md")):  # loose
             return ""
         return _text(folder.relative_to(self.root)) if self.root in folder.parents else ""
 
