@@ -119,6 +119,7 @@ def with_logs(cases, lines=200):
 
 
 def pasted_log(chance, lines):
+    levels = ["INFO", "INFO", "DEBUG", "WARN"]
     sources = ["http.server", "worker.pool", "db.pool", "cache", "scheduler", "assets", "gc"]
     events = [
         "GET /static/chunk-{0}.js 200 {1} bytes in {2} ms",
@@ -131,7 +132,7 @@ def pasted_log(chance, lines):
         "watching {1} files for changes under node {0}",
     ]
     return "\n".join(
-        f"2026-03-02 10:{n // 60:02}:{n % 60:02} {chance.choice(['INFO', 'INFO', 'DEBUG', 'WARN'])} "
+        f"2026-03-02 10:{n // 60:02}:{n % 60:02} {chance.choice(levels)} "
         f"[{chance.choice(sources)}] "
         + chance.choice(events).format(*(chance.randrange(top) for top in (99999, 9999, 99)))
         for n in range(lines)

@@ -98,6 +98,9 @@ def app(ctx: click.Context, /, **options: Any) -> None:
 
 
 def run() -> None:
+    if sys.getfilesystemencoding() != "utf-8":  # file names are UTF-8 in git, whatever the locale
+        args = [arg.encode(errors="surrogateescape") for arg in sys.argv[1:]]
+        os.execv(sys.executable, [sys.executable, "-P", "-X", "utf8", "-m", "memtool", *args])
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:

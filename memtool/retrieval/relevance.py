@@ -63,4 +63,4 @@ def _bar(evidence: Scores) -> float:
 
 
 def logistic(x: Scores) -> Scores:
-    return (1 + np.tanh(x / 2)) / 2
+    return np.asarray((1 + np.tanh(x / 2)) / 2)

@@ -105,7 +105,7 @@ def _mapping(parsed: Parsed, raw: dict[str, Any], schema: Schema, parent: Key) -
         free_text = name in ("title", "reason", "source") or (name == "tags" and not value)
         if free_text and isinstance(value, str) and re.match(r"\s+#\S", trailing):
             value = (value + trailing).strip()  # `fix #12` is text, though YAML sees a comment
-        if value in ("", "~", "null"):
+        if value == "":
             continue
         if "properties" in known[name] and isinstance(value, dict):
             values[name] = _mapping(parsed, value, known[name], key)

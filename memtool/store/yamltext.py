@@ -85,7 +85,10 @@ class Parsed:
             raise self._error("a key must be plain text", "put it in quotes", start.line)
         if name in mapping:
             raise self._error(f"the key `{name}` appears twice", "keep one", start.line)
-        mapping[name] = self._node(next(self._events), (*parent, name))
+        value = next(self._events)
+        mapping[name] = self._node(value, (*parent, name))
+        if mapping[name] in ("~", "null") and not value.style:  # type: ignore[union-attr]
+            mapping[name] = ""
         line, column = self._end
         trailing = self.lines[line][column:] if column and line < len(self.lines) else ""
         end = line + 1 if column else line

@@ -1,0 +1,108 @@
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+from support import cli, cli_json, commit_files, git, memory_file, run, texts
+
+from memtool import Store
+
+
+def notes(count, word="note"):
+    return {
+        f"memories/global/active/{word}{n}.md": memory_file(f"{word} {n}") for n in range(count)
+    }
+
+
+def folder_of(store):
+    index = store.root / ".git/memtool/index"
+    return index / (index / "current").read_text()
+
+
+def test_it_follows_head_by_diff(store, home):
+    store.add("Cache in Redis")
+    folder = folder_of(store)
+    git(home, "clone", "-q", store.root, "other")
+    commit_files(home / "other", {"memories/global/active/b.md": memory_file("Cache in memory")})
+    git(store.root, "pull", "-q", home / "other")
+    assert sorted(texts(store.search("cache"))) == ["Cache in Redis", "Cache in memory"]
+    git(store.root, "revert", "--no-edit", "HEAD")
+    assert texts(store.search("cache")) == ["Cache in Redis"]
+    git(store.root, "checkout", "-q", "HEAD~3")
+    assert store.search("cache") == []
+    git(store.root, "checkout", "-q", "main~1")
+    assert len(store.search("cache")) == 2
+    assert folder_of(store) == folder
+
+
+def test_rewritten_history(store):
+    store.add("Gone for good")
+    git(store.root, "reset", "--hard", "HEAD~")
+    git(store.root, "reflog", "expire", "--expire=now", "--all")
+    (store.root / ".git/ORIG_HEAD").unlink()
+    git(store.root, "gc", "--prune=now")
+    assert store.list() == []
+
+
+@pytest.mark.parametrize(
+    "pattern", ["catalog.db", "keywords-*/*.toc", "keywords-*/*.seg", "../current"]
+)
+@pytest.mark.parametrize("damage", [b"", b"junk" * 999, None], ids=["empty", "junk", "deleted"])
+def test_a_damaged_index_is_rebuilt(store, pattern, damage):
+    store.add("Cache in Redis")
+    (file,) = folder_of(store).glob(pattern)
+    file.unlink() if damage is None else file.write_bytes(damage)
+    assert texts(store.search("cache")) == ["Cache in Redis"]
+
+
+def test_all_local_state_may_be_deleted(store):
+    store.add("Cache in Redis")
+    shutil.rmtree(store.root / ".git/memtool")
+    assert "Redis" in cli("inject", "redis cache").stdout
+
+
+def test_segments_do_not_pile_up(store):
+    for path, content in notes(40).items():
+        commit_files(store.root, {path: content})
+        store.list(limit=1)
+    assert len(list(folder_of(store).glob("keywords-*"))) <= 3
+    assert len(store.search("note", 100)) == 40
+
+
+def test_readers_see_a_whole_index_while_reindexes_race_and_die(store):
+    commit_files(store.root, notes(300))
+    store.list()
+    racers = [subprocess.Popen(["memtool", "reindex"]) for _ in range(8)]
+    killed = 0
+    while any(racer.poll() is None for racer in racers):
+        assert len(store.search("note", 1000)) == 300
+        building = len(list(folder_of(store).parent.glob("v*"))) > 1
+        for racer in racers[:6] if building and not killed else ():
+            racer.kill()
+            killed += 1
+    assert [racer.returncode for racer in racers[6:]] == [0, 0]
+    assert cli_json("reindex") == {"memories": 300}
+    assert len(list(folder_of(store).parent.glob("v*"))) == 1
+
+
+def test_an_impatient_reader_serves_nothing_stale_and_catches_up(store):
+    old, _ = store.add("Cache in Redis"), store.add("Cache keys expire")
+    (store.root / old.path).unlink()
+    commit_files(store.root, notes(100))
+    impatient = Store.open(patient=False)
+    assert texts(impatient.search("cache")) == ["Cache keys expire"]
+    deadline = time.monotonic() + 120
+    while (store.root / ".git/memtool/catch-up.started").exists() and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert len(impatient.list()) == 101
+
+
+def test_inject_imports_nothing_that_it_does_not_need(model, store):
+    store.add("Cache in Redis")
+    cli("inject", "redis cache")
+    command = [sys.executable, "-X", "importtime", "-m", "memtool", "inject", "redis cache"]
+    imported = {line.split("|")[-1].strip() for line in run(command).stderr.splitlines()}
+    assert "numpy" in imported
+    heavy = {"git", "jsonschema", "rich", "yaml", "filelock", "huggingface_hub", "ssl", "mcp"}
+    assert not imported & heavy
