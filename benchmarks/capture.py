@@ -94,10 +94,15 @@ def speed(megabytes):
             with path.open("wb") as file:
                 for n, (role, content) in enumerate(records(tool_bytes)):
                     record = {
-                        "parentUuid": f"{n - 1:036}", "isSidechain": False, "type": role,
+                        "parentUuid": f"{n - 1:036}",
+                        "isSidechain": False,
+                        "type": role,
                         "message": {"role": role, "content": content},
-                        "uuid": f"{n:036}", "timestamp": "2026-03-02T10:15:00.000Z",
-                        "cwd": str(machine.home), "sessionId": "0" * 36, "gitBranch": "main",
+                        "uuid": f"{n:036}",
+                        "timestamp": "2026-03-02T10:15:00.000Z",
+                        "cwd": str(machine.home),
+                        "sessionId": "0" * 36,
+                        "gitBranch": "main",
                     }
                     file.write(json.dumps(record, ensure_ascii=False).encode() + b"\n")
                     if file.tell() > megabytes * 1e6:

@@ -28,8 +28,9 @@ _SUBJECTS = {
     ("style", "风格"): r"\b(?:naming|comments?|indent\w*|tabs|lint\w*|exports?)\b|命名|注释|缩进",
 }
 _NAME = re.compile(
-    r"(?<![\w./:@\[-])(?:(?<=[\w,] )[A-Z][A-Za-z]+|[a-z]+[A-Z-][A-Za-z-]+|[A-Z][a-z]*[A-Z][A-Za-z]*)"
-    r"\d*(?![\w'’/-])|(?<=use )[a-z]{3,}(?=$|[.,]| for| not| in)|(?<=go with )[a-z]{4,}",
+    r"(?<![\w./:@\[-])(?:(?<=[\w,] )[A-Z][A-Za-z]+|[a-z]+[A-Z-][A-Za-z-]+"
+    r"|[A-Z][a-z]*[A-Z][A-Za-z]*)\d*(?![\w'’/-])"
+    r"|(?<=use )[a-z]{3,}(?=$|[.,]| for| not| in)|(?<=go with )[a-z]{4,}",
     re.ASCII,
 )
 

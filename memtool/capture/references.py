@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from memtool.capture import cues, statements
-from memtool.capture.turns import ASSISTANT, USER, Turn, sentences, shorten
+from memtool.capture import cues, hedges
+from memtool.capture.repeats import gist
+from memtool.capture.statements import is_asserted
+from memtool.capture.turns import ASSISTANT, USER, Turn, is_chinese, sentences, shorten
+from memtool.capture.wording import bare, plain
 from memtool.inject.smalltalk import is_smalltalk
+from memtool.retrieval import terms
 
 _PLACES = [
     ("first", "1st", "former", "one", "1", "a", "一", "前者"),
@@ -16,31 +21,126 @@ _PLACES = [
     ("fourth", "4th", "four", "4", "d", "四"),
 ]
 _INDEX = {word: n for n, words in enumerate(_PLACES) for word in words}
-CHOICE = re.compile(
-    r"(?i)\b(?:the )?(first|second|third|fourth|last|1st|2nd|3rd|4th) (?:one|option|approach|idea)\b"
+_CHOICE = re.compile(
+    r"\b(?:the )?(first|second|third|fourth|last|1st|2nd|3rd|4th) (?:one|option|approach|idea)\b"
     r"|\bthe (first|second|third|former|latter)(?=$|[,.]| then| for)"
     r"|(?:\b(?:option|approach|plan|number) |#)([1-4a-d]|one|two|three|four)\b"
     r"|(?<=with )([1-4a-d])(?=$|[,.](?!\d)| then)"
-    r"|第([一二三四1-4])[个种条套](?:方案|办法|做法)?(?=$|[吧，。,\s好就来])|方案 ?([一二三四1-4a-d])(?![a-z律])"
-    r"|([a-d]) ?方案|(前者|后者|最后一[个种])",
-    re.ASCII,
+    r"|第([一二三四1-4])[个种条套](?:方案|办法|做法)?(?=$|[吧，。,\s好就来])"
+    r"|方案 ?([一二三四1-4a-d])(?![a-z律])|([a-d]) ?方案|(前者|后者|最后一[个种])",
+    re.ASCII | re.IGNORECASE,
 )
+_TAKING = re.compile(r"^(?:let us (?:do|use)|do|use|take|就?[用选]|就) ?")
+_AFTER_CHOICE = re.compile(r"$|[,，吧]| ?(?:then|please|it is|好了)")
 _LABEL = r"(?:(?:option|approach|方案) ?[1-9a-d一二三四]\W|[1-9a-d][.)、）:：](?!\d)|[一二三四]、)"
-_NUMBERED = re.compile(rf"(?im)(?:^[#* -]*|(?<=[.:;：；。,，]) *){_LABEL}[*:： ]*")
+_NUMBERED = re.compile(rf"(?im)(?:^[#* (-]*|(?<=[.:;：；。,，]) *\(?){_LABEL}[*:： ]*")
 _BULLET = re.compile(r"(?m)^[-*•] +(.+)")
 _EITHER = re.compile(
     r"(?:\b(?:either|could|can|use|between)\b|可以(?:考虑|用)?|要么|[:：]) *([^.。:：]{2,80}?)"
     r"(?:,? or |，?或者?|，?也可以|，?要么|，?还是)([^.。?？]{2,80})"
 )
+_ADVICE = re.compile(
+    r"(?i)\bi(?:['’]d| would)? (?:recommend|suggest|propose)"
+    r"|\bi(?:['’]d| would) (?:go with|pick|choose|lean towards?|(?=use|put|keep|store))"
+    r"|\bmy (?:recommendation|suggestion|pick)(?: is| would be|:)"
+    r"|(?<!不)我?更?(?:建议|推荐|倾向于?)[:：]?"
+)
+_READ = 2000  # characters of an earlier turn
 
 
-def chosen(choice: re.Match[str], before: Sequence[Turn]) -> tuple[str, Turn] | None:
-    """The option that was picked by its place, and the turn that offered it."""
-    place = _INDEX.get(next(filter(None, choice.groups())).lower(), -1)
-    for turn in reversed(before):
-        if options := _options(turn.text):
-            return (shorten(options[place], 200), turn) if place < len(options) else None
-    return None
+class Meant(NamedTuple):
+    claim: str
+    quote: str
+
+
+def points(claim: str) -> bool:
+    """Whether a decision names what was decided only by pointing at it."""
+    return bool(_CHOICE.search(claim) or cues.ASSENT(plain(claim)))
+
+
+def takes_up(sentence: str) -> bool:
+    """Whether this is a short answer that takes an option, or the assistant's advice."""
+    if len(sentence) > 120:
+        return False
+    text = _TAKING.sub("", plain(sentence))
+    choice = _CHOICE.match(text)
+    return bool(choice and _AFTER_CHOICE.match(text, choice.end())) or cues.ASSENT(plain(sentence))
+
+
+class Lead(NamedTuple):
+    """The turns that led up to one. The last `unsettled` of them follow the last conclusion."""
+
+    turns: Sequence[Turn]
+    unsettled: int
+
+    def weighed(self, statement: str) -> bool:
+        """Whether it names one of the options that were just discussed."""
+        texts = [turn.text[:_READ].lower() for turn in self._open()[-6:]]
+        if not any(map(cues.WEIGHING, texts)):
+            return False
+        named = _names(statement)
+        return any(not named.isdisjoint(_names(text)) for text in texts)
+
+    def is_answered_by(self, sentence: str) -> bool:
+        """Whether it opens with nothing but the name of an option that the assistant weighed."""
+        name = plain(re.split("[,，]", bare(sentence))[0])
+        if not 1 < len(name) < 20 or not name.isascii() or len(name.split()) > 2:
+            return False
+        offered = re.compile(rf"\b{re.escape(name)}\b", re.ASCII | re.IGNORECASE)
+        replies = [turn for turn in self._open()[-3:] if turn.role == ASSISTANT]
+        named = any(offered.search(turn.text) for turn in replies)
+        return named and not is_smalltalk(name) and is_asserted(sentence) and self.weighed(name)
+
+    def reported_fault(self) -> bool:
+        return any(cues.FAULT(plain(request)) for request in self._requests(self.turns))
+
+    def fault(self) -> str:
+        """The user's report of what went wrong."""
+        requests = self._requests(self._open()) or self._requests(self.turns)
+        reports = [request for request in requests if cues.FAULT(plain(request))]
+        return next(iter(reports or requests), "")
+
+    def question(self) -> str:
+        """What a decision answers."""
+        return next(iter(self._requests(self._open()) or self._requests(self.turns)), "")
+
+    def resolve(self, claim: str) -> Meant | None:
+        """A decision that `points`, with the thing in place of the pointer."""
+        choice = _CHOICE.search(claim)
+        if not (meant := self._option(choice) if choice else self._advice()):
+            return None
+        rest = claim[choice.end() :].strip(" ,，.。吧") if choice else ""
+        reason = f" ({rest})" if len(gist(rest)) > 1 and not hedges.REQUEST(plain(rest)) else ""
+        lead_in = "决定：" if is_chinese(claim) else "Decided: "
+        return meant._replace(claim=lead_in + meant.claim + reason)
+
+    def _option(self, choice: re.Match[str]) -> Meant | None:
+        place = _INDEX.get(next(filter(None, choice.groups())).lower(), -1)
+        for turn in reversed(self.turns):
+            if options := _options(turn.text[: 4 * _READ]):
+                option = shorten(options[place], 200) if place < len(options) else ""
+                return Meant(option, f"{turn.role}: {option}") if option else None
+        return None
+
+    def _advice(self) -> Meant | None:
+        for turn in [turn for turn in reversed(self._open()) if turn.role == ASSISTANT][:3]:
+            for sentence in sentences(turn.text):
+                if (cue := _ADVICE.search(sentence)) and not sentence.endswith(("?", "？")):
+                    advice = sentence[cue.end() :].strip(" .。")
+                    if choice := _CHOICE.search(advice):
+                        return self._option(choice)
+                    subject = sentence[: cue.start()].strip(" ,，")
+                    claim = shorten(f"{advice} ({subject})" if subject else advice, 300)
+                    return Meant(claim, f"{turn.role}: {sentence}") if advice else None
+        return None
+
+    def _open(self) -> Sequence[Turn]:
+        return self.turns[max(0, len(self.turns) - self.unsettled) :]
+
+    def _requests(self, turns: Sequence[Turn]) -> list[str]:
+        said = (" ".join(sentences(t.text[:_READ])[:2]) for t in turns if t.role == USER)
+        telling = [text for text in said if len(text.encode()) > 15 and not is_smalltalk(text)]
+        return [shorten(bare(text), 140) for text in telling[-4:]]
 
 
 def _options(text: str) -> list[str]:
@@ -52,25 +152,6 @@ def _options(text: str) -> list[str]:
     return []
 
 
-def recommended(before: Sequence[Turn]) -> tuple[str, Turn] | None:
-    """What the assistant last advised."""
-    for turn in [turn for turn in reversed(before) if turn.role == ASSISTANT][:3]:
-        for sentence in sentences(turn.text):
-            if (cue := cues.RECOMMENDS.search(sentence)) and not sentence.endswith(("?", "？")):
-                advice = sentence[cue.end() :].strip()
-                if choice := CHOICE.search(advice):
-                    return chosen(choice, before)
-                subject = sentence[: cue.start()].strip(" ,，")
-                return shorten(
-                    f"{advice.rstrip('.。')} ({subject})" if subject else advice, 300
-                ), turn
-    return None
-
-
-def subject(before: Sequence[Turn], *, fault: bool = False) -> str:
-    """The request that led here: for a cause the report of the fault, else the open question."""
-    said = [" ".join(sentences(turn.text)[:2]) for turn in before if turn.role == USER]
-    said = [text for text in said if len(text.encode()) > 15 and not is_smalltalk(text)][-4:]
-
-    best = next((text for text in said if fault and cues.FAULT.search(text.lower())), None)
-    return shorten(statements.bare(best or next(iter(said), "")), 140)
+def _names(text: str) -> set[str]:
+    """Words that could name an option: no function words, and Chinese characters in pairs."""
+    return {term for term in terms.of_prompt(text) if len(term) > 1} - {"use", "go", "keep", "one"}

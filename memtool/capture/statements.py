@@ -1,30 +1,33 @@
-"""Whether one sentence states a conclusion, and of what kind."""
+"""Whether one sentence of the user's states a conclusion, and of what kind."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
-from memtool.capture import cues
+from memtool.capture import cues, hedges
+from memtool.capture.wording import QUOTED, bare, plain
 
 LONGEST = 500  # characters; nobody types a longer sentence
 
 _HAN = "\u3400-\u9fff"
-_CLAUSE_END = re.compile(rf"[,;] +|[，；]|(?<=[{_HAN}])[,;]| [-–—]+ |(?<=[{_HAN}]) +(?=[{_HAN}])")
-_QUOTED = re.compile(r'"[^"]*"|“[^”]*”|「[^」]*」|`[^`]*`|‘[^’]*’|(?<!\w)\'[^\']*\'(?!\w)')
-_KINDS = (
-    ("standing", cues.STANDING),
-    ("decision", cues.DECISION),
-    ("decision", cues.SWEEPING),
-    ("cause", cues.CAUSE),
-    ("preference", cues.PREFERENCE),
-    ("fact", cues.FACT),
-)
+_CLAUSE_END = re.compile(rf"[,;] +|[，；]|(?<=[{_HAN}])(?:[,;]| +(?=[{_HAN}]))| [-–—]+ ")
+_KINDS: dict[str, Callable[[str], object]] = {  # the surest first
+    "kept": cues.KEEP.match,
+    "standing": cues.STANDING,
+    "decision": cues.DECISION,
+    "cause": cues.CAUSE,
+    "preference": cues.PREFERENCE,
+    "pick": cues.PICK,
+    "fact": cues.FACT,
+    "diagnosis": cues.DIAGNOSIS,
+}
 
 
 class Statement(NamedTuple):
-    """`kind` is `kept` (asked for), `standing`, `decision`, `cause`, `preference` or `fact`."""
+    """`kind` names the cue that was found. `emphatic` is for a rule, or a request to remember."""
 
     kind: str
     text: str
@@ -37,20 +40,8 @@ class Clause(NamedTuple):
     plain: str
 
 
-def bare(text: str) -> str:
-    """The text without opening filler such as "ok, so"."""
-    while (filler := cues.FILLER.match(text)) and filler.end():
-        text = text[filler.end() :]
-    return text
-
-
-def plain(text: str) -> str:
-    """Text as the cues expect it. What is quoted is mentioned, not said."""
-    return bare(_QUOTED.sub("X", text).lower()).rstrip(" .。!！~")
-
-
 def clauses(sentence: str) -> list[Clause]:
-    hidden = _QUOTED.sub(lambda quoted: "X" * len(quoted[0]), sentence)
+    hidden = QUOTED.sub(lambda quoted: "X" * len(quoted[0]), sentence)
     edges = [0, *(n for end in _CLAUSE_END.finditer(hidden) for n in end.span()), len(sentence)]
     spans = zip(edges[::2], edges[1::2], strict=True)
     return [Clause(start, end, plain(sentence[start:end])) for start, end in spans]
@@ -59,52 +50,62 @@ def clauses(sentence: str) -> list[Clause]:
 def is_asserted(sentence: str) -> bool:
     """Whether it is neither asked nor doubted."""
     return not sentence.endswith(("?", "？")) and not any(
-        cues.QUESTION.search(clause.plain) or cues.DOUBT.search(clause.plain)
-        for clause in clauses(sentence)
+        hedges.QUESTION(clause.plain) or hedges.DOUBT(clause.plain) for clause in clauses(sentence)
     )
 
 
 @lru_cache(maxsize=4096)
-def of_user(sentence: str) -> Statement | None:
+def readings(sentence: str, corrects: bool = False) -> list[Statement]:
+    """What the sentence may state, the surest first. Some kinds depend on what came before.
+
+    `corrects` says that its message opens by putting the assistant right.
+    """
     if len(sentence) > LONGEST:
-        return None
+        return []
     text = bare(sentence)
     parts = clauses(text)
     for number, clause in enumerate(parts[1:], 1):
-        if cues.REQUEST.match(clause.plain) and not _kind(clause.plain):
+        if hedges.REQUEST(clause.plain):
             text, parts = text[: parts[number - 1].end], parts[:number]
             break
-    found = next(((n, kind) for n, c in enumerate(parts) if (kind := _kind(c.plain))), None)
-    if not found and cues.CORRECTED.match(sentence) and cues.CONTRAST.search(plain(text)):
-        found = len(parts) - 1, "fact"
-    if not found:
-        return None
-    number, kind = found
-    if kind == "kept":
-        text = bare(cues.KEEP.sub("", bare(text[parts[number].start :])))
-        inner = of_user(text)
-        if not is_asserted(text) or _is_passing(plain(text), inner.kind if inner else kind):
-            return None
-        return Statement(inner.kind if inner else kind, text, True)
-    # What follows the cue's clause is its reason, which may well speak of today or of a doubt.
+    if text.endswith(("?", "？", "吗", "呢")):
+        return []
+    found = [
+        (kind, number)
+        for kind, cue in _KINDS.items()
+        for number, clause in enumerate(parts)
+        if cue(clause.plain)
+    ]
+    if corrects and cues.GENERAL(plain(text)):
+        found.append(("fact", len(parts) - 1))
+    if found and found[0][0] == "kept":
+        return _kept(bare(cues.KEEP.sub("", bare(text[parts[found[0][1]].start :]))))
+    return [
+        Statement(kind, text, kind == "standing")
+        for kind, number in found
+        if _holds(kind, text, parts, number)
+    ]
+
+
+def _kept(text: str) -> list[Statement]:
+    sure = (s.kind for s in readings(text) if s.kind not in ("pick", "diagnosis"))
+    kind = next(sure, "fact")
+    return [Statement(kind, text, True)] if is_asserted(text) and _lasts(kind, plain(text)) else []
+
+
+def _holds(kind: str, text: str, parts: list[Clause], number: int) -> bool:
+    """A long clause after the cue's is its reason, which may well speak of today or of a doubt."""
     said = text[: parts[number].end]
-    if text.endswith(("?", "？", "吗", "呢")) or not is_asserted(said):
-        return None
-    rest = [clause.plain for clause in parts[number + 1 :] if len(clause.plain) < 20]
-    if any(_is_passing(c, kind) for c in [parts[number].plain, *rest]):
-        return None
-    if cues.ASIDE.search(plain(said)) or any(map(cues.QUESTION.search, rest)):
-        return None
-    return Statement(kind, text, kind == "standing")
+    tail = [clause.plain for clause in parts[number + 1 :] if len(clause.plain.encode()) < 24]
+    return (
+        is_asserted(said)
+        and not hedges.ASIDE(plain(said))
+        and not any(map(hedges.QUESTION, tail))
+        and not (number and len(parts[0].plain) < 16 and not _lasts(kind, parts[0].plain))
+        and all(_lasts(kind, clause) for clause in [parts[number].plain, *tail])
+    )
 
 
-def _kind(clause: str) -> str | None:
-    if cues.KEEP.match(clause):
-        return "kept"
-    return next((kind for kind, pattern in _KINDS if pattern.search(clause)), None)
-
-
-def _is_passing(text: str, kind: str) -> bool:
-    """Whether it holds only for the moment, or has nothing to do with the work."""
-    lasting = kind in ("standing", "cause")
-    return bool(cues.ASIDE.search(text) or (not lasting and cues.TEMPORARY.search(text)))
+def _lasts(kind: str, text: str) -> bool:
+    timeless = kind in ("standing", "cause")
+    return not hedges.ASIDE(text) and (timeless or not hedges.TEMPORARY(text))

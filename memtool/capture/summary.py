@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 
-from memtool.capture import cues
 from memtool.capture.turns import USER, Turn, is_chinese, masked, sentences, shorten
+from memtool.capture.wording import Cue, plain
 from memtool.inject.smalltalk import is_smalltalk
 
 _BEFORE_NEW_TOPIC = 3  # prompts
@@ -14,16 +13,21 @@ _HEADINGS = {
     False: ("Hand-off: ", "Asked:", "Done:", "Open:"),
     True: ("交接：", "最近的要求：", "已完成：", "未完成："),
 }
-_DONE = re.compile(
-    r"(?i)^(?:i(?:['’]ve| have)? )?(?:\w{2,}ed|wrote|built|made|set|ran|split|rewritten)\b"
-    r"|\b(?:pass(?:es)?|(?:is|are) done|now \w+s)\b|已[^知]|[好完]了|完成|通过",
-    re.ASCII,
-)
-_OPEN = re.compile(
-    r"(?i)\b(?:to-?do|still|remain\w*|not yet|next steps?|next,|left to|later|tomorrow|blocked|pending"
-    r"|(?:have|has)n['’]?t|unfinished|follow[- ]up)\b|还[没差需要剩未]|尚未|未完成|待[办定做]|下一步|接下来|回头|明天",
-    re.ASCII,
-)
+_DONE = Cue(r"""
+    ^(?:i (?:have )?)?(?:\w{2,}ed|wrote|built|made|set|ran|split|rewritten)
+    pass(?:es)?|(?:is|are) done|now \w+s
+    已[^知]|[好完]了|完成|通过
+""")
+_OPEN = Cue(r"""
+    to-?do|still|remain\w*|not yet|next steps?|next,|left to|later|tomorrow|blocked|pending
+    (?:have|has) not|unfinished|follow[- ]up
+    还[没差需要剩未]|尚未|未完成|待[办定做]|下一步|接下来|回头|明天
+""")
+_NEW_TOPIC = Cue(r"""
+    (?:new|different|another|next|separate) (?:topic|subject)|switch(?:ing)? (?:gears|topics?)
+    chang\w+ (?:the )?(?:topic|subject)|moving on|let us move on|on another note|unrelated
+    换一?个?话题|另一件事|说点别的|下一个(?:话题|任务)|新话题
+""")
 
 
 def prompts(turns: Sequence[Turn]) -> list[Turn]:
@@ -34,7 +38,7 @@ def prompts(turns: Sequence[Turn]) -> list[Turn]:
 def is_due(turns: Sequence[Turn], after: int) -> bool:
     asked = prompts(turns)
     later = asked[_BEFORE_NEW_TOPIC:]
-    return len(asked) >= after or any(cues.NEW_TOPIC.search(t.text[:200].lower()) for t in later)
+    return len(asked) >= after or any(_NEW_TOPIC(plain(t.text[:80])) for t in later)
 
 
 def build(turns: Sequence[Turn]) -> str:
@@ -44,17 +48,12 @@ def build(turns: Sequence[Turn]) -> str:
     if not asked:
         return ""
     lines = [(turn.role, line) for turn in turns for line in sentences(turn.text)]
-    unfinished = [line for _, line in lines[-30:] if _OPEN.search(line)]
-    if (lines[-1][0] == USER and not is_smalltalk(lines[-1][1])) or lines[-1][1].endswith(("?", "？")):
-        unfinished.append(lines[-1][1])
-    done = [
-        line
-        for role, line in lines
-        if role != USER
-        and len(line.encode()) > 15
-        and _DONE.search(line)
-        and not _OPEN.search(line)
-    ]
+    unfinished = [line for _, line in lines[-30:] if _OPEN(plain(line))]
+    role, last = lines[-1]
+    if last.endswith(("?", "？")) or (role == USER and not is_smalltalk(last)):
+        unfinished.append(last)
+    replies = [line for role, line in lines if role != USER and len(line.encode()) > 15]
+    done = [line for line in replies if _DONE(plain(line)) and not _OPEN(plain(line))]
     title, *headings = _HEADINGS[is_chinese("".join(asked[-3:]))]
     sections = _latest(asked[1:], 3), _latest(done, 5), _latest(unfinished, 3)
     listed = [f"{h}\n{items}" for h, items in zip(headings, sections, strict=True) if items]

@@ -11,6 +11,7 @@ from memtool.store import secrets
 
 USER, ASSISTANT = "user", "assistant"
 
+_ENDS = 8000  # characters read at each end of a longer message, whose middle was pasted
 _TAGS = (
     "memory-context|mem|system-reminder|hook_context|session_context|environment_context"
     "|user_instructions|task-notification|teammate-message|channel|claude-mem-context|think(?:ing)?"
@@ -81,6 +82,8 @@ def masked(turn: Turn) -> Turn:
 
 def sentences(text: str) -> list[str]:
     """The sentences of a text, less Markdown's marks and whatever was pasted in."""
+    if len(text) > 2 * _ENDS:
+        return [*sentences(text[:_ENDS])[:-1], *sentences(text[-_ENDS:])[1:]]
     lines = (_MARKUP.sub("", line) for line in _PASTED.sub("", text).splitlines())
     return [part.strip() for line in lines for part in _SENTENCE_END.split(line) if part.strip()]
 
