@@ -89,6 +89,7 @@ def test_a_vault_accounts_for_every_file(store, home):
         "empty.md": "---\ntags: a\n---\n",
         "gbk.md": "中文".encode("gbk"),
         "huge.md": "word " * 300_000,
+        "header.md": f"---\ntags: {'a,' * 20_000}\n---\nText.",
         "secret.md": "密码：hunter2x9",
         "photo.png": b"\x89PNG",
     }.items():
@@ -102,7 +103,7 @@ def test_a_vault_accounts_for_every_file(store, home):
     assert "Only a rule above." in added["ruled"].text
     assert {remark.path for remark in report.skipped} == {
         *(".obsidian/", "Templates/", "empty.md", "gbk.md", "huge.md", "secret.md"),
-        *("photo.png", "broken.md"),
+        *("photo.png", "broken.md", "header.md"),
     }
     assert "day/month" in report.warnings[0].reason
 
@@ -164,7 +165,7 @@ def test_any_text_is_read_without_a_crash(home, text):
 
 @given(st.lists(st.sampled_from([*FRAGMENTS, "WORD", "- WORD", "WORD:", "2. WORD"]), max_size=14))
 def test_splitting_loses_no_text(lines):
-    body = header.split("\n".join(f.replace("WORD", f"w{n}w") for n, f in enumerate(lines)))[1]
+    body = header.split("\n".join(f.replace("WORD", f"w{n}w") for n, f in enumerate(lines)), "")[1]
     kept = " ".join(piece.context + piece.text for piece in splitting.split(body))
     if "===" not in lines and "---" not in lines:  # they make a heading of the line above
         assert set(re.findall(r"w\d+w", body)) == set(re.findall(r"w\d+w", kept))

@@ -48,7 +48,8 @@ def imported(store, path, **options):
 
 
 @pytest.mark.parametrize(
-    "saved", [CLAUDE, "\ufeff" + CLAUDE.replace("\n", "\r\n"), "\n\n" + CLAUDE.replace("- ", "*\xa0")]
+    "saved",
+    [CLAUDE, "\ufeff" + CLAUDE.replace("\n", "\r\n"), "\n\n" + CLAUDE.replace("- ", "*\xa0")],
 )
 def test_each_conclusion_keeps_its_headings(store, home, saved):
     found = imported(store, write(home, "app/CLAUDE.md", saved))

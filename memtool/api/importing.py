@@ -71,12 +71,14 @@ class Importing(Writing):
         from memtool.importers import holdings
         from memtool.importers.merge import Merge
 
-        store, checkout = survey.report.store, self._checkout()
+        store, root = survey.report.store, self._checkout().root
         project = self._destination(tx, store, named)
         fields = {
             "project": project,
             "importance": self.settings["importance_default"],
-            "verified_at": Repo(checkout.root).head() if checkout.name else None,
+            "verified_at": Repo(root).head()
+            if survey.checkout.name and root == survey.root
+            else None,
         }
         held = self._read(lambda library: holdings.read(library, store, project))
         merge = Merge(tx, held, self._stamped(fields), survey.origin, survey.report)

@@ -1,4 +1,4 @@
-"""memtool's own export, whose memories keep their ids, paths and every byte."""
+"""memtool's own export, whose memories keep their ids, paths and files."""
 
 from __future__ import annotations
 

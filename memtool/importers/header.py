@@ -9,6 +9,7 @@ from typing import Any
 from memtool.errors import MemtoolError
 from memtool.store import document, schema, yamltext
 
+MAX_HEADER = 20_000
 _ENTRY = re.compile(r"(?m)^(\w[\w -]{0,40})[:：](.*(?:\n(?:[ \t-].*)?$)*)")
 
 
@@ -33,14 +34,18 @@ class Header:
         return next(filter(None, (_strings(self.values.get(key)) for key in keys)), [])
 
 
-def split(text: str) -> tuple[Header, str]:
+def split(text: str, path: str) -> tuple[Header, str]:
     """A file's header, and its text with the header blanked so that lines keep their numbers."""
     try:
-        parts = document.split(text, "")
+        parts = document.split(text, path)
     except MemtoolError:
         return Header({}), text
     if not re.match(r"(\s*#.*\n)*\s*(\Z|[\"']?\w[\w -]{0,40}[\"']?[:：])", parts.header):
         return Header({}), text  # prose between two horizontal rules
+    if len(parts.header) > MAX_HEADER:
+        raise MemtoolError(
+            f"a header may hold at most {MAX_HEADER:,} characters", "shorten it", path
+        )
     blank = "\n" * text.count("\n", 0, len(text) - len(parts.body))
     # Only the first header counts. One stacked below it is kept as a code block.
     body = re.sub(r"(?s)\A(\s*)---[ \t]*(\n\s*[\w-]+:.*?\n)---(?!\S)", r"\1```\2```", parts.body)

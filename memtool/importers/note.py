@@ -38,7 +38,7 @@ class Source:
         self.file, self.label, self.report = file, label, report
         # Some keyboards put a no-break or full-width space after a Markdown marker.
         text = re.sub(r"(?m)^( *(?:[-*+]|#{1,6}|\d+\.))[\xa0\u3000]", r"\1 ", text)
-        self.header, self.body = header.split(text)
+        self.header, self.body = header.split(text, label)
 
     @cached_property
     def blocks(self) -> list[markdown.Block]:

@@ -16,7 +16,7 @@ _TYPES = {
     **dict.fromkeys(("fact", "note", "project", ""), "fact"),
 }
 # Not a checkbox, a link, a footnote or a date.
-_OBSERVATION = re.compile(r"(?s)\[([^\W\d_][\w /-]{1,40})\](?![(\[:])\s*(\S.*)")
+_OBSERVATION = re.compile(r"(?s)\[([^\W\d_][\w /-]{1,40})\](?![(\[:])\s*(\S.{0,2000})")
 _RELATION = re.compile(r"([\w -]{1,40}?):* ?((?:\[\[[^\[\]]+\]\](?:, ?| and | )?)+)(\(.*\))?")
 _HASHTAG = re.compile(r"(?<!\S)#([^\W\d][\w/-]*)")
 

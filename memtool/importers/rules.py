@@ -18,7 +18,8 @@ _MARKER = r"(?i)<!--(?!.*(?:manual|custom|user)).*?\b(?:(end)|begin|start)\b.*--
 _MENTION = re.compile(r"(?<![^\s(:：])@([^\s`@]+\.mdc?)\b")
 _ONLY_MENTIONS = re.compile(r"\s*([-*+] )?(@[^\s@]+\.mdc?\s*)+")
 _INDEX_LINE = re.compile(
-    r"\s*(?:[-*+|]|\d+[.)])?\s*\**(?:\[[^\[\]]*\]\(<?([^)#>]+)|\[\[([^\]|#]+)|`?([\w./-]+\.md)\b)"
+    r"\s*(?:[-*+|]|\d+[.)])?\s*\**(?:\[[^\[\]]*\]\(<?([^)#>]+)|\[\[([^\]|#]+)|"
+    r"`?([\w./-]+\.md)[`*]*(?= ?[:：|—–-]|$))"
 )
 _BOILERPLATE = re.compile(r"(?i)This file provides guidance to [^.]*(\.ai/code\))?[^.]*\.$")
 _DIRECTIVE = re.compile(
@@ -102,7 +103,10 @@ def _is_index(source: Source, line: str) -> bool:
         return False
     name = unquote(found[1] or found[3] or f"{found[2]}.md")
     bare = not re.search(r"\w", line[found.end() :]) and "://" not in name
-    return bare or os.path.isfile(source.file.parent / name)
+    in_notes = (
+        not os.path.exists(source.file.parent / ".git") or source.file.parent.name == "memory"
+    )
+    return bare or (in_notes and os.path.isfile(source.file.parent / name))
 
 
 def _lines_of_long_secrets(text: str) -> set[int]:
