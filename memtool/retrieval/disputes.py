@@ -37,12 +37,11 @@ def disputed(library: Library, memories: Iterable[Memory]) -> set[str]:
 
 
 def _forks(store: Library) -> Iterator[Fork]:
-    _, snapshot, scope = store.within(live=False).views[0]
+    _, snapshot, scope = store.within(live=False, linked=True).views[0]
     successors: dict[str, list[str]] = {}
     copies: dict[str, list[str]] = {}
     columns = "id, json_extract(data, '$.supersedes'), json_extract(data, '$.copy_of')"
-    linked = """AND (instr(data, '"supersedes":') OR instr(data, '"copy_of":'))"""
-    for memory_id, replaced, original in snapshot.query(columns, scope, linked):
+    for memory_id, replaced, original in snapshot.query(columns, scope):
         for old in json.loads(replaced or "[]"):
             successors.setdefault(old, []).append(memory_id)
         if original:

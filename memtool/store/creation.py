@@ -1,16 +1,21 @@
-"""Make a store from the template."""
+"""Make a store from the template, or from a remote."""
 
 from __future__ import annotations
 
+import shutil
+import sys
 from pathlib import Path
 
 from memtool import files
 from memtool.errors import MemtoolError
-from memtool.store import githook, layout, settings, transaction
+from memtool.store import githook, layout, remote, settings, transaction, trust
 from memtool.store.git import Repo
 
+TEAM = ".memtool-team"
+_TEAM_NOTE = b"This store is a team's. memtool refuses to sync a personal store into it.\n"
 
-def create(root: Path) -> bool:
+
+def create(root: Path, *, team: bool = False) -> bool:
     """Make a store, or repair the hook and mode of one. True if it is new."""
     repo = Repo(root)
     _refuse_foreign(repo)
@@ -20,16 +25,59 @@ def create(root: Path) -> bool:
         if not (repo.git_dir / "objects").exists() or not (repo.git_dir / "HEAD").exists():
             repo.run("init", "--quiet", "--initial-branch=main")
         githook.install(repo)
-        if repo.head() and repo.tree("HEAD", layout.CONFIG):
-            return False
-        _commit_template(repo)
-    return True
+        new = not (repo.head() and repo.tree("HEAD", layout.CONFIG))
+        if new:
+            _commit_template(repo, team)
+        trust.note_template(repo)
+    return new
 
 
 def clone(url: str, root: Path) -> None:
-    """Copy a store from a remote into a folder that is new or empty."""
+    """Copy a store from a remote, or finish doing so. An empty remote is only recorded."""
+    repo, url = Repo(root), remote.absolute(url, Path.cwd())
+    _refuse_foreign(repo)
+    if (repo.git_dir / "HEAD").exists() and repo.head():
+        if not remote.same(url, remote.url_of(repo) or str(root)):
+            fix = "`memtool sync --remote URL` merges the two"
+            raise MemtoolError(f"there is a store at {root} already", fix)
+        return
+    made = next((folder for folder in (root, repo.git_dir) if not folder.exists()), None)
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
-    Repo(root).run("clone", "--quiet", "--", url, str(root))
+    with files.locked(repo.state / "init.lock", transaction.WRITE_PATIENCE):
+        try:
+            repo.run("init", "--quiet", "--initial-branch=main")
+            remote.set_url(repo, url)
+            branch = remote.fetch(repo)
+            if branch.tip:
+                remote.check(repo, branch.tip)
+        except MemtoolError:
+            if made:
+                remove(made)
+            raise
+        repo.run("symbolic-ref", "HEAD", f"refs/heads/{branch.name}")
+        remote.follow(repo, branch)
+        if branch.tip:
+            _check_out(repo, branch.tip)
+
+
+def _check_out(repo: Repo, commit: str) -> None:
+    """Only files that an interrupted checkout wrote are overwritten."""
+    begun = repo.state / "cloning"
+    if [path.name for path in repo.root.iterdir()] == [".git"]:
+        begun.touch()
+    if begun.exists():
+        (repo.git_dir / "index.lock").unlink(missing_ok=True)
+    repo.run("read-tree", "--reset" if begun.exists() else "-m", "-u", commit)
+    repo.run("update-ref", "-m", "clone", "HEAD", commit)
+    begun.unlink(missing_ok=True)
+
+
+def remove(folder: Path) -> None:
+    """Delete a repository. On Windows, its read-only objects must first be made writable."""
+    if sys.platform == "win32":
+        for file in folder.rglob("*"):
+            file.chmod(0o700)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def _refuse_foreign(repo: Repo) -> None:
@@ -42,7 +90,7 @@ def _refuse_foreign(repo: Repo) -> None:
         settings.load(repo)
 
 
-def _commit_template(repo: Repo) -> None:
+def _commit_template(repo: Repo, team: bool) -> None:
     template = files.packaged("template-repo")
     with transaction.begin(repo) as tx:
         for file in sorted(template.rglob("*")):
@@ -50,4 +98,6 @@ def _commit_template(repo: Repo) -> None:
                 path = file.relative_to(template).as_posix()
                 present = tx.read(path, edited=True)
                 tx.write(path, file.read_bytes() if present is None else present)
+        if team:
+            tx.write(TEAM, _TEAM_NOTE)
         tx.commit(transaction.Message("init", "a new memory store"))
