@@ -1,7 +1,53 @@
-"""sync, team stores, trust and forget."""
+"""init --clone and trust, on top of sync, team stores and forget."""
 
-from memtool.api.writing import Writing
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable
+from typing import Any, Self
+
+from memtool import files
+from memtool.api.base import PathLike
+from memtool.api.mounting import Mounting
+from memtool.store.memory import PERSONAL
 
 
-class Sharing(Writing):
-    pass
+class Sharing(Mounting):
+    @classmethod
+    def init(
+        cls,
+        path: PathLike | None = None,
+        *,
+        clone: str | None = None,
+        model: bool = True,
+        **options: Any,
+    ) -> Self:
+        """Make a store, or `clone` one, and fetch the model. `options` are those of `open`."""
+        store = super().init(path, clone=clone, model=model, **options)
+        if clone:
+            from memtool.store import creation
+
+            if (store.root / creation.TEAM).exists():
+                store.notify("this is a team's store: all that you add here will be shared")
+            store._arrived(PERSONAL)
+        return store
+
+    def trust(
+        self, approve: Callable[[dict[str, Any]], bool] | None = None, *, store: str | None = None
+    ) -> builtins.list[dict[str, Any]]:
+        """Each changed file that can run code: its `store`, `path`, `diff` and if it is `trusted`.
+
+        `approve` is asked about each. Exactly the content that it was shown becomes trusted.
+        """
+        from memtool.store import trust
+
+        changes = []
+        for name in [store] if store else self._repos():
+            repo = self._repo_of(name)
+            for path in trust.untrusted(repo):
+                data = files.read(repo.root / path) or b""
+                change = {"store": name, "path": path, "diff": trust.difference(repo, path, data)}
+                if trusted := bool(approve and approve(change)):
+                    trust.approve(repo, path, data)
+                changes.append({**change, "trusted": trusted})
+        return changes

@@ -1,0 +1,1 @@
+"""Across machines and people: sync, team stores, and forgetting for good."""

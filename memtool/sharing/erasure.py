@@ -1,0 +1,161 @@
+"""Move a store to a new commit, erasing what its tombstones name.
+
+Preparing changes nothing that the user can see. `land` switches every ref at once. What is left
+to sweep after that is noted in a marker, so that the next sync or forget finishes it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from memtool import files
+from memtool.errors import MemtoolError
+from memtool.sharing import objects, refs, rewrite, tombstones
+from memtool.sharing.past import Past
+from memtool.sharing.traces import LINKS, Traces
+from memtool.store import transaction
+from memtool.store.git import Entry, Repo
+
+MARKER = "erasing"
+EXPOSED = "remote-holds"  # until a sync finds the remote clean, any fetch may bring the text in
+_CLEAN = "clean.json"
+
+
+def survey(repo: Repo, wanted: tombstones.Tombstones, past: Past | None = None) -> Traces:
+    """The traces of these memories anywhere in the repository."""
+    past = past or Past(repo, refs.Refs(repo).tips)
+    alive = {past.notes[entry].id for entry in repo.tree("HEAD") if entry in past.notes}
+    return Traces(past, wanted, alive)
+
+
+def survey_news(repo: Repo, wanted: tombstones.Tombstones) -> Traces:
+    """The same, but quick when nothing since the last survey bears on a tombstone."""
+    if not wanted:
+        return no_traces(repo, wanted)
+    if clean := files.recall(repo.state / _CLEAN, wanted):
+        news = Past(repo, [*refs.Refs(repo).tips, *(f"^{tip}" for tip in clean)]).notes.values()
+        named = {name for note in news for field in LINKS for name in (note.id, *note.links(field))}
+        if named.isdisjoint(wanted):
+            return no_traces(repo, wanted)
+    return survey(repo, wanted)
+
+
+def no_traces(repo: Repo, wanted: tombstones.Tombstones) -> Traces:
+    return Traces(Past(repo, []), wanted, ())
+
+
+def unswept(repo: Repo) -> list[str] | None:
+    """The ids that have yet to be swept from outside git; None when there is no sweep to do."""
+    marked = files.read(repo.state / MARKER)
+    if marked is None:
+        return None
+    return sorted(set(marked.decode().split()) & set(tombstones.read(repo, "HEAD")))
+
+
+class Erasure:
+    """With no traces, it is a plain move. `fresh` are the ids that HEAD has no tombstone for."""
+
+    def __init__(self, repo: Repo, traces: Traces) -> None:
+        self.repo, self.traces, self.refs = repo, traces, refs.Refs(repo)
+        self.branch = repo.text("symbolic-ref", "HEAD")
+        self.head = self.refs.commits[self.branch]
+        self.fresh = tombstones.lacking(repo, self.head, traces.wanted)
+        if traces.tainted:
+            refs.refuse_worktrees(repo)
+            files.write(repo.state / EXPOSED, b"")
+        self.moved = rewrite.rewrite(repo, traces, self.refs.tips)
+        self.start = self.of(self.head)
+        self._erased = repo.changes(self.head, self.start) if self.head in self.moved else {}
+
+    def of(self, commit: str) -> str:
+        return self.moved.get(commit, commit)
+
+    def check(self, target: str) -> None:
+        """Refuse if files that git lacks are in the way. It would overwrite ignored ones."""
+        incoming = self.repo.changes(self.start, target)
+        if not incoming:
+            return
+        at_risk = set(self.repo.uncommitted())
+        for path, entry in self.repo.changes(target, self.start).items():
+            if entry is None and self._blocked(path, incoming):
+                at_risk.add(path)
+        erased = {path for path, entry in self._erased.items() if entry is None}
+        if paths := sorted(at_risk.intersection(incoming) - erased):
+            others = f" (and {len(paths) - 1} more)" if paths[1:] else ""
+            fix = "run `memtool commit` (or move the file away), then sync again"
+            raise MemtoolError(f"uncommitted content would be overwritten{others}", fix, paths[0])
+
+    def land(self, target: str, action: str, spare: str = "") -> None:
+        """Bring the branch and files to `target`, and all refs but `spare` to their rewrites."""
+        updates = self.refs.updates(self.moved, self.traces.without_names) | {self.branch: target}
+        updates = {
+            r: new for r, new in updates.items() if r != spare and new != self.refs.objects[r]
+        }
+        rewritten = {*(self.refs.commits[ref] for ref in updates), *self.refs.stashes} & {
+            *self.moved
+        }
+        if self.fresh or rewritten:
+            files.write(self.repo.state / MARKER, "\n".join(self.fresh).encode(), durable=True)
+        self.refs.restash(self.moved)
+        if updates:
+            self._switch(target, updates, action)
+
+    def note_clean(self) -> None:
+        if self.traces.wanted:
+            files.remember(self.repo.state / _CLEAN, self.traces.wanted, refs.Refs(self.repo).tips)
+
+    def _switch(self, target: str, updates: dict[str, str], action: str) -> None:
+        repo = self.repo
+        incoming = repo.changes(self.start, target)
+        before = {path: self._working(path) for path in {**self._erased, **incoming}}
+        content = objects.read(repo, [*self._erased.values(), *incoming.values()])
+        edited, staged = (repo.uncommitted(), repo.staged()) if self._erased else ([], {})
+        erased = {
+            path: self.traces.clean(path, before[path], self._doomed_ids)
+            if path in edited
+            else entry and content[entry.blob]
+            for path, entry in self._erased.items()
+        }
+        after = erased | {path: entry and content[entry.blob] for path, entry in incoming.items()}
+        commands = "".join(
+            f"update {r} {new} {self.refs.objects[r]}\n" for r, new in updates.items()
+        )
+        with transaction.journalled(repo, {path: (before[path], after[path]) for path in after}):
+            for path, data in erased.items():
+                transaction.put(repo, path, data)
+            objects.stage(repo, {p: entry for p, entry in self._erased.items() if p not in staged})
+            clean_staged(
+                repo, self.traces, {p: staged[p] for p in erased if p in staged}, self._doomed_ids
+            )
+            if incoming:
+                repo.run("update-index", "-q", "--refresh")
+                repo.run("read-tree", "-m", "-u", self.start, target)
+            repo.run("update-ref", "-m", action, "--stdin", stdin=commands.encode())
+
+    @property
+    def _doomed_ids(self) -> set[str]:
+        return {note.id for note in self.traces.notes}
+
+    def _working(self, path: str) -> bytes | None:
+        file = self.repo.root / path
+        return file.read_bytes() if file.is_file() else None
+
+    def _blocked(self, path: str, incoming: Collection[str]) -> bool:
+        """Whether something that will not be removed is at a new path, or is one of its folders."""
+        file = self.repo.root / path
+        while not (file.exists() or file.is_symlink()):
+            file = file.parent
+        found = file.relative_to(self.repo.root).as_posix()
+        if found == path:
+            # Where letter case is ignored, a file renamed only in case is found under both names.
+            return not any(other != path and other.lower() == path.lower() for other in incoming)
+        return not file.is_dir() and found not in incoming
+
+
+def clean_staged(repo: Repo, traces: Traces, staged: objects.Changes, ids: Collection[str]) -> None:
+    content = objects.read(repo, staged.values())
+    changes: dict[str, Entry | None] = {}
+    for path, entry in staged.items():
+        if entry and (data := traces.clean(path, content[entry.blob], ids)) != content[entry.blob]:
+            changes[path] = None if data is None else objects.blob(repo, path, data)
+    objects.stage(repo, changes)

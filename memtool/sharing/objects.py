@@ -1,0 +1,80 @@
+"""Make blobs, trees and commits away from the work tree and the user's staging area."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from memtool.store.git import Entry, Repo
+from memtool.store.transaction import Message
+
+SCRATCH = "scratch-"
+Changes = Mapping[str, Entry | None]
+
+
+class Change(NamedTuple):
+    """One file, or one memory, before and after."""
+
+    before: Entry | None = None
+    after: Entry | None = None
+
+
+@contextmanager
+def scratch(repo: Repo) -> Iterator[Path]:
+    """A folder as private as the store. If a kill leaves it behind, forget knows where it is."""
+    with tempfile.TemporaryDirectory(dir=repo.state, prefix=SCRATCH) as folder:
+        yield Path(folder)
+
+
+def blobs(repo: Repo, contents: Sequence[bytes]) -> list[str]:
+    if not contents:
+        return []
+    with scratch(repo) as folder:
+        paths = [folder / str(number) for number in range(len(contents))]
+        for path, data in zip(paths, contents, strict=True):
+            path.write_bytes(data)
+        listing = b"".join(bytes(path) + b"\n" for path in paths)
+        made = repo.query("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=listing)
+    return made.decode().split()
+
+
+def blob(repo: Repo, path: str, data: bytes) -> Entry:
+    return Entry(path, *blobs(repo, [data]))
+
+
+def read(repo: Repo, entries: Iterable[Entry | None]) -> dict[str, bytes]:
+    """The content of these files, by blob."""
+    names = list({entry.blob for entry in entries if entry})
+    return {name: data or b"" for name, data in zip(names, repo.contents(names), strict=True)}
+
+
+def stage(repo: Repo, changes: Changes, env: Mapping[str, str] | None = None) -> None:
+    removed = [path for path, entry in changes.items() if not entry]
+    rows = [f"{entry.mode} {entry.blob}\t{path}" for path, entry in changes.items() if entry]
+    for option, lines in ((["--force-remove", "--stdin"], removed), (["--index-info"], rows)):
+        if lines:
+            stdin = "".join(f"{line}\0" for line in lines).encode()
+            repo.query("update-index", "-z", *option, stdin=stdin, env=env)
+
+
+def tree(repo: Repo, start: str, changes: Changes) -> str:
+    """The tree of `start` with these changes."""
+    with scratch(repo) as folder:
+        env = {"GIT_INDEX_FILE": str(folder / "index")}
+        repo.query("read-tree", start, env=env)
+        stage(repo, changes, env)
+        return repo.query("write-tree", env=env).decode().strip()
+
+
+def commit(repo: Repo, content: str, parents: Sequence[str], message: Message) -> str:
+    """A commit with the tree of `content`, on no branch."""
+    signed = repo.text("config", "--bool", "commit.gpgsign", check=False) == "true"
+    options = [*(arg for parent in parents for arg in ("-p", parent)), *["-S"] * signed]
+    text = str(message).encode(errors="replace")
+    made = repo.query(
+        "commit-tree", *options, f"{content}^{{tree}}", stdin=text, env=repo.identity()
+    )
+    return made.decode().strip()

@@ -1,0 +1,125 @@
+"""What a forgotten memory leaves outside the commits: sweep it, and find what must stay."""
+
+from __future__ import annotations
+
+import os
+import re
+import sqlite3
+from collections.abc import Collection, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from memtool import files, site
+from memtool.capture.repeats import Settled
+from memtool.inject import ledger
+from memtool.sharing import erasure, forget, objects, refs
+from memtool.sharing.notes import UUID, Note
+from memtool.sharing.traces import MIN_TITLE_BYTES, Traces
+from memtool.store import creation, document, failures, inbox, layout, transaction, usage
+from memtool.store.git import Repo
+from memtool.store.memory import Memory
+
+
+def sweep(home: Repo, repo: Repo, traces: Traces, ids: Collection[str]) -> None:
+    """Erase these memories of `repo`. The inbox and the records of use are in `home`."""
+    with inbox.locked(home):
+        for store in {home.root: home, repo.root: repo}.values():
+            for path, data in list(forget.loose_files(store)):
+                if store is repo or path.startswith(f"{layout.INBOX}/"):
+                    _sweep_file(store, path, data, traces, ids)
+    erasure.clean_staged(repo, traces, repo.staged(), ids)
+    for note in traces.notes:  # or capture would propose it again from the same conversation
+        Settled(home).add(_as_memory(note))
+    _remove_empty_folders(repo, traces)
+    _sweep_records(home, set(ids))
+    _sweep_records(repo, set(ids))
+    site.erase(repo)
+    refs.purge(repo)
+
+
+def quoting_candidates(home: Repo, traces: Traces) -> list[str]:
+    """Unreviewed candidates and hand-offs that repeat the text. They go with it."""
+    return [p for p in inbox.paths(home) if traces.quoted_in(files.read(home.root / p) or b"")]
+
+
+def mentions(home: Repo, repo: Repo, traces: Traces, reader: str | None) -> list[str]:
+    """The user's other files that repeat a name, title or text, now or in an earlier version."""
+    if not traces.phrases:
+        return []
+    prefix = repo.root.relative_to(home.root)
+    texts = [
+        (
+            (prefix / entry.path).as_posix(),
+            traces.scrubbed.get(entry, traces.past.content[entry.blob]),
+        )
+        for entry in traces.past.texts
+        if entry not in traces.doomed
+    ]
+    texts += [(file.relative_to(home.root).as_posix(), file.read_bytes()) for file in _files(home)]
+    names = {note.name for note in traces.notes if len(note.name.encode()) >= MIN_TITLE_BYTES}
+    found = {
+        p: data for p, data in set(texts) if traces.quoted_in(data) or any(n in p for n in names)
+    }
+    return sorted(path for path, data in found.items() if Note(path, data).visible_to(reader))
+
+
+def _sweep_file(repo: Repo, path: str, data: bytes, traces: Traces, ids: Collection[str]) -> None:
+    candidate = path.startswith(f"{layout.INBOX}/")
+    if candidate and (Note(path, data).id in ids or traces.quoted_in(data)):
+        transaction.put(repo, path, None)
+    elif (cleaned := traces.clean(path, data, ids)) != data:
+        transaction.put(repo, path, cleaned)
+
+
+def _as_memory(note: Note) -> Memory:
+    filed = note.path.split("/")[2] if note.path.startswith("memories/projects/") else None
+    memory = Memory(note.id, note.path, note.title, note.body, "", "", "")
+    return memory._replace(project=filed or note.field("project"), user=note.field("user"))
+
+
+def _remove_empty_folders(repo: Repo, traces: Traces) -> None:
+    for folder in {(repo.root / note.path).parent for note in traces.doomed.values()}:
+        with suppress(OSError):
+            os.removedirs(folder)
+
+
+def _sweep_records(repo: Repo, ids: set[str]) -> None:
+    state = repo.state
+    # The log may quote any part of a text, so all of it goes. The others are caches.
+    doomed = [state / failures.FILE, state / inbox.GLANCES, state / "message"]
+    doomed += [*state.glob(".*.memtool-tmp"), *state.glob("index/*.db*")]
+    for file in [*state.glob("drafts/*"), *(state / ledger.FOLDER).rglob("*")]:
+        cached = files.read(file) if file.suffix == ".json" else None
+        if ids.intersection(re.findall(UUID, f"{file.name} {cached!r}")):
+            doomed.append(file)
+    for file in doomed:
+        file.unlink(missing_ok=True)
+    if (state / usage.FILE).exists():
+        _sweep_usage(state / usage.FILE, ids)
+
+
+def remove_scratch(repo: Repo) -> None:
+    """What a killed sync or forget left. The caller holds the write lock."""
+    for folder in repo.state.glob(f"{objects.SCRATCH}*"):
+        creation.remove(folder)
+
+
+def _sweep_usage(file: Path, ids: set[str]) -> None:
+    with closing(sqlite3.connect(file, timeout=30)) as db:
+        try:
+            with db:
+                db.executemany("DELETE FROM usage WHERE id = ?", zip(ids))
+            db.execute("VACUUM")
+            return
+        except sqlite3.DatabaseError as error:
+            if "locked" in str(error):
+                raise
+    file.unlink()  # damaged
+
+
+def _files(home: Repo) -> Iterator[Path]:
+    for folder, inner, names in os.walk(home.root):
+        inner[:] = [name for name in inner if name != ".git"]
+        for file in (Path(folder, name) for name in names):
+            if file.is_file() and file.stat().st_size <= document.MAX_BYTES:
+                yield file

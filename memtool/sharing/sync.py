@@ -1,0 +1,113 @@
+"""Exchange commits with a store's remote. The push comes first, so a refusal changes nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memtool.errors import MemtoolError
+from memtool.sharing import erasure, merge, objects, refs, tombstones
+from memtool.sharing.traces import Traces
+from memtool.store import creation, layout, remote
+from memtool.store.git import Repo
+from memtool.store.transaction import Message
+
+ATTEMPTS = 4
+
+
+class Outcome(NamedTuple):
+    """`remote_history` is "clean", "holds" (forgotten text) or "rewritten" (just now)."""
+
+    received: int
+    sent: int
+    conflicts: list[str]
+    forgotten: list[str]
+    remote_history: str
+    other_refs: list[str]
+
+    def remarks(self, store: str, url: str) -> Iterator[str]:
+        """What the user should be told."""
+        yield from (f"conflict in {conflict}" for conflict in self.conflicts)
+        if self.forgotten:
+            yield f"erased what another clone forgot ({len(self.forgotten)} in all)"
+        if self.remote_history == "holds":
+            yield (
+                f"the history at {url} still holds forgotten text\n"
+                f"  To replace it: memtool sync --store {store} --rewrite-remote"
+            )
+        if self.remote_history == "rewritten":
+            yield (
+                f"rewrote the history at {url}. Its host keeps the old commits until it collects "
+                "garbage (in a bare repository: `git gc --prune=now`; else ask the host)"
+            )
+            if self.other_refs:
+                yield f"not rewritten, so may hold the text: {', '.join(self.other_refs[:20])}"
+
+
+def sync(repo: Repo, *, push: bool, rewrite: bool, actor: str | None) -> tuple[Outcome, Traces]:
+    """The caller holds the write lock, and sweeps afterwards."""
+    attempts = 0
+    while True:
+        try:
+            return _attempt(repo, push, rewrite, actor)
+        except remote.Moved:
+            attempts += 1
+            if attempts == ATTEMPTS:
+                raise
+
+
+def _attempt(repo: Repo, push: bool, rewrite: bool, actor: str | None) -> tuple[Outcome, Traces]:
+    branch = remote.fetch(repo)
+    if branch.tip:
+        remote.check(repo, branch.tip)
+        _refuse_team(repo, branch.tip)
+    wanted = tombstones.read(repo, "HEAD", branch.tip or "HEAD")
+    move = erasure.Erasure(repo, erasure.survey_news(repo, wanted))
+    theirs = branch.tip and move.of(branch.tip)
+    holds = theirs != branch.tip
+    tracked = theirs
+    try:
+        target, conflicts = merge.merge(repo, move.start, theirs or move.start, actor)
+        target = tombstones.add(repo, target, move.traces.wanted)
+        move.check(target)
+        rewrite = rewrite and holds and push
+        if rewrite or (push and target != theirs):
+            remote.check(repo, target, "this store")
+            sent = target
+            if branch.tip and holds and not rewrite:  # the remote's history stays, behind ours
+                message = Message("sync", "join the history from before a forget")
+                sent = objects.commit(repo, target, [target, branch.tip], message)
+            remote.push(repo, branch, sent, rewrite=rewrite)
+            tracked = target
+        move.land(target, "sync", spare=branch.tracking)
+    finally:
+        if tracked and holds:  # what was just fetched must not stay
+            repo.run("update-ref", branch.tracking, tracked)
+        if (repo.state / erasure.EXPOSED).exists() and erasure.unswept(repo) is None:
+            refs.purge(repo)
+    if rewrite or not holds:
+        (repo.state / erasure.EXPOSED).unlink(missing_ok=True)
+    remote.follow(repo, branch)
+    move.note_clean()
+    outcome = Outcome(
+        received=_count(repo, move.start, theirs),
+        sent=_count(repo, theirs, move.start) if push else 0,
+        conflicts=conflicts,
+        forgotten=move.fresh,
+        remote_history="rewritten" if rewrite else "holds" if holds else "clean",
+        other_refs=branch.other_refs,
+    )
+    return outcome, move.traces
+
+
+def _refuse_team(repo: Repo, theirs: str) -> None:
+    mounted = repo.root.parent.name == layout.MOUNTS
+    if not mounted and repo.tree(theirs, creation.TEAM) and not repo.tree("HEAD", creation.TEAM):
+        cause = "the remote is a team's store, and would be sent your personal memories"
+        raise MemtoolError(cause, "mount it with `memtool store add NAME URL`")
+
+
+def _count(repo: Repo, old: str | None, new: str | None) -> int:
+    if not new or new == old:
+        return 0
+    return int(repo.text("rev-list", "--count", "--no-merges", f"{old}..{new}" if old else new))
