@@ -16,7 +16,7 @@ from memtool.retrieval.model import install
 from memtool.retrieval.model.encoder import Encoder
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"  # the same dimension, another tokenizer
-# Made with sentence-transformers: SentenceTransformer(name).encode(texts, normalize_embeddings=True)
+# From SentenceTransformer(name).encode(texts, normalize_embeddings=True)
 REFERENCE = json.loads((Path(__file__).parent / "data/reference-vectors.json").read_bytes())
 
 

@@ -160,9 +160,7 @@ class Base:
 
             moment = moments.resolve(self._repo, at)
         for store, repo in self._repos().items():
-            commit = moment.commit_in(repo) if moment else None
-            if moment and not commit:
-                continue
+            commit = (moment.commit_in(repo) or repo.empty_tree()) if moment else None
             index = self._index(store)
             snapshot = stack.enter_context(closing(index.open(commit)))
             scope = self._scope(snapshot, current["default_project"])

@@ -116,6 +116,10 @@ class Snapshot:
     def query(self, columns: str, scope: Scope, also: str = "", *values: object) -> sqlite3.Cursor:
         """`also` is SQL that follows the scope's condition: `AND …`, `ORDER BY …`."""
         condition, parameters = scope.sql(self._importance_default)
+        if self._present[1] and not scope.any_user:  # what is private now was never another's
+            private = "SELECT id FROM memories WHERE current = 1 AND user NOT IN ('', ?)"
+            condition += f" AND id NOT IN ({private})"
+            parameters.append((scope.user or "").casefold())
         few = {"by_pinned": scope.pinned, "by_paths": scope.with_paths, "by_links": scope.linked}
         narrow = next(filter(few.get, few), None)
         source = f"memories INDEXED BY {narrow}" if narrow else "memories"

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import NamedTuple
 
 from memtool.retrieval import passages, terms
 
@@ -15,27 +17,36 @@ _READ_HEAD, _READ_TAIL = 24_000, 8_000
 _MOST_TERMS = 400
 
 
-def parts(prompt: str, rarity: Callable[[Sequence[str]], Mapping[str, float]]) -> list[str]:
+class Part(NamedTuple):
+    text: str
+    request: bool  # prose at the start or the end, where people say what they want
+
+
+def parts(prompt: str, rarity: Callable[[Sequence[str]], Mapping[str, float]]) -> list[Part]:
     """Pieces to match one by one. `rarity` weighs terms, giving 0 to those that no memory has."""
     prompt = prompt.strip()
     if len(prompt.encode(errors="replace")) <= WHOLE_BYTES:
-        return [prompt]
+        return [Part(prompt, True)]
     if len(prompt) > _READ_HEAD + _READ_TAIL:
         prompt = f"{prompt[:_READ_HEAD]}\n{prompt[-_READ_TAIL:]}"
-    pieces = [piece for block in _blocks(prompt) for piece in passages.split(block, PART_BYTES)]
-    pieces = list(filter(None, pieces)) or [prompt[:PART_BYTES]]
-    sizes = [len(piece.encode(errors="replace")) for piece in pieces]
+    pieces = [
+        Part(text, not pasted)
+        for pasted, lines in groupby(_lines(prompt), key=lambda line: line[1])
+        for text in passages.split("\n".join(line for line, _ in lines), PART_BYTES)
+    ] or [Part(prompt[:PART_BYTES], True)]
+    pieces[1:-1] = [piece._replace(request=False) for piece in pieces[1:-1]]
+    sizes = [len(piece.text.encode(errors="replace")) for piece in pieces]
     if sum(sizes) <= BUDGET_BYTES:
         return pieces
 
-    found = [[t for t in terms.of_prompt(piece) if not t.isdigit()] for piece in pieces]
+    found = [[t for t in terms.of_prompt(piece.text) if not t.isdigit()] for piece in pieces]
     repeats = Counter(term for piece in found for term in piece)
     weights = rarity(sorted(repeats, key=lambda t: (repeats[t], -len(t)))[:_MOST_TERMS])
 
     def telling(n: int) -> float:
         return sum(sorted(weights.get(term, 0) / repeats[term] for term in found[n])[-4:])
 
-    # People put the request first or last. Between them, what is rare and not repeated tells most.
+    # Between the first piece and the last, what is rare and not repeated tells most.
     chosen, room = [], BUDGET_BYTES
     middle = sorted(range(1, len(pieces) - 1), key=telling, reverse=True)
     for n in [0, len(pieces) - 1, *middle]:
@@ -45,22 +56,15 @@ def parts(prompt: str, rarity: Callable[[Sequence[str]], Mapping[str, float]]) -
     return [pieces[n] for n in sorted(chosen)]
 
 
-def _blocks(prompt: str) -> list[str]:
-    """Runs of prose and of pasted output, without the lines that differ only in their numbers."""
-    blocks: list[list[str]] = [[]]
-    seen, fenced, was_pasted = set(), False, False
-    for line in prompt.splitlines():
-        line = " ".join(line.split())
+def _lines(prompt: str) -> Iterator[tuple[str, bool]]:
+    """Each line and whether it looks pasted, without those that differ only in their numbers."""
+    seen, fenced = set(), False
+    for number, raw in enumerate(prompt.splitlines()):
+        line = " ".join(raw.split())
+        shape = re.sub(r"\b[a-f-]*\d[\da-f-]*|\d+", "0", line[:PART_BYTES])
         if line.startswith("```"):
             fenced = not fenced
-            continue
-        shape = re.sub(r"[0-9a-fA-F-]*\d[0-9a-fA-F-]*", "0", line[:PART_BYTES])
-        if not line or shape in seen:
-            continue
-        seen.add(shape)
-        pasted = fenced or len(re.findall(r"[\d\[\]{}()=:/_<>|]", line)) > len(line) / 8
-        if pasted != was_pasted:
-            blocks.append([])
-        blocks[-1].append(line)
-        was_pasted = pasted
-    return ["\n".join(block) for block in blocks]
+        elif line and shape not in seen:
+            seen.add(shape)
+            symbols = len(re.findall(r"[\d\[\]{}()=:/_<>|]", line))
+            yield line, fenced or symbols > len(line) / (8 if number else 4)

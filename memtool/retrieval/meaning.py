@@ -30,7 +30,7 @@ class Model(NamedTuple):
 class Meaning(NamedTuple):
     """Likeness in standard deviations above that of an unrelated pair; NaN without a vector."""
 
-    by_passage: Scores
+    by_part: Scores  # a row for each part of the prompt, a column for each passage
     vectors: Sequence[tuple[int, Floats]]  # each store's first passage, and its vectors
 
     def vector(self, passage: int) -> Floats | None:
@@ -54,7 +54,7 @@ def catch_up(index: Index, snapshot: Snapshot, settings: Settings) -> None:
 
 
 def compare(corpus: Corpus, parts: Sequence[str], settings: Settings) -> Meaning | None:
-    """Each passage against the part of the prompt that is most like it. None with no model."""
+    """Each part of the prompt against each passage. None with no model."""
     opened = open_model(settings, corpus.views[0].index)
     if opened is None:
         return None
@@ -78,10 +78,10 @@ def compare(corpus: Corpus, parts: Sequence[str], settings: Settings) -> Meaning
     unrelated = (prompts - shift) @ memories.T
     queries = (queries - shift).astype(np.float32)
 
-    by_passage = np.full(len(corpus.owner), np.nan)
+    by_part = np.full((len(parts), len(corpus.owner)), np.nan)
     for first, matrix in stores:
-        by_passage[first : first + len(matrix)] = (matrix @ queries.T).max(1)
-    return Meaning((by_passage - unrelated.mean()) / max(unrelated.std(), 1e-6), stores)
+        by_part[:, first : first + len(matrix)] = (matrix @ queries.T).T
+    return Meaning((by_part - unrelated.mean()) / max(unrelated.std(), 1e-6), stores)
 
 
 def _current(index: Index, snapshot: Snapshot, opened: Model) -> Floats:

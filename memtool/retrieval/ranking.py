@@ -45,22 +45,22 @@ def rank(
         return []
     with wording.lane(corpus) as lane:
         parts = focus.parts(text, lane.rarity)
-        wanted = terms.of_prompt("\n".join(parts))
+        texts = [part.text for part in parts]
+        wanted = terms.of_prompt("\n".join(texts))
         words = lane.score(wanted)
+        asked = terms.of_prompt("\n".join(part.text for part in parts if part.request))
+        request = words if asked == wanted else lane.score(asked)
     try:
-        sense = meaning.compare(corpus, parts, settings)
+        sense = meaning.compare(corpus, texts, settings)
     except model.Unavailable as error:
         notify(f"keywords only: {error}")
         sense = None
-    by_passage = sense.by_passage if sense else np.full(len(corpus.owner), np.nan)
-    likeness = corpus.best(by_passage)
-    foreign = 1 - corpus.best(1.0 * (corpus.chinese == terms.is_chinese(parts[0])))
-    judged = relevance.judge(likeness, words.total, words.others, foreign, len(wanted), len(parts))
+    judged = relevance.judge(corpus, parts, sense, words, request)
 
-    numbers = _shortlist(judged, (words.total > 0) | ~np.isnan(likeness), limit)
-    candidates = _scored(corpus, numbers, judged, " ".join(parts), settings)
+    numbers = _shortlist(judged, (words.total > 0) | ~np.isnan(judged.likeness), limit)
+    candidates = _scored(corpus, numbers, judged, " ".join(texts), settings)
     best = min(max((c.relevance for c in candidates), default=0), _ODDS_CEILING)
-    passage_scores = np.nan_to_num(by_passage) + 2 * words.by_passage
+    passage_scores = 2 * words.by_passage + (np.nan_to_num(sense.by_part.max(0)) if sense else 0)
     hits: list[Hit] = []
     kept: list[_Gist] = []
     for memory, number, chance, signals, score in candidates[:limit]:
@@ -78,7 +78,7 @@ def rank(
             dropped = f"says the same as {twin.memory.short_id}"
         else:
             kept.append(gist)
-        shares = {"meaning": likeness[number], "keywords": words.total[number], **signals}
+        shares = {"meaning": judged.likeness[number], "keywords": words.total[number], **signals}
         explained = {k: round(float(v), 2) for k, v in shares.items() if not math.isnan(v)}
         matched = {"terms": [term for term in wanted if term in gist.words]}
         spans = list(terms.spans(passage, set(wanted)))

@@ -7,20 +7,26 @@ The constants were fitted on the tuning sets named in docs/benchmarks.md. The un
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from memtool.retrieval.corpus import Scores
+from memtool.retrieval import terms
+from memtool.retrieval.corpus import Corpus, Scores
+from memtool.retrieval.focus import Part
+from memtool.retrieval.meaning import Meaning
+from memtool.retrieval.wording import Wording
 
 KEYWORDS_IN_MATCH = 3.75
 KEYWORDS_IN_EVIDENCE = 2.4
 KEYWORDS_ALONE = 6.5  # for a memory with no vector
 OTHER_LANGUAGE = 0.45  # it cannot share words, and the model scores it lower too
-EACH_PART = 0.7  # every further part of a long prompt is another chance of a false match
+# What is pasted along with a request matches by chance far more often than the request does.
+REQUEST_SHARE, WHOLE_DOUBT, REQUEST_DOUBT = 0.7, 0.6, 0.3
 BAR = 3.1
 TYPICAL_SIZE = 60
-SMALL_STORE_SLOPE, LARGE_STORE_SLOPE = 0.22, 0.3
+SMALL_STORE_SLOPE, LARGE_STORE_SLOPE = 0.19, 0.3
 CROWD, ABOVE_CROWD = slice(8, 24), 1.3
 SHARPNESS = 1.5
 
@@ -30,24 +36,40 @@ class Judgement(NamedTuple):
 
     match: Scores
     relevance: Scores
+    likeness: Scores
 
 
 def judge(
-    likeness: Scores, total: Scores, others: Scores, foreign: Scores, terms: int, parts: int
+    corpus: Corpus, parts: Sequence[Part], sense: Meaning | None, whole: Wording, request: Wording
 ) -> Judgement:
-    """`total` and `others` are keyword scores, for a prompt of so many terms and parts."""
-    terms = max(terms, 1)
-    keywords = (total + others) / 2 / terms ** (1 / 3)
-    evidence = (
-        likeness
-        + KEYWORDS_IN_EVIDENCE * np.log1p(others / terms**0.25)
-        + OTHER_LANGUAGE * foreign
-        - EACH_PART * math.log(parts)
+    """A long prompt is read twice, as its request alone and as a whole. The better counts."""
+    by_part = sense.by_part if sense else np.full((len(parts), len(corpus.owner)), np.nan)
+    foreign = 1 - corpus.best(1.0 * (corpus.chinese == terms.is_chinese(parts[0].text)))
+    likeness = corpus.best(by_part.max(0))
+    asking = [part.request for part in parts]
+    if all(asking):
+        scores = _read(likeness, whole, foreign)
+    else:
+        asked = corpus.best(by_part[asking].max(0) if any(asking) else by_part.mean(0))
+        blended = REQUEST_SHARE * asked + (1 - REQUEST_SHARE) * likeness
+        scores = np.maximum(
+            _read(blended, whole, foreign) - WHOLE_DOUBT,
+            _read(asked, request, foreign) - REQUEST_DOUBT,
+        )
+    match, evidence = scores
+    return Judgement(
+        match, (1 + np.tanh(SHARPNESS * (evidence - _bar(evidence)) / 2)) / 2, likeness
     )
-    unseen = np.isnan(likeness)
-    match = np.where(unseen, KEYWORDS_ALONE * keywords, likeness + KEYWORDS_IN_MATCH * keywords)
-    evidence = np.where(unseen, match, evidence)
-    return Judgement(match, logistic(SHARPNESS * (evidence - _bar(evidence))))
+
+
+def _read(likeness: Scores, words: Wording, foreign: Scores) -> Scores:
+    """Two rows: the match, and the evidence of relevance, which trusts a lone word less."""
+    count = max(len(words.terms), 1)
+    keywords = (words.total + words.others) / 2 / count ** (1 / 3)
+    corroboration = np.log1p(words.others / count**0.25)
+    match = likeness + KEYWORDS_IN_MATCH * keywords
+    evidence = likeness + KEYWORDS_IN_EVIDENCE * corroboration + OTHER_LANGUAGE * foreign
+    return np.where(np.isnan(likeness), KEYWORDS_ALONE * keywords, [match, evidence])
 
 
 def _bar(evidence: Scores) -> float:
@@ -60,7 +82,3 @@ def _bar(evidence: Scores) -> float:
         return BAR + SMALL_STORE_SLOPE * size
     crowd = -np.sort(np.partition(-evidence, CROWD.stop)[: CROWD.stop])[CROWD].mean()
     return float(np.clip(crowd + ABOVE_CROWD, BAR, BAR + LARGE_STORE_SLOPE * size))
-
-
-def logistic(x: Scores) -> Scores:
-    return np.asarray((1 + np.tanh(x / 2)) / 2)

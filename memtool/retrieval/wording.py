@@ -23,6 +23,7 @@ class Wording(NamedTuple):
     One shared word is often chance, so `others` leaves out each memory's strongest term.
     """
 
+    terms: Sequence[str]
     total: Scores
     others: Scores
     by_passage: Scores
@@ -57,7 +58,7 @@ class Lane:
                 whole.add(term, holders, summed[holders])
         total = (whole.total + corpus.best(pieces.total)) / 2
         others = whole.total - whole.strongest + corpus.best(pieces.total - pieces.strongest)
-        return Wording(total, others / 2, pieces.total)
+        return Wording(terms, total, others / 2, pieces.total)
 
     def _frequency(self, term: str) -> int:
         with _reading():

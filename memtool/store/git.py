@@ -168,6 +168,9 @@ class Repo:
         )
         return [Entry(path, info.split()[2], info.split()[0]) for info, path in rows]
 
+    def empty_tree(self) -> str:
+        return self.text("hash-object", "-t", "tree", "--stdin")
+
     def changes(self, old: str, new: str) -> dict[str, Entry | None]:
         """For each path that differs, what `new` has there."""
         return _raw_diff(self.query("diff-tree", "-r", "-z", "--no-renames", old, new))

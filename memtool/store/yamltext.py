@@ -87,7 +87,7 @@ class Parsed:
             raise self._error(f"the key `{name}` appears twice", "keep one", start.line)
         value = next(self._events)
         mapping[name] = self._node(value, (*parent, name))
-        if mapping[name] in ("~", "null") and not value.style:  # type: ignore[union-attr]
+        if mapping[name] in ("~", "null") and not getattr(value, "style", None):
             mapping[name] = ""
         line, column = self._end
         trailing = self.lines[line][column:] if column and line < len(self.lines) else ""
