@@ -8,7 +8,7 @@ import math
 import re
 import uuid
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import jsonschema
@@ -66,11 +66,14 @@ def canonical(key: str) -> str:
 
 def near_miss(key: str, known: Iterable[str]) -> str | None:
     """The known key that this one looks like a slip for."""
-    for name in known:
-        close = abs(len(name) - len(key)) <= 2 and difflib.get_close_matches(key, [name], 1, 0.8)
-        if close or sorted(name) == sorted(key):
-            return name
-    return None
+    return next((name for name in known if _resembles(key, name)), None)
+
+
+@lru_cache(maxsize=4096)
+def _resembles(key: str, name: str) -> bool:
+    if abs(len(name) - len(key)) > 2:
+        return False
+    return sorted(name) == sorted(key) or bool(difflib.get_close_matches(key, [name], 1, 0.8))
 
 
 def split_list(name: str, value: str | Iterable[str]) -> list[str]:
@@ -78,7 +81,7 @@ def split_list(name: str, value: str | Iterable[str]) -> list[str]:
     separators = {
         "tags": r"[,，、;；]|\s#",
         "cues": r"[,，、;；]" if isinstance(value, str) else r"\n",
-    }.get(name, r"[,，、;；](?![^{]*})")  # `*.{ts,js}` is one glob
+    }.get(name, r"[,，、;；](?![^{}]{0,200}})")  # `*.{ts,js}` is one glob
     parts = [value] if isinstance(value, str) else value
     items = (item.strip() for part in parts for item in re.split(separators, part))
     if name == "tags":
