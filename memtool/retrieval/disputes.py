@@ -30,10 +30,19 @@ def forks(library: Library) -> list[Fork]:
     return list(found.values())
 
 
-def disputed(library: Library, memories: Iterable[Memory]) -> set[str]:
-    """The ids of those of these memories that have a live rival."""
+def rivals(library: Library, memories: Iterable[Memory]) -> dict[str, list[Memory]]:
+    """By id, the live rivals of those of these memories that have any."""
     ids = {memory.id for memory in memories}
-    return ids and ids & {rival.id for fork in forks(library) for rival in fork.rivals}
+    found: dict[str, list[Memory]] = {}
+    for fork in forks(library) if ids else ():
+        for memory_id in ids.intersection(rival.id for rival in fork.rivals):
+            known = found.setdefault(memory_id, [])
+            known += [m for m in fork.rivals if m.id != memory_id and m not in known]
+    return found
+
+
+def disputed(library: Library, memories: Iterable[Memory]) -> set[str]:
+    return set(rivals(library, memories))
 
 
 def _forks(store: Library) -> Iterator[Fork]:
@@ -48,9 +57,9 @@ def _forks(store: Library) -> Iterator[Fork]:
             copies.setdefault(original, [original]).append(memory_id)
     for old, branches in [*successors.items(), *copies.items()]:
         if len(branches) > 1:
-            rivals = store.within(live=True).with_ids(_lines(branches, successors))
-            if len(rivals) > 1:
-                yield Fork(old, sorted(rivals, key=lambda rival: (rival.created, rival.id)))
+            live = store.within(live=True).with_ids(_lines(branches, successors))
+            if len(live) > 1:
+                yield Fork(old, sorted(live, key=lambda rival: (rival.created, rival.id)))
 
 
 def _lines(ids: Iterable[str], successors: Mapping[str, Sequence[str]]) -> set[str]:

@@ -46,12 +46,12 @@ class Refs:
     def restash(self, moved: Mapping[str, str]) -> None:
         """The new entries go in before the old ones are dropped, so that a kill loses none."""
         if any(stash in moved for stash in self.stashes):
-            for stash in reversed(self.stashes):
-                commit = moved.get(stash, stash)
+            commits = dict.fromkeys(moved.get(stash, stash) for stash in reversed(self.stashes))
+            for commit in commits:
                 subject = self.repo.text("log", "-1", "--format=%s", commit)
                 self.repo.run("stash", "store", "-m", subject, commit, env=self.repo.identity())
             for _ in self.stashes:
-                self.repo.run("stash", "drop", "--quiet", f"stash@{{{len(self.stashes)}}}")
+                self.repo.run("stash", "drop", "--quiet", f"stash@{{{len(commits)}}}")
 
 
 def refuse_worktrees(repo: Repo) -> None:
