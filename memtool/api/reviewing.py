@@ -35,12 +35,16 @@ class Reviewing(Proposing):
 
     def compare(self, candidate: Candidate) -> Candidate:
         """The candidate, with the live memories that it might replace as they are now."""
+        from memtool.capture.hedges import CHANGE
+
         memory = candidate.memory
 
         def run(library: Library) -> builtins.list[Memory]:
             library = library.within(project=memory.project)
             found = library.within(all_projects=True).with_ids(memory.supersedes)
             found += [hit.memory for hit in library.similar(memory.full_text)]
+            if not found and CHANGE(memory.text.lower()):  # it says that it replaces something
+                found = [hit.memory for hit in library.rank(memory.full_text, 2)]
             return [*{other.id: other for other in found}.values()][:3]
 
         return candidate if candidate.is_handoff else candidate._replace(similar=self._read(run))

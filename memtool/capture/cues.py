@@ -5,11 +5,12 @@ from memtool.capture.wording import Cue, opening
 # Words that ask for what follows to be kept. They are left out of it.
 KEEP = opening(
     r"(?:(?:just |you should |(?:one|another) thing to |something to )?remember"
-    r"(?! (?:when|how|what|the time|me|to)\b)(?: that| this(?= *[:,.]|$))?"
+    r"(?! (?:when|how|what|the time|me|to)\b"
+    r"| (?:that|the) \w+ (?:from|you|we|i)\b)(?: that| this(?= *[:,.]|$))?"
     r"|(?:(?:one|another) thing to )?(?:keep|bear) in mind(?: that)?|note (?:that|this)"
     r"|(?:don['’]?t|do not|never) forget(?! to\b)(?: that)?|(?:make|take) a note(?: that| of this)?"
     r"|note to self|note for (?:later|next time)|for (?:future )?reference|write this down"
-    r"|for (?:the record|the future|next time|context)|(?:just )?so you know|(?:just )?fyi"
+    r"|for (?:the record|the future|next time)|(?:just )?so you know|(?:just )?fyi"
     r"|heads[ -]up|be aware(?: that)?|worth (?:noting|remembering|knowing)(?: that)?"
     r"|(?:note|gotcha|important|reminder|nb|psa)(?= *:)|lesson learn(?:ed|t)|til(?= ))\b",
     r"(?:请你?|你要?|帮我|给我)?(?:记住了?(?!密码|我[的吗])|记一下|记下来?|记着|记好了?|牢记|切记)",
@@ -38,8 +39,10 @@ DECISION = Cue(r"""
     ^use \S+ instead(?: of \S+)?(?: for .*)?$
     (?:all|every|everywhere|across)\b.* then$
     (?<![你能来再何么法好难的个])决定(?![的权于性因]|了?$)
-    最[终后](?:的?方案|决定|选|定|采用|用|还是)|结论(?:就?是|[:：])|就这么定|^(?:那就)?确?定了
-    敲定|拍板|说定了|商定|定下来|选定|(?<![一确肯绑锁固稳指设搞约规决否判])定(?:了|为|成|用)
+    最[终后](?:的?方案(?:就?是|为|[:：用定选走])|决定|选|定|采用|用|还是)
+    结论(?:就?是|[:：])|就这么定
+    ^(?:那?就)?确?定了(?:$|[:： 用走选])
+    敲定|拍板|说定了|商定|定下来|选定|(?<![一确肯绑锁固稳指设搞约规决否判])定(?:了 ?[a-z用]|为|成|用)
     (?:确定|确认|商量好了?|说好了?)(?:用|使用|采用|走|选)|方案(?:就是|就?定|确定)|就定(?![位时义])
     (?:讨论|商量|评估|评审|对比|权衡)(?:下来|完|过|后|之后|通过|结果)|[跟和].{1,8}(?:对过|确认过|定的)
     ^(?:我们|咱们?)(?:就|还是)?(?:采用|选|改用)
@@ -63,53 +66,56 @@ WEIGHING = Cue(r"""
     还是|或|要么|方案|[两三几]种|建议|推荐|前者|对比|选型|也可以|哪[个种]|怎么[选做]
 """)
 STANDING = Cue(r"""
-    from (?:now|here) on|going forward|moving forward|in (?:the )?future|henceforth|ever again
+    from (?:now|here) on|(?:going|moving) forward(?! with)|in (?:the )?future(?! \w+s\b)
+    henceforth|ever again
     as a (?:general )?rule|rule of thumb|(?:house|hard|team|ground|standing|general) rule
     no exceptions|under no circumstances|how many times|i (?:told|keep telling) you
     ^(?:(?:a |new |another )*rule|rules?)(?: for .{1,30}| of mine| here)?(?::|$)
-    ^next time
+    ^next time(?! i\b)
     ^(?:ever|always|in general|generally|every time|everywhere)$
     (?:our|team|house|company|project|repo) (?:\w+ )?(?:convention|policy|rule|style)(?: is|:)
     (?:convention|policy|rule) (?:here|in this \w+) is|by convention|(?:team|company) policy
     ^(?:the )?(?:convention|policy)(?::| is)
-    ^(?:we |you (?:should|must) )?(?:always|never) (?!the\b|a\b|\w+[^s]s\b|\w+[^e]ed\b)\w+
+    ^(?:we |you (?:should|must) )?(?:always|never) (?!(?:the|a|fun|\w+[^s]s|\w+[^e]ed)\b)\w+
     ^(?:make sure (?:you|to)|remember to|be sure to) (?:always|never)
-    (?:must|should) (?:always|never)(?! have)|do not ever|i (?:always|never) want
-    ^(?:你|我们|咱们)?(?:以后|今后|往后|从今|从现在|后续都|之后都|下次|接下来都)
+    (?:must|should) (?:always|never)(?! have| see| happen)|do not ever|i (?:always|never) want
+    ^(?:你|我们|咱们)?(?:以后|今后|往后|从今|从现在|后续都|之后都|下次|接下来都)(?!我|注意$|一定$|的事|吧|$)
     (?:今后|往后)|以后(?:一律|统一|别|不要|所有|请|都[用要得按走])|说[过了](?:多少|很多|好几)[次遍]
-    一律|永远(?:不要|别|不能|不许|用|都要)|千万[不别]|严禁|禁止|不许|不准(?![确了的]|$)|不允许
+    一律|永远(?:不要|别|不能|不许|用|都要)|千万[不别]|严禁|禁止|不许|不准(?![确了的啊吧]|$)|不允许
     (?:后面|后续|项目|全部|一直|以后)都(?:这样|这么|按这)|硬性(?:要求|规定)|红线|铁律
     绝对?不[要能]|任何时候|老规矩|(?:约定|规范|规矩|惯例|规定|原则|习惯)(?:就?是|[:：]|上)
     (?:团队|公司|组里|项目|我们)(?:有个?)?(?:约定|规定|要求)|[有定立]个(?:规矩|约定|规范)
 """)
 PREFERENCE = Cue(r"""
     ^(?:(?:i|we)(?: really| much| generally| strongly| usually| would)? )?prefer(?!-| the| th[ia])
-    ^(?:i|we) (?:like|want) (?:my|our|all(?! the)|every|\w+s|\w+ \w+s)
+    ^(?:i|we) (?:like|want) (?:my|our|all(?! the)|every|\w+s (?:to|in|with|kept)|(?!more)\w+ \w+s)
     ^i (?:want|expect) .* (?:on|in|for) (?:every|all|each)
-    ^i (?:would rather (?:you|have|see)|(?:do not like|hate|dislike) (?:when|it when|(?:\w+ )?\w+s))
+    ^i (?:would rather (?:you|have|see)|(?:do not like|hate|dislike) (?:when|it when|\w+ \w+s))
     my preference
     ^(?:whenever|every ?time|any ?time|each time|when) you (?:add|write|create|touch|change|edit)
     ^(?:whenever|every ?time|any ?time|each time|before) you (?!are|get|start|go|do that)\w+
     ^(?:when|before|after) (?:writ|add|creat|nam|commit+|edit|touch|chang|review|push|merg)ing
-    ^(?:stop|quit) (?!\w*thing|running|working)\w+ing
+    ^(?:stop|quit) (?!\w*thing|running|working)\w+ing(?! and)
     ^(?:do not|no|avoid) .*\b(?:unless|without (?:asking|checking|my)|anywhere|ever|any ?more|every)
     ^(?:do not|avoid) (?:use |put |add |write |leave |commit |log )?(?:\w+ )?\w+s in \w+(?: \w+)?s
-    ^(?:all|every|each|any|new) (?!of |the )(?:\S+ ){1,5}?(?:must|should|needs?|ha(?:s|ve) to)
-    ^(?:all|every|each|any|new) (?!of |the )(?:\S+ ){1,4}?(?:go|goes|gets?|uses?)
+    ^(?:all|every|each|any|new) (?!of |the )(?:\S+ ){1,5}?(?:must|should(?! show)|needs?|has to)
+    ^(?:all|every|each|any|new) (?!of |the )(?:\S+ ){1,4}?(?:go|goes|gets?(?! an? [\de])|uses?)
+    ^(?:all|new) (?!of |the )(?:\S+ ){1,5}?have to
     ^\w+(?: \w+)?s (?:must|should|always|never|only|go|belong) (?:be|go|use|have|in|under|through)
     ^we (?:do not|only|all) (?:use|do|allow|deploy|ship|commit|merge|push|support|write|mock|log)
     ^we (?:use|follow|write|name|squash|rebase|indent)(?! (?:it|this|that|them)\b)
     ^(?:use|keep|write|put|prefix|name|reply|answer) .*\b(?:everywhere|by default|always)
     ^(?:do not|no|only|avoid|use|keep) .*\b(?:in|for|across) (?:this|our) (?:repo|project|codebase)
-    ^(?:in|for|on) (?:this|our) (?:repo|project|codebase|team)
+    ^(?:in|for|on) (?:this|our) (?:repo|project|codebase|team)(?! wh| how| is | are | do )
     ^by default (?:use|answer|reply|write|keep|run)
     ^(?:nobody|no one) (?:\w+s) .*(?:here|directly|ever)
     (?:is|are) (?:banned|forbidden|off[- ]limits|mandatory|not allowed)
     (?:in|on|for) (?:all|every) .* (?:please|pls)$
     我(?:个人|一般|比较|更|还是)*(?:习惯|喜欢|偏好|倾向|不喜欢|讨厌|受不了)(?![这那你第了])
-    我希望你|不要再|别再|(?:别|不要)(?:老是?|总是?|每次|动不动|擅自|自作主张)|都必须|都不[要能]|务必
+    我希望你|(?:不要|别)再(?!.{1,2}了$)
+    (?:别|不要)(?:老是?|总是?|每次|动不动|擅自|自作主张)|都必须|都不[要能]|务必
     (?:每次|每个|每条|所有|凡是|任何|新增|新的).*(?:都[要得](?!等|好几|很)|必须|都[用走加放]|要先|记得)
-    (?<!再)统一(?!改|重试|处理|回复|看|一下|下$)..|.前(?:都|必须|一定|要?先问|要先)|.一定要|.必须
+    (?<!再)统一(?!改|成|重试|处理|回复|看|一下|下$)..|.前(?:都|必须|一定|要?先问|要先)|.一定要|.必须
     (?:我们|咱们|团队|公司|组里|项目|仓库).{0,10}(?:不要?用|只用|都是?用|用的是|从不|不.{1,6}的$)
     [里中](?:不要|不能|别)(?:用|写|打|出现|放|带|加)|(?:不要|别)在.{1,8}[里中]|默认(?:都|用.*回)
     ^(?:全部|都|只)用
@@ -123,9 +129,10 @@ PREFERENCE = Cue(r"""
 FACT = Cue(r"""
     ^we are (?:still |stuck |all )?(?:on(?! it| track| the)|using|pinned|locked|limited)
     ^we (?:still )?(?:have to|need to|must) (?:support|stay|comply|retain)
-    ^we (?:can not (?:use|upgrade)|(?:only |still )?(?:run|deploy|host|target|support|store))
+    ^we (?:can not (?:use|upgrade)|(?:only |still )?(?:run(?! out| into)|deploy|host|target|store))
+    ^we (?:only |still )?support
     ^(?:this|the|our) (?:repo|project|codebase|team|company) (?:only )?(?:uses|runs|targets|is on)
-    ^our (?:\S+ ){1,3}(?:(?:is|are) (?:on|in|at|behind|hosted|all|only)|runs?|uses?|lives?|only)
+    ^our (?:\S+ ){1,3}(?:(?:is|are) (?:on|in|at|behind|hosted|all|only)|runs? on|uses?|lives?|only)
     only (?:supports?|accepts?|allows?|speaks?|has \d+\w*|works (?:with|over|from)|reachable)
     (?:is|are) (?:\w+ )?(?:capped|limited|rate[- ]limited|owned|managed|pinned) (?:at|to|by)
     (?:is|are) (?:\w+[ -]?)?(?:generated|stored|hosted|shared) (?:by|as|in|on|from|with)
@@ -157,12 +164,13 @@ GENERAL = Cue(r"""
     ^(?![这那]).{2,}不是.+是
 """)
 CAUSE = Cue(r"""
-    root cause(?: \S+){0,7}? (?:is|was|turned out)|root cause(?: found)? ?[:-]
+    root cause(?! analysis| section)(?: \S+){0,7}? (?:is|was|turned out)|root cause(?: found)? ?[:-]
     (?:the|real|actual|underlying) (?:cause|culprit)(?: \S+){0,5}? (?:is|was)|(?:culprit|cause):
     (?:is|was) the (?:root cause|culprit|cause)|turn(?:s|ed) out(?! i | fine| well| ok)
     (?:was|were|is|are) caused by|traced (?:it|this) (?:back )?to
     (?:flakiness|failures?|errors?|leak|crash(?:es)?|slowdown|spikes?|bug) (?:came|comes?) from
-    (?:根本原因|根因|真正的?原因|罪魁祸首|问题的?根源).|问题就?出在|原因[:：]
+    (?:根本原因|根因|真正的?原因|罪魁祸首|问题的?根源)(?:就?是|在|为|[:：]|找到)
+    问题就?出在|原因[:：]
     原来是(?![这你那我])|最后(?:发现|查到|查出)|是.{2,40}(?:导致|引起|造成)的
 """)
 # These name a cause only after the user has reported a fault.

@@ -87,8 +87,9 @@ class Records(Format):
                 self._enqueue(record["attachment"].get("prompt"), place)
         elif target := _word(record, "$rewindTo"):  # Gemini
             self._rewind(self._lines.get(target, place.line) - 1)
-        elif isinstance(messages := _part(record, "$set").get("messages"), list):
-            self.turns.clear()
+        elif isinstance(messages := (_part(record, "$set") or record).get("messages"), list):
+            if "$set" in record:
+                self.turns.clear()
             for message in messages:
                 self._message(message if isinstance(message, dict) else {}, place)
         elif _is_said(record):

@@ -98,11 +98,16 @@ class Lead(NamedTuple):
         """The user's report of what went wrong."""
         requests = self._requests(self._open()) or self._requests(self.turns)
         reports = [request for request in requests if cues.FAULT(plain(request))]
-        return next(iter(reports or requests), "")
+        return next(iter(reports or (requests if len(requests) < 3 else ())), "")
 
     def question(self) -> str:
-        """What a decision answers."""
-        return next(iter(self._requests(self._open()) or self._requests(self.turns)), "")
+        """The request that led to the options being weighed."""
+        turns = self._open()[-8:]
+        for number, turn in enumerate(turns):
+            exchange = (other.text[:_READ].lower() for other in turns[number : number + 2])
+            if (requests := self._requests([turn])) and any(map(cues.WEIGHING, exchange)):
+                return requests[0]
+        return ""
 
     def resolve(self, claim: str) -> Meant | None:
         """A decision that `points`, with the thing in place of the pointer."""

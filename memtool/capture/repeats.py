@@ -21,7 +21,8 @@ SETTLED = "settled"
 _FILLER = re.compile(
     r"\b(?:a|an|the|we|i|you|our|us|it|is|are|be|was|will|ll|ve|s|re|have|has|to|for|of|as|that|so"
     r"|and|ok|okay|yes|again|please|just|lets?|go(?:ing)? with|us(?:e|es|ed|ing)|decided?|decision"
-    r"|agreed|chose|remember|always|from now on|going forward|as i said|like i said|final|then|confirm|stick(?:ing)? with|settled on)\b"
+    r"|agreed|chose|remember|always|from now on|going forward|as i said|like i said"
+    r"|final|then|confirm|stick(?:ing)? with|settled on)\b"
     r"|我们|咱们|决定|定了|最终|方案是|结论是|记住|以后|今后|一律|统一|采用"
     r"|使用|再说一[次遍]|[的了吧啊哈就用都是请]",
     re.ASCII,

@@ -52,7 +52,11 @@ def _withdraws(turn: Turn, fresh: list[Finding], last: Finding, prompts: int) ->
     if last.type != "decision" or prompts > 4:
         return False
     text = turn.text[: statements.LONGEST].lower()
-    related = len(set(gist(last.claim)) & set(gist(text))) > is_chinese(text)
+    words, said = gist(last.claim), set(gist(text))
+    related = len(said.intersection(words)) > (3 if is_chinese(text) else 1) or any(
+        word in said
+        for word in [word for word in words if word.isascii()][:1]  # what was chosen
+    )
     decides = any(finding.type == "decision" for finding in fresh)
     if hedges.RETRACTION(text):
         return decides or (related and prompts < 3) or (prompts == 1 and len(gist(text)) < 6)
@@ -161,7 +165,9 @@ def _complete(statement: Statement, quote: str, turn: Turn, lead: Lead) -> Findi
         quotes.insert(0, meant.quote)
     elif _POINTERS.issuperset(words) or (statement.kind == "fact" and len(words) < 2):
         return None
-    elif statement.kind == "decision" and len(words) < 3 + is_chinese(claim):
+    elif (
+        statement.kind == "decision" and len(words) < 3 + is_chinese(claim) and " for " not in claim
+    ):
         context = lead.question()
     return Finding(
         _tidy(claim),

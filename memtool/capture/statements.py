@@ -90,7 +90,9 @@ def readings(sentence: str, corrects: bool = False) -> list[Statement]:
 def _kept(text: str) -> list[Statement]:
     sure = (s.kind for s in readings(text) if s.kind not in ("pick", "diagnosis"))
     kind = next(sure, "fact")
-    return [Statement(kind, text, True)] if is_asserted(text) and _lasts(kind, plain(text)) else []
+    if not is_asserted(text) or hedges.NEWS(plain(text)) or not _lasts(kind, plain(text)):
+        return []
+    return [Statement(kind, text, True)]
 
 
 def _holds(kind: str, text: str, parts: list[Clause], number: int) -> bool:
@@ -99,7 +101,7 @@ def _holds(kind: str, text: str, parts: list[Clause], number: int) -> bool:
     tail = [clause.plain for clause in parts[number + 1 :] if len(clause.plain.encode()) < 24]
     return (
         is_asserted(said)
-        and not hedges.ASIDE(plain(said))
+        and not (hedges.ASIDE(plain(said)) or hedges.COMPLAINT(plain(text)))
         and not any(map(hedges.QUESTION, tail))
         and not (number and len(parts[0].plain) < 16 and not _lasts(kind, parts[0].plain))
         and all(_lasts(kind, clause) for clause in [parts[number].plain, *tail])

@@ -36,6 +36,7 @@ class Transcript:
     def __init__(self, stream: BinaryIO, name: str, modified: float) -> None:
         self.name, self.modified = name, modified
         self._stream = stream if stream.seekable() else _buffered(stream, name)
+        self._unfolded = False
         self._format = self._recognise()
         self.size = self._stream.seek(0, io.SEEK_END)
 
@@ -75,6 +76,9 @@ class Transcript:
         reader.flush()
         if skipped and len(skipped) == line - 1:
             raise Unreadable(skipped[1], "give a transcript that a client wrote", self.name, 1)
+        if self._unfolded and not reader.turns:
+            fix = 'give messages such as [{"role": "user", "content": "…"}]'
+            raise Unreadable("no conversation was found in this JSON", fix, self.name)
         return Batch(reader.turns, start, more, skipped, reader.session, reader.cwd)
 
     def _recognise(self) -> type[Format]:
@@ -109,6 +113,7 @@ class Transcript:
             cause = f"invalid JSON: {error.msg}"
             raise Unreadable(cause, "correct it", self.name, error.lineno) from None
         self._stream = io.BytesIO("".join(map(_as_lines, _listed(document))).encode())
+        self._unfolded = True
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import string
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from memtool.store import secrets
 USER, ASSISTANT = "user", "assistant"
 
 _ENDS = 8000  # characters read at each end of a longer message, whose middle was pasted
+_UNSPACED = string.ascii_letters + string.digits + string.punctuation
 _TAGS = (
     "memory-context|mem|system-reminder|hook_context|session_context|environment_context"
     "|user_instructions|task-notification|teammate-message|channel|claude-mem-context|think(?:ing)?"
@@ -56,6 +58,9 @@ def prose(text: str) -> str:
         text = text.replace(note, "")
     if "```" in text or "~~~" in text:
         text = _FENCE.sub("", text)
+    if len(text) > 2 * _ENDS:  # cut between words, as half a secret would not be recognised
+        head, tail = text[:_ENDS].rstrip(_UNSPACED), text[-_ENDS:].lstrip(_UNSPACED)
+        text = f"{head}…\n…{tail}"
     return text.strip()
 
 
@@ -82,8 +87,6 @@ def masked(turn: Turn) -> Turn:
 
 def sentences(text: str) -> list[str]:
     """The sentences of a text, less Markdown's marks and whatever was pasted in."""
-    if len(text) > 2 * _ENDS:
-        return [*sentences(text[:_ENDS])[:-1], *sentences(text[-_ENDS:])[1:]]
     lines = (_MARKUP.sub("", line) for line in _PASTED.sub("", text).splitlines())
     return [part.strip() for line in lines for part in _SENTENCE_END.split(line) if part.strip()]
 

@@ -36,7 +36,7 @@ QUOTED = re.compile(r'"[^"]*"|“[^”]*”|「[^」]*」|`[^`]*`|‘[^’]*’|
 _FILLER = opening(
     r"(?:ok(?:ay)?|k|alright|all right|right|so|and|also|oh|ah|well|yeah|yes|yep|fine|good|great"
     r"|cool|nice|thanks|thx|hmm+|ugh|actually|anyway|then|but|plus|sure|hey|please|pls|wait|again"
-    r"|one more thing|nah|nope|no(?= *[,.:!-]| (?:we|i|it)\b)"
+    r"|one more (?:thing|(?=rule))|nah|nope|no(?= *[,.:!-]| (?:we|i|it)\b)"
     r"|(?:that['’]?s )?wrong(?=[,.:!])|sorry"
     r"|sounds good|makes sense|scratch that|on second thoughts?|as i said|like i said|correction"
     r"|btw|by the way|fair enough|perfect)(?![\w'’-])",
@@ -44,8 +44,9 @@ _FILLER = opening(
     r"对了|另外|那么|那(?![个些种样里边台条次])|所以|顺便[说提]一?[下句]",
 )
 _CONTRACTION = re.compile(
-    r"\b(?:(do|does|did|is|are|was|has|have|should|would|could|ca|wo)n'?t|(we|i|you|they)'(ll|re|ve|d|m)"
-    r"|(we|i)(ve)|(i)(m|d(?= rather| like| prefer))|(let|it|that)'?(s))\b"
+    r"\b(?:(do|does|did|is|are|was|has|have|should|would|could|ca|wo)n'?t"
+    r"|(we|i|you|they)'(ll|re|ve|d|m)|(we|i)(ve)|(i)(m|d(?= rather| like| prefer))"
+    r"|(let|it|that)'?(s))\b"
 )
 _SPELLED = {"ca": "can", "wo": "will", "ll": "will", "re": "are", "ve": "have", "d": "would"}
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from memtool import files
@@ -62,6 +63,7 @@ def locked(repo: Repo) -> AbstractContextManager[None]:
     return files.locked(repo.state / "inbox.lock", 30)
 
 
+@lru_cache(maxsize=2000)  # each decision looks through the whole inbox
 def parse(path: str, data: bytes, importance_default: str = "normal") -> Candidate:
     from memtool.store import document, yamltext
 

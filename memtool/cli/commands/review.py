@@ -1,6 +1,7 @@
 """review."""
 
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 
 import click
@@ -67,15 +68,33 @@ def review_command(
             _report(verb, memory)
 
     if edit:
-        report("edited", _edit(store, edit).memory)
+        if not (edited := _edit(store, edit)):
+            raise MemtoolError("the candidate was left as it was")
+        report("edited", edited.memory)
     for ref in reject:
         report("rejected", store.reject(ref))
     for ref in accept:
         report("appended to" if how["append"] else "accepted", store.accept(ref, **how))
-    for candidate in store.review(similar=False) if accept_all else ():
-        if not candidate.is_handoff:
-            report("accepted", store.accept(candidate.memory.path))
-    return output.emit(done) if as_json else None
+    refused = _accept_all(store, store.review(similar=False), report) if accept_all else 0
+    if as_json:
+        output.emit(done)
+    if refused:
+        raise MemtoolError(f"{refused} could not be accepted, and still wait")
+    return None
+
+
+def _accept_all(
+    store: Store, candidates: list[Candidate], report: Callable[[str, Memory], None]
+) -> int:
+    """Accept all that can be, bar hand-offs, and give the number of those that could not."""
+    refused = 0
+    for memory in (candidate.memory for candidate in candidates if not candidate.is_handoff):
+        try:
+            report("accepted", store.accept(memory.path))
+        except MemtoolError as error:
+            output.say(f"{memory.short_id}: {error}")
+            refused += 1
+    return refused
 
 
 def _list(candidates: list[Candidate], as_json: bool) -> None:
@@ -93,9 +112,7 @@ def _go_through(store: Store) -> None:
         click.echo(output.style(f"\n{number + 1} of {len(candidates)}", bold=True))
         key = _decide(store, candidate)
         if key == "A":
-            for other in candidates[number:]:
-                if not other.is_handoff:
-                    _act(store, other, "a")
+            _accept_all(store, candidates[number:], _report)
         if key in "Aq":
             break
     if not candidates:
@@ -110,7 +127,7 @@ def _decide(store: Store, candidate: Candidate) -> str:
         click.echo(_card(candidate))
         key = _key("  ".join(keys.values()), "".join(keys) + " ") or "q"
         if key == "e":
-            candidate = _edit(store, candidate.memory.path)
+            candidate = _edit(store, candidate.memory.path) or candidate
             click.echo()
         elif key in "n Aq" or _act(store, candidate, key):
             return key
@@ -150,13 +167,15 @@ def _key(question: str, allowed: str) -> str | None:
     return None
 
 
-def _edit(store: Store, ref: str) -> Candidate:
+def _edit(store: Store, ref: str) -> Candidate | None:
+    """The edited candidate; None if the edit was given up."""
     from memtool.cli.editor import edit_until_valid
 
-    before = store.candidate(ref)
-    path = before.memory.path
-    edit_until_valid(store.candidate_file(path), lambda content: store.revise(path, content))
-    return store.candidate(path)
+    path, valid = store.candidate(ref).memory.path, []
+    edit_until_valid(
+        store.candidate_file(path), lambda text: valid.append(store.revise(path, text))
+    )
+    return valid[-1] if valid else None
 
 
 def _card(candidate: Candidate) -> str:
