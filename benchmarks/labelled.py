@@ -98,16 +98,20 @@ def small_stores(cases, size):
     return made
 
 
-def padded(cases, size):
-    """The cases among distinct global notes: LoCoMo's facts and Python's own docstrings."""
+def filler(size):
+    """Distinct global notes: LoCoMo's facts, and docstrings of Python and its packages."""
     texts = dict.fromkeys(memory["text"] for memory in locomo_facts().memories)
-    for path in sorted(Path(sysconfig.get_path("stdlib")).rglob("*.py")):
-        if len(texts) < size and "site-packages" not in path.parts:
+    library = [
+        p
+        for p in Path(sysconfig.get_path("stdlib")).rglob("*.py")
+        if "site-packages" not in p.parts
+    ]
+    for path in [*sorted(library), *sorted(Path(sysconfig.get_path("purelib")).rglob("*.py"))]:
+        if len(texts) < size:
             found = re.findall(r'(?s):\n\s+"""(\w.*?)"""', path.read_text("utf-8", "replace"))
             short = (" ".join(docstring.split())[:240] for docstring in found)
             texts.update((text, None) for text in short if len(text) > 40)
-    filler = [{"key": f"filler-{n}", "project": None, "text": t} for n, t in enumerate(texts)]
-    return Cases(cases.memories + filler[:size], cases.prompts)
+    return [{"key": f"filler-{n}", "project": None, "text": t} for n, t in enumerate(texts)][:size]
 
 
 def with_logs(cases, lines=200):

@@ -9,8 +9,9 @@ from functools import lru_cache
 
 import Stemmer
 
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_WORD = re.compile(rf"([{_UNSPACED}]+)|[^\W{_UNSPACED}]+(?:[-./'’][^\W{_UNSPACED}]+)*")
+# Letters past U+07FF count as unspaced: the CJK ranges would take milliseconds to compile.
+_SPACED = r"(?:(?=[\0-\u07ff])\w)+"
+_WORD = re.compile(rf"([^\W\0-\u07ff]+)|{_SPACED}(?:[-./'’]{_SPACED})*")
 _PART = re.compile(r"[A-Z]+(?![a-z])\d*|[^\W_][^\W_A-Z]*")
 _LONGEST = 60
 
@@ -54,12 +55,12 @@ def spans(text: str, wanted: set[str]) -> Iterator[tuple[int, int]]:
 
 
 def is_unspaced(term: str) -> bool:
-    return "\u3040" <= term[0] <= "\ud7af"
+    return term[0] > "\u07ff"
 
 
 def is_chinese(text: str) -> bool:
     """Whether the text is Chinese, however many English names it holds."""
-    return 12 * len(re.findall(f"[{_UNSPACED}]", text)) > len(text)
+    return 12 * sum(len(run) for run in _WORD.findall(text)) > len(text)
 
 
 @lru_cache(maxsize=50_000)
@@ -75,4 +76,4 @@ def _terms(word: str, telling: bool) -> tuple[str, ...]:
     joined = [re.sub(r"[\W_]", "", name).lower() for name in names]
     found = (t[:_LONGEST] for t in dict.fromkeys([*parts, *joined]) if t)
     kept = [term for term in found if not (telling and term in _FUNCTION_WORDS)]
-    return tuple(Stemmer.Stemmer("english", 0).stemWords(kept))
+    return tuple(Stemmer.Stemmer("english", 0).stemWords(kept))  # one cannot be shared by threads
