@@ -95,7 +95,12 @@ def render(
 
 def as_text(text: str) -> str:
     """Text that cannot close the block or forge a tag. `List<String>` stays as it is."""
-    return re.sub(_BRACKET, "&#91;", re.sub(_TAG, "&lt;", re.sub(_INVISIBLE, "", text)))
+    # Most texts need none of the patterns, which are slow to compile.
+    if not text.replace("\n", "").isprintable():
+        text = re.sub(_INVISIBLE, "", text)
+    if "<" in text:
+        text = re.sub(_TAG, "&lt;", text)
+    return re.sub(_BRACKET, "&#91;", text) if "[" in text else text
 
 
 def _entry(number: int, item: Item, words: dict[str, str], style: str) -> str:

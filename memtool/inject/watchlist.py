@@ -27,13 +27,13 @@ class Watchlist:
         self._cwd = cwd
         self.heads = [store.head() for store in (repo, *location.teams(repo.root).values())]
         self._key = [*self.heads, time.time() // _SECONDS]
+        self._saved = files.recall(self._file, self._key)
 
     def may_concern(self, touched: Sequence[str], given: ledger.Ledger) -> bool:
         """False only if it is sure that no new memory is about these files."""
-        saved = files.recall(self._file, self._key)
-        if saved is None:
+        if self._saved is None:
             return True
-        root, watched = saved
+        root, watched = self._saved
         paths = relative(touched, self._cwd, Path(root))
         return any(
             globs.matching(patterns, paths, root)
@@ -42,8 +42,9 @@ class Watchlist:
         )
 
     def save(self, root: Path, memories: Iterable[Memory]) -> None:
-        watched = {ledger.entry_for(memory): memory.paths for memory in memories}
-        files.remember(self._file, self._key, [root.as_posix(), watched])
+        if self._saved is None:
+            watched = {ledger.entry_for(memory): memory.paths for memory in memories}
+            files.remember(self._file, self._key, [root.as_posix(), watched])
 
 
 def relative(touched: Iterable[str], cwd: Path, root: Path) -> list[str]:
