@@ -36,6 +36,7 @@ _ONE_TURN = {
 _CODEX_SETTINGS = """model = "mock"
 model_provider = "mock"
 check_for_update_on_startup = false
+mcp_optional_startup_grace_ms = 30000  # or on a busy machine the first turn has no tools
 analytics.enabled = false
 feedback.enabled = false
 features = {{ plugins = false, apps = false, remote_plugin = false }}

@@ -35,6 +35,8 @@ def test_a_memory_comes_once_and_again_after_an_edit_or_compaction(shop):
     assert prompt(QUESTION).stdout == ""
     start("compact")
     assert RULE in prompt(QUESTION).context
+    shop.compacted(session="one")
+    assert RULE in prompt(QUESTION).context
 
 
 def test_one_huge_memory_does_not_win_unrelated_prompts(shop, model):

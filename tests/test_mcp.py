@@ -134,3 +134,13 @@ def test_it_starts_without_a_store_and_keeps_users_apart(home, monkeypatch):
             assert RULE not in await call(tool, fails=True, ref=private.id)
 
     converse(script)
+
+
+def test_calls_that_arrive_together(shop, model):
+    async def script(call, client):
+        await asyncio.gather(*(call("remember", text=f"{RULE} in region {n}") for n in range(4)))
+        found = await asyncio.gather(*(call("recall", query="支付回调重试几次") for _ in range(6)))
+        assert all(RULE in block for block in found)
+        assert len(shop.list()) == 4
+
+    converse(script)

@@ -30,8 +30,11 @@ def project(home, store):
 
 
 @pytest.fixture
-def clients(home):
-    return RealClients(home)
+def clients(home, project):
+    clients = RealClients(home)
+    with (home / ".codex/config.toml").open("a") as settings:
+        settings.write(f'\n[projects."{project}"]\ntrust_level = "trusted"\n')
+    return clients
 
 
 def reading(client, project):
@@ -42,9 +45,8 @@ def reading(client, project):
     }[client]
 
 
-@pytest.mark.parametrize(
-    ("client", "scope"), [*((c, "user") for c in CLIENTS), ("claude", "project")]
-)
+@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize("scope", ["user", "project"])
 def test_the_brief_the_prompts_memory_and_the_files_each_arrive_once(
     clients, project, client, scope
 ):

@@ -17,7 +17,7 @@ SETTINGS = {
     ".claude/settings.json": f'\ufeff{{\r\n\t"n": 1.10, "é": "\\u00e9",\r\n\t{HOOKS}\r\n}}',
     ".claude.json": '{\n    "mcpServers": {},\n    "projects": {}\n}\n',
     ".codex/hooks.json": "{}\n",
-    ".codex/config.toml": '[mcp_servers.other]\ncommand = "x"  # mine\n\n# next\n[tui]\nx = 1\n',
+    ".codex/config.toml": '[mcp_servers.other]\ncommand = "x"  # mine\n\n# next\n[tui]\nx = 1',
     ".gemini/settings.json": f'// mine\n{{\n  {HOOKS}, /* "a": */\n  {SERVERS} // last\n}}\n',
     ".cursor/mcp.json": f"{{{SERVERS}}}",
 }

@@ -16,6 +16,7 @@ from memtool.assistants.events import Event
 
 WORK_SECONDS = 1.6
 REPORT_SECONDS = 0.15
+_GAVE_UP = "the hook gave up"
 
 
 def main(argv: list[str]) -> int:
@@ -44,14 +45,14 @@ def main(argv: list[str]) -> int:
         _attempt(report, REPORT_SECONDS if failure else 2 * REPORT_SECONDS)
     if reply := event.reply():
         _attempt(lambda: _send(reply), REPORT_SECONDS)
-    if failure:
+    if failure.startswith(_GAVE_UP):
         _stop_children()
     return 0
 
 
 def _attempt(action: Callable[[], None], seconds: float) -> str:
     """What went wrong, if anything. A thread can be left behind wherever it is stuck."""
-    done, outcome = _thread.allocate_lock(), [f"the hook gave up after {seconds} s"]
+    done, outcome = _thread.allocate_lock(), [f"{_GAVE_UP} after {seconds} s"]
 
     def run() -> None:
         try:

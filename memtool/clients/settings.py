@@ -66,12 +66,13 @@ class SettingsFile:
         import tomlkit
 
         entry = self.values.get(self.servers_key, {}).get(SERVER)
-        text = re.sub(_OUR_TABLES, "", self._text)
+        unended = "\n" * (self._text[-1:] not in "\n")
+        text = re.sub(_OUR_TABLES, "", self._text + unended)
         if entry:
             text += "\n" * bool(text) + tomlkit.dumps({self.servers_key: {SERVER: entry}})
         with suppress(ValueError):
             if self._parse(text) == self.values:
-                return text
+                return text.removesuffix(unended)
         parsed = tomlkit.parse(self._text)
         servers = parsed.setdefault(self.servers_key, {})
         servers.pop(SERVER, None)

@@ -73,23 +73,22 @@ def _state(client: str, scope: str, path: Path) -> dict[str, Any]:
         file = SettingsFile(path)
         if not _is_installed(file):
             return {}
-        problem = next(_problems(client, scope, file), None)
+        problem = next(_problems(client, file), None)
     except MemtoolError as error:
         problem = error.cause
     return {"client": client, "scope": scope, "file": str(path), "problem": problem}
 
 
-def _problems(client: str, scope: str, file: SettingsFile) -> Iterator[str]:
-    fix = f"run `memtool setup {client}{' --scope project' * (scope == 'project')}`"
+def _problems(client: str, file: SettingsFile) -> Iterator[str]:
     hooks = dict(_our_hooks(file))
     programs = [file.section(file.servers_key).get(SERVER, {}).get("command")]
     with suppress(ValueError):
         programs += [shlex.split(line.removeprefix("try { &"))[0] for line in hooks.values()]
     for program in filter(None, programs):
         if "=" not in program and not shutil.which(program):
-            yield f"{program} is gone; {fix}"
+            yield f"{program} is gone"
     if hooks and (missing := [event for event in known.EVENTS[client] if event not in hooks]):
-        yield f"there is no hook for {', '.join(missing)}; {fix}"
+        yield f"there is no hook for {', '.join(missing)}"
     if hooks and _hooks_are_off(file):
         yield "this file switches all hooks off"
 
