@@ -13,6 +13,7 @@ from memtool.capture.turns import ASSISTANT, USER, Turn, is_chinese, sentences, 
 from memtool.capture.wording import bare, plain
 from memtool.inject.smalltalk import is_smalltalk
 from memtool.retrieval import terms
+from memtool.retrieval.scope import has_phrase
 
 _PLACES = [
     ("first", "1st", "former", "one", "1", "a", "一", "前者"),
@@ -86,9 +87,8 @@ class Lead(NamedTuple):
         name = plain(re.split("[,，]", bare(sentence))[0])
         if not 1 < len(name) < 20 or not name.isascii() or len(name.split()) > 2:
             return False
-        offered = re.compile(rf"\b{re.escape(name)}\b", re.ASCII | re.IGNORECASE)
-        replies = [turn for turn in self._open()[-3:] if turn.role == ASSISTANT]
-        named = any(offered.search(turn.text) for turn in replies)
+        replies = [turn.text.lower() for turn in self._open()[-3:] if turn.role == ASSISTANT]
+        named = any(name in reply and has_phrase(reply, name) for reply in replies)
         return named and not is_smalltalk(name) and is_asserted(sentence) and self.weighed(name)
 
     def reported_fault(self) -> bool:

@@ -16,10 +16,23 @@ from memtool.capture.wording import Cue, bare, plain
 _LOOK_BACK = 12  # turns
 _TYPES = {"standing": "preference", "cause": "fact"}
 # Few replies have any of these, and looking for plain words is much faster than any cue.
-_OF_CAUSES = re.compile(
-    "cause|culprit|turns out|turned out|found it|found the|traced|confirmed|reproduced|it out"
-    "|it down|the bug|problem|issue|the reason|came from|comes from|s why|explains"
-    "|因|由于|问题|祸首|原来|导致|引起|造成|到了|复现|确认|清楚|发现|所以才"
+_CAUSE_WORDS = (
+    *(
+        "cause",
+        "culprit",
+        "turns out",
+        "turned out",
+        "it out",
+        "found",
+        "traced",
+        "confirmed",
+        "reproduced",
+        "it down",
+        "the bug",
+    ),
+    *("problem", "issue", "reason", "came from", "comes from", "s why", "explains"),
+    *("因", "由于", "问题", "祸首", "原来", "导致", "引起", "造成", "到了", "复现", "确认", "清楚"),
+    *("发现", "所以才"),
 )
 _LEANING = Cue("one|ones|them|instead\n^(?:都|只能|一律|必须)")
 _LOOKS_BACK = Cue("^(?:that|this) (?:is|was|explains)\n^(?:这就是|这导致|导致)")
@@ -66,7 +79,7 @@ def _withdraws(turn: Turn, fresh: list[Finding], last: Finding, prompts: int) ->
 def _of_turn(turn: Turn, lead: Lead) -> list[Finding]:
     if turn.role == USER:
         stated = _of_user(sentences(turn.text), lead)
-    elif _OF_CAUSES.search(turn.text.lower()):
+    elif _may_name_cause(turn.text):
         stated = _of_assistant(sentences(turn.text), lead)
     else:
         return []
@@ -129,13 +142,15 @@ def _continues(statement: Statement, sentence: str) -> bool:
     return hedges.REASON(plain(sentence))
 
 
+def _may_name_cause(text: str) -> bool:
+    return any(map(text.lower().__contains__, _CAUSE_WORDS))
+
+
 def _of_assistant(said: list[str], lead: Lead) -> Iterator[tuple[Statement, str]]:
     """An assistant decides nothing and prefers nothing, but it does find causes."""
     announced = False
     for number, sentence in enumerate(said):
-        if len(sentence) > statements.LONGEST or not (
-            announced or _OF_CAUSES.search(sentence.lower())
-        ):
+        if len(sentence) > statements.LONGEST or not (announced or _may_name_cause(sentence)):
             continue
         found = _found(sentence)
         text = found.text if found else sentence

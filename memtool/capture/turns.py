@@ -30,13 +30,13 @@ _FENCE = re.compile(r"(?s)(```|~~~).*?(?:\1|\Z)")
 _NOTES = [words["note"] for words in WORDING.values()]
 # Quotations, prompts, diffs, comments, tables and log lines.
 _PASTED = re.compile(
-    r"(?m)^[ \t]*(?:[>|$]|//|/\*|@@|\+\+\+|⎿|\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d"
-    r"|\[?(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b|(?:warning|error|hint|npm \w+):).*"
+    r"[ \t]*(?:[>|$]|//|/\*|@@|\+\+\+|⎿|\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d"
+    r"|\[?(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b|(?:warning|error|hint|npm \w+):)"
 )
 _SENTENCE_END = re.compile(
-    r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\.\.) +|(?<=[。！？])"
+    r"([.!?。！？])(?:(?<![.!?])|(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)(?<!\.\.) +)"
 )
-_MARKUP = re.compile(r"^\s*(?:[-*•+]|#{1,6}|\d{1,2}[.)])\s+|\*\*")
+_MARK = re.compile(r"\s*(?:[-*•+]|#{1,6}|\d{1,2}[.)])\s+")
 _CHINESE = re.compile(r"[\u3400-\u9fff]")
 
 
@@ -86,9 +86,14 @@ def masked(turn: Turn) -> Turn:
 
 
 def sentences(text: str) -> list[str]:
-    """The sentences of a text, less Markdown's marks and whatever was pasted in."""
-    lines = (_MARKUP.sub("", line) for line in _PASTED.sub("", text).splitlines())
-    return [part.strip() for line in lines for part in _SENTENCE_END.split(line) if part.strip()]
+    """The distinct sentences of a text, less Markdown's marks and whatever was pasted in."""
+    lines = (line for line in text.replace("**", "").splitlines() if not _PASTED.match(line))
+    cut = (_SENTENCE_END.sub(r"\1\n", _unmarked(line)) for line in lines)
+    return [*dict.fromkeys(filter(None, map(str.strip, "\n".join(cut).split("\n"))))]
+
+
+def _unmarked(line: str) -> str:
+    return line[mark.end() :] if (mark := _MARK.match(line)) else line
 
 
 def is_chinese(text: str) -> bool:
