@@ -136,10 +136,10 @@ def test_a_replaced_memory_is_corrected_once(shop):
     assert prompt("rename the logo file", session="two").stdout == ""
 
 
-def test_rival_replacements_are_marked(shop):
+def test_rival_replacements_come_together_and_marked(shop):
     old = shop.add("Retry for ever")
     shop.supersede(old.id, RULE)
-    rival = memory_file("Payment callbacks retry once", supersedes=f"[{old.id}]")
+    rival = memory_file("Never try again", supersedes=f"[{old.id}]")
     commit_files(shop.root, {"memories/projects/shop/active/rival.md": rival})
     assert prompt(QUESTION).context.count('caution="disputed') == 2
 

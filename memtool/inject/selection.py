@@ -71,7 +71,8 @@ class Selection:
         return self._marked([Item(memory) for memory in memories if not self._ledger.has(memory)])
 
     def _marked(self, items: list[Item]) -> list[Item]:
-        return items and marks.marked(self._library, self._checkout, items)
+        found = items and marks.marked(self._library, self._checkout, items)
+        return [item for item in found if not self._ledger.has(item.memory)]
 
     def _correct(self) -> list[Memory]:
         """Note which memories given earlier no longer hold, and give what replaced them."""
