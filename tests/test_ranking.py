@@ -103,3 +103,15 @@ def test_eval_scores_by_kind_and_lists_misses(filled, home):
     assert "not injected: n1" in cli("eval", "p.jsonl").stdout
     write(home, "p.jsonl", '\n{"prompt": "x", "relevant": ["nowhere"]}')
     assert "p.jsonl:2: no memory matches" in cli("eval", "p.jsonl", status=1).stderr
+
+
+@pytest.mark.parametrize("vectors", [True, False])
+def test_a_store_on_one_subject_still_answers(model, store, vectors):
+    notes = {n: f"Payment callbacks retry {n} times for bank {n}." for n in range(30)}
+    commit_files(
+        store.root, {f"memories/global/active/{n}.md": memory_file(notes[n]) for n in notes}
+    )
+    if not vectors:
+        store.config("embedding.model", "none")
+    assert len(store.inject("do payment callbacks retry?").memories) == 5
+    assert store.inject("write a haiku about rain").block == ""

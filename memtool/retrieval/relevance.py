@@ -20,7 +20,7 @@ from memtool.retrieval.wording import Wording
 
 KEYWORDS_IN_MATCH = 3.75
 KEYWORDS_IN_EVIDENCE = 2.4
-KEYWORDS_ALONE = 6.5  # for a memory with no vector
+KEYWORDS_ALONE, ALL_WORDS = 6.5, 4.5  # for a memory with no vector
 OTHER_LANGUAGE = 0.45  # it cannot share words, and the model scores it lower too
 # What is pasted along with a request matches by chance far more often than the request does.
 REQUEST_SHARE, WHOLE_DOUBT, REQUEST_DOUBT = 0.7, 0.6, 0.3
@@ -69,7 +69,10 @@ def _read(likeness: Scores, words: Wording, foreign: Scores) -> Scores:
     corroboration = np.log1p(words.others / count**0.25)
     match = likeness + KEYWORDS_IN_MATCH * keywords
     evidence = likeness + KEYWORDS_IN_EVIDENCE * corroboration + OTHER_LANGUAGE * foreign
-    return np.where(np.isnan(likeness), KEYWORDS_ALONE * keywords, [match, evidence])
+    # Words that every memory has are worth nothing, yet to have all of the prompt's is a match.
+    alone = KEYWORDS_ALONE * keywords
+    blind = [alone, np.maximum(alone, ALL_WORDS * words.coverage**2)]
+    return np.where(np.isnan(likeness), blind, [match, evidence])
 
 
 def _bar(evidence: Scores) -> float:

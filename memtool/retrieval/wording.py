@@ -26,6 +26,7 @@ class Wording(NamedTuple):
     terms: Sequence[str]
     total: Scores
     others: Scores
+    coverage: Scores  # the share of the terms that the memory has
     by_passage: Scores
 
 
@@ -47,7 +48,7 @@ class Lane:
             _Tally(lengths, lengths),
             _Tally(corpus.length, corpus.length[corpus.in_scope]),
         )
-        spent = 0
+        spent, matched = 0, np.zeros(corpus.size)
         for count, term in sorted((self._frequency(term), term) for term in terms):
             if count and spent <= POSTINGS_BUDGET:
                 spent += count
@@ -56,9 +57,10 @@ class Lane:
                 summed = np.bincount(corpus.owner[places], counts)
                 holders = np.flatnonzero(summed)
                 whole.add(term, holders, summed[holders])
+                matched[holders] += 1
         total = (whole.total + corpus.best(pieces.total)) / 2
         others = whole.total - whole.strongest + corpus.best(pieces.total - pieces.strongest)
-        return Wording(terms, total, others / 2, pieces.total)
+        return Wording(terms, total, others / 2, matched / max(len(terms), 1), pieces.total)
 
     def _frequency(self, term: str) -> int:
         with _reading():
