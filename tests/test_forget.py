@@ -110,6 +110,7 @@ def test_deleted_invalid_uncommitted_and_unreviewed_memories_can_be_forgotten(st
     for ref in (deleted.short_id, "broken", "draft", candidate.short_id):
         assert len(store.forget(ref)["forgotten"]) == 1
     assert holders(store.root, "zanzibar") == []
+    assert "already forgotten" in cli("forget", deleted.short_id, "--yes", status=1).stderr
     assert len(list((store.root / "forgotten").iterdir())) == 2
     assert_sound(store)
 

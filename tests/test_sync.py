@@ -139,6 +139,26 @@ def test_archiving_renaming_and_deleting_lose_no_edit(laptop, desktop):
     assert_sound(desktop)
 
 
+def test_one_memory_put_in_both_stores_stays_one_and_stays_archived(laptop, desktop):
+    memory = laptop.add("Use tabs")
+    commit_files(desktop.root, {memory.path: (laptop.root / memory.path).read_bytes()})
+    laptop.archive(memory.id)
+    sync_all(laptop, desktop)
+    assert [found.status for found in laptop.list(all=True)] == ["archived"]
+    assert_sound(laptop)
+
+
+def test_both_sides_of_a_conflict_stay_private(laptop, desktop):
+    memory = laptop.add("Retry three times")
+    sync_all(laptop, desktop)
+    edit(desktop, memory, "three", "five")
+    edit(laptop, memory, "---\nRetry three", "user: ann\n---\nRetry four")
+    laptop.sync()
+    assert desktop.sync()["stores"][0]["conflicts"] == ["another user's memory"]
+    assert live(desktop) == []
+    assert len(Store.open(desktop.root, user="ann").forks()) == 1
+
+
 def test_other_files_that_conflict_get_no_markers(laptop, desktop):
     for store, value in ((laptop, 1), (desktop, 2)):
         commit_files(store.root, {"README.md": f"{value}\n", NOTE: memory_file(f"Note {value}")})

@@ -36,7 +36,7 @@ class Forgetting(Writing, Administering):
                 locks.enter_context(self._moving(repo))
             chosen = self._choose(ref) if ref else self._choose_all_of(str(user).strip())
             if dry_run:
-                return self._preview(chosen)
+                return self._preview(chosen, user or self._reader)
             for store, traces in chosen.items():
                 forget.erase(self._repo_of(store), traces)
                 self._sweep(self._repo_of(store), traces)
@@ -70,11 +70,13 @@ class Forgetting(Writing, Administering):
         searches = {store: forget.Search(repo) for store, repo in self._repos().items()}
         return {s: found.traces(ids) for s, found in searches.items() if (ids := found.owned(user))}
 
-    def _preview(self, chosen: dict[str, Traces]) -> dict[str, Any]:
+    def _preview(self, chosen: dict[str, Traces], reader: str | None) -> dict[str, Any]:
         from memtool.sharing import residue
 
         latest = {(store, n.id): n for store, traces in chosen.items() for n in traces.notes}
-        quoting = {p for t in chosen.values() for p in residue.quoting_candidates(self._repo, t)}
+        quoting = {
+            p for t in chosen.values() for p in residue.quoting_candidates(self._repo, t, reader)
+        }
         return {
             "memories": [
                 {"id": note.id, "store": store, "path": note.path, "title": note.title}

@@ -92,8 +92,7 @@ class Syncing(Forgetting):
             try:
                 if url != before:
                     remote.set_url(repo, url)
-                actor = self.actor or self.user or self._git_email or "user"
-                outcome, traces = sync.sync(repo, push=push, rewrite=rewrite, actor=actor)
+                outcome, traces = sync.sync(repo, push=push, rewrite=rewrite, reader=self._reader)
             except MemtoolError:
                 if url != before:
                     remote.set_url(repo, before)

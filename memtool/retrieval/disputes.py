@@ -32,9 +32,14 @@ def forks(library: Library) -> list[Fork]:
 
 def rivals(library: Library, memories: Iterable[Memory]) -> dict[str, list[Memory]]:
     """By id, the live rivals of those of these memories that have any."""
-    ids = {memory.id for memory in memories}
+    linked = {memory.id: memory.supersedes or memory.copy_of for memory in memories}
+    ids, copied = set(linked), """AND instr(data, '"copy_of":') LIMIT 1"""
+    # This is on the path of every prompt. Without links, only a copy's original can be disputed.
+    anywhere = library.everything().within(linked=True)
+    if not (ids and (any(linked.values()) or anywhere.select(copied))):
+        return {}
     found: dict[str, list[Memory]] = {}
-    for fork in forks(library) if ids else ():
+    for fork in forks(library):
         for memory_id in ids.intersection(rival.id for rival in fork.rivals):
             known = found.setdefault(memory_id, [])
             known += [m for m in fork.rivals if m.id != memory_id and m not in known]

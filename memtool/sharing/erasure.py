@@ -87,13 +87,11 @@ class Erasure:
 
     def land(self, target: str, action: str, spare: str = "") -> None:
         """Bring the branch and files to `target`, and all refs but `spare` to their rewrites."""
-        updates = self.refs.updates(self.moved, self.traces.without_names) | {self.branch: target}
-        updates = {
-            r: new for r, new in updates.items() if r != spare and new != self.refs.objects[r]
-        }
-        rewritten = {*(self.refs.commits[ref] for ref in updates), *self.refs.stashes} & {
-            *self.moved
-        }
+        updates = self.refs.updates(self.moved, self.traces.without_names)
+        updates.pop(spare, None)
+        rewritten = bool(updates) or any(stash in self.moved for stash in self.refs.stashes)
+        if target != self.head:
+            updates[self.branch] = target
         if self.fresh or rewritten:
             files.write(self.repo.state / MARKER, "\n".join(self.fresh).encode(), durable=True)
         self.refs.restash(self.moved)
@@ -109,36 +107,26 @@ class Erasure:
         incoming = repo.changes(self.start, target)
         before = {path: self._working(path) for path in {**self._erased, **incoming}}
         content = objects.read(repo, [*self._erased.values(), *incoming.values()])
-        edited, staged = (repo.uncommitted(), repo.staged()) if self._erased else ([], {})
-        erased = {
-            path: self.traces.clean(path, before[path], self._doomed_ids)
-            if path in edited
-            else entry and content[entry.blob]
-            for path, entry in self._erased.items()
-        }
+        erased = {path: entry and content[entry.blob] for path, entry in self._erased.items()}
+        # Where the user has edits, it is those that are cleaned.
+        ids = {note.id for note in self.traces.notes}
+        edited, staged = (repo.uncommitted(), repo.staged()) if erased else ([], {})
+        erased |= {p: self.traces.clean(p, before[p], ids) for p in edited if p in erased}
         after = erased | {path: entry and content[entry.blob] for path, entry in incoming.items()}
-        commands = "".join(
-            f"update {r} {new} {self.refs.objects[r]}\n" for r, new in updates.items()
-        )
+        commands = "".join(f"update {r} {updates[r]} {self.refs.objects[r]}\n" for r in updates)
         with transaction.journalled(repo, {path: (before[path], after[path]) for path in after}):
             for path, data in erased.items():
                 transaction.put(repo, path, data)
             objects.stage(repo, {p: entry for p, entry in self._erased.items() if p not in staged})
-            clean_staged(
-                repo, self.traces, {p: staged[p] for p in erased if p in staged}, self._doomed_ids
-            )
+            clean_staged(repo, self.traces, {p: staged[p] for p in erased if p in staged}, ids)
             if incoming:
                 repo.run("update-index", "-q", "--refresh")
                 repo.run("read-tree", "-m", "-u", self.start, target)
             repo.run("update-ref", "-m", action, "--stdin", stdin=commands.encode())
 
-    @property
-    def _doomed_ids(self) -> set[str]:
-        return {note.id for note in self.traces.notes}
-
     def _working(self, path: str) -> bytes | None:
         file = self.repo.root / path
-        return file.read_bytes() if file.is_file() else None
+        return file.read_bytes() if file.is_file() and not file.is_symlink() else None
 
     def _blocked(self, path: str, incoming: Collection[str]) -> bool:
         """Whether something that will not be removed is at a new path, or is one of its folders."""
@@ -146,6 +134,9 @@ class Erasure:
         while not (file.exists() or file.is_symlink()):
             file = file.parent
         found = file.relative_to(self.repo.root).as_posix()
+        if found == path and file.is_dir():
+            inside = (p.relative_to(self.repo.root) for p in file.rglob("*") if not p.is_dir())
+            return any(other.as_posix() not in incoming for other in inside)
         if found == path:
             # Where letter case is ignored, a file renamed only in case is found under both names.
             return not any(other != path and other.lower() == path.lower() for other in incoming)

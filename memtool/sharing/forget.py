@@ -36,6 +36,13 @@ class Search:
             or fold(note.name) == name
             or (prefix and note.id.startswith(prefix))
         }
+        if (
+            prefix
+            and not ids
+            and any(i.startswith(prefix) for i in tombstones.read(self.repo, "HEAD"))
+        ):
+            fix = "`memtool sync --rewrite-remote` erases it from the remote's history too"
+            raise MemtoolError(f"{ref} is already forgotten here", fix)
         return ids - {n.id for n in self._notes if n.id in ids and not n.visible_to(reader)}
 
     def owned(self, user: str) -> set[str]:

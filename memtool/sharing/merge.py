@@ -19,22 +19,22 @@ from memtool.store.git import Entry, Repo
 from memtool.store.transaction import Message
 
 
-def merge(repo: Repo, ours: str, theirs: str, actor: str | None) -> tuple[str, list[str]]:
+def merge(repo: Repo, ours: str, theirs: str, reader: str | None) -> tuple[str, list[str]]:
     """A commit that has both sides, and what the user should know about their conflicts."""
     base = repo.text("merge-base", ours, theirs, check=False)
     if base in (ours, theirs):
         return theirs if base == ours else ours, []
-    merger = _Merger(repo, base or repo.query("mktree").decode().strip(), ours, theirs)
+    merger = _Merger(repo, base or repo.query("mktree").decode().strip(), ours, theirs, reader)
     tree = objects.tree(repo, theirs, merger.run())
-    message = Message("sync", "merge changes from another clone", actor=actor)
+    message = Message("sync", "merge changes from another clone")
     return objects.commit(repo, tree, [ours, theirs], message), merger.conflicts
 
 
 class _Merger:
     """Applies our changes to their tree."""
 
-    def __init__(self, repo: Repo, base: str, ours: str, theirs: str) -> None:
-        self.repo = repo
+    def __init__(self, repo: Repo, base: str, ours: str, theirs: str, reader: str | None) -> None:
+        self.repo, self.reader = repo, reader
         self.content: dict[str, bytes] = {}
         self.conflicts: list[str] = []
         self.result: dict[str, Entry | None] = {}
@@ -81,35 +81,48 @@ class _Merger:
         if not (ours and theirs):
             kept = ours or theirs
             assert kept
-            self.conflicts.append(f"{kept.path}: deleted on one side and changed on one; kept")
+            self._report(kept, "deleted on one side and changed on the other; it is kept")
             return [kept]
         if layout.is_memory(theirs.path):
             return self._memory(base, ours, theirs)
         return self._other(base, ours, theirs)
 
     def _memory(self, base: Entry | None, ours: Entry, theirs: Entry) -> list[Entry]:
-        if base is None:
-            return [theirs] if ours.blob == theirs.blob else [theirs, self._copy(ours, theirs)]
+        bodies = {entry: self._note(entry).body for entry in (base, ours, theirs) if entry}
+        if base is None and bodies[ours] != bodies[theirs]:
+            return [theirs, self._copy(ours, theirs)]
+        # With no base, as when both sides imported it, it is taken to have been active.
+        start = base.path if base else theirs.path.replace("/archived/", "/active/")
+        was = self._read(base) if base else b"---\nstatus: active\n---\n"
+        path, sides = (
+            _merged_path(start, ours.path, theirs.path),
+            (self._read(ours), self._read(theirs)),
+        )
         try:
-            path = _merged_path(base.path, ours.path, theirs.path)
-            sides = (self._read(entry) for entry in (base, ours, theirs))
-            data, clashed = threeway.memory(self.repo, path, *sides)
+            data, clashed = threeway.memory(self.repo, path, was, *sides)
             merged = document.parse(path, data)
+            ours_first = threeway.memory(self.repo, path, was, *sides[::-1])[0] if clashed else None
         except MemtoolError:
             return [theirs, self._copy(ours, theirs)]
-        edited = [e for e in (ours, theirs) if self._note(e).body != self._note(base).body]
-        if not merged.active and any("/active/" in entry.path for entry in edited):
-            self.conflicts.append(f"{path}: retired on one side; the other's edit is kept in it")
         entry = objects.blob(self.repo, path, data)
-        return [entry, self._copy(ours, entry)] if clashed else [entry]
+        edited = [side for side in (ours, theirs) if base and bodies[side] != bodies[base]]
+        if not merged.active and any("/active/" in side.path for side in edited):
+            self._report(entry, "retired on one side; the other's edit is kept in it")
+        if ours_first:
+            return [entry, self._copy(objects.blob(self.repo, path, ours_first), entry)]
+        return [entry]
 
     def _copy(self, ours: Entry, kept: Entry) -> Entry:
         """Our version as a memory of its own, in dispute with theirs."""
         original = self._note(kept).id
         copy_id = str(uuid.uuid5(uuid.UUID(original), ours.blob))
         path = f"{ours.path[: -len('.md')]}-{copy_id[:4]}.md"
-        self.conflicts.append(f"{ours.path}: changed on both sides; this side's is now {path}")
+        self._report(ours, f"changed on both sides; this side's is now {path}")
         return self._amended(ours, path, {"id": copy_id, "copy_of": original})
+
+    def _report(self, entry: Entry, outcome: str) -> None:
+        shown = not layout.is_memory(entry.path) or self._note(entry).visible_to(self.reader)
+        self.conflicts.append(f"{entry.path}: {outcome}" if shown else "another user's memory")
 
     def _other(self, base: Entry | None, ours: Entry, theirs: Entry) -> list[Entry]:
         path = theirs.path
@@ -118,15 +131,13 @@ class _Merger:
         try:
             if path == layout.CONFIG or layout.is_project_file(path):
                 data, clashes = threeway.settings(path, *sides)
-                self.conflicts += [
-                    f"{path}: `{key}` was set on both sides; the remote's value is kept"
-                    for key in clashes
-                ]
+                for key in clashes:
+                    self._report(ours, f"`{key}` was set on both sides; the remote's value is kept")
             else:
                 data = threeway.lines(self.repo, *sides)
         except MemtoolError:
             beside = f"{path}.conflict-{ours.blob[:8]}"
-            self.conflicts.append(f"{path}: changed on both sides; this side's is now {beside}")
+            self._report(ours, f"changed on both sides; this side's is now {beside}")
             return [theirs, ours._replace(path=beside)]
         return [objects.blob(self.repo, path, data)._replace(mode=theirs.mode)]
 

@@ -68,4 +68,10 @@ def purge(repo: Repo) -> None:
     repo.run("update-index", "--clear-resolve-undo")
     # Given as settings, the limits spare the stash.
     now = ("-c", "gc.reflogExpire=now", "-c", "gc.reflogExpireUnreachable=now")
-    repo.run(*now, "-c", "gc.bigPackThreshold=0", "gc", "--quiet", "--prune=now")
+    try:
+        repo.run(*now, "-c", "gc.bigPackThreshold=0", "gc", "--quiet", "--prune=now")
+    except MemtoolError as error:
+        if "gc is already running" not in error.cause:
+            raise
+        fix = f"run `memtool sync` when it ends; if none is running, delete {repo.git_dir}/gc.pid"
+        raise MemtoolError("another git gc keeps the old commits from being deleted", fix) from None

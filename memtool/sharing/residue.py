@@ -37,9 +37,10 @@ def sweep(home: Repo, repo: Repo, traces: Traces, ids: Collection[str]) -> None:
     refs.purge(repo)
 
 
-def quoting_candidates(home: Repo, traces: Traces) -> list[str]:
-    """Unreviewed candidates and hand-offs that repeat the text. They go with it."""
-    return [p for p in inbox.paths(home) if traces.quoted_in(files.read(home.root / p) or b"")]
+def quoting_candidates(home: Repo, traces: Traces, reader: str | None) -> list[str]:
+    """The reader's candidates and hand-offs that repeat the text. They go with it."""
+    found = ((path, files.read(home.root / path) or b"") for path in inbox.paths(home))
+    return [p for p, data in found if traces.quoted_in(data) and Note(p, data).visible_to(reader)]
 
 
 def mentions(home: Repo, repo: Repo, traces: Traces, reader: str | None) -> list[str]:

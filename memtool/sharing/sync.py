@@ -44,19 +44,19 @@ class Outcome(NamedTuple):
                 yield f"not rewritten, so may hold the text: {', '.join(self.other_refs[:20])}"
 
 
-def sync(repo: Repo, *, push: bool, rewrite: bool, actor: str | None) -> tuple[Outcome, Traces]:
+def sync(repo: Repo, *, push: bool, rewrite: bool, reader: str | None) -> tuple[Outcome, Traces]:
     """The caller holds the write lock, and sweeps afterwards."""
     attempts = 0
     while True:
         try:
-            return _attempt(repo, push, rewrite, actor)
+            return _attempt(repo, push, rewrite, reader)
         except remote.Moved:
             attempts += 1
             if attempts == ATTEMPTS:
                 raise
 
 
-def _attempt(repo: Repo, push: bool, rewrite: bool, actor: str | None) -> tuple[Outcome, Traces]:
+def _attempt(repo: Repo, push: bool, rewrite: bool, reader: str | None) -> tuple[Outcome, Traces]:
     branch = remote.fetch(repo)
     if branch.tip:
         remote.check(repo, branch.tip)
@@ -67,7 +67,7 @@ def _attempt(repo: Repo, push: bool, rewrite: bool, actor: str | None) -> tuple[
     holds = theirs != branch.tip
     tracked = theirs
     try:
-        target, conflicts = merge.merge(repo, move.start, theirs or move.start, actor)
+        target, conflicts = merge.merge(repo, move.start, theirs or move.start, reader)
         target = tombstones.add(repo, target, move.traces.wanted)
         move.check(target)
         rewrite = rewrite and holds and push
