@@ -46,10 +46,6 @@ def rivals(library: Library, memories: Iterable[Memory]) -> dict[str, list[Memor
     return found
 
 
-def disputed(library: Library, memories: Iterable[Memory]) -> set[str]:
-    return set(rivals(library, memories))
-
-
 def _forks(store: Library) -> Iterator[Fork]:
     _, snapshot, scope = store.within(live=False, linked=True).views[0]
     successors: dict[str, list[str]] = {}

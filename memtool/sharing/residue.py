@@ -28,8 +28,9 @@ def sweep(home: Repo, repo: Repo, traces: Traces, ids: Collection[str]) -> None:
                 if store is repo or path.startswith(f"{layout.INBOX}/"):
                     _sweep_file(store, path, data, traces, ids)
     erasure.clean_staged(repo, traces, repo.staged(), ids)
+    settled = Settled(home)
     for note in traces.notes:  # or capture would propose it again from the same conversation
-        Settled(home).add(_as_memory(note))
+        settled.add(_as_memory(note))
     _remove_empty_folders(repo, traces)
     _sweep_records(home, set(ids))
     _sweep_records(repo, set(ids))
