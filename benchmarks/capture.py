@@ -114,7 +114,7 @@ def speed(megabytes):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["quality", "speed"])
-    parser.add_argument("sets", nargs="*", default=["tuning", "held-out"])
+    parser.add_argument("sets", nargs="*", default=["tuning", "tuning-implicit", "held-out"])
     parser.add_argument("--misses", action="store_true", help="list the errors on tuning sets")
     parser.add_argument("--megabytes", type=int, default=100)
     options = parser.parse_args()

@@ -32,6 +32,8 @@ def said_in(data, name="t.jsonl"):
         ("a.jsonl", json.dumps({"role": "user", "message": {"content": SAID}})),
         ("a.txt", f"System: {NOISE}\nUser: {SAID}\nAssistant: Fine.\n{NOISE}"),
         ("a.md", f"## Human\n\n{SAID}\n\n## Claude\n\n{NOISE}\n"),
+        ("a.txt", f"\x1b[1mUser:\x1b[0m {SAID.replace(' ', chr(160))}"),
+        ("a.jsonl", json.dumps(CHAT, indent=2)),
         ("a.txt", f"用户：{SAID}\n助手：{NOISE}"),
         ("a.txt", f"**User:** <private>\nUser: {NOISE}\n\n</private>{SAID}"),
         ("notes", f"[x] buy a cable\n{SAID}\n```\n{NOISE}\n```\n> {NOISE}"),

@@ -23,7 +23,7 @@ class Reviewing(Proposing):
 
         With `similar`, each comes with the live memories that it might replace.
         """
-        from memtool.store import dates, inbox
+        from memtool.store import inbox
 
         waiting = []
         for candidate in self._candidates():
@@ -31,7 +31,7 @@ class Reviewing(Proposing):
                 self._settle(candidate)
             elif not (candidate.is_handoff and inbox.expired(candidate.memory.expires)):
                 waiting.append(self.compare(candidate) if similar else candidate)
-        return sorted(waiting, key=lambda c: (c.is_handoff, dates.timestamp(c.memory.created)))
+        return sorted(waiting, key=_place)
 
     def compare(self, candidate: Candidate) -> Candidate:
         """The candidate, with the live memories that it might replace as they are now."""
@@ -43,7 +43,7 @@ class Reviewing(Proposing):
             library = library.within(project=memory.project)
             found = library.within(all_projects=True).with_ids(memory.supersedes)
             found += [hit.memory for hit in library.similar(memory.full_text)]
-            if not found and CHANGE(memory.text.lower()):  # it says that it replaces something
+            if not found and CHANGE(memory.title.lower()):  # it says that it replaces something
                 found = [hit.memory for hit in library.rank(memory.full_text, 2)]
             return [*{other.id: other for other in found}.values()][:3]
 
@@ -232,3 +232,12 @@ class Reviewing(Proposing):
     def _file_of(self, candidate: Candidate) -> Path:
         root = self._repo_of(candidate.memory.store).root if candidate.committed else self.root
         return root / candidate.memory.path
+
+
+def _place(candidate: Candidate) -> tuple[bool, float, int, str]:
+    """Those of one second are in the order of their lines."""
+    from memtool.store import dates
+
+    memory = candidate.memory
+    source = memory.source or ""
+    return candidate.is_handoff, dates.timestamp(memory.created), len(source), source

@@ -34,6 +34,10 @@ _NAME = re.compile(
     re.ASCII,
 )
 
+_WORDING = re.compile(
+    r"\w+(?:ed|ing|ly)|always|never|because|instead|should|every\w*|with|that|from"
+)
+
 
 class Finding(NamedTuple):
     """`context` says what was being discussed, when the claim alone does not."""
@@ -62,4 +66,7 @@ def tags_for(finding: Finding) -> list[str]:
     names = re.findall(r"[A-Za-z][A-Za-z\d_-]{2,}", claim) if chinese else _NAME.findall(claim)
     lowered = finding.text.lower()
     subjects = [tag[chinese] for tag, cue in _SUBJECTS.items() if re.search(cue, lowered, re.ASCII)]
+    if not names and not subjects:
+        words = [word for word in re.findall(r"[a-z]{4,}", claim) if not _WORDING.fullmatch(word)]
+        names = sorted(words, key=len, reverse=True)[:2]
     return list(dict.fromkeys([*(name.lower() for name in names[:3]), *subjects]))[:5]

@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from memtool import files
-from memtool.capture.turns import ASSISTANT, USER, Turn, is_open, prose
+from memtool.capture.turns import ASSISTANT, USER, Turn, is_open, prose, typed
 from memtool.errors import MemtoolError
 
 _ROLES = dict.fromkeys(("user", "human", "me", "you", "usermessage", "user_message"), USER) | {
@@ -99,7 +99,7 @@ class Records(Format):
         speaker = next(
             filter(None, (record.get(k) for k in ("role", "sender", "from", "type"))), ""
         )
-        if not (role := _ROLES.get(str(speaker).lower())):
+        if not (role := _ROLES.get(str(speaker).strip().lower())):
             return
         body = _part(record, "message") or record
         keys = ("content", "parts", "text", "value", "message")
@@ -147,7 +147,7 @@ class Text(Format):
             raise Unreadable(error.cause, error.fix, self.name, line) from None
         if "\0" in content:
             raise Unreadable("this is not text", "give a transcript in UTF-8", self.name, line)
-        for text in content.removesuffix("\n").split("\n"):
+        for text in typed(content).removesuffix("\n").split("\n"):
             speaker = _SPEAKER.match(text)
             long = self._size > self._next_cut * (4 if text.strip() else 1)
             if (speaker or long) and not is_open("\n".join(self._lines)):

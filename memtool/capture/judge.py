@@ -92,7 +92,7 @@ class Judge:
             reply = _validated(answer.text)
         except (MemtoolError, OSError) as error:
             cause = f"the judging model failed: {shorten(secrets.mask(str(error)), 200)}"
-            self.problem = MemtoolError(cause, "check the capture.* settings; it is tried again")
+            self.problem = MemtoolError(cause, "check the capture.* settings")
             return Verdict(0)
         grounded = (_finding(item, sent) for item in reply["conclusions"][:_MOST_CONCLUSIONS])
         written = _clean(reply["summary"])[:_LONGEST_SUMMARY] if whole else ""

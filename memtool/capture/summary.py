@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from memtool.capture.turns import USER, Turn, is_chinese, masked, sentences, shorten
-from memtool.capture.wording import Cue, plain
+from memtool.capture.wording import Cue, bare, plain
 from memtool.inject.smalltalk import is_smalltalk
 
 _BEFORE_NEW_TOPIC = 3  # prompts
@@ -44,7 +44,7 @@ def is_due(turns: Sequence[Turn], after: int) -> bool:
 def build(turns: Sequence[Turn]) -> str:
     """What was asked, what was done and what is open, the latest of each."""
     turns = [masked(turn) for turn in turns]
-    asked = [said[0] for turn in prompts(turns) if (said := sentences(turn.text))]
+    asked = [said for t in prompts(turns) if (said := bare(" ".join(sentences(t.text))))]
     if not asked:
         return ""
     lines = [(turn.role, line) for turn in turns for line in sentences(turn.text)]

@@ -82,17 +82,19 @@ class Transcript:
         return Batch(reader.turns, start, more, skipped, reader.session, reader.cwd)
 
     def _recognise(self) -> type[Format]:
-        self._stream.seek(0)
-        head = self._stream.read(4096).removeprefix(b"\xef\xbb\xbf")
         suffix = Path(self.name).suffix.lower()
-        if not re.match(rb"\s*\[\s*[{\]]|\s*\{\s*[\"}]", head):
-            return Records if suffix in (".jsonl", ".ndjson") else Text
         self._stream.seek(0)
-        first = self._stream.readline(MAX_LINE).strip().removeprefix(b"\xef\xbb\xbf")
-        lines = first.startswith(b"{") and self._stream.read(4096).lstrip().startswith(b"{")
-        if suffix not in (".jsonl", ".ndjson") and not (lines and first.endswith(b"}")):
+        head = self._stream.read(MAX_LINE // 4).removeprefix(b"\xef\xbb\xbf")
+        if re.match(rb"\s*\{.*\}[ \t\r]*\n\s*\{", head):
+            return Records
+        if suffix in (".jsonl", ".ndjson"):
+            if re.match(rb"\s*\[\s*\{", head):
+                self._unfold()
+            return Records
+        if suffix == ".json" or re.match(rb"\s*\[\s*[{\]]|\s*\{\s*[\"}]", head):
             self._unfold()
-        return Records
+            return Records
+        return Text
 
     def _unfold(self) -> None:
         """Turn one JSON document into a message a line, so that it too can grow."""

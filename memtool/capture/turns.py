@@ -25,6 +25,7 @@ _SPAN = re.compile(
     rf"(?s)(?:<|&lt;)({_TAGS})(?: [^<>\n]{{0,300}}?)?(?:>|&gt;).*?(?:(?:<|&lt;)/\1(?:>|&gt;)|\Z)"
     r"|\[记忆上下文\].*?(?:\[/记忆上下文\]|\Z)"
 )
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _PRIVATE = re.compile(r"(?i)<\s*(/?)\s*private\s*>")
 _FENCE = re.compile(r"(?s)(```|~~~).*?(?:\1|\Z)")
 _NOTES = [words["note"] for words in WORDING.values()]
@@ -50,8 +51,14 @@ class Turn(NamedTuple):
     end: int = 0
 
 
+def typed(text: str) -> str:
+    """Without the colours and fixed spaces that copying from a terminal or a page brings along."""
+    return (_COLOUR.sub("", text) if "\x1b" in text else text).replace("\xa0", " ")
+
+
 def prose(text: str) -> str:
     """The speaker's own words."""
+    text = typed(text)
     if "<" in text or "&lt;" in text or "[记忆" in text:
         text = _SPAN.sub("", _public(text))
     for note in _NOTES:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
+from memtool.retrieval.scope import fold
+
 
 def opening(*branches: str) -> re.Pattern[str]:
     """Words that open a sentence, in any letter case, with the punctuation after them."""
@@ -61,7 +63,7 @@ def bare(text: str) -> str:
 @lru_cache(maxsize=4096)
 def plain(text: str) -> str:
     """Lower case, no filler and no contractions. What is quoted is mentioned, not said: `X`."""
-    text = bare(QUOTED.sub("X", text.lower())).replace("’", "'")
+    text = bare(QUOTED.sub("X", fold(text))).replace("’", "'")
     return _CONTRACTION.sub(_spelled_out, text).rstrip(" .。!！~")
 
 
