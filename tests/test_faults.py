@@ -1,5 +1,6 @@
 """Hostile surroundings: a full or read-only disk, git in the middle of something, crowds."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -31,7 +32,7 @@ def test_a_full_disk(small_disk, free_blocks):
     free = shutil.disk_usage(small_disk).free
     ballast = write(small_disk, "ballast", bytes(free - 4096 * free_blocks))
     done = cli("supersede", old.id, "Cache in memory", status=None)
-    assert done.returncode == 0 or "space" in done.stderr
+    assert done.returncode == 0 or re.search("space|full", done.stderr)
     if done.returncode:
         assert "Redis" in cli("inject", "cache in redis").stdout
     ballast.unlink()

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypedDict, TypeVar, Unpack
 
 from memtool.errors import MemtoolError
-from memtool.retrieval.catalog import Damaged, Snapshot
+from memtool.retrieval.catalog import Damaged, Snapshot, is_disk_fault
 from memtool.retrieval.index import Index
 from memtool.retrieval.library import Library, View
 from memtool.retrieval.results import Notify, Progress
@@ -147,7 +147,7 @@ class Base:
                     return action(Library(views, current, self.notify))
                 except (Damaged, sqlite3.DatabaseError, FileNotFoundError) as error:
                     attempts += 1
-                    if attempts > 3:
+                    if attempts > 3 or (attempts > 1 and is_disk_fault(error)):
                         raise MemtoolError(f"the index failed: {error}", _INDEX_FIX) from error
                     if attempts > 2:
                         for store in self._repos():

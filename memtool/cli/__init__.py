@@ -1,5 +1,6 @@
 """The command line: a thin front on the Store API."""
 
+import gc
 import os
 import sys
 
@@ -10,6 +11,7 @@ _THREADS_WERE_SET = _THREADS in os.environ
 def main() -> None:
     # Idle BLAS threads cost more than they save on one prompt; bulk work brings its own.
     os.environ.setdefault(_THREADS, "1")
+    gc.set_threshold(200_000)  # imports make much that lives on; collecting it is a tenth of a run
     if _is_hook(sys.argv[1:]):
         from memtool.assistants import hook
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import sys
@@ -113,6 +114,7 @@ def run() -> None:
         output.say(str(MemtoolError(error.strerror or str(error), fix, str(error.filename or ""))))
         sys.exit(1)
     finally:
+        gc.freeze()  # the system reclaims memory faster than a last collection does
         try:
             sys.stdout.flush()
         except BrokenPipeError:

@@ -25,7 +25,7 @@ _MERGE_FLOOR, _MERGE_CEILING = 16, 1024
 
 def start(folder: Path) -> None:
     folder.mkdir(parents=True)
-    with closing(catalog.connect(folder, create=True)) as db:
+    with closing(catalog.connect(folder, "mode=rwc")) as db:
         db.execute("PRAGMA journal_mode = WAL")
         db.executescript(catalog.TABLES)
         db.execute("INSERT INTO meta VALUES (?)", [json.dumps(catalog.Meta()._asdict())])

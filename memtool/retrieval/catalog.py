@@ -8,7 +8,6 @@ grow, and one SQLite transaction switches the whole index from one commit to the
 from __future__ import annotations
 
 import json
-import os
 import sqlite3
 import zlib
 from collections.abc import Iterable, Sequence
@@ -54,13 +53,22 @@ class Meta(NamedTuple):
     problems: dict[str, Any] = {}  # noqa: RUF012
 
 
-def connect(folder: Path, *, create: bool = False) -> sqlite3.Connection:
-    mode = "mode=rwc" if create else "mode=rw" if os.access(folder, os.W_OK) else "immutable=1"
-    uri = f"{(folder / 'catalog.db').as_uri()}?{mode}"
+def connect(folder: Path, access: str = "mode=rw") -> sqlite3.Connection:
+    uri = f"{(folder / 'catalog.db').as_uri()}?{access}"
     db = sqlite3.connect(uri, uri=True, timeout=30, isolation_level=None)
-    db.execute("PRAGMA synchronous = OFF")
+    try:
+        db.execute("PRAGMA synchronous = OFF")
+    except sqlite3.Error:
+        db.close()
+        raise
     db.create_function("has_phrase", 2, has_phrase)
     return db
+
+
+def is_disk_fault(error: BaseException) -> bool:
+    """Whether the disk is full, read-only or failing, which no rebuild would cure."""
+    name = getattr(error, "sqlite_errorname", "")
+    return name.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN"))
 
 
 def read_meta(db: sqlite3.Connection) -> Meta:
@@ -86,7 +94,12 @@ class Snapshot:
     def __init__(self, repo: Repo, store: str, folder: Path, importance_default: str) -> None:
         self.repo, self.store, self.folder = repo, store, folder
         self._importance_default = importance_default
-        self.db = connect(folder)
+        try:
+            self.db = connect(folder)
+        except sqlite3.OperationalError as error:
+            if not is_disk_fault(error):
+                raise
+            self.db = connect(folder, "immutable=1")  # even reading needs room for a lock file
         try:
             self.db.execute("BEGIN")
             self.meta = read_meta(self.db)
