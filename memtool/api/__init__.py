@@ -1,5 +1,7 @@
 """The Store API: the one way in, for every front."""
 
+from typing import Any
+
 from memtool.api.administering import Administering
 from memtool.api.importing import Importing
 from memtool.api.injecting import Injecting
@@ -23,3 +25,7 @@ class Store(
     Administering,
 ):
     """A memory store, as seen from one project by one user. Get one with `Store.open()`."""
+
+    def status(self) -> dict[str, Any]:
+        """Where the store is, what it holds, and what needs the user."""
+        return {**super().status(), "capture": self.capture_status(), "disputes": len(self.forks())}

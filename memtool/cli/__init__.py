@@ -18,7 +18,12 @@ def main() -> None:
         os._exit(hook.main(sys.argv[1:]))  # work that ran out of time is not waited for
     from memtool.cli import app
 
-    app.run()
+    try:
+        app.run()
+    except SystemExit as end:
+        if sys.argv[1:2] == ["inject"] and not end.code:
+            os._exit(0)  # a prompt is waiting, and there is nothing to put away
+        raise
 
 
 def user_environment() -> dict[str, str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,21 +22,17 @@ class Corpus:
 
     def __init__(self, views: Sequence[View]) -> None:
         self.views = views
-        self.segments: list[tuple[int, Path]] = []  # each one's first passage, and its folder
         owners, facts, rows = [], [np.zeros((0, 3), np.intc)], []
-        passages = memories = 0
+        memories = 0
         for _, snapshot, scope in views:
             (listed,) = snapshot.query("group_concat(row)", scope).fetchone()
             visible = np.sort(np.fromstring(listed or "", np.intp, sep=","))
             numbers = np.full(snapshot.meta.passages, -1)
             numbers[visible] = np.arange(len(visible)) + memories
-            sql = "SELECT first, folder, passages FROM segments ORDER BY first"
-            for first, folder, packed in snapshot.db.execute(sql):
+            for (packed,) in snapshot.db.execute("SELECT passages FROM segments ORDER BY first"):
                 facts.append(np.frombuffer(packed, np.intc).reshape(-1, 3))
                 owners.append(numbers[facts[-1][:, 0]])
-                self.segments.append((passages + first, snapshot.folder / folder))
             rows.append(visible)
-            passages += snapshot.meta.passages
             memories += len(visible)
         self.size = memories
         self.owner: Ints = np.concatenate([np.zeros(0, np.intp), *owners])
@@ -50,6 +45,8 @@ class Corpus:
 
     def best(self, by_passage: NDArray[np.floating]) -> Scores:
         """For each memory, the highest value among its passages."""
+        if len(self.in_scope) == self.size:  # each has just one
+            return np.asarray(by_passage[self.in_scope], np.float64)
         highest = np.fmax.reduceat(by_passage[self.in_scope], self._starts[:-1])
         return np.asarray(highest, np.float64)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -22,8 +22,8 @@ class Part(NamedTuple):
     request: bool  # prose at the start or the end, where people say what they want
 
 
-def parts(prompt: str, rarity: Callable[[Sequence[str]], Mapping[str, float]]) -> list[Part]:
-    """Pieces to match one by one. `rarity` weighs terms, giving 0 to those that no memory has."""
+def parts(prompt: str, rarity: Callable[[str], float]) -> list[Part]:
+    """Pieces to match one by one. `rarity` weighs a term, and is 0 if no memory has it."""
     prompt = prompt.strip()
     if len(prompt.encode(errors="replace")) <= WHOLE_BYTES:
         return [Part(prompt, True)]
@@ -41,7 +41,9 @@ def parts(prompt: str, rarity: Callable[[Sequence[str]], Mapping[str, float]]) -
 
     found = [[t for t in terms.of_prompt(piece.text) if not t.isdigit()] for piece in pieces]
     repeats = Counter(term for piece in found for term in piece)
-    weights = rarity(sorted(repeats, key=lambda t: (repeats[t], -len(t)))[:_MOST_TERMS])
+    weights = {
+        t: rarity(t) for t in sorted(repeats, key=lambda t: (repeats[t], -len(t)))[:_MOST_TERMS]
+    }
 
     def telling(n: int) -> float:
         return sum(sorted(weights.get(term, 0) / repeats[term] for term in found[n])[-4:])
@@ -54,6 +56,10 @@ def parts(prompt: str, rarity: Callable[[Sequence[str]], Mapping[str, float]]) -
             chosen.append(n)
             room -= sizes[n]
     return [pieces[n] for n in sorted(chosen)]
+
+
+def terms_of(chosen: Sequence[Part]) -> list[str]:
+    return terms.of_prompt("\n".join(part.text for part in chosen))
 
 
 def _lines(prompt: str) -> Iterator[tuple[str, bool]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memtool.errors import MemtoolError
 from memtool.retrieval import catalog
@@ -16,6 +16,9 @@ from memtool.retrieval.scope import Scope, fold
 from memtool.store import layout
 from memtool.store.memory import Memory
 from memtool.store.settings import Settings
+
+if TYPE_CHECKING:
+    from memtool.retrieval.lookup import Found
 
 MIN_PREFIX = 4
 SIMILAR = 0.8
@@ -69,9 +72,26 @@ class Library:
 
     def rank(self, text: str, limit: int) -> list[Hit]:
         """The best matches, best first. This is the one ranking, for every front."""
-        from memtool.retrieval import ranking
+        from memtool.retrieval import aside
 
-        return ranking.rank(self.views, text, limit, self.settings, self.notify)
+        segments: list[tuple[int, Path]] = []
+        passages = 0
+        for _, snapshot, _ in self.views:
+            rows = snapshot.db.execute("SELECT first, folder FROM segments ORDER BY first")
+            segments += [(passages + first, snapshot.folder / folder) for first, folder in rows]
+            passages += snapshot.meta.passages
+        if not passages:
+            return []
+
+        def look_up() -> Found:
+            from memtool.retrieval import lookup
+
+            return lookup.look_up(text, segments, passages)
+
+        with aside.started(look_up) as found:
+            from memtool.retrieval import ranking
+
+            return ranking.rank(self.views, found(), limit, self.settings, self.notify)
 
     def similar(self, text: str, limit: int = 3) -> list[Hit]:
         """Memories that seem to be on the same subject as this would-be memory."""

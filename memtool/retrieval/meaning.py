@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -24,7 +25,12 @@ _PRIOR_MEMORIES, _SAMPLE = 30, 1000
 
 class Model(NamedTuple):
     embedder: model.Embedder
-    background: background.Background
+    prompts: Floats  # the background's
+    memories: Floats
+
+    @property
+    def width(self) -> int:
+        return int(self.prompts.shape[1])
 
 
 class Meaning(NamedTuple):
@@ -39,13 +45,24 @@ class Meaning(NamedTuple):
 
 
 def open_model(settings: Settings, index: Index) -> Model | None:
+    """The model with its view of the background, which takes a second or two to make, once."""
     embedder = model.load(settings, timeout=30 if index.patient else 1)
     if embedder is None:
         return None
-    if known := background.load(embedder, make=index.patient):
-        return Model(embedder, known)
-    index.catch_up_later()
-    return None
+    prompts = background.lines("prompts")
+    texts = [*prompts, *background.lines("memories")]
+    name = f"{embedder.key}-{zlib.crc32(''.join(texts).encode()):08x}.f32"
+    path = model.cache_root() / "background" / name
+    data = files.read(path)
+    if not data or len(data) % (4 * len(texts)):
+        if not index.patient:
+            index.catch_up_later()
+            return None
+        data = embedder.embed(texts).tobytes()
+        with suppress(OSError):
+            files.write(path, data)
+    known = np.frombuffer(data, np.float32).reshape(len(texts), -1)
+    return Model(embedder, known[: len(prompts)], known[len(prompts) :])
 
 
 def catch_up(index: Index, snapshot: Snapshot, settings: Settings) -> None:
@@ -58,9 +75,9 @@ def compare(corpus: Corpus, parts: Sequence[str], settings: Settings) -> Meaning
     opened = open_model(settings, corpus.views[0].index)
     if opened is None:
         return None
-    embedder, (prompts, memories) = opened
+    embedder, prompts, memories = opened
     queries = embedder.embed(parts)
-    if queries.shape[1] != opened.background.width:
+    if queries.shape[1] != opened.width:
         raise model.Unavailable("the model's vectors changed size", "give the new model a new name")
     stores, first = [], 0
     for index, snapshot, _ in corpus.views:
@@ -86,7 +103,7 @@ def compare(corpus: Corpus, parts: Sequence[str], settings: Settings) -> Meaning
 
 def _current(index: Index, snapshot: Snapshot, opened: Model) -> Floats:
     """Embed what is new, now if there is time and otherwise in the background."""
-    embedder, width = opened.embedder, opened.background.width
+    embedder, width = opened.embedder, opened.width
     missing = vectors.missing(snapshot, embedder, width)
     if missing and not index.patient and not vectors.at_most(snapshot, missing, QUICK_BYTES):
         index.catch_up_later()

@@ -20,6 +20,7 @@ from memtool.store.settings import Settings
 
 if TYPE_CHECKING:
     from memtool.retrieval.library import View
+    from memtool.retrieval.lookup import Found
 
 SPARE_CANDIDATES = 20
 FAR_BEHIND = 0.25  # odds of relevance, as a share of the best memory's
@@ -38,18 +39,17 @@ class _Candidate(NamedTuple):
 
 
 def rank(
-    views: Sequence[View], text: str, limit: int, settings: Settings, notify: Notify
+    views: Sequence[View], found: Found, limit: int, settings: Settings, notify: Notify
 ) -> list[Hit]:
+    """`found` is the prompt as looked up in the keyword index."""
     corpus = Corpus(views)
     if not corpus.size:
         return []
-    with wording.lane(corpus) as lane:
-        parts = focus.parts(text, lane.rarity)
-        texts = [part.text for part in parts]
-        wanted = terms.of_prompt("\n".join(texts))
-        words = lane.score(wanted)
-        asked = terms.of_prompt("\n".join(part.text for part in parts if part.request))
-        request = words if asked == wanted else lane.score(asked)
+    parts, postings = [focus.Part(*part) for part in found[0]], found[1]
+    texts, wanted = [part.text for part in parts], focus.terms_of(parts)
+    asked = focus.terms_of([part for part in parts if part.request])
+    words = wording.score(corpus, postings, wanted)
+    request = words if asked == wanted else wording.score(corpus, postings, asked)
     try:
         sense = meaning.compare(corpus, texts, settings)
     except model.Unavailable as error:

@@ -13,6 +13,7 @@ _MODEL = {
     "off": "none, keywords only",
     "missing": "not downloaded, so keywords only; run `memtool init` when online to finish",
 }
+_SPEND = "{model}: {calls_today} calls, {tokens_today:,} of {daily_tokens:,} tokens today"
 
 
 @click.command("init")
@@ -57,6 +58,8 @@ def status_command(store: Store, as_json: bool) -> None:
         ("Model", _MODEL[status["model"]["state"]].format(**status["model"])),
         ("Hook", status["hook"]),
         ("Inbox", status["inbox"] and f"{status['inbox']} waiting; run `memtool review`"),
+        ("Capture", status["capture"]["model"] != "none" and _SPEND.format(**status["capture"])),
+        ("Disputes", status["disputes"] and f"{status['disputes']}; `memtool sync` lists them"),
         *(("Skipped", str(MemtoolError(**problem))) for problem in status["invalid"]),
         *(("Uncommitted", path) for path in status["uncommitted"]),
         (" ", status["uncommitted"] and "these count only after `memtool commit`"),

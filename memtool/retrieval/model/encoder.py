@@ -119,7 +119,8 @@ class Encoder:
         return mixed.transpose(1, 0, 2).reshape(len(queries), -1)
 
     def _linear(self, x: Floats, name: str) -> Floats:
-        y: Floats = x @ self._weights[name].T
+        weights = self._weights[name]  # for a few rows, BLAS is quicker with the big matrix first
+        y: Floats = (weights @ x.T).T if len(x) < 48 else x @ weights.T
         y += self._weights[f"{name}.bias"]
         return y
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import re
 import sqlite3
+import threading
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -64,20 +65,23 @@ class Tokenizer:
     def __init__(self, folder: Path, facts: dict[str, Any]) -> None:
         self._facts = facts
         self._vocabulary = f"{(folder / _VOCABULARY).absolute().as_uri()}?immutable=1"
-        self._pipeline = (folder / _PIPELINE).read_text(encoding="utf-8")
-        self._speller = tokenizers.Tokenizer.from_str(self._pipeline).compile()
+        self._pipeline = tokenizers.Tokenizer.from_file(str(folder / _PIPELINE))
+        self._speller = self._pipeline.compile()
+        self._lock = threading.Lock()
 
     def encode(self, texts: Sequence[str], limit: int) -> list[list[int]]:
         """Each text's ids, between the start and end marks, cut to `limit`."""
         facts = self._facts
         texts = [text.encode(errors="replace").decode() for text in texts]
         entries = [(_UNKNOWN, facts["unknown"], facts["lowest_score"]), *self._entries(texts)]
-        small = tokenizers.Tokenizer.from_str(self._pipeline)
+        model: Unigram | WordPiece
         if facts["kind"] == "Unigram":
-            small.model = Unigram([(piece, score) for piece, _, score in entries], unk_id=0)
+            model = Unigram([(piece, score) for piece, _, score in entries], unk_id=0)
         else:
-            small.model = WordPiece({e[0]: n for n, e in enumerate(entries)}, unk_token=_UNKNOWN)
-        compiled = small.compile()
+            model = WordPiece({e[0]: n for n, e in enumerate(entries)}, unk_token=_UNKNOWN)
+        with self._lock:
+            self._pipeline.model = model
+            compiled = self._pipeline.compile()
         bodies = ([entries[n][1] for n in compiled.encode(text).ids] for text in texts)
         return [[facts["first"], *body[: limit - 2], facts["last"]] for body in bodies]
 
