@@ -260,8 +260,11 @@ def test_a_bad_configuration_is_named_and_the_old_site_stays(store, config, caus
 
 def test_a_configuration_from_a_remote_waits_for_trust(store, home):
     hook = f"open({str(home / 'ran')!r}, 'w')"
-    commit_files(store.root, {"mkdocs.yml": "site_name: x\nhooks: [hook.py]\n", "hook.py": hook})
-    git(store.root, "update-ref", "refs/remotes/origin/main", "HEAD")
+    git(home, "clone", "-q", store.root, "other")
+    commit_files(
+        home / "other", {"mkdocs.yml": "site_name: x\nhooks: [hook.py]\n", "hook.py": hook}
+    )
+    git(store.root, "pull", "-q", home / "other")
     assert "memtool trust" in cli("site", "build", status=1).stderr
     assert not (home / "ran").exists()
 
