@@ -24,9 +24,9 @@ KEYWORDS_ALONE, ALL_WORDS = 6.5, 4.5  # for a memory with no vector
 OTHER_LANGUAGE = 0.45  # it cannot share words, and the model scores it lower too
 # What is pasted along with a request matches by chance far more often than the request does.
 REQUEST_SHARE, WHOLE_DOUBT, REQUEST_DOUBT = 0.7, 0.6, 0.3
-BAR = 3.1
+BAR = 3.2
 TYPICAL_SIZE = 60
-SMALL_STORE_SLOPE, LARGE_STORE_SLOPE = 0.19, 0.42
+SMALL_STORE_SLOPE, LARGE_STORE_SLOPE = 0.21, 0.4
 CROWD, ABOVE_CROWD = slice(8, 24), 1.65
 SHARPNESS = 1.5
 
