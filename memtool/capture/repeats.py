@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-import Stemmer
+import snowballstemmer
 
 from memtool import files
 from memtool.capture.findings import Finding, without_context
@@ -29,7 +29,7 @@ _FILLER = re.compile(
 )
 _NEGATION = re.compile(r"\b(?:not|no|never|\w+n['’]t|dont|cant|wont)\b|不要|不再|禁止|[不别]")
 _ORDERED = frozenset(("not", "instead", "over", "than", "from", "befor", "after", "前", "后", "改"))
-_STEMMER = Stemmer.Stemmer("english", 0)
+_STEMMER = snowballstemmer.stemmer("english")
 
 
 @lru_cache(maxsize=4096)
