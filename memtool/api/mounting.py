@@ -36,6 +36,7 @@ class Mounting(Syncing):
                 fix = f"choose another name, or run `memtool sync --store {name} --remote URL`"
                 raise MemtoolError(f"there is a store called {name} already", fix)
         self._arrived(name)
+        self._refresh()
         if problem := githook.problem(self._repo_of(name)):
             self.notify(problem)
         return next(row for row in self.store_list() if row["name"] == name)
@@ -85,7 +86,6 @@ class Mounting(Syncing):
             self._sync(store, None, push=False, rewrite=False)
         else:
             self._untrusted(store)
-        self._refresh()
 
 
 def _store_name(name: str) -> str:

@@ -1,4 +1,4 @@
-"""init --clone and trust, on top of sync, team stores and forget."""
+"""init and trust: taking in a store, on top of sync, team stores and forget."""
 
 from __future__ import annotations
 
@@ -22,14 +22,22 @@ class Sharing(Mounting):
         model: bool = True,
         **options: Any,
     ) -> Self:
-        """Make a store, or `clone` one, and fetch the model. `options` are those of `open`."""
-        store = super().init(path, clone=clone, model=model, **options)
-        if clone:
-            from memtool.store import creation
+        """Make, finish or `clone` a store, and fetch the model. `options` are those of `open`."""
+        from memtool.store import creation, githook
 
+        store = cls(path, **options)
+        if clone:
+            creation.clone(clone, store.root)
+        creation.create(store.root)
+        if problem := githook.problem(store._repo):
+            store.notify(problem)
+        if model:
+            store._install_model()
+        if clone:
             if (store.root / creation.TEAM).exists():
                 store.notify("this is a team's store: all that you add here will be shared")
             store._arrived(PERSONAL)
+        store._refresh()
         return store
 
     def trust(

@@ -163,6 +163,18 @@ def opened(repo: Repo, progress: Progress = lambda task, done, total: None) -> I
             return
 
 
+def catch_up(repo: Repo, progress: Progress) -> None:
+    """Read the commits that `history` has not seen, so that it need not."""
+    with opened(repo, progress):
+        pass
+
+
+def keep_up(repo: Repo, progress: Progress) -> None:
+    """After a write: about one in sixteen catches up, so `history` never has far to go."""
+    if not (repo.state / FILE).exists() or str(repo.head()).endswith("0"):
+        catch_up(repo, progress)
+
+
 def _current(repo: Repo, place: str, progress: Progress) -> sqlite3.Connection:
     db = sqlite3.connect(place, timeout=600, isolation_level=None)
     try:
