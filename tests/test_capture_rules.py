@@ -119,3 +119,16 @@ PIECES += ["found it", "就", "吧", "`", '"', "?", ".", "I'd recommend", "agree
 @given(st.lists(st.lists(st.sampled_from(PIECES) | st.text(max_size=3)).map("".join), max_size=5))
 def test_any_words_give_findings_that_say_something(messages):
     assert all(finding.claim.strip(".。") and finding.quotes for finding in find(*messages))
+
+
+@pytest.mark.parametrize(
+    ("asked", "reply", "causes"),
+    [
+        ("the page crashes on Safari", "This is due to Safari lacking regex lookbehind.", 1),
+        ("builds are slow now", "The slowdown is because COPY invalidates the layer cache.", 1),
+        ("fix the lint errors", "Turns out there were only two of those, both fixed.", 0),
+        ("改一下文案", "改好了，原来是“提交”，现在是“保存”。", 0),
+    ],
+)
+def test_a_cause_is_told_from_a_report_of_work(asked, reply, causes):
+    assert len(find(asked, reply)) == causes

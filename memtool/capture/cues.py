@@ -20,7 +20,9 @@ KEEP = opening(
 DECISION = Cue(r"""
     (?:we|team)(?: have| has| all| finally| just)* (?:decided|agreed|settled on|chose|chosen|voted)
     (?:we|team)(?: have| has| all)* (?:opted|landed on|picked|went with|standardi[sz]ed on)
-    i(?: have)? (?:decided|settled) (?:on|we|that we|to (?:use|go with|keep|drop|move|switch))
+    (?:we|team)(?: have| has)? concluded|(?:is|was) the (?:right call|way to go)
+    ^let us use (?!(?:the|this|that|these|those|it|an?|my|your|some)\b)(?:\S+ ){1,3}(?:for|as)
+    i(?: have)? (?:decided|settled) (?:on|we|that|to (?:use|go with|keep|drop|move|switch))
     (?:let us|we|i)(?: will| are| am)?(?: just| gonna| going to)? (?:go|going) (?:with|for)
     (?:let us|we)(?: will| are)?(?: just)? (?:stick|stay)(?:ing)? (?:with|to|on)
     (?:let us|we)(?: will| are)? (?:settle on|standardi[sz](?:e|ing) on|adopt(?:ing)?)
@@ -38,7 +40,7 @@ DECISION = Cue(r"""
     ^(?:\S+ ){1,3}it is (?:then$|for (?:the|our|all))
     ^use \S+ instead(?: of \S+)?(?: for .*)?$
     (?:all|every|everywhere|across)\b.* then$
-    (?<![你能来再何么法好难的个])决定(?![的权于性因]|了?$)
+    (?<![你能来再何么法好难的个])决定(?![的权于性因]|了?$|了.{1,12}的.{1,4}$)
     最[终后](?:的?方案(?:就?是|为|[:：用定选走])|决定|选|定|采用|用|还是)
     结论(?:就?是|[:：])|就这么定
     ^(?:那?就)?确?定了(?:$|[:： 用走选])
@@ -46,8 +48,10 @@ DECISION = Cue(r"""
     (?<![一确肯绑锁固稳指设搞约规决否判])定(?:了 ?[a-z用]|为|成|用)
     (?:确定|确认|商量好了?|说好了?)(?:用|使用|采用|走|选)|方案(?:就是|就?定|确定)|就定(?![位时义])
     (?:讨论|商量|评估|评审|对比|权衡)(?:下来|完|过|后|之后|通过|结果)
+    ^经过?(?:讨论|评估|评审|对比)
     [跟和].{1,8}(?:对过|确认过|定的)
-    ^(?:我们|咱们?)(?:就|还是)?(?:采用|选|改用)
+    ^(?:我们|咱们?)(?:就|还是)?(?:采用|选|改用|不再(?:支持|维护|使?用))
+    (?:框架|数据库|方案|引擎)选 ?[a-z]
     (?:全部|统一|整体|全面|正式)(?:换成|改成|改用|迁到|切到|迁移到)
     (?:就|还是|[^不别]改)(?:用|选|走|采用|上) ?[a-z]
 """)
@@ -82,8 +86,9 @@ STANDING = Cue(r"""
     ^(?:make sure (?:you|to)|remember to|be sure to) (?:always|never)
     (?:must|should) (?:always|never)(?! have| see| happen)|do not ever|i (?:always|never) want
     ^(?:你|我们|咱们)?(?:以后|今后|往后|从今|从现在|后续都|之后都|下次|接下来都)(?!我|注意$|一定$|的事|吧|$)
-    (?:今后|往后)|以后(?:一律|统一|别|不要|所有|请|都[用要得按走])|说[过了](?:多少|很多|好几)[次遍]
-    一律|永远(?:不要|别|不能|不许|用|都要)|千万[不别]|严禁|禁止|不许|不准(?![确了的啊吧]|$)|不允许
+    今后|往后|(?<![了完])以后(?:一律|统一|别|不要|所有|请|都[用要得按走])|说[过了](?:多少|很多|好几)[次遍]
+    一律|永远(?:不要|别|不能|不许|用|都要)|千万[不别]
+    (?<!提示|返回|显示|报错)(?<![被说])(?:严禁|禁止|不许|不准(?![确了的啊吧]|$)|不允许)
     (?:后面|后续|项目|全部|一直|以后)都(?:这样|这么|按这)|硬性(?:要求|规定)|红线|铁律
     绝对?不[要能]|任何时候|老规矩|(?:约定|规范|规矩|惯例|规定|原则|习惯)(?:就?是|[:：]|上)
     (?:团队|公司|组里|项目|我们)(?:有个?)?(?:约定|规定|要求)|[有定立]个(?:规矩|约定|规范)
@@ -94,13 +99,19 @@ PREFERENCE = Cue(r"""
     ^i (?:want|expect) .* (?:on|in|for) (?:every|all|each)
     ^i (?:would rather (?:you|have|see)|(?:do not like|hate|dislike) (?:when|it when|\w+ \w+s))
     my preference
+    ^i (?:would like|want|need|expect) you to (?:always|never|ask|check with|avoid|stop|only)
+    ^(?:make sure|ensure)(?: that)? (?:every|each|all new|any)
+    ^(?:remember|make sure|be sure) to .* (?:before|after|whenever) (?!you (?:go|finish)|th[ia])\w+
+    ^(?:do not|avoid) (?:add|use|put|write|include|log) (?!th)(?:\w+ )?\w+s (?:to|in)(?! th| it)
+    ^do not (?:touch|edit|modify|change) .*(?:generated|vendored|by hand|directly|manually)
+    ^use (?!(?:the|this|that|it|an?|my)\b)\S+(?: \S+)? (?:rather than|over|instead of) \w+
     ^(?:whenever|every ?time|any ?time|each time|when) you (?:add|write|create|touch|change|edit)
     ^(?:whenever|every ?time|any ?time|each time|before) you (?!are|get|start|go|do that)\w+
     ^(?:when|before|after) (?:writ|add|creat|nam|commit+|edit|touch|chang|review|push|merg)ing
-    ^(?:stop|quit) (?!\w*thing|running|working)\w+ing(?! and)
+    ^(?:stop|quit) (?!\w*thing|running|working|\w+$)\w+ing(?! and)
     ^(?:do not|no|avoid) .*\b(?:unless|without (?:asking|checking|my)|anywhere|ever|any ?more|every)
     ^(?:do not|avoid) (?:use |put |add |write |leave |commit |log )?(?:\w+ )?\w+s in \w+(?: \w+)?s
-    ^(?:all|every|each|any|new) (?!of |the )(?:\S+ ){1,5}?(?:must|should(?! show)|needs?|has to)
+    ^(?:all|every|each|any|new) (?!of |the )(?:\S+ ){1,5}?(?:must|should(?! show| pass)|needs?|has to)
     ^(?:all|every|each|any|new) (?!of |the )(?:\S+ ){1,4}?(?:go|goes|gets?(?! an? [\de])|uses?)
     ^(?:all|new) (?!of |the )(?:\S+ ){1,5}?have to
     ^\w+(?: \w+)?s (?:must|should|always|never|only|go|belong) (?:be|go|use|have|in|under|through)
@@ -117,10 +128,15 @@ PREFERENCE = Cue(r"""
     我希望你|(?:不要|别)再(?!.{1,2}了$)
     (?:别|不要)(?:老是?|总是?|每次|动不动|擅自|自作主张)|都必须|都不[要能]|务必
     (?:每次|每个|每条|所有|凡是|任何|新增|新的).*(?:都[要得](?!等|好几|很)|必须|都[用走加放]|要先|记得)
-    (?<!再)统一(?!改|成|重试|处理|回复|看|一下|下$)..|.前(?:都|必须|一定|要?先问|要先)|.一定要|.必须
+    (?<!再)统一(?!改|成|重试|处理|回复|看|一下|下$)..|.前(?:都|必须|一定|要?先问|要先)
+    ^(?![这那]个).+(?:一定要|必须)
     (?:我们|咱们|团队|公司|组里|项目|仓库).{0,10}(?:不要?用|只用|都是?用|用的是|从不|不.{1,6}的$)
     [里中](?:不要|不能|别)(?:用|写|打|出现|放|带|加)|(?:不要|别)在.{1,8}[里中]|默认(?:都|用.*回)
     ^(?:全部|都|只)用
+    ^(?!把|这|那).*(?:回复|回答|注释|提交信息|文档|命名|日志|commit).{0,6}用(?:中文|英文|中英)
+    ^(?:记得)?每次.{1,10}[前后](?:都要?|要|记得)?(?:更新|跑|检查|执行|备份)
+    (?:不要|别|不能)直接(?:往|向|操作|连|推|提交|调用| ?push)
+    (?:日志|代码|注释|提交|测试)里?(?:不要|不能|别)(?:打印|记录|出现|包含|写死|依赖)
     ^(?:不要|别)用(?![这那它])
     (?:我们|咱们).{0,6}不(?:建|写|做|走|存|搞|支持)|(?<![我你])不让(?:用|$)
     ^(?:do not use|avoid using|we avoid)(?! (?:it|that|this|the|those|them|my|a)\b)
@@ -168,12 +184,13 @@ GENERAL = Cue(r"""
 CAUSE = Cue(r"""
     root cause(?! analysis| section)(?: \S+){0,7}? (?:is|was|turned out)|root cause(?: found)? ?[:-]
     (?:the|real|actual|underlying) (?:cause|culprit)(?: \S+){0,5}? (?:is|was)|(?:culprit|cause):
-    (?:is|was) the (?:root cause|culprit|cause)|turn(?:s|ed) out(?! i | fine| well| ok)
+    (?:is|was) the (?:root cause|culprit|cause)
+    turn(?:s|ed) out(?! i | fine| well| ok| there (?:was|were|is|are) (?:only|no|just))
     (?:was|were|is|are) caused by|traced (?:it|this) (?:back )?to
     (?:flakiness|failures?|errors?|leak|crash(?:es)?|slowdown|spikes?|bug) (?:came|comes?) from
     (?:根本原因|根因|真正的?原因|罪魁祸首|问题的?根源)(?:就?是|在|为|[:：]|找到)
     问题就?出在|原因[:：]
-    原来是(?![这你那我])|最后(?:发现|查到|查出)|是.{2,40}(?:导致|引起|造成)的
+    原来是(?![这你那我X])|最后(?:发现|查到|查出)|是.{2,40}(?:导致|引起|造成)的
 """)
 # These name a cause only after the user has reported a fault.
 DIAGNOSIS = Cue(r"""
@@ -181,6 +198,7 @@ DIAGNOSIS = Cue(r"""
     (?:happen(?:s|ed)|fail(?:s|ed)|crash(?:es|ed)|broke|it was|(?:was|were) \w+) because
     ^it was (?:the|a|an) (?:\S+ ){1,3}\w+ing
     ^it was (?!not|fine|working|just|me|my|ok)\w+(?: \w+)?$
+    (?:is|was|are|were) (?:due to|down to|because)
     (?:which|that|this) is why|(?:which|that) explains
     是因为|是由于|问题在于|原因(?:就?是|在于)|所以才|这就是.*原因|导致
 """)

@@ -16,7 +16,7 @@ DOUBT = Cue(r"""
     my guess|suspect|wonder\w*|thinking (?:of|about)|consider\w*|leaning|tempted|tbd|undecided
     (?:is|still|remains) (?:unknown|unclear|open|pending|up to)|hypothe\w+|suppose|seems?|looks like
     let us try|we could|would be|someday|eventually|at some point|wish|kidding|jk|lol|haha
-    whatever|whichever|(?:we|it) may|decided nothing|regret\w*|on fire
+    whatever|whichever|(?:we|it) may|decided (?:\w+ )?nothing|regret\w*|on fire
     (?:not|nothing|nobody|no one)(?: \w+){0,2} (?:decided?|confirm\w*|settled|agreed|final|know)
     ^(?:if|unless|assuming|say|imagine|once|until|either)
     可能|也许|或许|大概|估计|好像|似乎|怀疑|说不定|不一定|考虑|打算|试试|试一?下|看看|要不(?!然)

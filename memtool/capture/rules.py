@@ -31,6 +31,7 @@ _CAUSE_WORDS = (
         "the bug",
     ),
     *("problem", "issue", "reason", "came from", "comes from", "s why", "explains"),
+    "due to",
     *("因", "由于", "问题", "祸首", "原来", "导致", "引起", "造成", "到了", "复现", "确认", "清楚"),
     *("发现", "所以才"),
 )
