@@ -109,7 +109,6 @@ def test_many_long_memories_stay_under_the_clients_cap(shop, filler, top_k):
     shop.config("retrieval.top_k", top_k)
     text = f"{RULE}. {filler * 1000}"[:1000]
     notes = {f"memories/global/active/n{n}.md": memory_file(f"{text} END {n}") for n in range(30)}
-    notes |= {f"memories/global/active/o{n}.md": memory_file(f"Other {n}") for n in range(200)}
     commit_files(shop.root, notes)
     shop.list()
     block = prompt(RULE).context

@@ -103,6 +103,8 @@ def _list(candidates: list[Candidate], as_json: bool) -> None:
     for candidate in candidates:
         click.echo(_card(candidate) + "\n")
     hint = "decide with --accept REF or --reject REF"
+    if any(candidate.similar for candidate in candidates):
+        hint += "; --accept REF --supersede OLD also retires the memory that it replaces"
     return output.say(hint if candidates else "nothing to review")
 
 
