@@ -259,3 +259,20 @@ def test_two_people_on_three_clones(url, tmp_path):
         log = git(each.root, "log", "--format=%s").splitlines()
         assert [log.count(s) for s in subjects if "zanzibar" not in s] == [1, 1, 1]
         assert_sound(each)
+
+
+def test_a_kill_after_the_switch_leaves_no_quoting_candidate(store):
+    memory = store.add(SECRET)
+    store.propose(f"Remember that {SECRET.lower()}, they said.")
+    kept = store.propose("Use tabs")
+    script = f"""
+import os, memtool
+from memtool.sharing import residue
+residue.sweep = lambda *args: os._exit(9)
+memtool.Store.open().forget("{memory.id}")
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 9
+    assert "interrupted" in cli("doctor", status=1).stdout
+    assert "interrupted" in cli("forget", memory.id, "--yes", status=1).stderr
+    assert holders(store.root, "zanzibar") == []
+    assert (store.root / kept.path).exists()

@@ -102,8 +102,10 @@ class Forgetting(Writing, Administering):
         with transaction.exclusive(repo):
             transaction.require_branch(repo)
             residue.remove_scratch(repo)
-            if erasure.unswept(repo) is not None:
-                self._sweep(repo, erasure.no_traces(repo, tombstones.read(repo, "HEAD")))
+            if marked := erasure.unswept(repo):
+                traces = erasure.no_traces(repo, tombstones.read(repo, "HEAD"))
+                traces.loose = marked.notes
+                self._sweep(repo, traces)
                 self.notify("cleared up after an interrupted forget")
             yield
 
@@ -111,8 +113,8 @@ class Forgetting(Writing, Administering):
         from memtool.sharing import erasure, residue
 
         marked = erasure.unswept(repo)
-        if marked is not None or traces.loose:
-            ids = {*(marked or ()), *(note.id for note in traces.loose)}
+        if marked or traces.loose:
+            ids = {*(marked.ids if marked else ()), *(note.id for note in traces.loose)}
             residue.sweep(self._repo, repo, traces, ids)
             self.reindex(purge=True)
             (repo.state / erasure.MARKER).unlink(missing_ok=True)

@@ -1,16 +1,20 @@
 """Move a store to a new commit, erasing what its tombstones name.
 
 Preparing changes nothing that the user can see. `land` switches every ref at once. What is left
-to sweep after that is noted in a marker, so that the next sync or forget finishes it.
+to sweep after that is noted in a marker, so that the next sync or forget finishes it. The marker
+holds the texts, as nothing else could then tell which candidates quote them.
 """
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection
+from typing import NamedTuple
 
 from memtool import files
 from memtool.errors import MemtoolError
 from memtool.sharing import objects, refs, rewrite, tombstones
+from memtool.sharing.notes import Note
 from memtool.sharing.past import Past
 from memtool.sharing.traces import LINKS, Traces
 from memtool.store import transaction
@@ -44,12 +48,22 @@ def no_traces(repo: Repo, wanted: tombstones.Tombstones) -> Traces:
     return Traces(Past(repo, []), wanted, ())
 
 
-def unswept(repo: Repo) -> list[str] | None:
-    """The ids that have yet to be swept from outside git; None when there is no sweep to do."""
+class Unswept(NamedTuple):
+    """What has left the commits, and has yet to be swept from outside git."""
+
+    ids: list[str]
+    notes: list[Note]
+
+
+def unswept(repo: Repo) -> Unswept | None:
+    """None when there is no sweep to do. If the refs never switched, it names nothing."""
     marked = files.read(repo.state / MARKER)
     if marked is None:
         return None
-    return sorted(set(marked.decode().split()) & set(tombstones.read(repo, "HEAD")))
+    fresh, texts = json.loads(marked)
+    buried = tombstones.read(repo, "HEAD")
+    notes = (Note(path, text.encode("latin-1")) for path, text in texts)
+    return Unswept([i for i in fresh if i in buried], [n for n in notes if n.id in buried])
 
 
 class Erasure:
@@ -93,7 +107,9 @@ class Erasure:
         if target != self.head:
             updates[self.branch] = target
         if self.fresh or rewritten:
-            files.write(self.repo.state / MARKER, "\n".join(self.fresh).encode(), durable=True)
+            texts = [(note.path, note.data.decode("latin-1")) for note in self.traces.notes]
+            marked = json.dumps([self.fresh, texts]).encode()
+            files.write(self.repo.state / MARKER, marked, durable=True)
         self.refs.restash(self.moved)
         if updates:
             self._switch(target, updates, action)

@@ -17,7 +17,7 @@ UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 class Note:
     def __init__(self, path: str, data: bytes) -> None:
-        self.path, self.name = path, layout.name_of(path)
+        self.path, self.name, self.data = path, layout.name_of(path), data
         outline = identity.outline(path, data)
         if not outline.header:  # it is unclosed, or not UTF-8: its lines may still say whose it is
             text = data.decode(errors="replace")

@@ -64,7 +64,7 @@ class Traces:
         """The titles and texts, by which a quotation is known."""
         said = [(note.body, MIN_TEXT_BYTES) for note in self.notes]
         said += [(note.title, MIN_TITLE_BYTES) for note in self.notes]
-        tidied = ((" ".join(text.split()).rstrip("….。"), least) for text, least in said)
+        tidied = ((" ".join(text.casefold().split()).rstrip("….。"), least) for text, least in said)
         return {text for text, least in tidied if len(text.encode()) >= least}
 
     def scrub(self, note: Note, data: bytes) -> bytes:
@@ -80,7 +80,7 @@ class Traces:
         return _LINK.sub(self._unlink, data) if self._labels else data
 
     def quoted_in(self, data: bytes) -> bool:
-        text = " ".join(data.decode(errors="replace").split())
+        text = " ".join(data.decode(errors="replace").casefold().split())
         return any(phrase in text for phrase in self.phrases)
 
     def message(self, step: Step, text: str) -> str:
