@@ -270,3 +270,11 @@ def test_archive_records_why_and_can_be_repeated(store, plan):
     before = state_of(store.root)
     cli("archive", "plan")
     assert state_of(store.root) == before and store.list() == []
+
+
+def test_edit_opens_a_broken_file_only_for_its_user(store, retype):
+    commit_files(store.root, {PLAN: memory_file("Plan", user="ann", description='"a "b" c"')})
+    retype(('"b"', "b"))
+    for user in ("bob", ""):
+        assert "another user's" in cli("edit", "plan", env={"MEMTOOL_USER": user}, status=1).stderr
+    assert cli_json("edit", "plan", env={"MEMTOOL_USER": "Ann"})["text"] == "Plan"

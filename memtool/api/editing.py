@@ -180,12 +180,20 @@ class Editing(Writing):
 
     def _locate(self, ref: str) -> tuple[str, str]:
         """The store and path of a memory, or of a file that needs repair to be one."""
+        from memtool.sharing.notes import Note
+        from memtool.store import validation
+
         try:
             memory = self._find(ref)
         except MemtoolError as error:
+            if not layout.is_memory(error.path):
+                raise
             for store, repo in self._repos().items():
-                if layout.is_memory(error.path) and (repo.root / error.path).exists():
-                    return store, error.path
+                if isinstance(data := validation.read_working(repo, error.path), bytes):
+                    if Note(error.path, data).visible_to(self._reader):
+                        return store, error.path
+                    fix = "its owner can repair it, with `memtool edit` and their --user"
+                    raise MemtoolError("this file is another user's", fix, error.path) from None
             raise
         return memory.store, memory.path
 
