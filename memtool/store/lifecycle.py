@@ -83,7 +83,6 @@ def amend(
     data = tx.read(memory.path)
     if data is None:
         raise MemtoolError("this memory's file is gone", "run `memtool commit`", memory.path)
-    document.parse(memory.path, data)
     place = {name: changes[name] for name in ("project", "status") if name in changes}
     return refile(tx, memory._replace(**place), revised(memory, data, changes, text))
 
