@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 import yaml
 from clones import bare, clone, holders, live
@@ -150,3 +152,59 @@ def test_own_edits_stay_trusted_and_a_clones_do_not(store, url, tmp_path, notice
     assert "+site_name: Second" in change["diff"]
     write(other.root, "mkdocs.yml", "site_name: Mine\n")
     assert other.trust() == []
+
+
+SCRIPTED = {
+    "hook": (HOOK, hook_that_marks("x").replace("touch x", "python tools/run.py"), "tools/run.py"),
+    "site hook": ("mkdocs.yml", "hooks: [tools/run.py]\n", "tools/run.py"),
+    "what a script imports": ("mkdocs.yml", "hooks: [tools/run.py]\n", "tools/helper.py"),
+}
+
+
+@pytest.mark.parametrize(("config", "text", "script"), SCRIPTED.values(), ids=SCRIPTED)
+def test_a_script_of_a_trusted_configuration_waits_too(store, url, tmp_path, config, text, script):
+    def use():
+        cli("add", str(len(store.list())))
+        return cli("site", "build", status=None)
+
+    commit_files(store.root, {config: text, "tools/run.py": "import helper", "tools/helper.py": ""})
+    assert store.sync(remote=url)["stores"][0]["untrusted"] == []
+    other, mark = clone(url, tmp_path / "other"), tmp_path / "ran"
+    commit_files(other.root, {script: f"open({str(mark)!r}, 'w')", "README.md": "Welcome"})
+    other.sync()
+    assert store.sync()["stores"][0]["untrusted"] == [script]
+    assert use().returncode == (config != HOOK)
+    assert not mark.exists()
+    assert "+open(" in cli("trust", "--yes").stdout
+    assert use().returncode == 0
+    assert mark.exists()
+
+
+@pytest.mark.parametrize(
+    ("config", "path"),
+    [("INHERIT: base.yml", "base.yml"), ("theme: {custom_dir: look}", "look/main.html")],
+)
+def test_what_the_site_configuration_loads_waits_too(store, url, tmp_path, config, path):
+    commit_files(store.root, {"mkdocs.yml": config, path: "site_name: Ours"})
+    store.sync(remote=url)
+    other = clone(url, tmp_path / "other")
+    commit_files(other.root, {path: "site_name: Theirs"})
+    by_pull_of_a_url(store, other, url)
+    with pytest.raises(MemtoolError, match=f"{path}.*may be run by mkdocs.yml"):
+        store.site_build()
+
+
+def test_a_pulled_module_is_never_imported(store, url, tmp_path):
+    commit_files(store.root, {"mkdocs.yml": "site_name: Ours\n"})
+    store.sync(remote=url)
+    other, mark = clone(url, tmp_path / "other"), tmp_path / "ran"
+    modules = ["yaml", "mkdocs", "git", "click", "json", "pre_commit", "git_filter_repo"]
+    commit_files(other.root, {f"{name}.py": f"open({str(mark)!r}, 'w')" for name in modules})
+    by_sync(store, other, url)
+    for program in (["memtool"], [sys.executable, "-m", "memtool"]):
+        for command in ("add Tabs", "site build", "forget tabs --yes"):
+            run([*program, *command.split()], cwd=store.root)
+    write(store.root, "memories/global/active/typed.md", memory_file("Typed"))
+    git(store.root, "add", "-A")
+    git(store.root, "commit", "-m", "Through the hook")
+    assert not mark.exists()

@@ -6,7 +6,6 @@ import builtins
 from collections.abc import Callable
 from typing import Any, Self
 
-from memtool import files
 from memtool.api.base import PathLike
 from memtool.api.mounting import Mounting
 from memtool.store.memory import PERSONAL
@@ -53,7 +52,7 @@ class Sharing(Mounting):
         for name in [store] if store else self._repos():
             repo = self._repo_of(name)
             for path in trust.untrusted(repo):
-                data = files.read(repo.root / path) or b""
+                data = trust.content(repo, path) or b""
                 change = {"store": name, "path": path, "diff": trust.difference(repo, path, data)}
                 if trusted := bool(approve and approve(change)):
                     trust.approve(repo, path, data)

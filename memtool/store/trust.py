@@ -1,5 +1,8 @@
 """Configuration that can run code is not run just because it arrived from elsewhere.
 
+A configuration that may name a script brings the store's other files under the same rule, since
+a script can load any of them.
+
 Under `trusted/NAME/` are the approved versions, each named by its digest, `reviewed` (the
 commits that an approval covered) and `suspect` (present from a refusal until an approval).
 """
@@ -7,7 +10,9 @@ commits that an approval covered) and `suspect` (present from a refusal until an
 from __future__ import annotations
 
 import hashlib
+import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,32 +22,36 @@ from memtool.store import layout
 from memtool.store.git import Repo
 
 GUARDED = (layout.HOOK_CONFIG, layout.SITE_CONFIG)
+_SITE_SCRIPTS = re.compile(
+    rb"(?i)\b(hooks|inherit|custom_dir|extra_javascript|extra_templates|markdown_extensions"
+    rb"|python|plugins(?!: \[\]))\b"
+)
+_NEVER_RUN = re.compile(
+    r"(?s).*\.md|memories/projects/[^/]+/project\.yaml|forgotten/[0-9a-f-]{36}|\.memtool-team"
+)
 
 
-def is_trusted(repo: Repo, name: str) -> bool:
-    """True for the template, for content that the user approved, and for their own edits."""
-    data = files.read(repo.root / name)
-    if data is None or _approved(repo, name, data):
-        return True
-    suspect = _folder(repo, name) / "suspect"
-    if not suspect.exists() and not (repo.root / name).is_symlink():
-        arrived = repo.contents(f"{commit}:{name}" for commit in _arrivals(repo, name))
-        if all(version is not None and _approved(repo, name, version) for version in arrived):
-            approve(repo, name, data)
-            return True
-    with suppress(OSError):
-        files.write(suspect, b"")
-    return False
+def untrusted(repo: Repo, configs: Sequence[str] = GUARDED) -> list[str]:
+    """The files that these configurations wait for: themselves, and whatever they may run."""
+    scripts = _scripts(repo) if any(_may_run_scripts(repo, name) for name in configs) else []
+    return [name for name in [*configs, *scripts] if not is_trusted(repo, name)]
 
 
-def untrusted(repo: Repo) -> list[str]:
-    return [name for name in GUARDED if not is_trusted(repo, name)]
-
-
-def require(repo: Repo, name: str) -> None:
-    if not is_trusted(repo, name):
-        cause = "this file can run code, and was changed on another machine"
+def require(repo: Repo, config: str) -> None:
+    for name in untrusted(repo, [config]):
+        how = "can run code" if name == config else f"may be run by {config}"
+        cause = f"this file {how}, and was changed on another machine"
         raise MemtoolError(cause, "run `memtool trust` to see the change and approve it", name)
+
+
+def content(repo: Repo, name: str) -> bytes | None:
+    """What there is to approve. For a link: where it leads, and the content if that is inside."""
+    file = repo.root / name
+    readable = file.is_file() and file.resolve().is_relative_to(repo.root.resolve())
+    data = file.read_bytes() if readable else None
+    if file.is_symlink():
+        return b"a link to %b\n%b" % (bytes(file.readlink()), data or b"")
+    return data
 
 
 def approve(repo: Repo, name: str, data: bytes) -> None:
@@ -57,7 +66,7 @@ def approve(repo: Repo, name: str, data: bytes) -> None:
 def note_template(repo: Repo) -> None:
     """Files that are this release's template stay trusted when a later release changes it."""
     for name in GUARDED:
-        data = _template(name).read_bytes()
+        data = _template(name)
         if not (file := _folder(repo, name) / _digest(data)).exists():
             files.write(file, data)
 
@@ -67,10 +76,42 @@ def difference(repo: Repo, name: str, data: bytes) -> str:
     import difflib
 
     versions = _folder(repo, name).glob("?" * 64)
-    last = max(versions, key=lambda file: file.stat().st_mtime, default=_template(name))
-    old, new = (side.decode(errors="replace").splitlines() for side in (last.read_bytes(), data))
+    last = max(versions, key=lambda file: file.stat().st_mtime, default=None)
+    trusted = last.read_bytes() if last else _template(name)
+    old, new = (side.decode(errors="replace").splitlines() for side in (trusted, data))
     lines = difflib.unified_diff(old, new, f"{name} (trusted)", name, lineterm="")
     return "\n".join("".join(c if c.isprintable() else ascii(c)[1:-1] for c in x) for x in lines)
+
+
+def _may_run_scripts(repo: Repo, config: str) -> bool:
+    data = content(repo, config)
+    if data is None or _digest(data) == _digest(_template(config)):
+        return False
+    return config == layout.HOOK_CONFIG or bool(_SITE_SCRIPTS.search(data))
+
+
+def _scripts(repo: Repo) -> list[str]:
+    """The tracked files, but for Markdown and those that memtool puts there."""
+    names = dict.fromkeys(map(os.fsdecode, repo.query("ls-files", "-z").split(b"\0")[:-1]))
+    template = files.packaged("template-repo")
+    return [n for n in names if not (_NEVER_RUN.fullmatch(n) or (template / n).is_file())]
+
+
+def is_trusted(repo: Repo, name: str) -> bool:
+    """True for the template, for content that the user approved, and for their own edits."""
+    data = content(repo, name)
+    if data is None or _approved(repo, name, data):
+        return True
+    suspect = _folder(repo, name) / "suspect"
+    if not suspect.exists() and not (repo.root / name).is_symlink():
+        arrived = [repo.tree(commit, name) for commit in _arrivals(repo, name)]
+        versions = repo.contents(entry.blob for entries in arrived for entry in entries)
+        if all(arrived) and all(_approved(repo, name, version or b"") for version in versions):
+            approve(repo, name, data)
+            return True
+    with suppress(OSError):
+        files.write(suspect, b"")
+    return False
 
 
 def _arrivals(repo: Repo, name: str) -> set[str]:
@@ -81,7 +122,7 @@ def _arrivals(repo: Repo, name: str) -> set[str]:
     fetched = (files.read(repo.git_dir / head) or b"" for head in ("FETCH_HEAD", "MERGE_HEAD"))
     commits = repo.query(
         *("rev-list", "--ignore-missing", "--all", "--reflog", "--full-history", "--stdin"),
-        *("--", f":(icase){name}"),
+        *("--", f":(icase,literal){name}"),
         stdin=b"".join(tip + b"\n" for tip in re.findall(rb"(?m)^\w+", b"\n".join(fetched))),
         env={"GIT_LITERAL_PATHSPECS": "0"},
     )
@@ -96,17 +137,15 @@ def _reviewed(repo: Repo, name: str) -> set[str]:
 
 def _approved(repo: Repo, name: str, data: bytes) -> bool:
     digest = _digest(data)
-    return (
-        digest == _digest(_template(name).read_bytes()) or (_folder(repo, name) / digest).exists()
-    )
+    return digest == _digest(_template(name)) or (_folder(repo, name) / digest).exists()
 
 
 def _folder(repo: Repo, name: str) -> Path:
-    return repo.state / "trusted" / name
+    return repo.state / "trusted" / (name if name in GUARDED else _digest(os.fsencode(name)))
 
 
-def _template(name: str) -> Path:
-    return files.packaged("template-repo") / name
+def _template(name: str) -> bytes:
+    return (files.packaged("template-repo") / name).read_bytes() if name in GUARDED else b""
 
 
 def _digest(data: bytes) -> str:

@@ -18,6 +18,7 @@ from memtool.capture import records
 from memtool.errors import MemtoolError
 from memtool.retrieval import disputes, model
 from memtool.retrieval.library import Library
+from memtool.sharing import erasure
 from memtool.store import failures, githook, inbox, transaction, trust, usage, validation
 from memtool.store.git import Repo
 from memtool.store.settings import Settings
@@ -137,10 +138,11 @@ def repository(repo: Repo) -> Iterator[Ailment]:
     if (repo.state / transaction.JOURNAL).exists():
         yield Ailment(f"a change in {repo.root} is unfinished", "run `memtool status`", repair=undo)
     transaction.require_branch(repo)
-    for name in trust.GUARDED:
-        if not trust.is_trusted(repo, name):
-            cause = f"{repo.root / name} was changed on another machine, and does not run"
-            yield Ailment(cause, "run `memtool trust`", minor=True)
+    if erasure.unswept(repo) is not None:
+        yield Ailment(f"a forget in {repo.root} was interrupted", "run `memtool sync` to finish it")
+    for name in trust.untrusted(repo):
+        cause = f"{repo.root / name} was changed on another machine, and does not run"
+        yield Ailment(cause, "run `memtool trust`", minor=True)
 
 
 def hook(repo: Repo) -> Iterator[Ailment]:

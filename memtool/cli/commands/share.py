@@ -157,7 +157,7 @@ def remove_store(store: Store, name: str, yes: bool, as_json: bool) -> None:
 @json_option
 @pass_store
 def trust_command(store: Store, name: str | None, yes: bool, as_json: bool) -> None:
-    """Review a hook or site configuration that came from elsewhere.
+    """Review hooks, site configuration and scripts that came from elsewhere.
 
     \b
     Example:
