@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 
-import Stemmer
+import snowballstemmer
 
 # Letters past U+07FF count as unspaced: the CJK ranges would take milliseconds to compile.
 _SPACED = r"(?:(?=[\0-\u07ff])\w)+"
@@ -76,4 +76,5 @@ def _terms(word: str, telling: bool) -> tuple[str, ...]:
     joined = [re.sub(r"[\W_]", "", name).lower() for name in names]
     found = (t[:_LONGEST] for t in dict.fromkeys([*parts, *joined]) if t)
     kept = [term for term in found if not (telling and term in _FUNCTION_WORDS)]
-    return tuple(Stemmer.Stemmer("english", 0).stemWords(kept))  # one cannot be shared by threads
+    stemmer = snowballstemmer.stemmer("english")  # one cannot be shared by threads
+    return tuple(stemmer.stemWords(kept))
