@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from support import cli_json, commit_files, git, make_repo, state_of, texts, write
+from support import cli, cli_json, commit_files, git, make_repo, state_of, texts, write
 
 from memtool import Store
 
@@ -95,3 +95,18 @@ def test_another_clone_is_the_same_source_and_another_repository_is_not(store, h
     write(home, "clone/adr/0001-a.md", "# Host\n\nIn the cloud.")
     report = cli_json("import", "clone", "--global")
     assert (len(report["added"]), len(report["updated"])) == (0, 1)
+
+
+def test_what_was_forgotten_does_not_return(store, home, rules):
+    note = write(home, "n/plan.md", "Ship in May.")
+    erased = [store.import_path(path).added[0] for path in (rules, note)]
+    export = write(home, "all.jsonl", cli("export").stdout)
+    for memory in erased:
+        store.forget(memory.id)
+    note.write_text("Ship in May, or June.")
+    before = state_of(store.root)
+    for path, count in ((rules, 1), (note, 1), (export, 2)):
+        assert ["forget" in r.reason for r in store.import_path(path).skipped] == [True] * count
+    assert state_of(store.root) == before
+    rules.write_text(RULES + "- Squash every merge\n")
+    assert texts(store.import_path(rules).added) == ["Build: Squash every merge"]

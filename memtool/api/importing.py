@@ -13,6 +13,7 @@ from memtool.store.memory import PERSONAL
 
 if TYPE_CHECKING:
     from memtool.importers.export import Exported
+    from memtool.importers.holdings import Holdings
     from memtool.importers.note import Note
     from memtool.importers.report import Report
     from memtool.importers.survey import Survey
@@ -50,8 +51,11 @@ class Importing(Writing):
                 writer._merge(tx, read.notes, survey, project)
             if (changed := [*report.added, *report.updated]) and not dry_run:
                 title = f"{len(changed)} from {survey.path.name}"
-                actor = self.actor or self.user or self._git_email or "user"
-                details = {"source": survey.path.name, "session": self.session, "actor": actor}
+                details = {
+                    "source": survey.path.name,
+                    "session": self.session,
+                    "actor": self._author,
+                }
                 tx.commit(Message("import", title, [m.id for m in changed], (), **details))
         return report
 
@@ -68,7 +72,6 @@ class Importing(Writing):
         return self if borrowed else self._replace(cwd=owner)
 
     def _merge(self, tx: Transaction, notes: list[Note], survey: Survey, named: str | None) -> None:
-        from memtool.importers import holdings
         from memtool.importers.merge import Merge
 
         store, root = survey.report.store, self._checkout().root
@@ -80,14 +83,14 @@ class Importing(Writing):
             if survey.checkout.name and root == survey.root
             else None,
         }
-        held = self._read(lambda library: holdings.read(library, store, project))
+        held = self._holdings(store, project)
         merge = Merge(tx, held, self._stamped(fields), survey.origin, survey.report)
         merge.run(notes, self.progress)
 
     def _restore(self, tx: Transaction, exported: list[Exported], report: Report) -> None:
-        from memtool.importers import export, holdings
+        from memtool.importers import export
 
-        held = self._read(lambda library: holdings.read(library, report.store, None))
+        held = self._holdings(report.store, None)
         for done, entry in enumerate(exported, 1):
             self.progress("Importing", done, len(exported))
             with report.skipping(entry.label, entry.line):
@@ -95,3 +98,10 @@ class Importing(Writing):
                     report.added.append(memory._replace(store=report.store))
                 else:
                     report.unchanged += 1
+
+    def _holdings(self, store: str, project: str | None) -> Holdings:
+        from memtool.importers import holdings
+        from memtool.sharing import tombstones
+
+        forgotten = tombstones.read(self._repo_of(store), "HEAD")
+        return self._read(lambda library: holdings.read(library, store, project, forgotten))

@@ -138,9 +138,14 @@ class Writing(Reading):
     def _message(self, action: str, memory: Memory, **details: Any) -> Message:
         from memtool.store.transaction import Message
 
-        actor = self.actor or self.user or self._git_email or "user"
         session = self.session or (memory.session if action in ("add", "supersede") else None)
-        return Message(action, memory.title, [memory.id], session=session, actor=actor, **details)
+        details |= {"session": session, "actor": self._author}
+        return Message(action, memory.title, [memory.id], **details)
+
+    @property
+    def _author(self) -> str:
+        """Who a commit names as its actor."""
+        return self.actor or self._reader or "user"
 
 
 def _repeat(library: Library, text: str, fields: Mapping[str, Any]) -> Memory | None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from memtool import files
 from memtool.errors import MemtoolError
-from memtool.importers.holdings import Holdings
+from memtool.importers.holdings import ERASED, Holdings
 from memtool.importers.report import Report
 from memtool.store import document, layout, schema
 from memtool.store.memory import Memory
@@ -53,6 +53,8 @@ def restore(tx: Transaction, exported: Exported, held: Holdings) -> Memory | Non
     memory = document.parse(path, data)
     if memory.id in held.ids:
         return None
+    if memory.id in held.forgotten:
+        raise MemtoolError(ERASED)
 
     def taken(path: str) -> bool:
         return tx.exists(path) or path in held.paths

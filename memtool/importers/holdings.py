@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import re
+import uuid
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from memtool.retrieval.library import Library
 from memtool.store.memory import PERSONAL, Memory
 
+ERASED = "it was erased with `memtool forget`"
+MARK = 12  # the digits of a UUID's last group
 _KEY_LINE = re.compile(rb"""(?m)^import_key: *["']?([0-9a-f]{12})-([0-9a-f]{16})-([a-z]+)""")
 
 
@@ -21,6 +25,13 @@ class Key(NamedTuple):
     origin: str
     content: str
     status: str
+
+    def mark(self, *, whole_file: bool) -> str:
+        """How the memory's id ends. Only the id outlasts `forget`, so this is what tells of it."""
+        return self.origin if whole_file else self.content[:MARK]
+
+    def new_id(self, *, whole_file: bool) -> str:
+        return str(uuid.uuid4())[:-MARK] + self.mark(whole_file=whole_file)
 
 
 class Earlier(NamedTuple):
@@ -37,9 +48,10 @@ class Holdings(NamedTuple):
     paths: set[str]
     earlier: list[Earlier]
     visible: list[Memory]
+    forgotten: set[str]
 
 
-def read(library: Library, store: str, project: str | None) -> Holdings:
+def read(library: Library, store: str, project: str | None, forgotten: Iterable[str]) -> Holdings:
     whole = library.everything().within(any_user=True, any_session=True)
     _, snapshot, scope = whole.view(store)
     rows = snapshot.query("row, blob, id, path", scope).fetchall()
@@ -55,4 +67,5 @@ def read(library: Library, store: str, project: str | None) -> Holdings:
         paths={row[3] for row in rows} | set(snapshot.meta.problems),
         earlier=[Earlier(keys[row], m) for row, m in snapshot.at_rows(list(keys)).items()],
         visible=readers.within(project=project, live=False).select(),
+        forgotten=set(forgotten),
     )

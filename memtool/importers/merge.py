@@ -13,7 +13,7 @@ from typing import Any
 
 from memtool.errors import MemtoolError
 from memtool.importers import links
-from memtool.importers.holdings import Earlier, Holdings, Key
+from memtool.importers.holdings import ERASED, MARK, Earlier, Holdings, Key
 from memtool.importers.note import Note
 from memtool.importers.report import Report
 from memtool.retrieval.results import Progress
@@ -48,11 +48,14 @@ class Merge:
         matches = self._match(keys)
         claimed = {earlier.memory.id for earlier in matches.values()}
         stored = {_wording(m.text, m.paths): m for m in self._held.visible if m.id not in claimed}
+        erased = {memory_id[-MARK:] for memory_id in self._held.forgotten}
         for done, (note, key) in enumerate(keys.items(), 1):
             progress("Importing", done, len(keys))
             with self._report.skipping(note.source.label, note.line):
                 if note in matches:
                     self._follow(note, key, matches[note])
+                elif key.mark(whole_file=not note.line) in erased:
+                    raise MemtoolError(ERASED)
                 elif same := stored.get(_wording(note.text, note.paths)):
                     raise MemtoolError(f"already stored as {same.short_id}")
                 else:
@@ -75,7 +78,7 @@ class Merge:
         for note in notes:
             content = self._content(note.title, note.text, note.paths)
             if (first := firsts.setdefault(content, note)) is note:
-                origin = self._hash(self._origin(note.source.file), bool(note.line))[:12]
+                origin = self._hash(self._origin(note.source.file), bool(note.line))[:MARK]
                 keys[note] = Key(origin, content, note.status)
             else:
                 repeats[note] = first
@@ -102,6 +105,7 @@ class Merge:
         if not note.paths:
             fields.pop("verified_at", None)
         fields |= {"source": secrets.mask(note.source.label), "import_key": "-".join(key)}
+        fields["id"] = key.new_id(whole_file=not note.line)
         memory = lifecycle.create(self._tx, note.text, fields, self._held.paths.__contains__)
         self._memories[note] = memory._replace(store=self._report.store)
         self._added.add(note)
