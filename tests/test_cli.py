@@ -1,10 +1,11 @@
 import os
 import pty
 import subprocess
+import sys
 
 import click
 import pytest
-from support import cli, run
+from support import cli, cli_json, commit_files, git, memory_file, run, state_of, write
 
 from memtool.cli.app import app
 
@@ -39,3 +40,35 @@ def test_colour_on_a_terminal_unless_declined(store, no_color):
     shown = os.read(ours, 1000)
     assert b"Text" in shown
     assert (b"\x1b[" in shown) != bool(no_color)
+
+
+@pytest.mark.parametrize("command", ["add", "add Text --tags", "search", "list --user"])
+def test_an_argument_that_is_not_text_is_refused(store, command):
+    before = state_of(store.root)
+    assert "not UTF-8" in cli(*command.split(), os.fsdecode(b"caf\xe9"), status=1).stderr
+    assert state_of(store.root) == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_file_name_that_is_not_text_is_named(store):
+    path = os.fsdecode(b"memories/global/active/caf\xe9.md")
+    write(store.root, path, memory_file("Text"))
+    assert "name is not UTF-8" in cli("validate", status=1).stderr
+    commit_files(store.root, {})
+    assert "name is not UTF-8" in cli("list").stderr
+    git(store.root, "mv", path, "memories/global/active/cafe.md")
+    git(store.root, "commit", "-qm", "Rename")
+    assert store.show("cafe").text == "Text"
+
+
+def test_search_takes_an_unquoted_exclusion(store):
+    kept = store.add("Retry on the queue", tags="jobs")
+    store.add("Retry on kafka", tags="jobs")
+    found = cli_json("search", "retry", "-kafka", "tag:#jobs", "-k5")
+    assert [hit["id"] for hit in found] == [kept.id]
+    cli("search", "retry", "-json", status=2)
+
+
+def test_a_damaged_journal_names_the_fix(store):
+    journal = write(store.root, ".git/memtool/journal.json", "junk")
+    assert str(journal) in cli("add", "Text", status=1).stderr

@@ -25,8 +25,24 @@ TAIL = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"  # made up, and joined here so tha
         ("Authorization: Bearer {}", TAIL),
         ("card {}", "4111 1111 1111 1111"),
         ("卡号{}", "4111111111111111"),
+        ("**Password:** {}", "Xk29fjs0"),
+        ("**密码**：{}", "Xk29fjs0"),
+        ("root 的密码已重置为{}", "Xk29fjs0"),
+        ("The admin password was changed to {}", "Xk29fjs0"),
+        ("my password is {}", "$uperS3cret!"),
+        ("DB_PASS={}", "Xk29fjs0"),
+        ("<password>{}</password>", "Xk29fjs0"),
+        ("mysql -u root -p{} shop", "Xk29fjs0"),
+        ("curl -u admin:{} https://example.com", "Xk29fjs0"),
+        ("CREATE USER app IDENTIFIED BY '{}';", "Xk29fjs0"),
+        ("AWS_SECRET_ACCESS_KEY={}", "/" + TAIL),
+        ("the API key for staging is {}", TAIL),
+        ("authorization: token {}", TAIL),
+        ("https://{}@example.com/a/b", TAIL),
+        ("https://discord.com/api/webhooks/1234/{}", TAIL),
+        ("use {}", "gsk_" + TAIL),
     ],
-    ids=range(16),
+    ids=range(32),
 )
 def test_secrets_are_found(template, secret):
     masked = secrets.mask(template.format(secret))
@@ -51,6 +67,13 @@ def test_secrets_are_found(template, secret):
         "Order 4111111111111112, trace 1700000000000000, id 3f9a1c2e-4111-1111-1111-111111111111",
         "def login(user: str, password: str) -> None",
         "pwd: /home/app",
+        "The password is URL-encoded, and password = hashedPassword",
+        "密码为 Keycloak 管理",
+        "secret: payments-db-credentials-v2, private key: keys/deploy_ed25519.pem",
+        "api_key = settings.OPENAI_API_KEY_V2",
+        "Bearer YOUR_ACCESS_TOKEN_GOES_HERE",
+        "redis://user:pass@host",
+        "mysql -p shop; docker run -p 8080:8080 -u 1000:1000 app",
     ],
 )
 def test_harmless_text_passes(text):
@@ -80,3 +103,21 @@ def test_the_override_lasts(store):
     assert store.validate() == []
     assert "4242" not in memory.path + git(store.root, "log", "-1")
     assert store.supersede(memory.id, "Use the sandbox wallet").supersedes == [memory.id]
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        ("show", 1),
+        ("list --since", 1),
+        ("add Text --type", 2),
+        ("config language", 1),
+        ("config retrieval.top_k", 1),
+        ("config capture.api_key_env", 1),
+    ],
+)
+def test_no_error_echoes_a_secret(store, command, status):
+    before = state_of(store.root)
+    done = cli(*command.split(), "AIza" + TAIL[:35], "--json", status=status)
+    assert TAIL[:12].lower() not in done.stderr.lower()
+    assert (done.stdout, state_of(store.root)) == ("", before)

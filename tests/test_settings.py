@@ -60,3 +60,8 @@ def test_importance_default_reaches_files_that_name_none(store):
     store.list()
     store.config("importance_default", "low")
     assert [memory.importance for memory in store.list(importance="low")] == ["low"]
+
+
+def test_a_pasted_no_break_space_is_a_space(store):
+    (store.root / "config.local.yaml").write_bytes("retrieval:\n  top_k:\xa07\n".encode())
+    assert store.config("retrieval.top_k") == 7

@@ -110,7 +110,7 @@ class Reading(Base):
 def _newest(library: Library, limit: int | None) -> list[Memory]:
     from memtool.store import dates
 
-    memories = library.select(f"ORDER BY updated DESC, row DESC LIMIT {int(limit or -1)}")
+    memories = library.select(f"ORDER BY updated DESC, row DESC LIMIT {min(limit or -1, 2**62):d}")
     if len(library.views) > 1:
         memories.sort(key=lambda memory: -dates.timestamp(memory.updated))
     return memories[:limit]

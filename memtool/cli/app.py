@@ -72,6 +72,14 @@ class App(click.Group):
         command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            if (masked := _masked(error.format_message())) != error.format_message():
+                raise click.UsageError(masked, error.ctx) from None
+            raise
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for job, names in JOBS.items():
             commands = {name: self.get_command(ctx, name) for name in names}
@@ -96,6 +104,23 @@ def app(ctx: click.Context, /, **options: Any) -> None:
       memtool inject "the payment webhook failed, should we retry?"
     """
     ctx.obj = options
+    if ctx.invoked_subcommand != "run":  # whose arguments are another program's
+        _refuse_undecodable(sys.argv[1:])
+
+
+def _refuse_undecodable(args: list[str]) -> None:
+    """Only the name of a file that exists may be bytes which are not text."""
+    for number, arg in enumerate(args, 1):
+        if arg.encode(errors="replace").decode() != arg and not os.path.exists(arg):
+            fix = "set the terminal to UTF-8, or set LANG to the encoding that it has"
+            raise MemtoolError(f"argument {number} is not UTF-8", fix)
+
+
+def _masked(message: str) -> str:
+    """An error may quote what was typed, which may be a secret."""
+    from memtool.store import secrets
+
+    return secrets.mask(message)
 
 
 def run() -> None:
@@ -107,11 +132,12 @@ def run() -> None:
     try:
         app(prog_name="memtool")
     except MemtoolError as error:
-        output.say(str(error))
+        output.say(_masked(str(error)))
         sys.exit(1)
     except OSError as error:
         fix = "check the path, its permissions and the free space, then run it again"
-        output.say(str(MemtoolError(error.strerror or str(error), fix, str(error.filename or ""))))
+        failure = MemtoolError(error.strerror or str(error), fix, str(error.filename or ""))
+        output.say(_masked(str(failure)))
         sys.exit(1)
     finally:
         gc.freeze()  # the system reclaims memory faster than a last collection does

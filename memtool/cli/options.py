@@ -36,13 +36,14 @@ class TextCommand(click.Command):
         texts = [
             arg
             for before, arg in zip(["", *args], args, strict=False)
-            if arg.startswith("-")
-            and len(arg.partition("=")[0].split()) > 1
-            and before not in valued
+            if arg.startswith("-") and self.is_text(arg) and before not in valued
         ]
         if texts and "--" not in args:
             args = [*(arg for arg in args if arg not in texts), "--", *texts]
         return super().parse_args(ctx, args)
+
+    def is_text(self, arg: str) -> bool:
+        return len(arg.partition("=")[0].split()) > 1
 
 
 def stack(*decorators: Callable[[Function], Function]) -> Callable[[Function], Function]:

@@ -47,7 +47,7 @@ def parse(query: str, filters: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
                     f"`{name}` cannot be {min(unknown)}", f"use {', '.join(allowed)}"
                 )
         elif name == "tag":
-            scope["tags"] = values
+            scope["tags"] = [value.removeprefix("#") for value in values]
         else:
             scope[name] = moment(", ".join(values), end_of_day=name == "until")
     return text, scope | ({"live": False} if "statuses" in scope else {})

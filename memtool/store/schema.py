@@ -15,7 +15,7 @@ import jsonschema
 
 from memtool import files
 from memtool.errors import MemtoolError
-from memtool.store import dates
+from memtool.store import dates, secrets
 from memtool.store.yamltext import Key, Parsed
 
 Schema = dict[str, Any]
@@ -23,7 +23,12 @@ Schema = dict[str, Any]
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "y", "1", "是"), True) | dict.fromkeys(
     ("false", "no", "off", "n", "0", "否"), False
 )
-_KINDS = {"array": "a list", "object": "a group of settings", "string": "one line of text"}
+_KINDS = {
+    "array": "a list",
+    "integer": "a whole number",
+    "object": "a group of settings",
+    "string": "one line of text",
+}
 _EXAMPLES = {"status": "active", "created": "2026-03-02"}
 
 
@@ -53,6 +58,8 @@ def check(parsed: Parsed, name: str) -> dict[str, Any]:
         elif error.validator == "type":
             cause = f"`{label}` must be {_KINDS.get(str(rule), rule)}"
             fix = "correct it, or put it in quotes if it is text"
+        elif error.validator == "pattern":
+            cause, fix = f"`{label}` has the wrong form", f"make it match {rule}"
         else:
             cause, fix = f"`{label}` is out of range", f"keep to {error.validator} {rule}"
         raise MemtoolError(cause, fix, parsed.path, _line(parsed, key))
@@ -128,7 +135,7 @@ def _convert(name: str, value: Any, schema: Schema) -> Any:
     if not isinstance(value, str):
         return value
     value = value.strip()
-    if "enum" in schema:
+    if value.lower() in schema.get("enum", ()):
         return value.lower()
     if kind == "boolean":
         if value.lower() not in _BOOLEANS:
@@ -164,7 +171,7 @@ def _fix(schema: Schema) -> str:
 
 
 def _brief(value: object) -> str:
-    return f"`{str(value)[:40]}`"
+    return f"`{secrets.mask(str(value))[:40]}`"
 
 
 def _line(parsed: Parsed, key: Key) -> int:

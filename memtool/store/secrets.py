@@ -17,21 +17,48 @@ class Finding(NamedTuple):
     end: int
 
 
+# A variable, a path, a call, a placeholder, or the name of an algorithm or a password manager.
+_POINTER = re.compile(
+    r"[<{%*~\[(]|\$[{(]|\$\w+$|/[a-z0-9._/-]*$|\w+://|[A-Z]+(_[A-Z0-9]+)+$|[\w.]+[(\[]"
+    r"|[A-Za-z_]+([./][A-Za-z_-]+)+$|\d\d?[-~]\d\d$"
+    r"|(?i:x{3,}|your|example|sha-?\d|argon2|pbkdf2|base64|aes-?(\d|gcm|cbc)|[hre]s256|1password"
+    r"|bitwarden|keycloak|keychain|keepass|lastpass|secretstr$"
+    r"|(min|max)?\d+-?(char|digit|bit|byte|day|hour|min))|(hashed|user|new|old|raw|db)Password$"
+)
+_WORDS = re.compile(r"([A-Z]+(?=-)|[A-Za-z][a-z]*)([-_'][a-z]+)*")
+_NOT_A_PASSWORD = re.compile(
+    r"(?i)required|optional|hashed|string|secret|pass(word|wd)?|token|bcrypt|scrypt|stored"
+    r"|none|null"
+)
+
+
 def _is_value(text: str) -> bool:
     """Whether what follows `password:` is the thing itself, not prose or a pointer to it."""
-    pointer = re.match(
-        r"[$<{%*/~\[(]|\w+://|[A-Z]+(_[A-Z0-9]+)+$|[\w.]+[(\[]|[A-Za-z_]+([./][A-Za-z_-]+)+$"
-        r"|(?i:x{3,}|your|example|sha-?\d|argon2|pbkdf2|base64|aes-?\d|[hre]s256|1password"
-        r"|\d+-?(char|digit|bit|byte|day|hour|min))",
-        text,
-    )
-    return not pointer and not re.fullmatch(r"[A-Za-z][a-z]*([-_'][a-z]+)*", text)
+    return not (_POINTER.match(text) or _WORDS.fullmatch(text))
 
 
 def _is_password(text: str) -> bool:
     """After an explicit `password=`, a plain word counts too."""
-    prose = r"(?i)required|optional|hashed|string|secret|password|bcrypt|scrypt|stored|none|null"
-    return _is_value(text) or (text.isalpha() and not re.fullmatch(prose, text))
+    word = text.isalpha() and not (_NOT_A_PASSWORD.fullmatch(text) or _POINTER.match(text))
+    return word or _is_value(text)
+
+
+def _is_mixed(text: str) -> bool:
+    """Where prose is likelier than a password, it takes both letters and digits."""
+    letters_and_digits = re.search(r"[A-Za-z]{2}", text) and re.search(r"\d", text)
+    return bool(letters_and_digits) and _is_value(text)
+
+
+def _is_key(text: str) -> bool:
+    """Whether it is generated, unlike the name `payments-db-credentials-v2`."""
+    words = re.split(r"[-_./]", text)
+    named = len(words) > 1 and all(re.fullmatch(r"(?i)[a-z]+|[a-z]{1,2}\d+", w) for w in words)
+    return not named and _is_value(text) and any(c.isdigit() for c in text)
+
+
+def _is_token(text: str) -> bool:
+    """After `Bearer` or `sk-`, a mix of cases counts too."""
+    return _is_key(text) or (_is_value(text) and text not in (text.lower(), text.upper()))
 
 
 def _is_card(text: str) -> bool:
@@ -40,14 +67,20 @@ def _is_card(text: str) -> bool:
     return luhn % 10 == 0
 
 
-def _has_digit(text: str) -> bool:
-    return any(c.isdigit() for c in text) or text.lower() != text
-
-
-_VALUE = r"""["'`]?((?:(?!["'`,;])[!-~]){%d,200}(?<![.)]))"""
-_PASSWORD = r"(?i:pass(?:word|wd|phrase)|(?<![a-z])pwd)"
-_KEY = r"(?i:(?:api|access|secret|private)[ _-]?key|secret|token)"
-_ZH_IS = r"[ \t]*(?:就?是|为|改成|改为|设为|设置为|[:：=])[ \t:：“‘「]*"
+_VALUE = r"""["'`]?((?:(?!["'`,;]|</)[!-~]){%d,200}(?<![.)]))"""
+_PASSWORD = r"(?:(?i:pass(?:word|wd|phrase)|(?<![a-z])pwd)|_PASS\b)"
+_ZH_PASSWORD = r"(?:密[码碼]|口令)"
+_KEY = (
+    r"(?i:(?:api|access|secret|private|account|encryption|signing|master)[ _-]?key(?:_base)?"
+    r"|secret|token)"
+)
+_CLOSE = r"""(?:["'`]|\*\*)?[ \t]*"""  # of a quoted or bold name
+_EQUALS = _CLOSE + r"(?:=>|:=|[:=：])(?:\*\*)?[ \t]*"
+_IS = r"(?: (?:for|of|to)(?: \S{1,40}){1,4})? (?:is|was):? (?:now )?"
+_ZH_IS = (
+    _CLOSE + r"(?:现在|已经?|默认|统一)?(?:就?是|为|(?:修?改|设置?|重置|换)[为成]了?|[:：=])"
+    r"(?:\*\*)?[ \t:：“‘「]*"
+)
 _RULES: list[tuple[str, str, Callable[[str], bool] | None]] = [
     (
         "a private key",
@@ -59,32 +92,51 @@ _RULES: list[tuple[str, str, Callable[[str], bool] | None]] = [
         "an access token",
         r"\b((?:AKIA|ASIA)[0-9A-Z]{16}|gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{22,}"
         r"|glpat-[\w-]{20,}|xox[abeprs]-[\w-]{10,}|AIza[\w-]{35}|[sr]k_(?:live|test)_\w{16,}"
-        r"|whsec_\w{20,}|(?:npm|hf)_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{30,}|LTAI[A-Za-z0-9]{12,}"
-        r"|AKID[A-Za-z0-9]{28,}|SG\.[\w-]{16,99}\.[\w-]{16,}|hooks\.slack\.com/services/[\w/]{20,}"
-        r"|eyJ[\w-]{8,999}\.eyJ[\w-]{8,}\.[\w-]{8,})",
+        r"|whsec_\w{20,}|(?:npm_|hf_|gsk_|xai-|shpat_|dop_v1_)[A-Za-z0-9]{30,}|pypi-AgE[\w-]{30,}"
+        r"|(?:GOCSPX-|dckr_pat_|xapp-\d-|ya29\.|hvs\.|AGE-SECRET-KEY-)[\w-]{24,}"
+        r"|LTAI[A-Za-z0-9]{12,}|AKID[A-Za-z0-9]{28,}|SG\.[\w-]{16,99}\.[\w-]{16,}"
+        r"|\d{8,10}:AA[\w-]{33}|eyJ[\w-]{8,999}\.eyJ[\w-]{8,}\.[\w-]{8,})",
         None,
     ),
-    ("an API key", r"(?<![\w-])(sk-[\w-]{20,})", _has_digit),
-    ("an access token", r"\b(?:Bearer|Authorization: Basic) ([\w.~+/=-]{20,})", _has_digit),
-    ("a password in a URL", r"://[^\s:/@]{0,99}:([^\s/@]{3,200})@", lambda v: _is_password(v)),
-    ("a password", _PASSWORD + r"""["']?[ \t]*[:=：][ \t]*""" + _VALUE % 4, _is_value),
+    (
+        "a webhook's secret",
+        r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks|/bot/v2/hook)/([\w/-]{20,})",
+        None,
+    ),
+    ("an API key", r"(?<![\w-])(sk-[\w-]{20,})", _is_token),
+    (
+        "an access token",
+        r"\b(?i:bearer|authorization: (?:basic|token)) ([\w.~+/=-]{20,})",
+        _is_token,
+    ),
+    ("a token in a URL", r"://(\w{32,200})@", _is_key),
+    ("a password in a URL", r"://[^\s:/@]{0,99}:([^\s/@]{3,200})@", _is_password),
+    ("a password", _PASSWORD + _EQUALS + _VALUE % 4, _is_value),
     (
         "a password",
         _PASSWORD + r"""(?:=["']?|["']?[ \t]*[:=] ?["'])([A-Za-z]{6,})\b(?![.(\[])""",
         _is_password,
     ),
     ("a password", _PASSWORD + r"[:：] ?([A-Za-z]{6,})[ \t]*(?m:$)", _is_password),
+    ("a password", _PASSWORD + _IS + _VALUE % 6, _is_value),
     (
         "a password",
-        _PASSWORD + r"(?: (?:for|of|to)(?: \S{1,40}){1,4})? (?:is|was):? (?:now )?" + _VALUE % 6,
-        _is_value,
+        rf"(?:{_PASSWORD}(?:>|(?: was| is)?(?: changed| reset| set)? to | )|IDENTIFIED BY "
+        r"|\bmysql\w* .{0,80}?(?<= )-p|\bsshpass -p ?|\bcurl .{0,200}?(?:-u|--user) [^\s:]{1,99}:)"
+        + _VALUE
+        % 6,
+        _is_mixed,
     ),
-    ("a password", rf"(?:密码|口令|{_PASSWORD}(?= ?[是为])){_ZH_IS}" + _VALUE % 6, _is_password),
-    ("a password", r"(?:密码|口令) ?" + _VALUE % 6, lambda v: _is_value(v) and not v.isalpha()),
+    (
+        "a password",
+        rf"(?:{_ZH_PASSWORD}|{_PASSWORD}(?= ?[是为])){_ZH_IS}" + _VALUE % 6,
+        _is_password,
+    ),
+    ("a password", _ZH_PASSWORD + " ?" + _VALUE % 6, lambda v: _is_value(v) and not v.isalpha()),
     (
         "a key or token",
-        rf"""(?:(?:密钥|秘钥|令牌|{_KEY}){_ZH_IS}|{_KEY}(?:["'] ?[:=] ?| is ))""" + _VALUE % 16,
-        lambda v: _is_value(v) and any(c.isdigit() for c in v),
+        rf"(?:(?:密钥|秘钥|令牌|{_KEY}){_ZH_IS}|{_KEY}(?:{_EQUALS}|{_IS}))" + _VALUE % 16,
+        _is_key,
     ),
     (
         "a card number",
@@ -96,11 +148,18 @@ _RULES: list[tuple[str, str, Callable[[str], bool] | None]] = [
 ]
 # re.ASCII: otherwise \b misses a token that touches Chinese text.
 _COMPILED = [(kind, re.compile(pattern, re.ASCII), test) for kind, pattern, test in _RULES]
+# The rules of these kinds are slow, and need one of these words.
+_NEEDS = {
+    "a password": ("pass", "pwd", "密", "口令", "identified by", "mysql", "curl"),
+    "a key or token": ("key", "secret", "token", "钥", "令牌"),
+}
 
 
 def find(text: str) -> Iterator[Finding]:
+    lowered = text.lower()
+    absent = [kind for kind, words in _NEEDS.items() if not any(w in lowered for w in words)]
     for kind, pattern, test in _COMPILED:
-        for match in pattern.finditer(text):
+        for match in () if kind in absent else pattern.finditer(text):
             if test is None or test(match[1]):
                 yield Finding(kind, *match.span(1))
 

@@ -59,6 +59,8 @@ def check_shared(data: bytes) -> None:
 def assign(path: str, data: bytes, name: str, value: object) -> bytes:
     """The file with one setting changed, or removed if `value` is None."""
     kind = definition(name).get("type")
+    if name.endswith(".api_key_env"):
+        secrets.refuse(str(value), name, "give the name of the variable that holds the key")
     key = tuple(name.split(".", 1))
     written = {tuple(map(schema.canonical, k)): k for k in _parse(path, data).places}
     key = written.get(key) or (*written.get(key[:-1], key[:-1]), key[-1])

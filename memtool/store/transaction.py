@@ -176,7 +176,11 @@ def recover(repo: Repo) -> None:
     recorded = files.read(repo.state / JOURNAL)
     if recorded is None:
         return
-    journal: Mapping[str, list[str | None]] = json.loads(recorded)
+    try:
+        journal: Mapping[str, list[str | None]] = json.loads(recorded)
+    except ValueError:
+        cause, fix = "the record of an unfinished change is damaged", "delete it; see `git status`"
+        raise MemtoolError(cause, fix, str(repo.state / JOURNAL)) from None
     paths = _nul_separated(list(journal))
     reset = ("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul")
     try:

@@ -79,8 +79,15 @@ def read_working(repo: Repo, path: str) -> Content | None:
     if file.resolve() != repo.root.resolve() / path:
         return _unreadable(path, 0, link=True)
     if not file.is_file():
-        return None
+        return _misnamed(path)
     return _unreadable(path, file.stat().st_size, link=False) or files.read(file)
+
+
+def _misnamed(path: str) -> MemtoolError | None:
+    """Bytes of a name that are not UTF-8 come from git as U+FFFD."""
+    if "\ufffd" not in path:
+        return None
+    return MemtoolError("the file's name is not UTF-8", "rename it, and commit with git", path, 1)
 
 
 def _unreadable(path: str, size: int, *, link: bool) -> MemtoolError | None:
@@ -90,4 +97,4 @@ def _unreadable(path: str, size: int, *, link: bool) -> MemtoolError | None:
         document.check_size(path, size)
     except MemtoolError as error:
         return error
-    return None
+    return _misnamed(path)

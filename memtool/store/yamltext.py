@@ -33,7 +33,8 @@ class Parsed:
         self.path, self.first_line = path, first_line
         self.lines = text.split("\n")
         self.places: dict[Key, Place] = {}
-        self._events = yaml.parse(text, Loader=_LOADER)
+        spaced = re.sub(r"(?m)^( *[\w-]+:)[\xa0\u3000]", r"\1 ", text)  # as pasted from a page
+        self._events = yaml.parse(spaced, Loader=_LOADER)
         self._end = (0, 0)
         try:
             documents = [
@@ -110,6 +111,8 @@ class Parsed:
             return "use an ASCII colon and a space (`key: value`), not the full-width ："
         if re.match(r"\s*\w+:\S", text):
             return "put a space after the colon"
+        if text.startswith("```"):
+            return "remove the ``` lines"
         if "\t" in text:
             return "indent with spaces, not tabs"
         return 'write `key: value`, close brackets, and put a value with : # or " in single quotes'

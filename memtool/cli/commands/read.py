@@ -1,5 +1,6 @@
 """search, list and show."""
 
+import re
 from typing import Any
 
 import click
@@ -23,7 +24,15 @@ _filters = stack(
 )
 
 
-@click.command("search", cls=TextCommand)
+class SearchCommand(TextCommand):
+    """Takes -word for an exclusion, unless it is -k5 or an option that lacks a dash."""
+
+    def is_text(self, arg: str) -> bool:
+        slip = any(f"-{arg}" in option.opts for option in self.params)
+        return super().is_text(arg) or (bool(re.match(r"-(?!k\d+$)\w\S", arg)) and not slip)
+
+
+@click.command("search", cls=SearchCommand)
 @click.argument("query", nargs=-1, required=True)
 @click.option("-k", "--limit", "k", type=click.IntRange(1), default=10, help="How many (10).")
 @click.option("--explain", is_flag=True, help="Show how each was scored.")
