@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from memtool.store.inbox import Candidate
 
 MOST_CANDIDATES = 100  # from one reading
+_NO_MODEL = {"embedding.model": "none"}
 
 
 class Absorbing(Reviewing):
@@ -85,7 +86,9 @@ class Absorbing(Reviewing):
         ]
 
         def unstored(library: Library) -> builtins.list[Finding]:
-            library = library.within(project=project, live=False)
+            # A repeat has the words of what it repeats, so the model would only cost time.
+            by_words = Library(library.views, library.settings | _NO_MODEL, library.notify)
+            library = by_words.within(project=project, live=False)
             return [finding for finding in fresh if not _is_stored(library, finding)]
 
         stored = []

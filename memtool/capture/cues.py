@@ -111,7 +111,8 @@ PREFERENCE = Cue(r"""
     ^(?:stop|quit) (?!\w*thing|running|working|\w+$)\w+ing(?! and)
     ^(?:do not|no|avoid) .*\b(?:unless|without (?:asking|checking|my)|anywhere|ever|any ?more|every)
     ^(?:do not|avoid) (?:use |put |add |write |leave |commit |log )?(?:\w+ )?\w+s in \w+(?: \w+)?s
-    ^(?:all|every|each|any|new) (?!of |the )(?:\S+ ){1,5}?(?:must|should(?! show| pass)|needs?|has to)
+    ^(?:all|every|each|any|new) (?!of |the )(?:\S+ ){1,5}?(?:must|needs?|has to)
+    ^(?:all|every|each|any|new) (?!of |the )(?:\S+ ){1,5}?should(?! show| pass)
     ^(?:all|every|each|any|new) (?!of |the )(?:\S+ ){1,4}?(?:go|goes|gets?(?! an? [\de])|uses?)
     ^(?:all|new) (?!of |the )(?:\S+ ){1,5}?have to
     ^\w+(?: \w+)?s (?:must|should|always|never|only|go|belong) (?:be|go|use|have|in|under|through)

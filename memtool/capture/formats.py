@@ -96,9 +96,7 @@ class Records(Format):
             self._message(record, place)
 
     def _message(self, record: dict[str, Any], place: Turn) -> None:
-        speaker = next(
-            filter(None, (record.get(k) for k in ("role", "sender", "from", "type"))), ""
-        )
+        speaker = next(filter(None, map(record.get, ("role", "sender", "from", "type"))), "")
         if not (role := _ROLES.get(str(speaker).strip().lower())):
             return
         body = _part(record, "message") or record
@@ -177,7 +175,7 @@ def _is_said(record: dict[str, Any]) -> bool:
     """Claude Code files tool results, commands and notifications under `user` too."""
     if any(map(record.get, _NOT_SAID)) or record.get("promptSource") == "system":
         return False
-    return bool(_part(record, "origin").get("kind", "human") == "human")
+    return "origin" not in record or _part(record, "origin").get("kind", "human") == "human"
 
 
 def _text(content: object) -> str:
@@ -185,14 +183,13 @@ def _text(content: object) -> str:
         content = content.get("parts", [content])
     if not isinstance(content, list):
         return content if isinstance(content, str) else ""
-    blocks = ({"text": block} if isinstance(block, str) else block for block in content)
-    return "\n".join(
-        _word(block, "text")
-        for block in blocks
-        if isinstance(block, dict)
-        and block.get("type", "text") in _TEXT_BLOCKS
-        and not block.get("thought")
-    )
+    texts = []
+    for block in content:
+        if isinstance(block, str):
+            texts.append(block)
+        elif isinstance(block, dict) and block.get("type", "text") in _TEXT_BLOCKS:
+            texts += [] if block.get("thought") else [_word(block, "text")]
+    return "\n".join(texts)
 
 
 def _part(record: dict[str, Any], key: str) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from memtool.capture import cues, hedges
@@ -59,6 +60,7 @@ def points(claim: str) -> bool:
     return bool(_CHOICE.search(claim) or cues.ASSENT(plain(claim)))
 
 
+@lru_cache(maxsize=4096)
 def takes_up(sentence: str) -> bool:
     """Whether this is a short answer that takes an option, or the assistant's advice."""
     if len(sentence) > 120:
@@ -84,7 +86,7 @@ class Lead(NamedTuple):
 
     def is_answered_by(self, sentence: str) -> bool:
         """Whether it opens with nothing but the name of an option that the assistant weighed."""
-        name = plain(re.split("[,，]", bare(sentence))[0])
+        name = plain(bare(sentence).partition(",")[0].partition("，")[0])
         if not 1 < len(name) < 20 or not name.isascii() or len(name.split()) > 2:
             return False
         replies = [turn.text.lower() for turn in self._open()[-3:] if turn.role == ASSISTANT]

@@ -40,6 +40,7 @@ def gist(text: str) -> tuple[str, ...]:
     return tuple(_STEMMER.stemWords(words))
 
 
+@lru_cache(maxsize=4096)
 def key(text: str) -> str:
     """Equal for two wordings of one claim. "A, not B" and "B, not A" are two claims."""
     words = gist(text)

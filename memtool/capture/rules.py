@@ -45,8 +45,11 @@ def find(turns: Sequence[Turn], new: int = 0) -> list[Finding]:
     found: list[Finding] = []
     last, prompts = -1, 0  # the turn of the last finding, and the prompts since
     for number in range(new, len(turns)):
-        turn, before = turns[number], turns[max(0, number - _LOOK_BACK) : number]
+        turn = turns[number]
+        if turn.role != USER and not _may_name_cause(turn.text):
+            continue
         prompts += turn.role == USER
+        before = turns[max(0, number - _LOOK_BACK) : number]
         lead = Lead(before, number - last - 1)
         if fresh := _of_turn(turn, lead):  # masking is slow, so it waits for something to keep
             fresh = _of_turn(masked(turn), lead._replace(turns=[*map(masked, before)]))
@@ -78,12 +81,7 @@ def _withdraws(turn: Turn, fresh: list[Finding], last: Finding, prompts: int) ->
 
 
 def _of_turn(turn: Turn, lead: Lead) -> list[Finding]:
-    if turn.role == USER:
-        stated = _of_user(sentences(turn.text), lead)
-    elif _may_name_cause(turn.text):
-        stated = _of_assistant(sentences(turn.text), lead)
-    else:
-        return []
+    stated = (_of_user if turn.role == USER else _of_assistant)(sentences(turn.text), lead)
     return [f for statement, quote in stated if (f := _complete(statement, quote, turn, lead))]
 
 

@@ -8,12 +8,14 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from memtool.capture import cues, hedges
-from memtool.capture.wording import QUOTED, bare, plain
+from memtool.capture.wording import QUOTED, Cue, any_of, bare, plain
 
 LONGEST = 500  # characters; nobody types a longer sentence
 
 _HAN = "\u3400-\u9fff"
-_CLAUSE_END = re.compile(rf"[,;] +|[，；]|(?<=[{_HAN}])(?:[,;]| +(?=[{_HAN}]))| [-–—]+ ")
+_CLAUSE_END = re.compile(  # each branch opens with a plain character, which `re` finds fast
+    rf", +|; +|，|；|,(?<=[{_HAN}].)|;(?<=[{_HAN}].)| (?<=[{_HAN}].) *(?=[{_HAN}])| [-–—]+ "
+)
 _KINDS: dict[str, Callable[[str], object]] = {  # the surest first
     "kept": cues.KEEP.match,
     "standing": cues.STANDING,
@@ -24,6 +26,7 @@ _KINDS: dict[str, Callable[[str], object]] = {  # the surest first
     "fact": cues.FACT,
     "diagnosis": cues.DIAGNOSIS,
 }
+_ANY_KIND = any_of(*(cue for cue in _KINDS.values() if isinstance(cue, Cue)))
 
 
 class Statement(NamedTuple):
@@ -63,6 +66,8 @@ def readings(sentence: str, corrects: bool = False) -> list[Statement]:
     if len(sentence) > LONGEST:
         return []
     text = bare(sentence)
+    if not corrects and not _has_cue(text):
+        return []
     parts = clauses(text)
     for number, clause in enumerate(parts[1:], 1):
         if hedges.REQUEST(clause.plain):
@@ -85,6 +90,14 @@ def readings(sentence: str, corrects: bool = False) -> list[Statement]:
         for kind, number in found
         if _holds(kind, text, parts, number)
     ]
+
+
+def _has_cue(text: str) -> bool:
+    """A quick look, which spares most sentences the full reading."""
+    parts = [*map(plain, _CLAUSE_END.split(QUOTED.sub("X", text)))]
+    if text.endswith(("?", "？")):  # only a closing request leaves a statement before it
+        return any(map(hedges.REQUEST, parts[1:]))
+    return any(map(_ANY_KIND, parts)) or any(map(cues.KEEP.match, parts))
 
 
 def _kept(text: str) -> list[Statement]:

@@ -68,7 +68,8 @@ class Transcript:
                 continue
             lines += 1
             if len(reader.turns) != counted:
-                characters += sum(len(turn.text) for turn in reader.turns[counted:])
+                for turn in reader.turns[counted:]:
+                    characters += len(turn.text)
                 counted = len(reader.turns)
             if (lines > _BATCH_LINES or characters > _BATCH_CHARACTERS) and reader.at_rest():
                 break

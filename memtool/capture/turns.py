@@ -94,9 +94,11 @@ def masked(turn: Turn) -> Turn:
 
 def sentences(text: str) -> list[str]:
     """The distinct sentences of a text, less Markdown's marks and whatever was pasted in."""
-    lines = (line for line in text.replace("**", "").splitlines() if not _PASTED.match(line))
-    cut = (_SENTENCE_END.sub(r"\1\n", _unmarked(line)) for line in lines)
-    return [*dict.fromkeys(filter(None, map(str.strip, "\n".join(cut).split("\n"))))]
+    found: list[str] = []
+    for line in text.replace("**", "").splitlines():
+        if not _PASTED.match(line):
+            found += _SENTENCE_END.sub(lambda end: f"{end[1]}\n", _unmarked(line)).split("\n")
+    return [*dict.fromkeys(filter(None, map(str.strip, found)))]
 
 
 def _unmarked(line: str) -> str:

@@ -18,6 +18,7 @@ class Cue:
     """Regular expressions, one a line, for `plain` text. English ones match whole words only."""
 
     def __init__(self, lines: str) -> None:
+        self.lines = lines
         branches = [line.strip() for line in lines.strip().splitlines()]
         # Sorted into three, as most text then needs to be tried against only a few.
         self._leading = _compiled([b[1:] for b in branches if b[0] == "^"])
@@ -30,11 +31,18 @@ class Cue:
 
 
 def _compiled(branches: list[str], before: str = "") -> re.Pattern[str]:
-    whole = [rf"(?:{b})(?!(?<=\w)\w)" if b.isascii() else b for b in branches]
+    """One flat alternation, in which `re` passes over a branch by its first character."""
+    whole = [branch for branch in branches if not branch.isascii()]
+    if english := "|".join(filter(str.isascii, branches)):
+        whole.append(rf"(?:{english})(?!(?<=\w)\w)")
     return re.compile(f"{before}(?:{'|'.join(whole)})" if whole else r"\A(?!)", re.ASCII)
 
 
-QUOTED = re.compile(r'"[^"]*"|“[^”]*”|「[^」]*」|`[^`]*`|‘[^’]*’|(?<!\w)\'[^\']*\'(?!\w)')
+def any_of(*cues: Cue) -> Cue:
+    return Cue("\n".join(cue.lines.strip() for cue in cues))
+
+
+QUOTED = re.compile(r'"[^"]*"|“[^”]*”|「[^」]*」|`[^`]*`|‘[^’]*’|\'(?<!\w\')[^\']*\'(?!\w)')
 _FILLER = opening(
     r"(?:ok(?:ay)?|k|alright|all right|right|so|and|also|oh|ah|well|yeah|yes|yep|fine|good|great"
     r"|cool|nice|thanks|thx|hmm+|ugh|actually|anyway|then|but|plus|sure|hey|please|pls|wait|again"
