@@ -1,11 +1,22 @@
 """Sending events to the hook as a client does."""
 
 import json
+import sys
 import time
 from pathlib import Path
 from typing import NamedTuple
 
-from support import cli
+from support import run
+
+HOOK = ["memtool", "inject", "--hook"]
+# The same with time to spare, for tests that are not about its deadline: a machine may be slow.
+UNHURRIED = [
+    sys.executable,
+    "-Pc",
+    "from memtool import cli; from memtool.assistants import hook;"
+    "hook.WORK_SECONDS, hook.REPORT_SECONDS = 120, 30; cli.main()",
+    *HOOK[1:],
+]
 
 
 class Reply(NamedTuple):
@@ -14,9 +25,9 @@ class Reply(NamedTuple):
     stdout: str
 
 
-def send(name, *flags, session="one", env=None, **fields):
+def send(name, *flags, session="one", env=None, hook=UNHURRIED, **fields):
     event = {"hook_event_name": name, "session_id": session, "cwd": str(Path.cwd()), **fields}
-    done = cli("inject", "--hook", *flags, stdin=json.dumps(event), env=env)
+    done = run([*hook, *flags], stdin=json.dumps(event), env=env)
     assert done.stderr == ""
     assert len(done.stdout.encode()) < 10_000
     reply = json.loads(done.stdout or "{}")

@@ -9,7 +9,7 @@ import sys
 import time
 
 import pytest
-from hook_support import eventually, processes_in, prompt, send, start
+from hook_support import HOOK, UNHURRIED, eventually, processes_in, prompt, send, start
 from support import cli, commit_files, git, memory_file, write
 
 from memtool import files
@@ -22,9 +22,9 @@ EVENT = json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": QUESTION})
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 
 
-def hook_process():
+def hook_process(hook=UNHURRIED):
     streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    return subprocess.Popen(["memtool", "inject", "--hook"], text=True, **streams)
+    return subprocess.Popen(hook, text=True, **streams)
 
 
 def logged(store):
@@ -71,8 +71,15 @@ def test_a_locked_database_is_given_up_on(store):
     (catalog,) = store.root.glob(".git/memtool/index/*/catalog.db")
     db = sqlite3.connect(catalog, isolation_level=None)
     db.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; DELETE FROM segments")
-    assert "gave up" in prompt(QUESTION).notice
+    assert prompt(QUESTION, hook=HOOK).context == ""
     db.close()
+    assert "gave up" in logged(store)[0]
+
+
+def test_a_missing_index_is_built(store):
+    store.add(RULE)
+    shutil.rmtree(store.root / ".git/memtool/index")
+    eventually(lambda: RULE in prompt(QUESTION).context, 30)
 
 
 @pytest.mark.parametrize("stdin", ["", "{bad", "[]", "null", "[" * 100_000 + "}"], ids=range(5))
@@ -96,7 +103,7 @@ def test_odd_events_and_flags_do_no_harm(store):
 @pytest.mark.parametrize("sent", ["", EVENT])
 def test_stdin_that_never_closes(store, sent):
     store.add(RULE)
-    with hook_process() as process:
+    with hook_process(UNHURRIED if sent else HOOK) as process:
         process.stdin.write(sent)
         process.stdin.flush()
         assert process.wait(30) == 0
@@ -107,7 +114,7 @@ def test_stdin_that_never_closes(store, sent):
 def test_a_git_that_hangs_is_ended(store, home):
     store.add(RULE, pinned=True)
     write(home, "bin/git", "#!/bin/sh\nsleep 600\n").chmod(0o755)
-    reply = start(env={"PATH": f"{home / 'bin'}{os.pathsep}{os.environ['PATH']}"})
+    reply = start(hook=HOOK, env={"PATH": f"{home / 'bin'}{os.pathsep}{os.environ['PATH']}"})
     assert "gave up" in reply.notice
     eventually(lambda: not processes_in(home), 5)
 
