@@ -277,3 +277,20 @@ def test_plain_mkdocs_builds_the_same_pages_from_the_sources(store, home):
     for name in ("index.html", f"{memory.id}.html"):
         ours, plain = (f / "site" / name for f in (store.root, home / "project"))
         assert plain.read_bytes().split() == ours.read_bytes().split()
+
+
+def test_replacements_of_one_day_are_in_order_on_the_timeline(store):
+    files = {f"{ACTIVE}/3.md": memory_file("Plan 3", id=uid(3), supersedes=f"[{uid(2)}]")}
+    for n in (1, 2):
+        fields = {"id": uid(n), "status": "superseded", "superseded_by": f"[{uid(n + 1)}]"}
+        files[f"{ARCHIVED}/{n}.md"] = memory_file(f"Plan {n}", **fields)
+    commit_files(store.root, files)
+    store.site_build()
+    assert [*dict.fromkeys(re.findall(r"Plan (\d)", article(store, "timeline")))] == ["3", "2", "1"]
+
+
+def test_a_single_sentence_is_shown_once(store):
+    plain, linked = store.add("Use tabs."), store.add("Read [the guide](https://example.com)")
+    store.site_build()
+    assert words(article(store, plain.id)).count("Use tabs") == 1
+    assert 'href="https://example.com"' in article(store, linked.id)

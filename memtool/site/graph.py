@@ -34,6 +34,7 @@ class Node:
         self.older: list[Node] = []
         self.newer: list[Node] = []
         self.current: list[Node] = []  # the live memories that replaced it, however indirectly
+        self.depth = 0  # how many replacements lie between it and those
         self.rivals: list[Node] = []
         self.links: list[Node] = []
         self.backlinks: list[Node] = []
@@ -52,6 +53,11 @@ class Node:
         if end and end.start() <= (len(start) if start == self.title else _LONGEST_HEADLINE):
             return text[: end.start()] or self.title, text[end.end() :]
         return self.title, text
+
+    @property
+    def is_only_title(self) -> bool:
+        """Whether the text is one plain paragraph that the title already gives in full."""
+        return self.body.plain.rstrip(".。") == self.title and self.body.html.count("<") == 2
 
     def reason_for(self, newer: Node) -> str | None:
         """Why `newer` replaced this.
@@ -98,9 +104,11 @@ def connect(memories: Sequence[Memory], forks: Iterable[Fork]) -> list[Node]:
             node.rivals = [other for other in rivals if other is not node]
     for node in nodes.values():
         node.body = prose.render(node.memory.text, node.memory.title, partial(resolve, node))
-        for generation in _generations(node, lambda n: n.older) if node.live else ():
+        generations = _generations(node, lambda n: n.older) if node.live else ()
+        for depth, generation in enumerate(generations, 1):
             for ancestor in generation:
                 ancestor.current.append(node)
+                ancestor.depth = max(ancestor.depth, depth)
     return sorted(nodes.values(), key=lambda node: (-node.updated, -node.created, node.url))
 
 

@@ -158,7 +158,7 @@ class Pages:
 
     def _timeline(self, name: str, title: str, nodes: Iterable[Node]) -> Iterator[Page]:
         decisions = [n for n in nodes if n.memory.type == "decision" or n.older or n.newer]
-        decisions.sort(key=lambda node: (node.memory.created[:7], node.created), reverse=True)
+        decisions.sort(key=lambda n: (n.memory.created[:7], n.created, -n.depth), reverse=True)
         rows = [(node.memory.created[:7], node) for node in decisions]
         return self._listing(name, title, rows, "timeline")
 
