@@ -9,6 +9,9 @@ _THREADS_WERE_SET = _THREADS in os.environ
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8":  # file names are UTF-8 in git, whatever the locale
+        command = [sys.executable, "-P", "-X", "utf8", "-m", "memtool", *sys.argv[1:]]
+        os.execv(sys.executable, [part.encode(errors="surrogateescape") for part in command])
     # Idle BLAS threads cost more than they save on one prompt; bulk work brings its own.
     os.environ.setdefault(_THREADS, "1")
     gc.set_threshold(200_000)  # imports make much that lives on; collecting it is a tenth of a run

@@ -124,9 +124,6 @@ def _masked(message: str) -> str:
 
 
 def run() -> None:
-    if sys.getfilesystemencoding() != "utf-8":  # file names are UTF-8 in git, whatever the locale
-        command = [sys.executable, "-P", "-X", "utf8", "-m", "memtool", *sys.argv[1:]]
-        os.execv(sys.executable, [part.encode(errors="surrogateescape") for part in command])
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
