@@ -106,3 +106,24 @@ def test_inject_imports_nothing_that_it_does_not_need(model, store):
     assert "numpy" in imported
     heavy = {"git", "jsonschema", "rich", "yaml", "filelock", "huggingface_hub", "ssl", "mcp"}
     assert not imported & heavy
+
+
+def test_a_damaged_vector_cache_is_replaced(model, store):
+    store.add("Cache in Redis")
+    (cache,) = (store.root / ".git/memtool/vectors").glob("*.db")
+    for kept in (0, 4096):  # with and without the header
+        for purge in (False, True):
+            cache.write_bytes(cache.read_bytes()[:kept].ljust(16384, b"x"))
+            assert store.reindex(purge=purge) == 1
+            assert b"xxxxxxxx" not in cache.read_bytes()
+    assert texts(store.search("缓存")) == ["Cache in Redis"]
+
+
+def test_a_skipped_file_is_named_to_its_own_user_alone(store):
+    broken = memory_file("Text", user="'Ann'", importance="urgent")
+    commit_files(store.root, {"memories/global/active/leaving.md": broken})
+    for command in ("list", "status"):
+        for user in ("ann", "bob", ""):
+            done = cli(command, "--user", user)
+            assert ("leaving" in done.stdout + done.stderr) == (user == "ann")
+    assert "no memory matches" in cli("show", "leaving", "--user", "bob", status=1).stderr

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import os
+import re
 import shutil
 import sqlite3
 from array import array
@@ -21,6 +22,7 @@ from memtool.store.git import Entry, Repo
 from memtool.store.memory import Memory
 
 _MERGE_FLOOR, _MERGE_CEILING = 16, 1024
+_USER_LINE = re.compile(rb"""(?im)^user: *["']?([^\s"'#][^\r\n"']*?)["']? *(?: #.*)?\r?$""")
 
 
 def start(folder: Path) -> None:
@@ -44,6 +46,7 @@ def apply(
         db.execute("BEGIN IMMEDIATE")
         meta = catalog.read_meta(db)
         problems = {path: p for path, p in meta.problems.items() if path not in changes}
+        owners = {path: user for path, user in meta.owners.items() if path in problems}
         recorded = dict(meta.projects)
         rows, unseen = [], []
         for path, entry in changes.items():
@@ -63,6 +66,8 @@ def apply(
                 memory = validation.check(path, data, importance_default="")
             except MemtoolError as error:
                 problems[path] = error.to_json()
+                if isinstance(data, bytes) and (user := _USER_LINE.search(data)):
+                    owners[path], has_users = user[1].decode(errors="replace").casefold(), True
                 continue
             assert isinstance(data, bytes)
             if memory is None:
@@ -85,6 +90,7 @@ def apply(
                 head=head,
                 spare=meta.spare + max(retired, 0),
                 problems=problems,
+                owners=owners,
                 projects=_projects(db, recorded),
             )
         db.execute("UPDATE meta SET value = ?", [json.dumps(meta._asdict())])

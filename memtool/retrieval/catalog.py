@@ -51,6 +51,7 @@ class Meta(NamedTuple):
     has_users: bool = False
     projects: dict[str, Any] = {}  # noqa: RUF012
     problems: dict[str, Any] = {}  # noqa: RUF012
+    owners: dict[str, str] = {}  # noqa: RUF012  # the user that a skipped file names, by path
 
 
 def connect(folder: Path, access: str = "mode=rw") -> sqlite3.Connection:

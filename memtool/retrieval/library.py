@@ -33,6 +33,12 @@ class View(NamedTuple):
     snapshot: Snapshot
     scope: Scope
 
+    @property
+    def problems(self) -> list[MemtoolError]:
+        """Why files were skipped, but for another user's, whose very names tell what they hold."""
+        owners, reader = self.snapshot.meta.owners, (self.scope.user or "").casefold()
+        return [p for p in self.snapshot.problems if owners.get(p.path, reader) == reader]
+
 
 class Library:
     def __init__(self, views: list[View], settings: Settings, notify: Notify) -> None:
@@ -109,7 +115,7 @@ class Library:
                 "AND (name = ? OR path = ? OR id BETWEEN ? AND ?)",
                 *(name, path, prefix, prefix + "g" * (len(ref) >= MIN_PREFIX)),
             )
-            for problem in view.snapshot.problems:
+            for problem in view.problems:
                 if not matches and ref in (problem.path, layout.name_of(problem.path)):
                     raise problem
         nearby = [m for m in matches if m.project in (None, self.view(m.store).scope.project)]
@@ -124,7 +130,7 @@ class Library:
     def warn_about(self, memories: Iterable[Memory]) -> None:
         """Tell the user of skipped files, and of uncommitted edits to these results."""
         for view in self.views:
-            problems = view.snapshot.problems
+            problems = view.problems
             for problem in problems[:3]:
                 self.notify(f"skipped {problem}")
             if len(problems) > 3:

@@ -46,10 +46,8 @@ def fill(
         texts = _texts(snapshot, count)
         if not texts:
             return
-        with (
-            _cache(snapshot, embedder) as cache,
-            _file(snapshot, embedder, width).open("ab") as file,
-        ):
+        cache = snapshot.repo.state / CACHE / f"{embedder.key}.db"
+        with _file(snapshot, embedder, width).open("ab") as file:
             file.truncate(count * width * 4)
             for start in range(0, len(texts), _CHUNK):
                 progress("Embedding", start, len(texts))
@@ -63,7 +61,7 @@ def purge(snapshot: catalog.Snapshot) -> None:
     wanted = set(map(_key, _texts(snapshot, 0)))
     with files.locked(snapshot.repo.state / "vectors.lock", 600):
         for path in (snapshot.repo.state / CACHE).glob("*.db"):
-            with closing(sqlite3.connect(path)) as cache:
+            with _cache(path) as cache:
                 with cache:
                     keys = cache.execute("SELECT key FROM vectors").fetchall()
                     unwanted = [row for row in keys if row[0] not in wanted]
@@ -71,18 +69,19 @@ def purge(snapshot: catalog.Snapshot) -> None:
                 cache.execute("VACUUM")
 
 
-def _vectors(cache: sqlite3.Connection, embedder: Embedder, width: int, texts: list[str]) -> bytes:
+def _vectors(path: Path, embedder: Embedder, width: int, texts: list[str]) -> bytes:
     found = {}
-    for text in texts:
-        row = cache.execute("SELECT vector FROM vectors WHERE key = ?", [_key(text)]).fetchone()
-        if row and len(row[0]) == width * 4:
-            found[text] = row[0]
+    with _cache(path) as cache:
+        for text in texts:
+            row = cache.execute("SELECT vector FROM vectors WHERE key = ?", [_key(text)]).fetchone()
+            if row and len(row[0]) == width * 4:
+                found[text] = row[0]
     if new := [text for text in dict.fromkeys(texts) if text not in found]:
         made = embedder.embed(new)
         if made.shape[1] != width:
             raise Unavailable("the model's vectors changed size", "give the new model a new name")
         found.update(zip(new, (vector.tobytes() for vector in made), strict=True))
-        with cache:
+        with _cache(path) as cache, cache:
             rows = [(_key(text), found[text]) for text in new]
             cache.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
     return b"".join(found[text] for text in texts)
@@ -103,18 +102,32 @@ def _texts(snapshot: catalog.Snapshot, first: int) -> list[str]:
 
 
 @contextmanager
-def _cache(snapshot: catalog.Snapshot, embedder: Embedder) -> Iterator[sqlite3.Connection]:
-    path = snapshot.repo.state / CACHE / f"{embedder.key}.db"
+def _cache(path: Path) -> Iterator[sqlite3.Connection]:
+    """If the cache proves damaged, it is deleted and the rest of the block is skipped."""
     path.parent.mkdir(exist_ok=True)
     try:
-        with closing(sqlite3.connect(path)) as cache:
-            cache.execute("PRAGMA synchronous = OFF")
-            cache.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
+        with closing(_connect(path)) as cache:
             yield cache
     except sqlite3.DatabaseError as error:
-        if not isinstance(error, sqlite3.OperationalError):  # damaged, rather than busy or full
-            path.unlink()
-        raise
+        _discard(path, error)
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    cache = sqlite3.connect(path)
+    try:
+        cache.execute("PRAGMA synchronous = OFF")
+        cache.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
+    except sqlite3.DatabaseError as error:
+        cache.close()
+        _discard(path, error)
+        return _connect(path)
+    return cache
+
+
+def _discard(path: Path, error: sqlite3.DatabaseError) -> None:
+    if isinstance(error, sqlite3.OperationalError):  # busy or full, rather than damaged
+        raise error
+    path.unlink()
 
 
 def _key(text: str) -> bytes:

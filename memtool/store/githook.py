@@ -75,7 +75,7 @@ def run(repo: Repo) -> int:
     os.environ["MEMTOOL_HOME"] = str(repo.root)
     # Git clients with a window often have a PATH too short to find memtool.
     os.environ["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ.get("PATH", "")
-    trust.is_trusted(repo, layout.SITE_CONFIG)  # notes whose edit it is, while git can still tell
+    trust.untrusted(repo)  # notes whose edit it is, while git can still tell
     try:
         trust.require(repo, layout.HOOK_CONFIG)
     except MemtoolError as error:
