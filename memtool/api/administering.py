@@ -1,11 +1,11 @@
-"""init, status, config, project, validate and reindex."""
+"""status, config, project, validate and reindex."""
 
 from __future__ import annotations
 
 import builtins
 from collections.abc import Iterable
 from contextlib import closing, suppress
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from memtool import files
 from memtool.api.base import Base, PathLike
@@ -22,29 +22,6 @@ _WHOLE_STORE = Scope(all_projects=True, any_session=True, any_user=True, live=Fa
 
 
 class Administering(Base):
-    @classmethod
-    def init(
-        cls,
-        path: PathLike | None = None,
-        *,
-        clone: str | None = None,
-        model: bool = True,
-        **options: Any,
-    ) -> Self:
-        """Make a store, or finish one, and fetch the model. `options` are those of `open`."""
-        from memtool.store import creation, githook
-
-        store = cls(path, **options)
-        if clone:
-            creation.clone(clone, store.root)
-        creation.create(store.root)
-        if problem := githook.problem(store._repo):
-            store.notify(problem)
-        if model:
-            store._install_model()
-        store._refresh()
-        return store
-
     def status(self) -> dict[str, Any]:
         """Where the store is, what it holds, and what needs the user."""
         from memtool.retrieval import model
@@ -70,7 +47,7 @@ class Administering(Base):
                     "state": model.state(library.settings),
                 },
                 "hook": githook.problem(self._repo) or "installed",
-                "invalid": [p.to_json() for v in library.views for p in v.snapshot.problems],
+                "invalid": [p.to_json() for v in library.views for p in v.problems],
                 "uncommitted": [
                     (repo.root / path).relative_to(self.root).as_posix()
                     for repo in self._repos().values()
@@ -160,11 +137,13 @@ class Administering(Base):
 
         Cached vectors are reused; `purge` erases those of texts that HEAD does not have.
         """
+        from memtool.history import changelog
         from memtool.retrieval import meaning, model, vectors
 
         if model.source_folder(self.settings["embedding.model"]):
             self._install_model()
-        for store in self._repos():
+        for store, repo in self._repos().items():
+            changelog.catch_up(repo, self.progress)
             index = self._index(store)
 
             def embed(snapshot: Snapshot, index: Any = index) -> None:

@@ -191,6 +191,11 @@ class Base:
                     meaning.catch_up(index, snapshot, library.settings)
 
         self._read(embed)
+        if self.patient:
+            from memtool.history import changelog
+
+            for repo in self._repos().values():
+                changelog.keep_up(repo, self.progress)
 
 
 _INDEX_FIX = "check that the store's disk is writable and not full, then run `memtool reindex`"
