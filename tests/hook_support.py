@@ -1,6 +1,7 @@
 """Sending events to the hook as a client does."""
 
 import json
+import os
 import sys
 import time
 from pathlib import Path
@@ -49,11 +50,13 @@ def read(path, **fields):
     return send("PostToolUse", tool_name="Read", tool_input={"file_path": str(path)}, **fields)
 
 
-def processes_in(home):
+def processes_in(home, detached=False):
     """The command lines of running processes that have this HOME."""
     found = []
     for process in Path("/proc").glob("[0-9]*"):
         try:
+            if detached and os.getsid(int(process.name)) != int(process.name):
+                continue  # a child has its parent's command line until it runs its own program
             if f"HOME={home}".encode() in (process / "environ").read_bytes().split(b"\0"):
                 found.append((process / "cmdline").read_bytes().decode().replace("\0", " "))
         except OSError:

@@ -143,7 +143,7 @@ def test_after_thousands_of_changes_one_process_catches_up(store, home):
     commit_files(store.root, notes)
     for _ in range(3):
         assert RULE not in prompt(QUESTION).context
-        assert sum("reindex" in command for command in processes_in(home)) <= 1
+        assert sum("reindex" in command for command in processes_in(home, detached=True)) <= 1
     eventually(lambda: not processes_in(home))
     assert "retry once" in prompt(QUESTION, session="two").context
 
@@ -153,6 +153,17 @@ def test_an_unreadable_transcript_gives_no_output_and_is_logged(store, home, nam
     assert [send(name, transcript_path=str(home)).stdout for _ in range(5)] == [""] * 5
     assert len(logged(store)) == 5
     assert [bool(prompt(QUESTION).notice) for _ in range(2)] == [True, False]
+
+
+def test_chinese_names_work_in_a_locale_that_cannot_spell_them(store, home):
+    store.add("支付回调最多重试三次")
+    (home / "项目").mkdir()
+    plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    event = {"env": plain, "hook": HOOK, "cwd": str(home / "项目")}
+    eventually(lambda: "三次" in prompt("支付回调重试几次", session=None, **event).context, 30)
+    transcript = write(home, "对话.txt", "我们决定用Kafka做事件总线。")
+    send("SessionEnd", transcript_path=str(transcript), **event)
+    eventually(lambda: list(store.root.glob("inbox/*kafka*")), 30)
 
 
 def test_a_conversation_with_no_transcript_is_no_failure(store):

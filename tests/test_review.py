@@ -167,3 +167,10 @@ def wait_for_raw_mode(terminal):
 
     while termios.tcgetattr(terminal)[3] & termios.ICANON:
         os.sched_yield()
+
+
+def test_the_list_says_how_to_retire_a_rival(store):
+    store.propose("Use SQLite instead")
+    assert "--supersede" not in cli("review").stderr
+    store.add("Use Postgres")
+    assert "--supersede OLD" in cli("review").stderr
