@@ -18,10 +18,10 @@ class Store(
     Importing,
     Recovering,
     Upkeep,
-    Sharing,
     Publishing,
     Measuring,
     Injecting,
+    Sharing,
     Administering,
 ):
     """A memory store, as seen from one project by one user. Get one with `Store.open()`."""
