@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from memtool.api.administering import Administering
+from memtool.api.sharing import Sharing
 from memtool.store import layout
 
 
-class Connecting(Administering):
+class Connecting(Sharing):
     def setup(
         self, client: str, *, scope: str = "user", remove: bool = False, dry_run: bool = False
     ) -> dict[str, Any]:
