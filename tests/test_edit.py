@@ -276,5 +276,7 @@ def test_edit_opens_a_broken_file_only_for_its_user(store, retype):
     commit_files(store.root, {PLAN: memory_file("Plan", user="ann", description='"a "b" c"')})
     retype(('"b"', "b"))
     for user in ("bob", ""):
-        assert "another user's" in cli("edit", "plan", env={"MEMTOOL_USER": user}, status=1).stderr
+        assert "no memory" in cli("edit", "plan", env={"MEMTOOL_USER": user}, status=1).stderr
+        assert PLAN not in cli("doctor", env={"MEMTOOL_USER": user}, status=None).stdout
+    assert PLAN in cli("doctor", env={"MEMTOOL_USER": "ann"}, status=1).stdout
     assert cli_json("edit", "plan", env={"MEMTOOL_USER": "Ann"})["text"] == "Plan"

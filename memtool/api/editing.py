@@ -189,11 +189,9 @@ class Editing(Writing):
             if not layout.is_memory(error.path):
                 raise
             for store, repo in self._repos().items():
-                if isinstance(data := validation.read_working(repo, error.path), bytes):
-                    if Note(error.path, data).visible_to(self._reader):
-                        return store, error.path
-                    fix = "its owner can repair it, with `memtool edit` and their --user"
-                    raise MemtoolError("this file is another user's", fix, error.path) from None
+                data = validation.read_working(repo, error.path)
+                if isinstance(data, bytes) and Note(error.path, data).visible_to(self._reader):
+                    return store, error.path
             raise
         return memory.store, memory.path
 

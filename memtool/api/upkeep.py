@@ -130,31 +130,6 @@ class Upkeep(Editing, Administering):
             findings += doctor.examine(name, check, fix=fix)
         return findings
 
-    def reindex(self, *, purge: bool = False) -> int:
-        """Rebuild the indexes from HEAD, and give the number of memories.
-
-        Cached vectors are reused; `purge` erases those of texts that HEAD does not have.
-        """
-        self._index_history()
-        return super().reindex(purge=purge)
-
-    def _refresh(self) -> None:
-        """About one write in sixteen also feeds `history`, which thus never has far to catch up."""
-        from memtool.history import changelog
-
-        super()._refresh()
-        begun = (self._repo.state / changelog.FILE).exists()
-        if self.patient and (not begun or str(self._repo.head()).endswith("0")):
-            self._index_history()
-
-    def _index_history(self) -> None:
-        """Read the commits that `history` has not seen, so that it need not."""
-        from memtool.history import changelog
-
-        for repo in self._repos().values():
-            with changelog.opened(repo, self.progress):
-                pass
-
     def _wide(self, library: Library, all_projects: bool) -> Library:
         """Upkeep covers every conversation's notes, unless a conversation is asking."""
         return library.within(all_projects=all_projects, any_session=not self.session)

@@ -188,12 +188,12 @@ def embedding(settings: Settings) -> Iterator[Ailment]:
 
 def contents(library: Library) -> Iterator[Ailment]:
     """HEAD's invalid files are known to the index, so only edited ones are read."""
-    for _, snapshot, scope in library.everything().within(any_user=True, any_session=True).views:
-        repo = snapshot.repo
+    for view in library.everything().within(any_user=True, any_session=True).views:
+        repo = view.snapshot.repo
         edited = [path for path in repo.uncommitted() if validation.is_checked(path)]
-        errors = [problem for problem in snapshot.problems if problem.path not in edited]
+        errors = [problem for problem in view.problems if problem.path not in edited]
         owners: dict[str, str] = {}
-        for memory_id, path in snapshot.query("id, path", scope, "ORDER BY path"):
+        for memory_id, path in view.snapshot.query("id, path", view.scope, "ORDER BY path"):
             if path not in edited and (owner := owners.setdefault(memory_id, path)) != path:
                 fix = "remove the `id` line from the copy, and run `memtool commit`"
                 errors.append(MemtoolError(f"it has the same id as {owner}", fix, path, 1))
