@@ -56,6 +56,12 @@ def write(path: Path, data: bytes, *, durable: bool = False) -> None:
         temporary.unlink(missing_ok=True)
 
 
+def sqlite_uri(path: Path, options: str) -> str:
+    """`Path.as_uri` would do, but from Python 3.14 it imports HTTP and TLS."""
+    escaped = path.absolute().as_posix().replace("%", "%25").replace("?", "%3F").replace("#", "%23")
+    return f"file:///{escaped.removeprefix('/')}?{options}"
+
+
 def recall(path: Path, key: object) -> Any:
     """What `remember` cached under this key, or None."""
     try:

@@ -80,7 +80,7 @@ def test_scalars_stay_as_typed():
         ("status: active", "status：active", 5, "full-width"),
         ("status: active", "status:active", 5, "space after"),
         ("status: active", "status: active\nStatus: archived", 6, "twice"),
-        ("2026-03-02", "2026-02-30", 6, "out of range"),
+        ("2026-03-02", "2026-02-30", 6, "range"),
         ("2026-03-02", "03/02/2026", 6, "day/month or month/day"),
         ("[重试, 支付]", "[重试, 支付", 2, "invalid YAML"),
         ("[重试, 支付]", "&a [x]\nmore: *a", 3, "aliases"),

@@ -66,3 +66,10 @@ def test_uncommitted_edits_do_not_count_and_are_mentioned(store):
     assert "Tuesdays" in found.stdout
     assert memory.path in found.stderr
     assert cli_json("status")["uncommitted"] == [memory.path]
+
+
+def test_a_store_whose_path_has_characters_that_mean_something_in_a_url(home):
+    where = {"MEMTOOL_HOME": str(home / "100% 记忆 #1?")}
+    cli("init", "--no-model", env=where)
+    cli("add", "Cache in Redis", env=where)
+    assert "Redis" in cli("search", "cache", env=where).stdout

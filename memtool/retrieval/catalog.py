@@ -55,7 +55,7 @@ class Meta(NamedTuple):
 
 
 def connect(folder: Path, access: str = "mode=rw") -> sqlite3.Connection:
-    uri = f"{(folder / 'catalog.db').as_uri()}?{access}"
+    uri = files.sqlite_uri(folder / "catalog.db", access)
     db = sqlite3.connect(uri, uri=True, timeout=30, isolation_level=None)
     try:
         db.execute("PRAGMA synchronous = OFF")

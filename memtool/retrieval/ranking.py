@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,7 +11,7 @@ import numpy as np
 
 from memtool.retrieval import focus, meaning, model, passages, relevance, terms, wording
 from memtool.retrieval.corpus import Corpus, Scores
-from memtool.retrieval.model.encoder import Floats
+from memtool.retrieval.gist import Gist
 from memtool.retrieval.results import Hit, Notify
 from memtool.store import dates, usage
 from memtool.store.memory import Memory
@@ -24,10 +23,9 @@ if TYPE_CHECKING:
 
 SPARE_CANDIDATES = 20
 FAR_BEHIND = 0.25  # odds of relevance, as a share of the best memory's
-DUPLICATE_COSINE, DUPLICATE_OVERLAP = 0.93, 0.8
 _IMPORTANCE = {"high": 1.0, "normal": 0.5, "low": 0.0}
 USE_IN_FRESHNESS = 0.4  # less than a change, or the older of two rivals would keep its lead
-_ODDS_CEILING = 0.9
+SURE = 0.9  # a best memory that is surer than this pushes no others out
 
 
 class _Candidate(NamedTuple):
@@ -59,20 +57,20 @@ def rank(
 
     numbers = _shortlist(judged, (words.total > 0) | ~np.isnan(judged.likeness), limit)
     candidates = _scored(corpus, numbers, judged, " ".join(texts), settings)
-    best = min(max((c.relevance for c in candidates), default=0), _ODDS_CEILING)
+    threshold = settings["retrieval.threshold"]
+    best = min(max((c.relevance for c in candidates), default=0), SURE)
     passage_scores = 2 * words.by_passage + (np.nan_to_num(sense.by_part.max(0)) if sense else 0)
     hits: list[Hit] = []
-    kept: list[_Gist] = []
+    kept: list[Gist] = []
     for memory, number, chance, signals, score in candidates[:limit]:
         places, shown = corpus.passages_of(number), passages.shown(memory)
         passage = shown[int(passage_scores[places[: len(shown)]].argmax())]
-        gist = _Gist(
-            memory, set(terms.of_text(passage)), sense.vector(places[0]) if sense else None
-        )
+        vector = sense.vector(places[0]) if sense else None
+        gist = Gist(memory, set(terms.of_text(passage)), vector)
         dropped = ""
-        if chance < settings["retrieval.threshold"]:
-            dropped = f"relevance below the threshold ({settings['retrieval.threshold']:g})"
-        elif _odds(chance) < FAR_BEHIND * _odds(best) * _odds(settings["retrieval.threshold"]):
+        if chance < threshold:
+            dropped = f"relevance below the threshold ({threshold:g})"
+        elif _odds(chance) < FAR_BEHIND * _odds(best) * min(1, _odds(threshold)):
             dropped = "far less relevant than the best"
         elif twin := next((other for other in kept if gist.repeats(other, set(wanted))), None):
             dropped = f"says the same as {twin.memory.short_id}"
@@ -137,24 +135,3 @@ def _scored(
 
 def _odds(chance: float) -> float:
     return chance / max(1 - chance, 1e-9)
-
-
-class _Gist(NamedTuple):
-    memory: Memory
-    words: set[str]
-    vector: Floats | None
-
-    def repeats(self, other: _Gist, wanted: set[str]) -> bool:
-        """Alike in wording or meaning, with no figure of its own and nothing else asked about."""
-        figures = [set(re.findall(r"\d+", gist.memory.text)) for gist in (self, other)]
-        if figures[0] - figures[1] and figures[1] - figures[0]:
-            return False
-        overlap = len(self.words & other.words) / max(1, len(self.words | other.words))
-        if overlap >= DUPLICATE_OVERLAP:
-            return not wanted & (self.words - other.words)
-        if self.vector is None or other.vector is None:
-            return False
-        both_asked_about = wanted & (self.words - other.words) and wanted & (
-            other.words - self.words
-        )
-        return not both_asked_about and float(self.vector @ other.vector) >= DUPLICATE_COSINE

@@ -18,6 +18,8 @@ from typing import Any
 import tokenizers
 from tokenizers.models import Unigram, WordPiece
 
+from memtool import files
+
 _PIPELINE = "pipeline.json"
 _VOCABULARY = "vocabulary.db"
 _UNKNOWN = "\0unknown\0"
@@ -64,7 +66,7 @@ def convert(source: Path, target: Path) -> dict[str, Any]:
 class Tokenizer:
     def __init__(self, folder: Path, facts: dict[str, Any]) -> None:
         self._facts = facts
-        self._vocabulary = f"{(folder / _VOCABULARY).absolute().as_uri()}?immutable=1"
+        self._vocabulary = files.sqlite_uri(folder / _VOCABULARY, "immutable=1")
         self._pipeline = tokenizers.Tokenizer.from_file(str(folder / _PIPELINE))
         self._speller = self._pipeline.compile()
         self._lock = threading.Lock()
