@@ -60,7 +60,8 @@ def sizes(programs):
     held_out = [labelled.developer(name) for name in labelled.HELD_OUT]
     for size in (1, 5, 20):
         row(
-            f"{size} memories", *(score(programs, labelled.small_stores(c, size)) for c in held_out)
+            f"a store of {size}",
+            *(score(programs, labelled.small_stores(c, size)) for c in held_out),
         )
     row("followed by a log", *(score(programs, labelled.with_logs(c)) for c in held_out))
     filler = labelled.filler(10_000)

@@ -115,3 +115,16 @@ def test_a_store_on_one_subject_still_answers(model, store, vectors):
         store.config("embedding.model", "none")
     assert len(store.inject("do payment callbacks retry?").memories) == 5
     assert store.inject("write a haiku about rain").block == ""
+
+
+@pytest.mark.parametrize(
+    "rival",
+    [
+        "The orders service keeps its pending and finished jobs in SQLite.",
+        "The orders service never keeps its pending and finished jobs in Postgres.",
+    ],
+)
+def test_memories_that_disagree_are_not_duplicates(model, store, rival):
+    store.add("The orders service keeps its pending and finished jobs in Postgres.")
+    store.add(rival)
+    assert len(store.inject("where does the orders service keep its jobs?").memories) == 2

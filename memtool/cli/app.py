@@ -85,7 +85,7 @@ class App(click.Group):
             commands = {name: self.get_command(ctx, name) for name in names}
             with formatter.section(job):
                 formatter.write_dl(
-                    [(n, c.get_short_help_str(64)) for n, c in commands.items() if c]
+                    [(n, c.get_short_help_str(100)) for n, c in commands.items() if c]
                 )
 
 

@@ -9,6 +9,8 @@ from memtool.retrieval.model.encoder import Floats
 from memtool.store.memory import Memory
 
 DUPLICATE_COSINE, DUPLICATE_OVERLAP = 0.93, 0.8
+_FIGURE_OR_NAME = r"\d+|(?<=[^.!?\n] )[A-Z][A-Za-z]+|(?<=[^\0-\x7f])[A-Z][A-Za-z]+"
+_NEGATION = r"(?i)\b(?:no|not|never)\b|n['’]t\b|不|别|禁止"
 
 
 class Gist(NamedTuple):
@@ -17,9 +19,8 @@ class Gist(NamedTuple):
     vector: Floats | None
 
     def repeats(self, other: Gist, wanted: set[str]) -> bool:
-        """Alike in wording or meaning, with no figure of its own and nothing else asked about."""
-        figures = [set(re.findall(r"\d+", gist.memory.text)) for gist in (self, other)]
-        if figures[0] - figures[1] and figures[1] - figures[0]:
+        """Alike in wording or meaning, with nothing else that was asked about."""
+        if _may_disagree(self.memory.text, other.memory.text):
             return False
         overlap = len(self.words & other.words) / max(1, len(self.words | other.words))
         if overlap >= DUPLICATE_OVERLAP:
@@ -30,3 +31,10 @@ class Gist(NamedTuple):
             other.words - self.words
         )
         return not both_asked_about and float(self.vector @ other.vector) >= DUPLICATE_COSINE
+
+
+def _may_disagree(one: str, other: str) -> bool:
+    """Opposite decisions look most alike, and the assistant should see both."""
+    ours, theirs = (set(re.findall(_FIGURE_OR_NAME, text)) for text in (one, other))
+    opposed = bool(re.search(_NEGATION, one)) != bool(re.search(_NEGATION, other))
+    return opposed or bool(ours - theirs and theirs - ours)
