@@ -99,7 +99,8 @@ def main():
                 f"{found['hook'].ms:.0f} ms (1/{search.ms / found['hook'].ms:.1f})",
                 f"{found['long'].ms:.0f} ms ({found['long'].ms / found['inject'].ms:.1f}×)",
                 f"{found['add'].ms:.0f} ms (1/{add.ms / found['add'].ms:.1f})",
-                f"{index.ms / 1000:.1f} s (1/{their_index.ms / index.ms:.1f})",
+                f"{index.ms / 1000:.1f} s"
+                + f" (1/{their_index.ms / index.ms:.1f})" * (size == 1000),
                 f"{search}; {add.ms:.0f} ms",
             ]
             print(f"| {size:,} | {' | '.join(cells)} |", flush=True)
