@@ -62,7 +62,8 @@ def refuse_worktrees(repo: Repo) -> None:
 
 def purge(repo: Repo) -> None:
     """Delete every object that no ref, stash or staged file needs."""
-    for pattern in _NOTES_OF_GIT:
+    # A commit graph that outlived its commits, as it would after a kill, fails `git fsck`.
+    for pattern in (*_NOTES_OF_GIT, "objects/info/commit-graph*"):
         for path in repo.git_dir.glob(pattern):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
     repo.run("update-index", "--clear-resolve-undo")
