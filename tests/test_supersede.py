@@ -106,3 +106,11 @@ def test_twenty_writers_land_beside_the_users_own_work(store):
     assert set(texts(store.list())) == {args[-1] for args in commands} | {"Being edited"}
     assert git(store.root, "status", "--porcelain") == pending
     assert (store.root / edited.path).read_text() == "half typed"
+
+
+def test_the_reason_for_a_private_replacement_stays_private(store):
+    old = store.add("Use Postgres")
+    cli("supersede", old.id, "Use SQLite", "--reason", "my own experiment", "--user", "ann")
+    for command in (["show"], ["history", "--diff"]):
+        assert "experiment" not in cli(*command, old.id, "--user", "bob").stdout
+    assert "experiment" in cli("history", old.id, "--user", "ann").stdout

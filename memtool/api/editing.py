@@ -221,7 +221,7 @@ class Editing(Writing):
                 with suppress(MemtoolError):
                     old = self._find(link)
                     if new and old.active and old.store == store and old.path not in contents:
-                        retired = lifecycle.retire(tx, old, new.id, new.reason)
+                        retired = lifecycle.retire(tx, old, new, new.reason)
                         staged.append(edits.Edit("archive", retired.path, retired, old))
         return staged
 

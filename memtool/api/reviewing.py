@@ -148,7 +148,7 @@ class Reviewing(Proposing):
             changes.setdefault("project", self._project_for(tx, store, candidate, olds))
             new = self._create(tx, store, memory.text, self._fields_of(candidate) | changes)
         for old in olds:
-            lifecycle.retire(tx, old, new.id, reason)
+            lifecycle.retire(tx, old, new, reason)
         details = {"supersedes": [old.id for old in olds], "reason": reason, "source": new.source}
         message = self._message("supersede" if olds else "accept", new, **details)
         tx.commit(message._replace(session=self.session or new.session))

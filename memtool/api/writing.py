@@ -87,7 +87,7 @@ class Writing(Reading):
                     raise MemtoolError(f"{new.short_id} cannot replace {old.short_id}", fix)
                 links = {"supersedes": lifecycle.linked(new.supersedes, old.id)}
                 new = lifecycle.amend(tx, new, given | links)
-            lifecycle.retire(tx, old, new.id, reason)
+            lifecycle.retire(tx, old, new, reason)
             details = {"supersedes": [old.id], "reason": reason, "source": new.source}
             tx.commit(self._message("supersede", new, **details))
         return new

@@ -80,7 +80,8 @@ def of_chain(repo: Repo, chain: Sequence[Thread], *, diff: bool) -> list[Event]:
     steps = sorted((s for thread in chain for s in _steps(thread)), key=lambda s: s[0].number)
     order = {h: n for n, h in enumerate(dict.fromkeys(change.hash for change, _, _ in steps))}
     commits = dict(zip(order, map(_commit, repo.contents(order)), strict=True))
-    events = [_event(*step, commits[step[0].hash], diff) for step in steps]
+    visible = {memory_id for thread in chain for memory_id in thread.ids}
+    events = [_event(*step, commits[step[0].hash], visible, diff) for step in steps]
     return sorted(events, key=lambda event: (order[event.commit], event.memory.active))
 
 
@@ -94,7 +95,12 @@ def _steps(thread: Thread) -> Iterator[tuple[Change, Version | None, Version | N
 
 
 def _event(
-    change: Change, before: Version | None, after: Version | None, commit: Commit, diff: bool
+    change: Change,
+    before: Version | None,
+    after: Version | None,
+    commit: Commit,
+    visible: set[str],
+    diff: bool,
 ) -> Event:
     version = after or before
     assert version
@@ -102,6 +108,8 @@ def _event(
     action = _action(change, before and old, after and memory)
     changed = [f for f in Memory._fields if getattr(old, f) != getattr(memory, f)]
     trailers, new = commit.trailers, action == "add"
+    if action == "supersede" and memory.superseded_by and visible.isdisjoint(memory.superseded_by):
+        trailers = {"Actor": trailers.get("Actor", commit.author)}  # the rest is the successor's
     written = memory.reason if new or "reason" in changed else None
     return Event(
         commit=change.hash,

@@ -57,5 +57,5 @@ def revive(
         document.parse(memory.path, tx.read(memory.path) or b"")
     data = lifecycle.revised(memory._replace(path=then.path), wording.data, changes)
     for other in displaced:
-        lifecycle.retire(tx, other, memory.id, reason or f"{memory.short_id} was restored")
+        lifecycle.retire(tx, other, memory, reason or f"{memory.short_id} was restored")
     return lifecycle.refile(tx, memory._replace(status="active"), data, present=not deleted)

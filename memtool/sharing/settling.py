@@ -25,7 +25,7 @@ def next_step(
         if losers := [rival for rival in fork.rivals if rival.id not in keep]:
             ids = [loser.id for loser in losers]
             for loser in losers:
-                lifecycle.retire(tx, loser, kept[0].id, REASON)
+                lifecycle.retire(tx, loser, kept[0], REASON)
             links = {"supersedes": list(dict.fromkeys([*kept[0].supersedes, *ids]))}
             return "supersede", lifecycle.amend(tx, kept[0], links), ids
         for rival in reversed(kept):

@@ -137,13 +137,15 @@ def inheritance(old: Memory) -> dict[str, Any]:
     return fields | ({"session": old.session} if old.session_only else {})
 
 
-def retire(tx: Transaction, old: Memory, successor_id: str, reason: str | None) -> Memory:
+def retire(tx: Transaction, old: Memory, successor: Memory, reason: str | None) -> Memory:
     """Archive a memory as replaced. The successor must list it in `supersedes`."""
     if old.status == "superseded":
         successors = ", ".join(name[:8] for name in old.superseded_by) or "another memory"
         fix = "supersede the current one instead"
         raise MemtoolError(f"this memory was already replaced by {successors}", fix, old.path)
-    changes = {"status": "superseded", "superseded_by": linked(old.superseded_by, successor_id)}
+    changes = {"status": "superseded", "superseded_by": linked(old.superseded_by, successor.id)}
+    if successor.user and not old.user:  # the reason speaks of what only that user may see
+        reason = None
     return amend(tx, old, changes | ({"reason": reason} if reason else {}))
 
 
