@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import MODEL
+from support import MODEL, make_repo
 
 from memtool import Store
 from memtool.retrieval.model import install
@@ -53,6 +53,13 @@ def notices():
 def store(home, notices):
     """The default store. It uses keywords alone, unless the test also asks for `model`."""
     return Store.init(model=False, notify=notices.append)
+
+
+@pytest.fixture
+def shop(store, home, monkeypatch):
+    """The store as seen from a project, which is the working folder."""
+    monkeypatch.chdir(make_repo(home / "shop"))
+    return Store.open()
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hook_support import prompt, read, send, start
-from support import cli, cli_json, commit_files, make_repo, memory_file, run, write
+from support import cli, cli_json, commit_files, memory_file, run, write
 
 from memtool import Store
 from memtool.store import handoff
@@ -16,13 +16,6 @@ from memtool.store.git import Repo
 
 RULE = "Payment callbacks retry three times"
 QUESTION = "payment callbacks retry?"
-
-
-@pytest.fixture
-def shop(store, home, monkeypatch):
-    """The store as seen from a project, which is the working folder."""
-    monkeypatch.chdir(make_repo(home / "shop"))
-    return Store.open()
 
 
 def test_a_memory_comes_once_and_again_after_an_edit_or_compaction(shop):

@@ -5,19 +5,12 @@ import json
 import os
 import re
 
-import pytest
 from mcp import Client, StdioServerParameters
-from support import cli, git, make_repo, texts
+from support import cli, git, texts
 
 from memtool import Store
 
 RULE = "Payment callbacks retry three times"
-
-
-@pytest.fixture
-def shop(store, home, monkeypatch):
-    monkeypatch.chdir(make_repo(home / "shop"))
-    return Store.open()
 
 
 def converse(script):

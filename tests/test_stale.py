@@ -6,10 +6,9 @@ from memtool.inject import globs
 
 
 @pytest.fixture
-def shop(store, home, monkeypatch):
-    monkeypatch.chdir(make_repo(home / "shop"))
+def shop(shop, home):
     commit_files(home / "shop", {"src/支付.py": "1", "src/old.py": "1", "docs/a.md": "1"})
-    return Store.open()
+    return shop
 
 
 def test_changed_and_removed_files_make_a_memory_stale_until_it_is_verified(shop):

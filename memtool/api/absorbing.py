@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from memtool.api.proposing import pinned_if_global
 from memtool.api.reviewing import Reviewing
+from memtool.api.writing import pinned_if_global
 from memtool.errors import MemtoolError
 from memtool.retrieval.library import Library
 

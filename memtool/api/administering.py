@@ -128,8 +128,10 @@ class Administering(Base):
             chosen = [(self.cwd if (self.cwd / p).exists() else self.root) / p for p in paths]
             return audit.work_tree(self._repo, chosen)
         ids: dict[str, str] = {}
-        with suppress(MemtoolError), closing(self._index().open()) as snapshot:
-            ids = dict(snapshot.query("id, path", _WHOLE_STORE))
+        with suppress(MemtoolError):
+            index = self._index(PERSONAL, self._repo, self.settings)
+            with closing(index.open()) as snapshot:
+                ids = dict(snapshot.query("id, path", _WHOLE_STORE))
         return audit.staged(self._repo, ids)
 
     def reindex(self, *, purge: bool = False) -> int:
@@ -144,7 +146,7 @@ class Administering(Base):
             self._install_model()
         for store, repo in self._repos().items():
             changelog.catch_up(repo, self.progress)
-            index = self._index(store)
+            index = self._index(store, repo, self.settings)
 
             def embed(snapshot: Snapshot, index: Any = index) -> None:
                 try:

@@ -109,9 +109,8 @@ class Base:
             return repo
         raise MemtoolError(f"there is no store called {store!r}", "`memtool store list` shows them")
 
-    def _index(self, store: str = PERSONAL) -> Index:
-        default = self.settings["importance_default"]
-        repo = self._repo_of(store)
+    def _index(self, store: str, repo: Repo, current: Settings) -> Index:
+        default = current["importance_default"]
         return Index(repo, store, default, self.progress, home=self.root, patient=self.patient)
 
     @cached_property
@@ -130,7 +129,7 @@ class Base:
         known = snapshot.projects
         project = None if self._named_project else projects.match(self._checkout(), known)
         if not project and (name := self._named_project or default_project):
-            project = None if name.lower() == "global" else projects.named(name, known)
+            project = projects.chosen(name, known)
         return Scope(project, self._reader if snapshot.meta.has_users else self.user, self.session)
 
     def _read(self, action: Callable[[Library], T], at: str | None = None) -> T:
@@ -150,8 +149,8 @@ class Base:
                     if attempts > 3 or (attempts > 1 and is_disk_fault(error)):
                         raise MemtoolError(f"the index failed: {error}", _INDEX_FIX) from error
                     if attempts > 2:
-                        for store in self._repos():
-                            self._index(store).discard()
+                        for store, repo in self._repos().items():
+                            self._index(store, repo, self.settings).discard()
 
     def _views(self, stack: ExitStack, current: Settings, at: str | None) -> Iterator[View]:
         moment = None
@@ -161,7 +160,7 @@ class Base:
             moment = moments.resolve(self._repo, at)
         for store, repo in self._repos().items():
             commit = (moment.commit_in(repo) or repo.empty_tree()) if moment else None
-            index = self._index(store)
+            index = self._index(store, repo, current)
             snapshot = stack.enter_context(closing(index.open(commit)))
             scope = self._scope(snapshot, current["default_project"])
             yield View(index, snapshot, scope._replace(now=moment.time) if moment else scope)

@@ -243,7 +243,6 @@ class Editing(Writing):
         from memtool.store.transaction import Message
 
         title = memories[0].title if len(memories) == 1 else f"{len(memories)} memories"
-        actor = self.actor or self._reader or "user"
-        details: dict[str, Any] = {"reason": reason, "session": self.session, "actor": actor}
+        details: dict[str, Any] = {"reason": reason, "session": self.session, "actor": self._author}
         ids = [memory.id for memory in memories]
         tx.commit(Message(action, title if memories else otherwise, ids, **details))

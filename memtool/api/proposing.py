@@ -6,12 +6,12 @@ import builtins
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
-from memtool.api.writing import Fields, Writing
+from memtool.api.writing import Fields, Writing, pinned_if_global
 from memtool.errors import MemtoolError
 from memtool.retrieval.library import MIN_PREFIX, Library, NotFound
 from memtool.retrieval.scope import fold
 from memtool.store import layout, projects
-from memtool.store.memory import PERSONAL, Memory
+from memtool.store.memory import PERSONAL, Memory, listing
 
 if TYPE_CHECKING:
     from memtool.store.inbox import Candidate
@@ -36,7 +36,7 @@ class Proposing(Writing):
 
         given = lifecycle.tidy({**fields, "reason": reason})
         if supersedes:
-            old = self._replaceable(supersedes)
+            old = self._find_active(supersedes)
             given, store = lifecycle.inheritance(old) | given | {"supersedes": [old.id]}, old.store
             given["project"] = given["project"] or "global"
         given = self._addressed(given, store)
@@ -62,20 +62,13 @@ class Proposing(Writing):
         view = self._read(lambda library: library.view(store))
         project, checkout = view.scope.project, self._checkout()
         if named:
-            known = view.snapshot.projects
-            project = None if named.lower() == "global" else projects.named(named, known)
+            project = projects.chosen(named, view.snapshot.projects)
         own = project and checkout.name and not named and not self._named_project
         return self._stamped(fields) | {
             "project": project,
             "store": None if store == PERSONAL else store,
             "checkout": str(checkout.root) if own else None,
         }
-
-    def _replaceable(self, ref: str) -> Memory:
-        memory = self._find(ref)
-        if not memory.active:
-            raise MemtoolError(f"{memory.short_id} is {memory.status}", "name a live memory")
-        return memory
 
     def _inbox(self) -> builtins.list[Candidate]:
         """The reader's candidates in inbox/, of every project."""
@@ -111,19 +104,13 @@ class Proposing(Writing):
             or self.root / memory.path in (self.root / ref, (self.cwd / ref).resolve())
         ]
         if len(matches) > 1:
-            listed = "".join(f"\n  {c.memory.short_id}  {c.memory.path}" for c in matches[:20])
+            listed = listing(candidate.memory for candidate in matches)
             raise MemtoolError(f"{ref!r} matches several candidates:{listed}", "use the path")
         if not matches:
             raise NotFound(
                 f"no candidate matches {ref[:80]!r}", "`memtool review --list` shows them"
             )
         return matches[0]
-
-
-def pinned_if_global(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """A global preference is for every conversation, unless it says otherwise."""
-    everywhere = fields.get("type") == "preference" and not fields["project"]
-    return {"pinned": everywhere, **fields}
 
 
 def _claim(memory: Memory) -> object:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from memtool.api.editing import Editing
 from memtool.errors import MemtoolError
 from memtool.retrieval.library import NotFound
-from memtool.store.memory import Memory
+from memtool.store.memory import Memory, listing
 
 if TYPE_CHECKING:
     from memtool.history.events import Event
@@ -119,8 +119,7 @@ class Recovering(Editing):
                 lineage = lineage_of(memory.store)
                 found = [(lineage, thread) for thread in lineage.of(memory.id)]
             if len(found) > 1:
-                memories = [thread.latest.memory for _, thread in found[:20]]
-                listed = "".join(f"\n  {m.short_id}  {m.path}" for m in memories)
+                listed = listing(thread.latest.memory for _, thread in found)
                 raise MemtoolError(f"{ref!r} has named several memories:{listed}", "use the id")
             if not found:
                 raise absent

@@ -74,7 +74,7 @@ class Reviewing(Proposing):
         with self._writing(store) as tx:
             candidate = self.candidate(candidate.memory.path)
             if append:
-                memory = self._append(tx, candidate, self._replaceable(append))
+                memory = self._append(tx, candidate, self._find_active(append))
             else:
                 memory = self._landed(candidate) or self._admit(
                     tx, store, candidate, supersede, reason
@@ -131,7 +131,7 @@ class Reviewing(Proposing):
         from memtool.store import dates, lifecycle
 
         memory = candidate.memory
-        olds = [self._replaceable(ref) for ref in ([supersede] if supersede else memory.supersedes)]
+        olds = [self._find_active(ref) for ref in ([supersede] if supersede else memory.supersedes)]
         if any(old.store != store for old in olds):
             raise MemtoolError("it would replace a memory of another store", "edit or reject it")
         reason = lifecycle.tidy({"reason": reason}).get("reason") or memory.reason

@@ -39,10 +39,8 @@ class Verifying(Writing):
         if not (commit := checkout.name and Repo(checkout.root).head()):
             raise MemtoolError("there is no commit here to verify against", _FIX)
         with self._writing(self._find(ref).store) as tx:
-            memory = self._find(ref)
+            memory = self._find_active(ref)
             here = self._read(lambda library: library.view(memory.store).scope.project)
-            if not memory.active:
-                raise MemtoolError(f"{memory.short_id} is {memory.status}", "name a live memory")
             if memory.project not in (None, here):
                 raise MemtoolError(f"{memory.short_id} belongs to {memory.project}", _FIX)
             if memory.verified_at != commit:

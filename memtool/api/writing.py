@@ -50,9 +50,7 @@ class Writing(Reading):
             if repeat := self._read(lambda library: _repeat(library.only(store), text, given)):
                 self.notify(f"already stored as {repeat.short_id}; nothing was added")
                 return repeat
-            if given.get("type") == "preference" and not given["project"]:
-                given.setdefault("pinned", True)
-            memory = self._create(tx, store, text, given)
+            memory = self._create(tx, store, text, pinned_if_global(given))
             tx.commit(self._message("add", memory, source=memory.source))
         return memory
 
@@ -96,6 +94,12 @@ class Writing(Reading):
         """The memory that a write is aimed at. With no conversation named, it may be any one's."""
         return self._read(lambda library: library.within(any_session=not self.session).find(ref))
 
+    def _find_active(self, ref: str) -> Memory:
+        memory = self._find(ref)
+        if not memory.active:
+            raise MemtoolError(f"{memory.short_id} is {memory.status}", "name a live memory")
+        return memory
+
     def _stamped(self, fields: Mapping[str, Any]) -> dict[str, Any]:
         stamps = {"user": self.user, "session": fields.get("session") or self.session}
         return {**fields, **{name: value for name, value in stamps.items() if value}}
@@ -108,9 +112,7 @@ class Writing(Reading):
         """The project to write to. A repository is recorded on the first write from it."""
         view = self._read(lambda library: library.view(store))
         if named:
-            return (
-                None if named.lower() == "global" else projects.named(named, view.snapshot.projects)
-            )
+            return projects.chosen(named, view.snapshot.projects)
         project, checkout = view.scope.project, self._checkout()
         if project and checkout.name and not self._named_project:
             recorded = view.snapshot.projects.get(project, {})
@@ -146,6 +148,12 @@ class Writing(Reading):
     def _author(self) -> str:
         """Who a commit names as its actor."""
         return self.actor or self._reader or "user"
+
+
+def pinned_if_global(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A global preference is for every conversation, unless it says otherwise."""
+    everywhere = fields.get("type") == "preference" and not fields["project"]
+    return {"pinned": everywhere, **fields}
 
 
 def _repeat(library: Library, text: str, fields: Mapping[str, Any]) -> Memory | None:

@@ -63,12 +63,17 @@ def store_options(**given: str | None) -> dict[str, Any]:
     return {**named, "notify": output.say, "progress": bar}
 
 
+asker_options = stack(
+    click.option("--project", help="The project, in place of the working folder's."),
+    click.option("--user", help="Stamp writes with this user, and read as them."),
+    click.option("--session", metavar="ID", help="The conversation."),
+)
+
+
 def pass_store(function: Function) -> Function:
     """Add --project, --user and --session, and pass the opened store first."""
 
-    @click.option("--project", help="The project, in place of the working folder's.")
-    @click.option("--user", help="Stamp writes with this user, and read as them.")
-    @click.option("--session", metavar="ID", help="The conversation.")
+    @asker_options
     @functools.wraps(function)
     def opened(project: str | None, user: str | None, session: str | None, **rest: Any) -> Any:
         options = store_options(project=project, user=user, session=session)

@@ -9,7 +9,7 @@ from memtool.inject.block import Injection, Item
 from memtool.inject.ledger import Ledger
 from memtool.retrieval.library import Library
 from memtool.retrieval.results import Hit
-from memtool.store.memory import PERSONAL, Memory
+from memtool.store.memory import IMPORTANCE_ORDER, PERSONAL, Memory
 from memtool.store.projects import Checkout
 
 Reader = Callable[[], str | None]  # who is asking, which it can take a call of git to learn
@@ -17,7 +17,6 @@ Reader = Callable[[], str | None]  # who is asking, which it can take a call of 
 BRIEF_SHARE = 1 / 3
 _MAX_CORRECTIONS = 10
 _BEYOND = "beyond top_k"
-_IMPORTANCE = {"high": 0, "normal": 1, "low": 2}
 
 
 class Selection:
@@ -131,4 +130,4 @@ class Selection:
 
 def _by_importance(memories: Iterable[Memory]) -> list[Memory]:
     newest = sorted(memories, key=lambda memory: memory.updated, reverse=True)
-    return sorted(newest, key=lambda memory: _IMPORTANCE[memory.importance])
+    return sorted(newest, key=lambda memory: IMPORTANCE_ORDER[memory.importance])

@@ -14,7 +14,7 @@ from memtool.retrieval.index import Index
 from memtool.retrieval.results import Hit, Notify
 from memtool.retrieval.scope import Scope, fold
 from memtool.store import layout
-from memtool.store.memory import Memory
+from memtool.store.memory import Memory, listing
 from memtool.store.settings import Settings
 
 if TYPE_CHECKING:
@@ -121,7 +121,7 @@ class Library:
         nearby = [m for m in matches if m.project in (None, self.view(m.store).scope.project)]
         matches = nearby if any(m.project for m in nearby) else matches
         if len(matches) > 1:
-            listed = "".join(f"\n  {m.short_id}  {m.path}" for m in matches[:20])
+            listed = listing(matches)
             raise MemtoolError(f"{ref!r} matches several memories:{listed}", "use the id or path")
         if not matches:
             raise NotFound(f"no memory matches {ref[:80]!r}", "`memtool list --all` shows them")

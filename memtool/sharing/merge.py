@@ -24,7 +24,7 @@ def merge(repo: Repo, ours: str, theirs: str, reader: str | None) -> tuple[str, 
     base = repo.text("merge-base", ours, theirs, check=False)
     if base in (ours, theirs):
         return theirs if base == ours else ours, []
-    merger = _Merger(repo, base or repo.query("mktree").decode().strip(), ours, theirs, reader)
+    merger = _Merger(repo, base or repo.empty_tree(), ours, theirs, reader)
     tree = objects.tree(repo, theirs, merger.run())
     message = Message("sync", "merge changes from another clone")
     return objects.commit(repo, tree, [ours, theirs], message), merger.conflicts

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 from memtool.store import git
@@ -20,3 +22,10 @@ def start(home: Path, *args: str, cwd: Path | str | None = None) -> None:
         start_new_session=True,
         creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
     )
+
+
+def exit_after(seconds: float, status: int) -> None:
+    """For the command itself: end this process then, wherever it is stuck."""
+    timer = threading.Timer(seconds, os._exit, [status])
+    timer.daemon = True
+    timer.start()

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from memtool.store import layout
 
 PERSONAL = "personal"
+IMPORTANCE_ORDER = {"high": 0, "normal": 1, "low": 2}
 
 
 class Memory(NamedTuple):
@@ -67,3 +69,8 @@ class Memory(NamedTuple):
     def to_json(self) -> dict[str, Any]:
         fields = {k: list(v) if isinstance(v, tuple) else v for k, v in self._asdict().items()}
         return {"id": self.id, "name": self.name, **fields}
+
+
+def listing(matches: Iterable[Memory]) -> str:
+    """The first matches of an ambiguous REF, each on a line of its own."""
+    return "".join(f"\n  {memory.short_id}  {memory.path}" for memory in islice(matches, 20))

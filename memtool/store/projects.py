@@ -23,10 +23,15 @@ class Checkout(NamedTuple):
     identities: Identities
 
 
+def root_of(folder: Path) -> Path | None:
+    """The top of the git work tree around a folder."""
+    return next((p for p in (folder, *folder.parents) if (p / ".git").exists()), None)
+
+
 def inspect(folder: Path, store: Repo) -> Checkout:
     """Identify the repository around a folder. The store itself is never one."""
     folder = folder.resolve()
-    root = next((p for p in (folder, *folder.parents) if (p / ".git").exists()), None)
+    root = root_of(folder)
     if root is None or root.is_relative_to(store.root):
         return Checkout(folder, "", {"folders": [str(folder)]})
     repo = Repo(root)
@@ -89,6 +94,11 @@ def named(name: str, known: Mapping[str, Identities]) -> str:
         return name
     wanted = layout.project_slug(name)
     return next((project for project in known if layout.slug(project) == wanted), wanted)
+
+
+def chosen(name: str, known: Mapping[str, Identities]) -> str | None:
+    """Like `named`, but `global` means no project."""
+    return None if name.lower() == "global" else named(name, known)
 
 
 def _strength(checkout: Checkout, recorded: Identities) -> int:

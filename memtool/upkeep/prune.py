@@ -11,12 +11,11 @@ from memtool.retrieval.library import Library
 from memtool.retrieval.scope import fold
 from memtool.store import dates, inbox, usage
 from memtool.store.git import Repo
-from memtool.store.memory import PERSONAL, Memory
+from memtool.store.memory import IMPORTANCE_ORDER, PERSONAL, Memory
 from memtool.store.usage import Use
 
 DAY = 86400
 _UNUSED = Use(0, 0, 0.0)
-_RANK = {"high": 0, "normal": 1, "low": 2}
 
 
 class Proposal(NamedTuple):
@@ -67,7 +66,7 @@ def _groups(memories: Sequence[Memory], uses: Mapping[str, Use]) -> Iterator[lis
     def worth(memory: Memory) -> tuple[Any, ...]:
         lasts = -dates.timestamp(memory.expires) if memory.expires else float("-inf")
         used = uses.get(memory.id, _UNUSED).uses
-        return lasts, not memory.pinned, _RANK[memory.importance], -used, memory.created
+        return lasts, not memory.pinned, IMPORTANCE_ORDER[memory.importance], -used, memory.created
 
     groups: dict[object, list[Memory]] = {}
     for m in memories:

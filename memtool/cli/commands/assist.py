@@ -8,15 +8,10 @@ import click
 
 from memtool.api import Store
 from memtool.cli import output, user_environment
-from memtool.cli.options import stack, store_options
+from memtool.cli.options import asker_options, store_options
 from memtool.errors import MemtoolError
 
-# The store is opened late: a missing one must stop neither the command nor the server.
-_asker_options = stack(
-    click.option("--project", help="The project, in place of the working folder's."),
-    click.option("--user", help="Stamp writes with this user, and read as them."),
-    click.option("--session", metavar="ID", help="The conversation."),
-)
+# Both open the store late: a missing one must stop neither the command nor the server.
 
 
 @click.command("run", context_settings={"allow_interspersed_args": False})
@@ -28,7 +23,7 @@ _asker_options = stack(
 )
 @click.option("--budget", type=click.IntRange(0), help="Most tokens for the block.")
 @click.option("--format", type=click.Choice(["xml", "list"], case_sensitive=False))
-@_asker_options
+@asker_options
 def run_command(
     command: tuple[str, ...],
     prompt_in: str | None,
@@ -64,7 +59,7 @@ def run_command(
 
 @click.command("mcp")
 @click.option("--folder", help="The project's folder, if the client starts the server elsewhere.")
-@_asker_options
+@asker_options
 def mcp_command(folder: str | None, **asker: Any) -> None:
     """Serve memories to an MCP client on stdin and stdout.
 

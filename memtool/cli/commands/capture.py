@@ -2,7 +2,6 @@
 
 import os
 import sys
-import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from memtool.api import Store
 from memtool.api.learning import PATIENCE
 from memtool.cli import output
 from memtool.cli.options import json_option, pass_store
+from memtool.store import detached
 
 
 @click.command("capture")
@@ -48,9 +48,7 @@ def capture_command(store: Store, file: str | None, background: bool, as_json: b
 
 def _limit_time() -> None:
     """Nobody is watching, so whatever hangs, the process ends. Unread work stays in the backlog."""
-    watchdog = threading.Timer(2 * PATIENCE, os._exit, [0])
-    watchdog.daemon = True
-    watchdog.start()
+    detached.exit_after(2 * PATIENCE, 0)
     if sys.platform != "win32":
         with suppress(OSError):
             os.nice(5)

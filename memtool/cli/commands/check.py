@@ -1,6 +1,5 @@
 """validate and reindex."""
 
-import os
 import sys
 
 import click
@@ -46,13 +45,10 @@ def reindex_command(store: Store, background: bool, as_json: bool) -> None:
       memtool reindex
     """
     if background:
-        import threading
-
         from memtool.retrieval.index import CATCH_UP_SECONDS
+        from memtool.store import detached
 
-        deadline = threading.Timer(CATCH_UP_SECONDS, os._exit, [1])
-        deadline.daemon = True
-        deadline.start()
+        detached.exit_after(CATCH_UP_SECONDS, 1)
         store.catch_up()
     elif as_json:
         output.emit({"memories": store.reindex()})
