@@ -76,8 +76,9 @@ class Judge:
         if self.problem:
             return Verdict(0)
         left = self._settings["capture.daily_tokens"] - records.spend(self._repo).tokens
+        offered = [_as_sent(turn) for turn in turns]
         for count in _halving(len(turns)):
-            sent = [_as_sent(turn) for turn in turns[:count]]
+            sent = offered[:count]
             whole = due and count == len(turns) and len(summary.prompts(sent)) > 2
             question = _question(sent, known, whole)
             if (cost := count_tokens(question.prompt)) <= min(left, _CALL_TOKENS):

@@ -74,11 +74,12 @@ def _alike(old: Mapping[str, Outline], new: Mapping[str, Outline]) -> list[tuple
         file: Counter(re.findall(r"[a-z0-9]+|\w", file.body.lower()))
         for file in (*old.values(), *new.values())
     }
+    created = {file: _value("created", file.header) for file in words}
     return [
         (share, path, source)
         for path, one in new.items()
         for source, other in old.items()
-        if _value("created", one.header) == _value("created", other.header)
+        if created[one] == created[other]
         for total in [words[one].total() + words[other].total()]
         if total and (share := 2 * (words[one] & words[other]).total() / total) >= ALIKE
     ]

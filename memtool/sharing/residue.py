@@ -22,8 +22,9 @@ from memtool.store.memory import Memory
 
 def sweep(home: Repo, repo: Repo, traces: Traces, ids: Collection[str]) -> None:
     """Erase these memories of `repo`. The inbox and the records of use are in `home`."""
+    stores = {home.root: home, repo.root: repo}.values()
     with inbox.locked(home):
-        for store in {home.root: home, repo.root: repo}.values():
+        for store in stores:
             for path, data in list(forget.loose_files(store)):
                 if store is repo or path.startswith(f"{layout.INBOX}/"):
                     _sweep_file(store, path, data, traces, ids)
@@ -32,8 +33,8 @@ def sweep(home: Repo, repo: Repo, traces: Traces, ids: Collection[str]) -> None:
     for note in traces.notes:  # or capture would propose it again from the same conversation
         settled.add(_as_memory(note))
     _remove_empty_folders(repo, traces)
-    _sweep_records(home, set(ids))
-    _sweep_records(repo, set(ids))
+    for store in stores:
+        _sweep_records(store, set(ids))
     site.erase(repo)
     refs.purge(repo)
 
