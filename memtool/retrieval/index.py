@@ -15,7 +15,7 @@ from memtool.retrieval.catalog import Snapshot
 from memtool.retrieval.results import Progress
 from memtool.store.git import Entry, Repo
 
-VERSION = 6  # raise it when the catalog, the terms, the passages or the validator change
+VERSION = 7  # raise it when the catalog, the terms, the passages or the validator change
 PATIENCE = 600.0
 QUICK_FILES = 40
 CATCH_UP_SECONDS = 1800

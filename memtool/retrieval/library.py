@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,20 +11,17 @@ from memtool.retrieval import catalog
 from memtool.retrieval.catalog import Snapshot
 from memtool.retrieval.index import Index
 from memtool.retrieval.results import Hit, Notify
-from memtool.retrieval.scope import Scope, fold
-from memtool.store import layout
-from memtool.store.memory import Memory, listing
+from memtool.retrieval.scope import Scope
+from memtool.store import layout, refs
+from memtool.store.memory import Memory
+from memtool.store.refs import MIN_PREFIX as MIN_PREFIX
+from memtool.store.refs import NotFound as NotFound
 from memtool.store.settings import Settings
 
 if TYPE_CHECKING:
     from memtool.retrieval.lookup import Found
 
-MIN_PREFIX = 4
 SIMILAR = 0.8
-
-
-class NotFound(MemtoolError):
-    """A REF names no memory that this reader can see."""
 
 
 class View(NamedTuple):
@@ -43,6 +39,14 @@ class View(NamedTuple):
 class Library:
     def __init__(self, views: list[View], settings: Settings, notify: Notify) -> None:
         self.views, self.settings, self.notify = views, settings, notify
+
+    @property
+    def places(self) -> dict[str, refs.Place]:
+        """For the resolver: each store's folder, and its projects that are in scope."""
+        return {
+            snapshot.store: refs.Place(snapshot.repo.root, scope.projects)
+            for _, snapshot, scope in self.views
+        }
 
     def within(self, **changes: Any) -> Library:
         """The same stores with some of the `Scope` changed."""
@@ -103,29 +107,26 @@ class Library:
         """Memories that seem to be on the same subject as this would-be memory."""
         return [hit for hit in self.rank(text, limit + 2) if hit.relevance >= SIMILAR][:limit]
 
-    def find(self, ref: str) -> Memory:
-        """The memory with this id, id prefix, name or path, in any project and status."""
-        ref = ref.strip().encode(errors="replace").decode()
-        name, prefix = fold(ref).removesuffix(".md"), ref.lower()
-        matches = []
+    def find(self, text: str, cwd: Path | None = None) -> Memory:
+        """The memory that a REF means, in any status. For an invalid file, its error is raised."""
+        ref, places = refs.Ref(text, cwd), self.places
+        found: list[Memory | refs.Target] = []
+        problems = {}
         for view in self.everything().views:
-            path = _relative(ref, view.snapshot.repo.root)
-            matches += view.snapshot.select(
+            store = view.snapshot.store
+            found += view.snapshot.select(
                 view.scope,
                 "AND (name = ? OR path = ? OR id BETWEEN ? AND ?)",
-                *(name, path, prefix, prefix + "g" * (len(ref) >= MIN_PREFIX)),
+                *(ref.name, ref.path_in(places[store].root), ref.prefix, ref.last_id),
             )
             for problem in view.problems:
-                if not matches and ref in (problem.path, layout.name_of(problem.path)):
-                    raise problem
-        nearby = [m for m in matches if m.project in (None, self.view(m.store).scope.project)]
-        matches = nearby if any(m.project for m in nearby) else matches
-        if len(matches) > 1:
-            listed = listing(matches)
-            raise MemtoolError(f"{ref!r} matches several memories:{listed}", "use the id or path")
-        if not matches:
-            raise NotFound(f"no memory matches {ref[:80]!r}", "`memtool list --all` shows them")
-        return matches[0]
+                target = refs.Target("?", problem.path, layout.filed_under(problem.path), store)
+                problems[target] = problem
+        matches = refs.choose(ref, [*found, *problems], places)
+        match = refs.only(ref, [m for m in matches if isinstance(m, Memory)] or matches)
+        if isinstance(match, refs.Target):
+            raise problems[match]
+        return match
 
     def warn_about(self, memories: Iterable[Memory]) -> None:
         """Tell the user of skipped files, and of uncommitted edits to these results."""
@@ -138,9 +139,3 @@ class Library:
         for memory in memories:
             if self.view(memory.store).snapshot.is_edited(memory.path):
                 self.notify(f"{memory.path} has edits that count only after `memtool commit`")
-
-
-def _relative(ref: str, root: Path) -> str:
-    """A path as the store spells it, whether it was given from there, from here, or whole."""
-    given = Path(os.path.realpath(os.path.expanduser(ref))) if "\0" not in ref else root
-    return (given.relative_to(root) if given.is_relative_to(root) else Path(ref)).as_posix()

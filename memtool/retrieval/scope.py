@@ -31,7 +31,13 @@ class Scope(NamedTuple):
     excluded: Sequence[str] = ()
     pinned: bool = False
     with_paths: bool = False
-    linked: bool = False  # replaces another, or is a copy of one
+    linked: bool = False  # replaces another, is a copy of one, or contradicts one
+    also_read: Sequence[str] = ()  # further projects, such as a submodule's parent
+
+    @property
+    def projects(self) -> tuple[str, ...]:
+        """Every project that reads cover. Writes go to the first."""
+        return tuple(filter(None, (self.project, *self.also_read)))
 
     def sql(self, importance_default: str) -> tuple[str, list[object]]:
         """A condition on the catalog's `memories` table, and its parameters."""
@@ -39,7 +45,7 @@ class Scope(NamedTuple):
         if self.live:
             clauses.append(("active = 1 AND expires > ?", self.now or time.time()))
         if not self.all_projects:
-            clauses.append(("project IN ('', ?)", self.project or ""))
+            clauses.append((f"project IN (''{', ?' * len(self.projects)})", *self.projects))
         if not self.any_user:
             clauses.append(("user IN ('', ?)", (self.user or "").casefold()))
         if not self.any_session:

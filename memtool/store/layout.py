@@ -56,6 +56,11 @@ def project_of(path: str) -> str | None:
     )
 
 
+def filed_under(path: str) -> str | None:
+    """The project whose folder holds this file, even if it is misplaced there."""
+    return path.split("/")[2] if path.startswith("memories/projects/") else None
+
+
 def slug(title: str) -> str:
     """A readable name, in the title's own script, that is legal on every system."""
     import unicodedata

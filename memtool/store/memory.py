@@ -39,6 +39,7 @@ class Memory(NamedTuple):
     superseded_by: Sequence[str] = ()
     reason: str | None = None
     copy_of: str | None = None
+    conflicts_with: Sequence[str] = ()
     allow_secret: bool = False
     store: str = PERSONAL
 

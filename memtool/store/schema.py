@@ -99,15 +99,19 @@ def split_list(name: str, value: str | Iterable[str]) -> list[str]:
 def _mapping(parsed: Parsed, raw: dict[str, Any], schema: Schema, parent: Key) -> dict[str, Any]:
     known = schema["properties"]
     spelled = {canonical(key) for key in raw}
+    # Fields that came after the first release: stored files may use their names in other ways.
+    lenient = {name for name, entry in known.items() if entry.get("x-lenient")}
     values: dict[str, Any] = {}
     for written, value in raw.items():
         name, key = canonical(written), (*parent, written)
         line = parsed.line_of(key)
         if name not in known:
-            guess = near_miss(name, (k for k in known if k not in spelled))
+            guess = near_miss(name, (k for k in known if k not in spelled and k not in lenient))
             if guess or "：" in name or schema.get("additionalProperties") is False:
                 fix = f"did you mean `{guess}`?" if guess else "remove it, or check its spelling"
                 raise MemtoolError(f"unknown key `{'.'.join(key)}`", fix, parsed.path, line)
+            continue
+        if name in lenient and not _fits(name, value, known[name]):
             continue
         if name in values:
             raise MemtoolError(f"the key `{name}` appears twice", "keep one", parsed.path, line)
@@ -126,6 +130,13 @@ def _mapping(parsed: Parsed, raw: dict[str, Any], schema: Schema, parent: Key) -
             cause, fix = f"`{'.'.join(key)}` cannot be {_brief(value)}: {error}", _fix(known[name])
             raise MemtoolError(cause, fix, parsed.path, line) from None
     return values
+
+
+def _fits(name: str, value: Any, schema: Schema) -> bool:
+    try:
+        return jsonschema.Draft202012Validator(schema).is_valid(_convert(name, value, schema))
+    except ValueError:
+        return False
 
 
 def _convert(name: str, value: Any, schema: Schema) -> Any:
