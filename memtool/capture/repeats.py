@@ -17,6 +17,10 @@ from memtool.store.git import Repo
 from memtool.store.memory import Memory
 
 SETTLED = "settled"
+_OPENING = 3  # words, by which a forgotten sentence is known when it is cut short
+_DISTINCT_BYTES = 12  # a shorter run of words turns up inside other sentences by chance
+_SENTENCE_GAP = re.compile(r"(?<=[.!?] )|(?<=[。！？\n])")
+_LEAD = re.compile(r"\s*(?:[-*] |Hand-off: |交接：)?")
 
 _FILLER = re.compile(
     r"\b(?:a|an|the|we|i|you|our|us|it|is|are|be|was|will|ll|ve|s|re|have|has|to|for|of|as|that|so"
@@ -87,18 +91,58 @@ def _order_matters(words: tuple[str, ...]) -> bool:
 
 
 class Settled:
-    """Candidates that review has dealt with. Only digests are kept, so nothing here is text."""
+    """What review has dealt with, and what was forgotten. Only digests are kept, never text."""
 
     def __init__(self, repo: Repo) -> None:
         self._file = repo.state / SETTLED
         self._digests = set((files.read(self._file) or b"").decode(errors="replace").split())
+        self._lengths = {int(n) for d in self._digests if (n := d.rpartition(":")[0]).isdecimal()}
 
     def has(self, text: str, project: str | None, user: str | None) -> bool:
-        return _digest(text, project, user) in self._digests
+        reviewed = _digest(text, project, user) in self._digests
+        return reviewed or self.without_forgotten(text) != text
 
     def add(self, memory: Memory) -> None:
+        self._append([_digest(memory.text, memory.project, memory.user)])
+
+    def add_forgotten(self, text: str) -> None:
+        """Record each sentence as a claim, as a run of words, and by its opening."""
+        for sentence in _SENTENCE_GAP.split(text):
+            if words := gist(sentence):
+                self._append([_mark("claim", [key(sentence)])])
+            if len(words) >= _OPENING and len(" ".join(words).encode()) >= _DISTINCT_BYTES:
+                self._append([_mark(len(words), words), _mark("opening", words[:_OPENING])])
+
+    def without_forgotten(self, text: str) -> str:
+        """The text without the sentences that repeat forgotten text, of whichever project."""
+        lines = []
+        for line in text.split("\n"):
+            rest = _LEAD.sub("", line, count=1)
+            kept = "".join(s for s in _SENTENCE_GAP.split(rest) if not self._is_forgotten(s))
+            if kept == rest:
+                lines.append(line)
+            elif kept.strip():
+                lines.append(line.removesuffix(rest) + kept.rstrip())
+        return "\n".join(lines)
+
+    def _is_forgotten(self, sentence: str) -> bool:
+        words = gist(sentence)
+        runs: list[tuple[object, int]] = [(length, length) for length in self._lengths]
+        if "…" in sentence:
+            runs.append(("opening", _OPENING))
+        return _mark("claim", [key(sentence)]) in self._digests or any(
+            _mark(kind, words[start : start + length]) in self._digests
+            for kind, length in runs
+            for start in range(len(words) - length + 1)
+        )
+
+    def _append(self, digests: Iterable[str | None]) -> None:
         with self._file.open("a") as file:
-            file.write(f"\n{_digest(memory.text, memory.project, memory.user)}")
+            file.writelines(f"\n{digest}" for digest in digests)
+
+
+def _mark(kind: object, words: Iterable[str]) -> str:
+    return f"{kind}:{inbox.digest(' '.join(words))}"
 
 
 def _digest(text: str, project: str | None, user: str | None) -> str | None:

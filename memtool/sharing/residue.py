@@ -17,7 +17,6 @@ from memtool.sharing.notes import UUID, Note
 from memtool.sharing.traces import MIN_TITLE_BYTES, Traces
 from memtool.store import creation, document, failures, inbox, layout, transaction, usage
 from memtool.store.git import Repo
-from memtool.store.memory import Memory
 
 
 def sweep(home: Repo, repo: Repo, traces: Traces, ids: Collection[str]) -> None:
@@ -30,8 +29,8 @@ def sweep(home: Repo, repo: Repo, traces: Traces, ids: Collection[str]) -> None:
                     _sweep_file(store, path, data, traces, ids)
     erasure.clean_staged(repo, traces, repo.staged(), ids)
     settled = Settled(home)
-    for note in traces.notes:  # or capture would propose it again from the same conversation
-        settled.add(_as_memory(note))
+    for text in {note.body for note in traces.notes}:  # or capture would bring it back
+        settled.add_forgotten(text)
     _remove_empty_folders(repo, traces)
     for store in stores:
         _sweep_records(store, set(ids))
@@ -72,12 +71,6 @@ def _sweep_file(repo: Repo, path: str, data: bytes, traces: Traces, ids: Collect
         transaction.put(repo, path, None)
     elif (cleaned := traces.clean(path, data, ids)) != data:
         transaction.put(repo, path, cleaned)
-
-
-def _as_memory(note: Note) -> Memory:
-    filed = note.path.split("/")[2] if note.path.startswith("memories/projects/") else None
-    memory = Memory(note.id, note.path, note.title, note.body, "", "", "")
-    return memory._replace(project=filed or note.field("project"), user=note.field("user"))
 
 
 def _remove_empty_folders(repo: Repo, traces: Traces) -> None:
