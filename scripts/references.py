@@ -25,7 +25,8 @@ def commands():
         f"{NOTE}\n# Commands",
         "Results go to stdout and messages to stderr, both UTF-8. The exit status is 0 for success,"
         " 1 for a refusal, and 2 for a usage error. A REF is an id, at least four characters of"
-        " its start, a file's name without `.md`, or a path.",
+        " its start, a path, or the file name (without `.md`) of a memory in this project or"
+        " global.",
     ]
     for job, names in JOBS.items():
         sections.append(f"## {job}")

@@ -103,11 +103,12 @@ def test_refs(store):
     memory = store.add("Shared name", project="one")
     whole = str(store.root / memory.path)
     for ref in (memory.id, memory.id[:6].upper(), "Shared-Name", memory.path, whole):
-        assert store.show(ref).id == memory.id
+        assert Store.open(project="one").show(ref).id == memory.id
     other = store.add("Shared name", project="two")
-    said = cli("show", "shared-name", status=1).stderr
-    assert memory.path in said and other.path in said
     assert Store.open(project="two").show("shared-name").id == other.id
+    everywhere = store.add("Shared name")
+    said = cli("show", "shared-name", "--project", "one", status=1).stderr
+    assert memory.path in said and everywhere.path in said
     for ref in ("../../.gitconfig", "/etc/passwd", "config.yaml", "%", ""):
         assert "no memory matches" in cli("show", ref, status=1).stderr
 

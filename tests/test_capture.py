@@ -10,7 +10,7 @@ from support import cli, cli_json, git, make_repo, texts
 
 from memtool import Store
 from memtool.capture import records
-from memtool.store import failures, handoff
+from memtool.store import failures
 
 SAID = "We decided to use Postgres for orders."
 OTHER = "Let's go with Vitest for unit tests."
@@ -146,14 +146,14 @@ def test_a_new_topic_brings_the_hand_off_forward(store, home):
 
 def test_hand_offs_are_private_and_expire(store, home, monkeypatch):
     Store.open(user="ann").capture(talk(home / "s.jsonl", *work(10)))
-    assert handoff.latest(store._repo, None, "bob") is None
-    assert "module 9" in handoff.latest(store._repo, None, "Ann").text
+    assert Store.open(user="bob").inject(start=True).block == ""
+    assert "module 9" in Store.open(user="Ann").inject(start=True).block
     old = talk(home / "old.jsonl", *work(10))
     os.utime(old, (0, time.time() - 8 * 86400))
     assert store.capture(old) == []
     later = time.time() + 8 * 86400
     monkeypatch.setattr(time, "time", lambda: later)
-    assert handoff.latest(store._repo, None, "ann") is None
+    assert Store.open(user="ann").inject(start=True).block == ""
     store.capture(old)
     assert list((store.root / "inbox").iterdir()) == []
 

@@ -79,7 +79,7 @@ def test_plain_git_renames_and_edits_of_a_file_without_an_id_are_followed(store)
     moved = "memories/projects/shop/active/c.md"
     commit_files(store.root, {moved: memory_file(text.replace("Tues", "Mon"))})
     commit_files(store.root, {f"{ACTIVE}/a.md": memory_file("Another matter")})
-    assert actions(store, "c") == actions(store, "b") == ["add", "rename", "rename"]
+    assert actions(store, moved) == actions(store, "b") == ["add", "rename", "rename"]
     assert texts(store.history("a")) == ["Another matter"]
 
 

@@ -11,7 +11,7 @@ from hook_support import prompt, read, send, start
 from support import cli, cli_json, commit_files, memory_file, run, write
 
 from memtool import Store
-from memtool.store import handoff
+from memtool.store import checkouts, handoff
 from memtool.store.git import Repo
 
 RULE = "Payment callbacks retry three times"
@@ -72,9 +72,9 @@ def test_the_brief_has_pinned_memories_and_the_latest_hand_off(shop):
     shop.add("Expired summary", type="summary", expires="2026-01-02")
     shop.add("Another project's summary", type="summary", project="other")
     assert re.findall(">(.*)</mem>", start().context) == ["Answer briefly", "Old summary"]
-    handoff.put(
-        Repo(shop.root), "s", "Half way through", {"project": "shop", "expires": "2999-01-01"}
-    )
+    origin = [*checkouts.inspect(shop.cwd, Repo(shop.root)).described(), "branch main"]
+    fields = {"project": "shop", "expires": "2999-01-01", "checkout": origin}
+    handoff.put(Repo(shop.root), "s", "Half way through", fields)
     brief = cli_json("inject", "--start")["block"]
     assert re.findall(">(.*)</mem>", brief) == ["Answer briefly", "Half way through"]
     assert brief.count("unreviewed") == 1

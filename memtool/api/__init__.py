@@ -7,6 +7,7 @@ from memtool.api.importing import Importing
 from memtool.api.injecting import Injecting
 from memtool.api.learning import Learning
 from memtool.api.measuring import Measuring
+from memtool.api.placing import Placing
 from memtool.api.publishing import Publishing
 from memtool.api.recovering import Recovering
 from memtool.api.sharing import Sharing
@@ -18,6 +19,7 @@ class Store(
     Importing,
     Recovering,
     Upkeep,
+    Placing,
     Publishing,
     Measuring,
     Injecting,

@@ -12,7 +12,7 @@ from memtool.api.base import Base, PathLike
 from memtool.errors import MemtoolError
 from memtool.retrieval.library import Library
 from memtool.retrieval.scope import Scope
-from memtool.store import layout, projects
+from memtool.store import layout, projects, routes
 from memtool.store.memory import PERSONAL
 
 if TYPE_CHECKING:
@@ -37,6 +37,10 @@ class Administering(Base):
                 "store": str(self.root),
                 "head": view.snapshot.meta.head,
                 "project": view.scope.project,
+                "project_doubts": [
+                    f"{cause}; {fix}"
+                    for cause, fix in projects.doubts(self._checkout(), library.projects)
+                ],
                 "user": self.user,
                 "live": library.count(),
                 "total": everything.count(),
@@ -68,55 +72,14 @@ class Administering(Base):
         if value is not None:
             self._configure(name, value, local)
         group, _, key = name.partition(".")
-        return self.settings[name] if name in self.settings else self.settings[group].get(key)
+        if name in self.settings:
+            return self.settings[name]
+        routed = self.settings[group]
+        return next((routed[p] for p in routed if layout.slug(p) == layout.slug(key)), None)
 
     def config_unset(self, name: str, *, local: bool = False) -> None:
         """Return a setting to its default."""
         self._configure(name, None, local)
-
-    def project_list(self) -> builtins.list[dict[str, Any]]:
-        """Each project, its live memories, and the identities that mean it."""
-
-        def run(library: Library) -> builtins.list[dict[str, Any]]:
-            return [
-                {
-                    "project": project,
-                    "store": snapshot.store,
-                    "current": project == scope.project,
-                    "live": counts.get(project, 0),
-                    **{k: identities.get(k, []) for k in ("remotes", "roots", "folders")},
-                }
-                for _, snapshot, scope in library.within(all_projects=True).views
-                for counts in [dict(snapshot.query("project, count(*)", scope, "GROUP BY project"))]
-                for project, identities in sorted(snapshot.projects.items())
-            ]
-
-        return self._read(run)
-
-    def project_link(self, name: str, *, store: str = PERSONAL) -> str:
-        """Tie the working repository, or plain folder, to a project and to no other."""
-        from memtool.store import project_file
-        from memtool.store.transaction import Message
-
-        checkout = self._checkout()
-        if checkout.root.is_relative_to(self.root) or name.lower() == "global":
-            raise MemtoolError("neither the store nor `global` is a project", "run it in a project")
-        with self._writing(store) as tx:
-            known = self._read(lambda library: library.view(store).snapshot.projects)
-            target = projects.named(name, known)
-            if target not in known:
-                self.notify(f"{target} is a new project")
-            for project in {target, projects.match(checkout, known) or target} & {target, *known}:
-                path = layout.project_file(project)
-                before = tx.read(path)
-                after = project_file.revise(
-                    path, before, checkout.identities, remove=project != target
-                )
-                if after != (before or b""):
-                    tx.write(path, after)
-            if tx.changes:
-                tx.commit(Message("link", f"project {target}", actor=self.actor))
-        return target
 
     def validate(
         self, paths: Iterable[PathLike] = (), *, staged: bool = False
@@ -177,6 +140,35 @@ class Administering(Base):
             except model.Unavailable as error:
                 self.notify(f"keywords only for now: {error}")
 
+    def _route(self, project: str, store: object) -> tuple[str, object]:
+        """Tie a route to the repository that its name means now, and give the setting to write."""
+        written = {layout.slug(name): name for name in self.settings["project_stores"]}
+        project = written.get(layout.slug(project)) or layout.project_slug(project)
+        store = store and str(store).lower()
+        if not store or store == PERSONAL:
+            routes.bind(self._repo, project, None)
+            return f"project_stores.{project}", store
+        self._repo_of(str(store))
+        stores, checkout = self._read(lambda library: library.projects), self._checkout()
+        team, own = (routes.entry(project, stores[name]) for name in (str(store), PERSONAL))
+        is_here = layout.slug(project) in (checkout.name, layout.slug(self._folder_project or ""))
+        routes.bind(self._repo, project, team or (checkout.identities if is_here else own))
+        if not (team or own or is_here):
+            self.notify(
+                f"{project} is not known yet, and will mean the first such repository to write"
+            )
+        elif is_here and not routes.for_checkout(
+            self._repo, {project: str(store)}, checkout, stores
+        ):
+            self.notify(
+                f"in {store}, {project} is another repository; this one is not routed there"
+            )
+        return f"project_stores.{project}", store
+
+    @property
+    def _folder_project(self) -> str | None:
+        return self._replace(_named_project="").project
+
     def _configure(self, name: str, value: object, local: bool) -> None:
         from memtool.retrieval import model
         from memtool.store import settings_file, transaction
@@ -185,6 +177,8 @@ class Administering(Base):
             raise MemtoolError("`format` describes the store, and cannot be set")
         if name == "embedding.model" and value and (self.cwd / str(value) / "config.json").exists():
             value = str((self.cwd / str(value)).resolve())
+        if name.startswith("project_stores."):
+            name, value = self._route(name.partition(".")[2], value)
         folder = name == "embedding.model" and model.source_folder(str(value))
         local_file = self.root / layout.LOCAL_CONFIG
         with transaction.begin(self._repo) as tx:

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypedDict, TypeVar, Unpack
 
+from memtool import files
 from memtool.errors import MemtoolError
-from memtool.retrieval.catalog import Damaged, Snapshot, is_disk_fault
+from memtool.retrieval.catalog import Damaged, is_disk_fault
 from memtool.retrieval.index import Index
 from memtool.retrieval.library import Library, View
 from memtool.retrieval.results import Notify, Progress
 from memtool.retrieval.scope import Scope
-from memtool.store import location, projects, settings
+from memtool.store import checkouts, location, projects, routes, settings
 from memtool.store.git import Repo
 from memtool.store.memory import PERSONAL
 from memtool.store.settings import Settings
@@ -64,6 +65,8 @@ class Base:
         self.notify, self.progress = notify, progress
         self._named_project = project or os.environ.get("MEMTOOL_PROJECT")
         self._repo = Repo(self.root)
+        self._origin: checkouts.Checkout | None = None  # stands in for the working folder
+        self._visited: Sequence[Path] = ()  # repositories below it that a conversation works in
 
     @classmethod
     def open(
@@ -122,15 +125,42 @@ class Base:
         """Whose memories reads may show."""
         return self.user or self._git_email or None
 
-    def _checkout(self) -> projects.Checkout:
-        return projects.inspect(self.cwd, self._repo)
+    def _checkout(self) -> checkouts.Checkout:
+        return self._origin or checkouts.inspect(self.cwd, self._repo)
 
-    def _scope(self, snapshot: Snapshot, default_project: str) -> Scope:
-        known = snapshot.projects
-        project = None if self._named_project else projects.match(self._checkout(), known)
-        if not project and (name := self._named_project or default_project):
-            project = projects.chosen(name, known)
-        return Scope(project, self._reader if snapshot.meta.has_users else self.user, self.session)
+    def _checkouts(self) -> list[checkouts.Checkout]:
+        """The working folder's checkout, then every other one whose memories are read."""
+        found = [self._checkout(), *(checkouts.inspect(root, self._repo) for root in self._visited)]
+        return found + [outer for one in found for outer in checkouts.parents(one, self._repo)]
+
+    def _scoped(self, library: Library) -> Library:
+        if self._named_project:
+            return library.in_project(self._named_project)
+        stores, (here, *others) = library.projects, self._checkouts()
+        own = projects.of_checkout(here, stores)
+        if not own[PERSONAL] and (default := library.settings["default_project"]):
+            own = projects.of_name(default, stores)
+        elif route := routes.for_checkout(
+            self._repo, library.settings["project_stores"], here, stores
+        ):
+            name, team = projects.named(route[0], stores.get(route[1], {})), route[1]
+            unclaimed = team in stores and not projects.is_identified(stores[team].get(name, {}))
+            if unclaimed and stores[team].keys().isdisjoint(
+                own[team]
+            ):  # the route says which it is
+                own[team] = [name]
+        return library.in_projects(own, *(projects.of_checkout(c, stores) for c in others))
+
+    def _mention_doubts(self, library: Library) -> None:
+        """Tell the user, once, of a project that the working repository is kept apart from."""
+        if self._named_project or self.actor:  # an assistant's server has no user to tell
+            return
+        checkout = self._checkout()
+        for cause, fix in projects.doubts(checkout, library.projects):
+            told = self._repo.state / "checkouts" / checkouts.digest(f"{checkout.root} {fix}")
+            if not told.exists():
+                files.remember(told, "", "")
+                self.notify(f"{cause}\n  Fix: {fix}")
 
     def _read(self, action: Callable[[Library], T], at: str | None = None) -> T:
         """Run `action` on the stores at HEAD, or as they were at a date or commit.
@@ -143,7 +173,7 @@ class Base:
                 try:
                     current = self.settings
                     views = list(self._views(stack, current, at))
-                    return action(Library(views, current, self.notify))
+                    return action(self._scoped(Library(views, current, self.notify)))
                 except (Damaged, sqlite3.DatabaseError, FileNotFoundError) as error:
                     attempts += 1
                     if attempts > 3 or (attempts > 1 and is_disk_fault(error)):
@@ -162,7 +192,9 @@ class Base:
             commit = (moment.commit_in(repo) or repo.empty_tree()) if moment else None
             index = self._index(store, repo, current)
             snapshot = stack.enter_context(closing(index.open(commit)))
-            scope = self._scope(snapshot, current["default_project"])
+            scope = Scope(
+                None, self._reader if snapshot.meta.has_users else self.user, self.session
+            )
             yield View(index, snapshot, scope._replace(now=moment.time) if moment else scope)
 
     @contextmanager

@@ -44,6 +44,8 @@ class Importing(Writing):
         survey = Survey(self.cwd / Path(path).expanduser(), self._repo, kind, report)
         writer = self._for_owner(survey) if project is None else self
         read = Reader(survey, self.progress)
+        if store != PERSONAL:
+            read.keep_personal_out()
         with nullcontext(Transaction(repo)) if dry_run else self._writing(store) as tx:
             if read.exported:
                 self._restore(tx, read.exported, report)
@@ -68,7 +70,9 @@ class Importing(Writing):
         if survey.path == survey.checkout.root and survey.is_repository:
             return self._replace(cwd=survey.owner())
         owner = survey.owner()
-        borrowed = owner == survey.root and self._checkout().name  # another repository's file
+        borrowed = (
+            owner == survey.root and self._checkout().is_repository
+        )  # another repository's file
         return self if borrowed else self._replace(cwd=owner)
 
     def _merge(self, tx: Transaction, notes: list[Note], survey: Survey, named: str | None) -> None:
@@ -80,7 +84,7 @@ class Importing(Writing):
             "project": project,
             "importance": self.settings["importance_default"],
             "verified_at": Repo(root).head()
-            if survey.checkout.name and root == survey.root
+            if survey.checkout.is_repository and root == survey.root
             else None,
         }
         held = self._holdings(store, project)

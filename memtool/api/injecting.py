@@ -15,7 +15,7 @@ from memtool.inject import marks
 from memtool.inject.block import Injection, Item
 from memtool.inject.selection import Selection
 from memtool.retrieval.library import Library
-from memtool.store import usage
+from memtool.store import projects, usage
 
 _WEAK_MATCHES = 3
 
@@ -45,9 +45,13 @@ class Injecting(Verifying, Connecting):
         subagent of the conversation.
         """
         check_length(prompt)
-        return self._replace(session=session)._give(
-            lambda selection, library: selection.for_prompt(prompt, start=start), agent, limits
-        )
+
+        def choose(selection: Selection, library: Library) -> Injection:
+            if not agent:
+                self._mention_doubts(library)
+            return selection.for_prompt(prompt, start=start)
+
+        return self._replace(session=session)._give(choose, agent, limits)
 
     def inject_files(
         self, files: Sequence[str], *, agent: str | None = None, **limits: Unpack[Limits]
@@ -55,22 +59,31 @@ class Injecting(Verifying, Connecting):
         """The block of the memories whose `paths` cover these files, each once per session."""
         from memtool.inject import globs, watchlist
 
-        root = self._checkout().root
-        paths = watchlist.relative(files, self.cwd, root)
-        watched = watchlist.Watchlist(self._repo, self.cwd, self._named_project, self.user)
+        watched = watchlist.Watchlist(self._repo, self.cwd, self._named_project, self.user, files)
+        for root in watched.repositories:
+            self._ledger(agent).visit(root)
+        store = self._replace(_visited=watched.repositories)
 
         def choose(selection: Selection, library: Library) -> Injection:
-            tied = library.within(with_paths=True, any_session=True).select()
+            tied = {}
+            for checkout in store._checkouts():  # each project's globs start at its own root
+                if checkout.name and not self._named_project:
+                    own = library.in_projects(projects.of_checkout(checkout, library.projects))
+                else:
+                    own = self._scoped(library)
+                tied[checkout.root] = own.within(with_paths=True, any_session=True).select()
             if watched.heads == [view.snapshot.meta.head for view in library.views]:
-                watched.save(root, tied)
+                watched.save(tied)
             return selection.for_files(
                 memory
-                for memory in tied
+                for root, memories in tied.items()
+                for paths in [watchlist.relative(files, self.cwd, root)]
+                for memory in memories
                 if globs.matching(memory.paths, paths, root.as_posix())
                 and memory.visible_to(memory.user, self.session)
             )
 
-        return self._give(choose, agent, limits)
+        return store._give(choose, agent, limits)
 
     def inject_messages(
         self,
@@ -130,17 +143,21 @@ class Injecting(Verifying, Connecting):
         self, choose: Callable[[Selection, Library], Injection], agent: str | None, limits: Limits
     ) -> Injection:
         ledger = self._ledger(agent)
+        store = self._replace(_visited=[*dict.fromkeys([*self._visited, *ledger.visited])])
 
         def run(library: Library) -> tuple[Injection, Sequence[str]]:
             room = budgets.room_for(library.settings, **limits)
-            selection = Selection(library, self._checkout(), room, ledger, lambda: self._reader)
+            checkout, named = self._checkout(), bool(self._named_project)
+            if not checkout.is_repository and self._visited:
+                checkout = store._checkouts()[1]
+            selection = Selection(library, checkout, room, ledger, lambda: self._reader, named)
             injection = choose(selection, library)
             library.warn_about(memory for memory in injection.memories if memory.active)
             return injection, selection.corrected
 
-        injection, corrected = self._read(run)
+        injection, corrected = store._read(run)
         while not ledger.note(injection.memories):
-            injection, corrected = self._read(run)
+            injection, corrected = store._read(run)
         ledger.forget(corrected)
         usage.record(self._repo, [m.id for m in injection.memories if m.active], injected=True)
         if self.session:

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from memtool.api.editing import Editing
 from memtool.errors import MemtoolError
 from memtool.retrieval.library import NotFound
-from memtool.store.memory import Memory, listing
+from memtool.store import refs
+from memtool.store.memory import Memory
 
 if TYPE_CHECKING:
     from memtool.history.events import Event
@@ -71,8 +72,8 @@ class Recovering(Editing):
                     return memory
             later = self._present(lineage, revival.descendants(lineage, thread))
             for other in later:
-                if stale := thread.ids & set(other.supersedes):
-                    links = [link for link in other.supersedes if link not in stale]
+                links = [x for x in other.supersedes if thread not in lineage.linked([x], other)]
+                if len(links) < len(other.supersedes):
                     lifecycle.amend(tx, other, {"supersedes": links or None})
             displaced = [] if keep_both else [other for other in later if other.active]
             memory = revival.revive(tx, memory, wording, displaced, reason, deleted=not present)
@@ -109,18 +110,26 @@ class Recovering(Editing):
 
             absent = MemtoolError(f"{ref!r} has no history", "run `memtool reindex`")
             try:
-                memory = self._read(lambda lib: lib.within(any_session=any_session).find(ref))
+                memory = self._read(
+                    lambda lib: lib.within(any_session=any_session).find(ref, self.cwd)
+                )
             except MemtoolError as error:
                 if not (isinstance(error, NotFound) or error.path.startswith("memories/")):
                     raise
-                absent, lineages = error, map(lineage_of, self._repos())
-                found = [(each, t) for each in lineages for t in each.named(error.path or ref)]
+                absent, lineages = error, {store: lineage_of(store) for store in self._repos()}
+                wanted = refs.Ref(error.path or ref, self.cwd)
+                targets = [target for each in lineages.values() for target in each.named(wanted)]
+                found = [
+                    (lineages[target.store], thread)
+                    for target in refs.choose(wanted, targets, self._read(lambda lib: lib.places))
+                    for thread in lineages[target.store].of(target.id)
+                ]
+                found = [*{(each.store, t.number): (each, t) for each, t in found}.values()]
+                if len(found) > 1:
+                    refs.only(wanted, [thread.latest.memory for _, thread in found])
             else:
                 lineage = lineage_of(memory.store)
                 found = [(lineage, thread) for thread in lineage.of(memory.id)]
-            if len(found) > 1:
-                listed = listing(thread.latest.memory for _, thread in found)
-                raise MemtoolError(f"{ref!r} has named several memories:{listed}", "use the id")
             if not found:
                 raise absent
             yield found[0]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from memtool import files
 from memtool.api.proposing import Proposing
+from memtool.api.writing import refuse_personal
 from memtool.errors import MemtoolError
 from memtool.retrieval.library import Library, NotFound
 from memtool.store.memory import Memory
@@ -40,14 +41,14 @@ class Reviewing(Proposing):
         memory = candidate.memory
 
         def run(library: Library) -> builtins.list[Memory]:
-            library = library.within(project=memory.project)
             found = library.within(all_projects=True).with_ids(memory.supersedes)
             found += [hit.memory for hit in library.similar(memory.full_text)]
             if not found and CHANGE(memory.title.lower()):  # it says that it replaces something
                 found = [hit.memory for hit in library.rank(memory.full_text, 2)]
             return [*{other.id: other for other in found}.values()][:3]
 
-        return candidate if candidate.is_handoff else candidate._replace(similar=self._read(run))
+        there = self._from_origin(candidate)
+        return candidate if candidate.is_handoff else candidate._replace(similar=there._read(run))
 
     def accept(
         self,
@@ -136,17 +137,32 @@ class Reviewing(Proposing):
             raise MemtoolError("it would replace a memory of another store", "edit or reject it")
         reason = lifecycle.tidy({"reason": reason}).get("reason") or memory.reason
         changes: dict[str, Any] = {"status": "active", "updated": dates.now()}
+        for old in olds:
+            refuse_personal(memory, old)
         if olds:
             changes |= {"supersedes": [old.id for old in olds], "reason": reason}
         if supersede and olds[0].id not in memory.supersedes:
             changes |= {k: v for k, v in lifecycle.inheritance(olds[0]).items() if v}
             changes["tags"] = [*dict.fromkeys([*olds[0].tags, *memory.tags])] or None
             changes["project"] = olds[0].project
+        there = self._from_origin(candidate)
+        if opposed := [] if olds else there._contradicted(memory):
+            changes["conflicts_with"] = [other.id for other in opposed]
         if candidate.committed:
             new = lifecycle.amend(tx, memory, changes)
         else:
-            changes.setdefault("project", self._project_for(tx, store, candidate, olds))
-            new = self._create(tx, store, memory.text, self._fields_of(candidate) | changes)
+            if "project" not in changes:
+                changes["project"] = there._destination(tx, store, None)
+            fields = self._fields_of(candidate) | changes
+            if not olds and (repeat := self._repeat(store, memory.text, fields)):
+                return there._repeated(tx, repeat, fields)
+            new = there._create(tx, store, memory.text, fields)
+        for other in opposed:
+            self.notify(
+                f"{new.short_id} contradicts {other.short_id}, so both are marked as disputed\n"
+                f"  If it replaces it: memtool supersede {other.short_id} --by {new.short_id}\n"
+                f"  If both hold: memtool update {new.short_id} --unset conflicts_with"
+            )
         for old in olds:
             lifecycle.retire(tx, old, new, reason)
         details = {"supersedes": [old.id for old in olds], "reason": reason, "source": new.source}
@@ -158,6 +174,7 @@ class Reviewing(Proposing):
         from memtool.store import lifecycle
 
         memory = candidate.memory
+        refuse_personal(memory, target)
         if (memory.user and not target.user) or (memory.session_only and not target.session_only):
             fix = "accept it as a memory of its own"
             raise MemtoolError(f"more people or conversations can see {target.short_id}", fix)
@@ -189,17 +206,18 @@ class Reviewing(Proposing):
             fields.pop("id", None)
         return self._stamped(fields)
 
-    def _project_for(
-        self, tx: Transaction, store: str, candidate: Candidate, olds: builtins.list[Memory]
-    ) -> str | None:
-        """As if it were written from the repository where it was said, if that is still there."""
-        project = candidate.memory.project
-        if project and candidate.checkout and not olds:
-            there = self._replace(cwd=Path(candidate.checkout), _named_project="")
-            # Another repository of the same name may have taken the plain name since.
-            if project in (there.project, (there.project or "").rpartition("-")[0]):
-                return there._destination(tx, store, None)
-        return self._destination(tx, store, project or "global")
+    def _contradicted(self, memory: Memory) -> builtins.list[Memory]:
+        """The live memories of its project that a new one contradicts."""
+        from memtool.capture import contradictions
+
+        hits = self._read(lambda library: library.rank(memory.full_text, 5))
+        return [
+            other
+            for other in (hit.memory for hit in hits)
+            if other.id != memory.id
+            and (other.project is None) == (memory.project is None)
+            and contradictions.contradicts(memory.text, other.text)
+        ]
 
     def _stored(self, memory_id: str) -> Memory | None:
         def run(library: Library) -> builtins.list[Memory]:

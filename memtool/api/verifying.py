@@ -27,7 +27,7 @@ class Verifying(Writing):
             tied = library.within(with_paths=True).select("ORDER BY updated")
             return [found for memory in tied if (found := drift.examine(memory))]
 
-        if not (checkout := self._checkout()).name:
+        if not (checkout := self._checkout()).is_repository:
             self.notify(f"there is no code here to compare with; {_FIX}")
         return self._read(run)
 
@@ -36,12 +36,12 @@ class Verifying(Writing):
         from memtool.store import lifecycle
 
         checkout = self._checkout()
-        if not (commit := checkout.name and Repo(checkout.root).head()):
+        if not (commit := checkout.is_repository and Repo(checkout.root).head()):
             raise MemtoolError("there is no commit here to verify against", _FIX)
         with self._writing(self._find(ref).store) as tx:
             memory = self._find_active(ref)
-            here = self._read(lambda library: library.view(memory.store).scope.project)
-            if memory.project not in (None, here):
+            here = self._read(lambda library: library.view(memory.store).scope.projects)
+            if memory.project not in (None, *here):
                 raise MemtoolError(f"{memory.short_id} belongs to {memory.project}", _FIX)
             if memory.verified_at != commit:
                 memory = lifecycle.amend(tx, memory, {"verified_at": commit})

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from memtool.api.reading import Reading
 from memtool.errors import MemtoolError
 from memtool.retrieval.library import Library
-from memtool.store import layout, projects
+from memtool.store import layout, projects, routes
+from memtool.store.git import Repo
 from memtool.store.memory import PERSONAL, Memory
 
 if TYPE_CHECKING:
@@ -39,19 +40,34 @@ class Fields(TypedDict, total=False):
 
 class Writing(Reading):
     def add(self, text: str, *, store: str | None = None, **fields: Unpack[Fields]) -> Memory:
-        """Commit a new memory. An exact repeat of a live one gives that one instead."""
+        """Commit a new memory. A repeat of a live one gives that one, with any new fields set."""
         from memtool.store import lifecycle
 
         given = self._stamped(lifecycle.tidy(fields))
-        lifecycle.draft(text, given)  # refuse before waiting for the lock
-        store = store or self._default_store(given.get("project"))
+        draft = lifecycle.draft(text, given)[0]  # refuse before waiting for the lock
+        store = store or self._default_store(given.get("project"), draft)
+        self._read(self._mention_doubts)
         with self._writing(store) as tx:
             given["project"] = self._destination(tx, store, given.get("project"))
-            if repeat := self._read(lambda library: _repeat(library.only(store), text, given)):
-                self.notify(f"already stored as {repeat.short_id}; nothing was added")
-                return repeat
+            if repeat := self._repeat(store, text, given):
+                return self._repeated(tx, repeat, given)
             memory = self._create(tx, store, text, pinned_if_global(given))
             tx.commit(self._message("add", memory, source=memory.source))
+        return memory
+
+    def _repeat(self, store: str, text: str, fields: Mapping[str, Any]) -> Memory | None:
+        return self._read(lambda library: _repeat(library.only(store), text, fields))
+
+    def _repeated(self, tx: Transaction, memory: Memory, fields: Mapping[str, Any]) -> Memory:
+        """Apply the fields that a repeat brings to the memory that it repeats."""
+        from memtool.store import lifecycle
+
+        if not (changes := lifecycle.additions(memory, fields)):
+            self.notify(f"already stored as {memory.short_id}; nothing was added")
+            return memory
+        self.notify(f"already stored as {memory.short_id}; updated its {', '.join(changes)}")
+        memory = lifecycle.amend(tx, memory, changes | self._verified(changes))
+        tx.commit(self._message("update", memory))
         return memory
 
     def supersede(
@@ -61,20 +77,30 @@ class Writing(Reading):
         *,
         by: str | None = None,
         reason: str | None = None,
+        store: str | None = None,
         **fields: Unpack[Fields],
     ) -> Memory:
-        """Archive a memory in favour of new `text`, or of the memory `by`. Gives the successor."""
+        """Archive a memory in favour of new `text`, or of the memory `by`. Gives the successor.
+
+        A personal replacement for a team's memory is written only if `store` names that team.
+        """
         from memtool.store import lifecycle
 
         if (text is None) == (by is None):
             raise MemtoolError("a replacement is needed", "give either its text or --by REF")
         given = lifecycle.tidy({**fields, "reason": reason})
         reason = given.get("reason")
-        store = self._find(ref).store
+        named, store = store, self._find(ref).store
+        if named and named != store:
+            raise MemtoolError(f"that memory is in the store {store}", "leave out --store")
         with self._writing(store) as tx:
             old = self._find(ref)
             if by is None:
                 given = self._stamped(lifecycle.inheritance(old) | given)
+                if not named:
+                    refuse_personal(lifecycle.draft(text or "", given)[0], old)
+                if old.expires and "expires" not in given:
+                    self.notify("the replacement does not expire; --expires gives it an end")
                 if fields.get("project"):
                     given["project"] = self._destination(tx, store, given["project"])
                 new = self._create(tx, store, text or "", given | {"supersedes": [old.id]})
@@ -92,7 +118,9 @@ class Writing(Reading):
 
     def _find(self, ref: str) -> Memory:
         """The memory that a write is aimed at. With no conversation named, it may be any one's."""
-        return self._read(lambda library: library.within(any_session=not self.session).find(ref))
+        return self._read(
+            lambda library: library.within(any_session=not self.session).find(ref, self.cwd)
+        )
 
     def _find_active(self, ref: str) -> Memory:
         memory = self._find(ref)
@@ -104,32 +132,57 @@ class Writing(Reading):
         stamps = {"user": self.user, "session": fields.get("session") or self.session}
         return {**fields, **{name: value for name, value in stamps.items() if value}}
 
-    def _default_store(self, project: str | None) -> str:
+    def _default_store(self, project: str | None, memory: Memory | None = None) -> str:
+        """The store that `project_stores` sends a write to. What is personal is never sent."""
+        from memtool.store import audience
+
         chosen: dict[str, str] = self.settings["project_stores"]
-        return chosen.get(project or self.project or "", PERSONAL) if chosen else PERSONAL
+        if not chosen:
+            return PERSONAL
+        stores, checkout = self._read(lambda library: library.projects), self._checkout()
+        if name := project or self._named_project or (not checkout.name and self.project):
+            store = routes.for_name(self._repo, chosen, name, stores)
+        else:
+            store = (routes.for_checkout(self._repo, chosen, checkout, stores) or ("", PERSONAL))[1]
+        if store != PERSONAL and memory and audience.is_personal(memory):
+            self.notify(f"this is personal, so it stays out of {store}; --store {store} shares it")
+            return PERSONAL
+        return store
 
     def _destination(self, tx: Transaction, store: str, named: str | None) -> str | None:
-        """The project to write to. A repository is recorded on the first write from it."""
-        view = self._read(lambda library: library.view(store))
-        if named:
-            return projects.chosen(named, view.snapshot.projects)
-        project, checkout = view.scope.project, self._checkout()
-        if project and checkout.name and not self._named_project:
-            recorded = view.snapshot.projects.get(project, {})
-            if any(set(v) - set(recorded.get(k, ())) for k, v in checkout.identities.items()):
-                from memtool.store import project_file
+        """The project to write to. A write from a repository records which repository it is."""
+        from memtool.store import project_file
 
-                path = layout.project_file(project)
-                tx.write(path, project_file.revise(path, tx.read(path), checkout.identities))
+        def run(library: Library) -> tuple[str | None, dict[str, projects.Known]]:
+            scope = (library.in_project(named) if named else library).view(store).scope
+            return scope.project, library.projects
+
+        (project, stores), checkout = self._read(run), self._checkout()
+        known, linked = stores[store], projects.matches(checkout, stores[PERSONAL])
+        if linked and store != PERSONAL and not checkout.name:  # a linked folder, or one inside it
+            checkout = checkout._replace(name=linked[0], identities=stores[PERSONAL][linked[0]])
+        if not (project and checkout.name):
+            return project
+        own = projects.matches(checkout, known)
+        if not own and not projects.is_identified(known.get(project, {})):
+            elsewhere = (named or self._named_project) and layout.slug(project) != checkout.name
+            own = [] if elsewhere else [project]
+        for name in own if project in own else ():
+            project_file.record_writer(tx, name, checkout, known.get(name, {}))
         return project
+
+    def _verified(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        """A memory that is given `paths` is true at the project's current commit."""
+        checkout = self._checkout()
+        if not fields.get("paths") or fields.get("verified_at") or not checkout.is_repository:
+            return {}
+        return {"verified_at": Repo(checkout.root).head()}
 
     def _create(self, tx: Transaction, store: str, text: str, fields: Mapping[str, Any]) -> Memory:
         from memtool.store import lifecycle
-        from memtool.store.git import Repo
 
-        fields = {"importance": self.settings["importance_default"], **fields}
-        if fields.get("paths") and not fields.get("verified_at") and self._checkout().name:
-            fields["verified_at"] = Repo(self._checkout().root).head()
+        default = {"importance": self.settings["importance_default"]}
+        fields = {**default, **fields, **self._verified(fields)}
         memory = self._read(
             lambda library: lifecycle.create(
                 tx, text, fields, library.view(store).snapshot.has_path
@@ -150,6 +203,15 @@ class Writing(Reading):
         return self.actor or self._reader or "user"
 
 
+def refuse_personal(new: Memory, old: Memory) -> None:
+    """Replacing a team's memory must not carry a personal text into the team's store."""
+    from memtool.store import audience
+
+    if old.store != PERSONAL and audience.is_personal(new) and not audience.is_personal(old):
+        fix = f"`memtool add` keeps it to yourself; `supersede --store {old.store}` shares it"
+        raise MemtoolError(f"this is personal, and {old.short_id} is a team's memory", fix)
+
+
 def pinned_if_global(fields: Mapping[str, Any]) -> dict[str, Any]:
     """A global preference is for every conversation, unless it says otherwise."""
     everywhere = fields.get("type") == "preference" and not fields["project"]
@@ -158,7 +220,7 @@ def pinned_if_global(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 def _repeat(library: Library, text: str, fields: Mapping[str, Any]) -> Memory | None:
     """A live memory with this text that everyone who would see the new one sees already."""
-    library = library.within(project=fields["project"], session=fields.get("session"))
+    library = library.within(project=fields["project"], also_read=(), session=fields.get("session"))
     for memory in library.with_text(text.removeprefix("\ufeff")):
         narrower = (
             (memory.session_only and not fields.get("session_only"))

@@ -34,8 +34,8 @@ def answer(event: Event) -> None:
         from memtool.inject.watchlist import Watchlist
 
         project = event.flags.get("--project") or os.environ.get("MEMTOOL_PROJECT")
-        watched = Watchlist(repo, Path(event.cwd).absolute(), project, user)
-        if watched.may_concern(event.files, ledger):
+        watched = Watchlist(repo, Path(event.cwd).absolute(), project, user, event.files)
+        if watched.may_concern(ledger):
             store = _open(event, repo, [])
             event.context = store.inject_files(event.files, agent=agent, **_limits(event)).block
     elif not event.late_brief:

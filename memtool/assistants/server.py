@@ -45,11 +45,11 @@ def build(open_store: Callable[..., Store]) -> MCPServer:
     changes = server.tool(annotations=_WRITES, structured_output=False)
 
     @contextmanager
-    def opened(ctx: Context[Any, Any]) -> Iterator[Store]:
+    def opened(ctx: Context[Any, Any], **options: Any) -> Iterator[Store]:
         client = ctx.session.client_params
         actor = f"assistant ({client.client_info.name[:60]})" if client else "assistant"
         try:
-            yield open_store(actor=actor)
+            yield open_store(actor=actor, **options)
         except MemtoolError as error:
             if "allow" in error.fix and "secret" in error.fix:
                 error.fix = "leave the secret out, and say where it is kept"
@@ -71,7 +71,7 @@ def build(open_store: Callable[..., Store]) -> MCPServer:
         text: Annotated[str, Field(description="One conclusion that can be read alone")],
         reason: Annotated[str, Field(description="Why it holds")] = "",
         cues: Cues = None,
-        type: Literal["decision", "fact", "preference"] = "fact",
+        type: Literal["decision", "fact", "preference"] | None = None,
         tags: list[str] | str | None = None,
         paths: Paths = None,
         importance: Literal["high", "normal", "low"] | None = None,
@@ -80,7 +80,8 @@ def build(open_store: Callable[..., Store]) -> MCPServer:
         expires: Annotated[str | None, Field(description="A date, or a span such as 7d")] = None,
     ) -> str:
         """Store one lasting conclusion with its reason and cues. Returns similar memories."""
-        with opened(ctx) as store:
+        remarks: list[str] = []
+        with opened(ctx, notify=remarks.append) as store:
             memory = writes.remember(
                 store,
                 _with_reason(text, reason),
@@ -93,7 +94,8 @@ def build(open_store: Callable[..., Store]) -> MCPServer:
                 pinned=pinned,
                 expires=expires,
             )
-            return _outcome(memory) + _similar(store, memory)
+            said = [f"Note: {as_text(remark)}" for remark in remarks]
+            return "\n".join([_outcome(memory), *said]) + _similar(store, memory)
 
     @changes
     def supersede(

@@ -13,7 +13,7 @@ from memtool.store.memory import PERSONAL, Memory
 def remember(store: Store, text: str, **fields: Unpack[Fields]) -> Memory:
     """The new memory, or a candidate."""
     project = None if fields.get("project") == "global" else store.project
-    team = store.settings["project_stores"].get(project or "", PERSONAL) != PERSONAL
+    team = store._default_store(fields.get("project")) != PERSONAL
     wide = not project or team or bool(fields.get("pinned"))
     return (store.propose if _needs_review(store, wide) else store.add)(text, **fields)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from memtool import files
 from memtool.capture.turns import ASSISTANT, USER, Turn, is_open, prose, typed
@@ -30,6 +30,14 @@ class Unreadable(MemtoolError):
     """A transcript that another try would not read either."""
 
 
+class Place(NamedTuple):
+    """From this line on: the working folder, and the file that the assistant touched last."""
+
+    line: int
+    cwd: str
+    file: str
+
+
 class Format:
     """Is fed a transcript's lines, and collects its turns."""
 
@@ -37,7 +45,8 @@ class Format:
         self.name = name
         self.turns: list[Turn] = []
         self.session: str | None = None
-        self.cwd: str | None = None
+        self.branch: str | None = None
+        self.places: list[Place] = []
 
     def feed(self, data: bytes, line: int, start: int) -> bool:
         """Take one line, and say whether it could be read."""
@@ -70,7 +79,7 @@ class Records(Format):
 
     def _record(self, record: dict[str, Any], place: Turn) -> None:
         kind, payload = record.get("type"), _part(record, "payload")
-        self.cwd = self.cwd or _word(record, "cwd") or _word(payload, "cwd")
+        self._note_place(record, place.line)
         self.session = self.session or _word(record, "sessionId") or _word(payload, "session_id")
         if key := _word(record, "uuid") or _word(record, "id"):
             self._lines.setdefault(key, place.line)
@@ -94,6 +103,19 @@ class Records(Format):
                 self._message(message if isinstance(message, dict) else {}, place)
         elif _is_said(record):
             self._message(record, place)
+
+    def _note_place(self, record: dict[str, Any], line: int) -> None:
+        """Follow the working folder, the branch, and the files that the assistant touches."""
+        payload, content = _part(record, "payload"), _part(record, "message").get("content")
+        branch = _word(record, "gitBranch") or _word(_part(payload, "git"), "branch")
+        self.branch = branch or self.branch
+        last = self.places[-1] if self.places else Place(0, "", "")
+        cwd, file = _word(record, "cwd") or _word(payload, "cwd") or last.cwd, last.file
+        for block in content if isinstance(content, list) else ():
+            if isinstance(block, dict):
+                file = _word(_part(block, "input"), "file_path") or file
+        if cwd and (cwd, file) != last[1:]:
+            self.places.append(Place(line, cwd, file))
 
     def _message(self, record: dict[str, Any], place: Turn) -> None:
         speaker = next(filter(None, map(record.get, ("role", "sender", "from", "type"))), "")

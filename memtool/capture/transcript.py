@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from memtool import files
-from memtool.capture.formats import Format, Records, Text, Unreadable
+from memtool.capture.formats import Format, Place, Records, Text, Unreadable
 from memtool.capture.turns import Turn
 from memtool.errors import MemtoolError
 
@@ -29,7 +29,8 @@ class Batch(NamedTuple):
     more: bool
     skipped: dict[int, str]  # lines, and why
     session: str | None
-    cwd: str | None
+    branch: str | None
+    places: list[Place]
 
 
 class Transcript:
@@ -80,7 +81,9 @@ class Transcript:
         if self._unfolded and not reader.turns:
             fix = 'give messages such as [{"role": "user", "content": "…"}]'
             raise Unreadable("no conversation was found in this JSON", fix, self.name)
-        return Batch(reader.turns, start, more, skipped, reader.session, reader.cwd)
+        return Batch(
+            reader.turns, start, more, skipped, reader.session, reader.branch, reader.places
+        )
 
     def _recognise(self) -> type[Format]:
         suffix = Path(self.name).suffix.lower()

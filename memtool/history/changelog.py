@@ -13,14 +13,15 @@ from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
 from memtool.history import identity
-from memtool.retrieval.library import MIN_PREFIX
 from memtool.retrieval.results import Progress
 from memtool.retrieval.scope import fold
-from memtool.store import git, layout, validation
+from memtool.store import git, layout, refs, validation
 from memtool.store.git import Entry, Repo
 
-FILE = "index/history-1.db"  # renumber it when the tables or the pairing change
+FILE = "index/history-2.db"  # renumber it when the tables or the pairing change
 _CHUNK = 1000
+_LINKS = r"(?im)^\W?(?:supersedes|superseded.by|copy.of)\W?[ \t]*:(.*(?:\n[ \t-].*)*)"
+_END_OF_ID = r"(?<=[0-9a-f]{4})[0-9a-f]{4}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _TABLES = """
 PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS head (hash TEXT);
@@ -58,20 +59,21 @@ class Changelog:
         sql = f"SELECT {', '.join(Change._fields)} FROM changes WHERE thread = ? ORDER BY number"
         return [Change(*row) for row in self._db.execute(sql, [thread])]
 
-    def named(self, ref: str) -> list[int]:
-        """The threads that ever had this id, id prefix, name or path, the latest first."""
-        ref = ref.strip().encode(errors="replace").decode()
-        path = ref.replace("\\", "/").removeprefix(f"{self.repo.root.as_posix()}/")
-        prefix, last = ref.lower(), ref.lower() + "g" * (len(ref) >= MIN_PREFIX)
-        condition = "name = ? OR path = ? OR id BETWEEN ? AND ?"
-        return self._threads(condition, fold(ref).removesuffix(".md"), path, prefix, last)
+    def named(self, ref: refs.Ref) -> list[refs.Target]:
+        """Every id and path that a memory has had and that this REF might mean."""
+        sql = (
+            "SELECT DISTINCT id, path FROM changes WHERE name = ? OR path = ? OR id BETWEEN ? AND ?"
+        )
+        name = ref.name.rpartition("/")[2]
+        rows = self._db.execute(sql, [name, ref.path_in(self.repo.root), ref.prefix, ref.last_id])
+        return [refs.Target(memory_id, path, layout.filed_under(path)) for memory_id, path in rows]
 
     def with_id(self, memory_id: str) -> list[int]:
         return self._threads("id = ?", memory_id)
 
-    def mentioning(self, memory_id: str) -> list[int]:
-        """The threads whose header ever held this id, or its short form."""
-        return self._threads("instr(mentions, ?)", memory_id[:8])
+    def mentioning(self, memory_id: str, name: str) -> list[int]:
+        """The threads whose header may ever have linked to the memory with this id and name."""
+        return self._threads("instr(mentions, ?) OR instr(mentions, ?)", memory_id[:4], fold(name))
 
     def follow(self, progress: Progress) -> None:
         """Come to HEAD: drop the commits that it no longer has, and read those that are new."""
@@ -128,7 +130,7 @@ class Changelog:
         # A new file under a name that another was renamed from is a different memory.
         continues = last and (origin[0] or last[1] == file.id)
         (number,) = self._db.execute("SELECT ifnull(max(number), 0) + 1 FROM changes").fetchone()
-        mentions = set(re.findall(r"(?<![\w-])[0-9a-f]{8}\b", file.header)) - {file.id[:8]}
+        mentions = [re.sub(_END_OF_ID, "", fold(link)) for link in re.findall(_LINKS, file.header)]
         row = (number, last[0] if continues else number, commit, file.id, path, blob, *origin)
         self._db.execute(
             "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from memtool.errors import MemtoolError
 from memtool.history import changelog
 from memtool.history.changelog import Change, Changelog
-from memtool.store import validation
+from memtool.store import layout, refs, validation
 from memtool.store.git import Entry
 from memtool.store.memory import Memory
 
@@ -47,8 +47,10 @@ class Lineage:
         self._log, self._importance, self._visible = log, importance, visible
         self._threads: dict[int, Thread | None] = {}
 
-    def named(self, ref: str) -> list[Thread]:
-        return self._load(self._log.named(ref))
+    def named(self, ref: refs.Ref) -> list[refs.Target]:
+        """What this REF might ever have meant, as far as the reader may see it."""
+        found = self._log.named(ref)
+        return [target._replace(store=self.store) for target in found if self.of(target.id)]
 
     def of(self, memory_id: str) -> list[Thread]:
         """The thread that last had this id, if there is one."""
@@ -69,23 +71,31 @@ class Lineage:
     def successors(self, thread: Thread) -> list[Thread]:
         """The memories that stand as this one's direct replacements."""
         found = [
-            *(t for link in thread.latest.memory.superseded_by for t in self._linked(link)),
-            *(t for t in self._mentioning(thread) if thread.ids & set(t.latest.memory.supersedes)),
+            *self.linked(thread.latest.memory.superseded_by, thread.latest.memory),
+            *(
+                other
+                for other in self._mentioning(thread)
+                if thread in self.linked(other.latest.memory.supersedes, other.latest.memory)
+            ),
         ]
         return list({other.number: other for other in found}.values())
 
+    def linked(self, links: Iterable[str | None], origin: Memory) -> list[Thread]:
+        """The threads that these links in a memory's header mean."""
+        found = []
+        for link in filter(None, links):
+            among = refs.Links(self._log.named(refs.Ref(link.strip("[] "))))
+            found += self.of(among.resolve(link, origin) or "")
+        return found
+
     def _mentioning(self, thread: Thread) -> list[Thread]:
-        return self._load([n for memory_id in thread.ids for n in self._log.mentioning(memory_id)])
+        names = {(change.id, layout.name_of(change.path)) for change in thread.changes}
+        return self._load([n for pair in sorted(names) for n in self._log.mentioning(*pair)])
 
     def _links(self, thread: Thread) -> list[Thread]:
         memories = [version.memory for version in thread.versions.values()]
-        links = {link for m in memories for link in (*m.supersedes, *m.superseded_by, m.copy_of)}
-        return [other for link in sorted(filter(None, links)) for other in self._linked(link)]
-
-    def _linked(self, link: str) -> list[Thread]:
-        """Someone who writes a link by hand may give a name, or the start of an id."""
-        numbers = self._log.with_id(link)[:1] or self._log.named(link)
-        return self._load(numbers) if len(numbers) == 1 else []
+        links = {x: m for m in memories for x in (*m.supersedes, *m.superseded_by, m.copy_of)}
+        return [other for link, memory in links.items() for other in self.linked([link], memory)]
 
     def _load(self, numbers: Sequence[int]) -> list[Thread]:
         new = {n: self._log.changes(n) for n in numbers if n not in self._threads}

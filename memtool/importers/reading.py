@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from memtool import files
@@ -13,9 +15,11 @@ from memtool.importers.export import Exported
 from memtool.importers.note import Note, Source
 from memtool.importers.survey import Survey
 from memtool.retrieval.results import Progress
+from memtool.store import audience, document
 
 MAX_FILE_BYTES = 1024 * 1024
 MAX_INCLUDE_DEPTH = 4
+_LOCAL = re.compile(r"(?i)\.(local|override)\.")
 
 
 class Reader:
@@ -37,6 +41,22 @@ class Reader:
                 with self._report.skipping(survey.label(file)):
                     self._read(file, kind)
         self._follow_includes()
+
+    def keep_personal_out(self) -> None:
+        """For a team: skip what is the user's own, unless that very file was asked for."""
+        survey = self._survey
+        sources = {note.source for note in self.notes if note.source.file != survey.path}
+        ignored = survey.ignored_files([source.file for source in sources])
+        private = {s for s in sources if s.file in ignored or _LOCAL.search(s.file.name)}
+        for source in sorted(private, key=lambda source: source.label):
+            self._report.skip(source.label, "it is kept out of git; import it by name to share it")
+        self.notes = [note for note in self.notes if note.source not in private]
+        for exported in list(self.exported):
+            with suppress(MemtoolError):
+                if audience.is_personal(document.parse(exported.path, exported.data)):
+                    self.exported.remove(exported)
+                    reason = "it is personal; `memtool add --store` shares such a text"
+                    self._report.skip(exported.label, reason, exported.line)
 
     def _read(self, file: Path, kind: str) -> None:
         if kind == "memory":

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from memtool.errors import MemtoolError
 from memtool.importers import links
 from memtool.importers.report import Report
-from memtool.store import git, layout, projects
+from memtool.store import checkouts, git, layout
 from memtool.store.git import Repo
 
 KINDS = ("notes", "rules", "decisions")
@@ -48,26 +48,42 @@ class Survey:
         self.path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
         self.folder = self.path if path.is_dir() else self.path.parent
         self.kind, self.report = kind, report
-        self.checkout = projects.inspect(self.folder, store)
-        self.root = self.checkout.root if self.checkout.name else _outside_client(self.folder)
+        self.checkout = checkouts.inspect(self.folder, store)
+        self.root = (
+            self.checkout.root if self.checkout.is_repository else _outside_client(self.folder)
+        )
         self.is_store = (path / layout.CONFIG).is_file() and (path / "memories/global").is_dir()
         self.is_repository = False
         self.files = list(self._choose()) if path.is_dir() else [self._single()]
 
     def label(self, file: Path) -> str:
         """A file as the user knows it."""
-        if self.checkout.name and file.is_relative_to(self.root):
+        if self.checkout.is_repository and file.is_relative_to(self.root):
             return _text(file.relative_to(self.root))
         base = self.root.parent if file.is_relative_to(self.root) else None
         return _text(file.relative_to(base) if base else file)
 
     def origin(self, file: Path) -> str:
         """The same for a file on every run and, in a repository, in every clone."""
-        if not self.checkout.name:
+        if not self.checkout.is_repository:
             return _text(file)
         identities = self.checkout.identities
-        known = (v for kind in ("roots", "remotes", "folders") for v in identities.get(kind, ()))
-        return f"{next(known)}/{self.label(file)}"
+        known = (v for kind in ("roots", "remotes") for v in identities.get(kind, ()))
+        return f"{next(known, self.root)}/{self.label(file)}"
+
+    def ignored_files(self, paths: list[Path]) -> set[Path]:
+        """Those of these files that git ignores, or that link to one that it ignores."""
+        inside = {p: {q for q in (p, p.resolve()) if q.is_relative_to(self.root)} for p in paths}
+        asked = [self.path, *(q for both in inside.values() for q in both)]
+        output = Repo(self.root).query(
+            *("check-ignore", "-z", "--stdin"),
+            stdin=b"".join(bytes(path) + b"\0" for path in asked),
+            check=False,
+            env={"GIT_LITERAL_PATHSPECS": "0"},
+        )
+        ignored = set(map(Path, git.fields(output)))
+        # Whoever names an ignored folder means the files in it.
+        return set() if self.path in ignored else {p for p in paths if inside[p] & ignored}
 
     def scope_of(self, file: Path) -> str:
         """The subfolder that a rule file applies to; empty for the whole project."""
@@ -93,7 +109,7 @@ class Survey:
         if slugs:
             return next(_unslug(Path(self.path.anchor), slugs.pop()), None)
         about_code = any(found.kind != "notes" for found in self.files)
-        return self.root if about_code and self.checkout.name else None
+        return self.root if about_code and self.checkout.is_repository else None
 
     def _single(self) -> Found:
         if self.path.suffix.lower() in (".jsonl", ".ndjson", ".json") or not self.path.is_file():
@@ -172,7 +188,7 @@ class Survey:
             yield from (here / name for name in sorted(names) if name != ".git")
 
     def _ignored(self) -> set[Path]:
-        if not (self.checkout.name and self.root == self.path):
+        if not (self.checkout.is_repository and self.root == self.path):
             return set()
         args = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
         return {self.root / p for p in git.fields(Repo(self.root).query(*args, check=False))}

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from memtool import files
 from memtool.inject import globs, ledger
 from memtool.retrieval.library import Library
-from memtool.store import projects
+from memtool.store import checkouts, projects
 from memtool.store.git import Repo, fields
 from memtool.store.memory import PERSONAL, Memory
 
@@ -32,9 +32,9 @@ class Stale(NamedTuple):
 class Drift:
     """Compares memories with the commit that a project's folder is at."""
 
-    def __init__(self, library: Library, checkout: projects.Checkout) -> None:
+    def __init__(self, library: Library, checkout: checkouts.Checkout) -> None:
         self._library, self._checkout, self._repo = library, checkout, Repo(checkout.root)
-        self._head = self._repo.head() if checkout.name else None
+        self._head = self._repo.head() if checkout.is_repository else None
         self._diffs: dict[str, dict[str, bool]] = {}
 
     def stale_ids(self, memories: Iterable[Memory]) -> set[str]:
@@ -72,8 +72,8 @@ class Drift:
             named = ("--end-of-options", f"{memory.verified_at}^{{commit}}")
             if commit := self._repo.text("rev-parse", "--verify", "-q", *named, check=False):
                 return commit
-        known = self._library.view(memory.store).snapshot.projects
-        if projects.match(self._checkout, known) != memory.project:
+        own = projects.of_checkout(self._checkout, self._library.projects)
+        if memory.project not in own[memory.store]:
             return ""
         before = f"--before=@{dates.timestamp(memory.updated, end_of_day=True):.0f} +0000"
         return self._repo.text("rev-list", "-1", "--first-parent", before, str(self._head))

@@ -11,7 +11,9 @@ import time
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
+from memtool import files
 from memtool.store.git import Repo
 
 TYPE_CHECKING = False
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 
 FOLDER = "conversations"
 KEPT_DAYS = 45  # longer than the clients keep a conversation
-_GIVEN, _TOLD, _BRIEFED = "given.", "told.", "briefed"
+_GIVEN, _TOLD, _BRIEFED, _VISITED = "given.", "told.", "briefed", "visited."
 
 
 class Ledger:
@@ -64,6 +66,17 @@ class Ledger:
         """The conversation has lost its context, so that everything may be given again."""
         self.forget(self.given)
         self._remove([_BRIEFED])
+
+    @property
+    def visited(self) -> list[Path]:
+        """The repositories below the working folder whose files the conversation has touched."""
+        entries = sorted(entry for entry in self._entries if entry.startswith(_VISITED))
+        found = (self._folder and files.recall(self._folder / entry, 1) for entry in entries)
+        return [Path(root) for root in found if root]
+
+    def visit(self, root: Path) -> None:
+        if self._folder and not self.has_entry(entry := _VISITED + name_for(str(root))):
+            files.remember(self._folder / entry, 1, str(root))
 
     def needs_brief(self) -> bool:
         """True the first time that it is asked, and again after a reset."""

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from memtool.inject.block import WORDING, Item
 from memtool.retrieval import disputes
 from memtool.retrieval.library import Library
+from memtool.store.checkouts import Checkout
 from memtool.store.memory import Memory
-from memtool.store.projects import Checkout
 
 
 def marked(library: Library, checkout: Checkout, items: Sequence[Item]) -> list[Item]:

@@ -9,14 +9,15 @@ from memtool.inject.block import Injection, Item
 from memtool.inject.ledger import Ledger
 from memtool.retrieval.library import Library
 from memtool.retrieval.results import Hit
+from memtool.store.checkouts import Checkout
 from memtool.store.memory import IMPORTANCE_ORDER, PERSONAL, Memory
-from memtool.store.projects import Checkout
 
 Reader = Callable[[], str | None]  # who is asking, which it can take a call of git to learn
 
 BRIEF_SHARE = 1 / 3
 _MAX_CORRECTIONS = 10
 _BEYOND = "beyond top_k"
+_LATEST = "AND project = ? ORDER BY updated DESC LIMIT 1"
 
 
 class Selection:
@@ -29,9 +30,10 @@ class Selection:
         room: budget.Room,
         ledger: Ledger,
         reader: Reader,
+        named_project: bool = False,
     ) -> None:
         self._library, self._checkout, self._room, self._ledger = library, checkout, room, ledger
-        self._reader = reader
+        self._reader, self._named_project = reader, named_project
         self.corrected: list[str] = []
 
     def for_prompt(self, prompt: str, *, start: bool) -> Injection:
@@ -104,9 +106,15 @@ class Selection:
 
         _, snapshot, scope = self._library.view(PERSONAL)
         stored = self._library.within(types=["summary"])
-        found = stored.select("AND project = ? ORDER BY updated DESC LIMIT 1", scope.project or "")
+        found = [
+            memory
+            for _, each, own in stored.views
+            for memory in each.select(own, _LATEST, own.project or "")
+        ]
         if self._library.settings["capture.handoff"] and inbox.paths(snapshot.repo):
-            found += filter(None, [handoff.latest(snapshot.repo, scope.project, self._reader())])
+            named = (scope.project or "global") if self._named_project else None
+            waiting = handoff.latest(snapshot.repo, self._checkout, named, self._reader())
+            found += filter(None, [waiting])
         return sorted(found, key=lambda memory: dates.timestamp(memory.updated))[-1:]
 
     def _judged(self, prompt: str, present: Sequence[Item]) -> list[Hit]:

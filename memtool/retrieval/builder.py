@@ -123,7 +123,7 @@ def _insert(db: sqlite3.Connection, row: int, memory: Memory, blob: str, data: b
         "importance": memory.importance,
         "pinned": memory.pinned,
         "has_paths": bool(memory.paths),
-        "linked": bool(memory.supersedes or memory.copy_of),
+        "linked": bool(memory.supersedes or memory.copy_of or memory.conflicts_with),
         "digest": catalog.digest(memory.text),
         "tags": "\n".join(["", *map(fold, memory.tags), ""]),
         "folded": fold("\n".join([memory.full_text, *memory.tags, *memory.cues])),

@@ -10,16 +10,17 @@ from __future__ import annotations
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from memtool import files
 from memtool.errors import MemtoolError
 from memtool.retrieval.scope import Scope, has_phrase
+from memtool.store.checkouts import Identities
 from memtool.store.git import Repo
 from memtool.store.memory import Memory
-from memtool.store.projects import Identities
+from memtool.store.refs import Target
 
 TABLES = """
 CREATE TABLE meta (value TEXT);
@@ -144,6 +145,10 @@ class Snapshot:
 
     def select(self, scope: Scope, also: str = "", *values: object) -> list[Memory]:
         return [self._memory(*row) for row in self.query("data, importance", scope, also, *values)]
+
+    def targets(self, scope: Scope) -> Iterator[Target]:
+        """Each memory, as far as the resolver needs it. Nothing is read until it is asked for."""
+        yield from (Target(*row) for row in self.query("id, path, project", scope))
 
     def at_rows(self, rows: Sequence[int]) -> dict[int, Memory]:
         sql = "SELECT row, data, importance FROM json_each(?) JOIN memories ON row = value"

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from memtool.retrieval.library import Library
+from memtool.store import refs
 from memtool.store.memory import Memory
 
 
 class Fork(NamedTuple):
-    """A memory that two machines replaced, or edited, in different ways."""
+    """A memory that was replaced or edited in two ways, or that another contradicts."""
 
     replaced: str
     rivals: Sequence[Memory]
@@ -23,17 +24,16 @@ class Fork(NamedTuple):
 def forks(library: Library) -> list[Fork]:
     """Every fork that awaits a decision, in any project."""
     found: dict[frozenset[str], Fork] = {}
-    for view in library.views:
-        store = library.only(view.snapshot.store).within(all_projects=True)
-        for fork in _forks(store):
-            found.setdefault(frozenset(rival.id for rival in fork.rivals), fork)
+    for fork in _forks(library.within(all_projects=True)):
+        found.setdefault(frozenset(rival.id for rival in fork.rivals), fork)
     return list(found.values())
 
 
 def rivals(library: Library, memories: Iterable[Memory]) -> dict[str, list[Memory]]:
     """By id, the live rivals of those of these memories that have any."""
-    linked = {memory.id: memory.supersedes or memory.copy_of for memory in memories}
-    ids, copied = set(linked), """AND instr(data, '"copy_of":') LIMIT 1"""
+    linked = {m.id: m.supersedes or m.copy_of or m.conflicts_with for m in memories}
+    copied = """AND (instr(data, '"copy_of":') OR instr(data, '"conflicts_with":')) LIMIT 1"""
+    ids = set(linked)
     # This is on the path of every prompt. Without links, only a copy's original can be disputed.
     anywhere = library.everything().within(linked=True)
     if not (ids and (any(linked.values()) or anywhere.select(copied))):
@@ -46,20 +46,23 @@ def rivals(library: Library, memories: Iterable[Memory]) -> dict[str, list[Memor
     return found
 
 
-def _forks(store: Library) -> Iterator[Fork]:
-    _, snapshot, scope = store.within(live=False, linked=True).views[0]
+def _forks(library: Library) -> Iterator[Fork]:
     successors: dict[str, list[str]] = {}
-    copies: dict[str, list[str]] = {}
-    columns = "id, json_extract(data, '$.supersedes'), json_extract(data, '$.copy_of')"
-    for memory_id, replaced, original in snapshot.query(columns, scope):
-        for old in json.loads(replaced or "[]"):
-            successors.setdefault(old, []).append(memory_id)
-        if original:
-            copies.setdefault(original, [original]).append(memory_id)
-    for old, branches in [*successors.items(), *copies.items()]:
+    opposed: dict[str, list[str]] = {}
+    for _, snapshot, scope in library.within(live=False).views:
+        fields = ("supersedes", "copy_of", "conflicts_with")
+        columns = "id, path, project, json_extract(data, " + ", ".join(f"'$.{f}'" for f in fields)
+        links = refs.Links(snapshot.targets(scope))
+        for *place, values in snapshot.query(f"{columns})", scope._replace(linked=True)).fetchall():
+            memory, (replaced, original, contradicted) = refs.Target(*place), json.loads(values)
+            for old in links.all(replaced or (), memory):
+                successors.setdefault(old, []).append(memory.id)
+            for other in links.all(filter(None, [original, *(contradicted or ())]), memory):
+                opposed.setdefault(other, [other]).append(memory.id)
+    for old, branches in [*successors.items(), *opposed.items()]:
         if len(branches) > 1:
-            live = store.within(live=True).with_ids(_lines(branches, successors))
-            if len(live) > 1:
+            live = library.within(live=True).with_ids(_lines(branches, successors))
+            if len({rival.id for rival in live}) > 1:
                 yield Fork(old, sorted(live, key=lambda rival: (rival.created, rival.id)))
 
 

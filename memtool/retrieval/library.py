@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,7 +12,7 @@ from memtool.retrieval.catalog import Snapshot
 from memtool.retrieval.index import Index
 from memtool.retrieval.results import Hit, Notify
 from memtool.retrieval.scope import Scope
-from memtool.store import layout, refs
+from memtool.store import layout, projects, refs
 from memtool.store.memory import Memory
 from memtool.store.refs import MIN_PREFIX as MIN_PREFIX
 from memtool.store.refs import NotFound as NotFound
@@ -47,6 +47,25 @@ class Library:
             snapshot.store: refs.Place(snapshot.repo.root, scope.projects)
             for _, snapshot, scope in self.views
         }
+
+    @property
+    def projects(self) -> dict[str, projects.Known]:
+        """Each store's projects, with the evidence that identifies them."""
+        return {view.snapshot.store: view.snapshot.projects for view in self.views}
+
+    def in_projects(self, *found: Mapping[str, Sequence[str]]) -> Library:
+        """The same stores, scoped to each store's projects in `found`. Writes go to the first."""
+        views = []
+        for view in self.views:
+            own, *others = (names[view.snapshot.store] for names in found)
+            also = [*own[1:], *(name for names in others for name in names)]
+            scope = view.scope._replace(project=own[0] if own else None, also_read=also)
+            views.append(view._replace(scope=scope))
+        return Library(views, self.settings, self.notify)
+
+    def in_project(self, name: str | None) -> Library:
+        """The same stores, scoped to a project that was given by name."""
+        return self.in_projects(projects.of_name(name or "global", self.projects))
 
     def within(self, **changes: Any) -> Library:
         """The same stores with some of the `Scope` changed."""

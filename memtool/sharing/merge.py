@@ -11,7 +11,7 @@ import uuid
 
 from memtool import files
 from memtool.errors import MemtoolError
-from memtool.sharing import notes, objects, threeway
+from memtool.sharing import namesakes, notes, objects, threeway
 from memtool.sharing.notes import Note
 from memtool.sharing.objects import Change
 from memtool.store import document, layout
@@ -24,10 +24,12 @@ def merge(repo: Repo, ours: str, theirs: str, reader: str | None) -> tuple[str, 
     base = repo.text("merge-base", ours, theirs, check=False)
     if base in (ours, theirs):
         return theirs if base == ours else ours, []
-    merger = _Merger(repo, base or repo.empty_tree(), ours, theirs, reader)
+    base = base or repo.empty_tree()
+    ours, moved = namesakes.separate(repo, base, ours, theirs)
+    merger = _Merger(repo, base, ours, theirs, reader)
     tree = objects.tree(repo, theirs, merger.run())
     message = Message("sync", "merge changes from another clone")
-    return objects.commit(repo, tree, [ours, theirs], message), merger.conflicts
+    return objects.commit(repo, tree, [ours, theirs], message), [*moved, *merger.conflicts]
 
 
 class _Merger:

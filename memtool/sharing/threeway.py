@@ -8,11 +8,14 @@ from typing import Any
 from memtool import files
 from memtool.errors import MemtoolError
 from memtool.sharing import objects
-from memtool.store import dates, document, schema, yamltext
+from memtool.store import dates, document, project_file, schema, yamltext
 from memtool.store.git import Repo
 
 _STATUSES = ("candidate", "active", "archived", "superseded")
-_LISTS = ("tags", "cues", "paths", "supersedes", "superseded_by", "remotes", "roots", "folders")
+_LISTS = (
+    *("tags", "cues", "paths", "supersedes", "superseded_by", "conflicts_with"),
+    *project_file.KINDS,
+)
 
 
 class Clash(MemtoolError):

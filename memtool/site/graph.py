@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from memtool.retrieval.disputes import Fork
 from memtool.site import links, prose
-from memtool.store import dates
+from memtool.store import dates, refs
 from memtool.store.memory import Memory
 
 CHAIN_REACH = 6  # generations drawn on each side of a memory
@@ -92,8 +92,9 @@ def connect(memories: Sequence[Memory], forks: Iterable[Fork]) -> list[Node]:
             node.backlinks.append(origin)
         return node.url
 
-    replacements = {(old, m.id) for m in memories for old in m.supersedes}
-    replacements |= {(m.id, new) for m in memories for new in m.superseded_by}
+    linked = refs.Links(memories)
+    replacements = {(old, m.id) for m in memories for old in linked.all(m.supersedes, m)}
+    replacements |= {(m.id, new) for m in memories for new in linked.all(m.superseded_by, m)}
     for old, new in sorted(replacements):
         if old != new and old in nodes and new in nodes:
             nodes[old].newer.append(nodes[new])

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from memtool.site import links
-from memtool.store import document
+from memtool.store import document, refs
 from memtool.store.memory import Memory
 
 _MENTIONS = (
@@ -30,10 +30,16 @@ def publishable(everything: Sequence[Memory], user: str | None, stand_in: str) -
             shown.setdefault(memory.id, memory)
         else:
             hidden.append(memory)
-    beside_hidden = {other for memory in hidden for other in _neighbours(memory)}
+    linked = refs.Links(everything)
+
+    def neighbours(memory: Memory) -> set[str]:
+        written = (*memory.supersedes, *memory.superseded_by)
+        return {linked.resolve(link, memory) or link for link in written}
+
+    beside_hidden = {other for memory in hidden for other in neighbours(memory)}
     memories = [
         memory._replace(reason=None)
-        if memory.id in beside_hidden or not shown.keys() >= _neighbours(memory)
+        if memory.id in beside_hidden or not shown.keys() >= neighbours(memory)
         else memory
         for memory in shown.values()
     ]
@@ -41,10 +47,6 @@ def publishable(everything: Sequence[Memory], user: str | None, stand_in: str) -
         return memories
     directories = links.Directory(hidden), links.Directory(memories)
     return [_redacted(memory, *directories, stand_in) for memory in memories]
-
-
-def _neighbours(memory: Memory) -> set[str]:
-    return {*memory.supersedes, *memory.superseded_by}
 
 
 def _redacted(

@@ -6,11 +6,12 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from memtool import files
 from memtool.errors import MemtoolError
-from memtool.store import dates, layout
+from memtool.store import checkouts, dates, layout, location, projects
 from memtool.store.git import Repo
 from memtool.store.memory import PERSONAL, Memory
 
@@ -26,7 +27,7 @@ class Candidate(NamedTuple):
     memory: Memory
     quotes: Sequence[str] = ()
     similar: Sequence[Memory] = ()
-    checkout: str = ""
+    origin: Sequence[str] = ()  # where it was said, as `Checkout.described` has it
 
     @property
     def committed(self) -> bool:
@@ -52,6 +53,7 @@ class Glance(NamedTuple):
     created: str
     expires: str | None
     length: int
+    origin: Sequence[str]
 
 
 def paths(repo: Repo) -> list[str]:
@@ -73,7 +75,12 @@ def parse(path: str, data: bytes, importance_default: str = "normal") -> Candida
     quotes = quotes if isinstance(quotes, list) else [quotes]
     project = None if memory.project == "global" else memory.project
     memory = memory._replace(status="candidate", project=project, store=str(store or PERSONAL))
-    return Candidate(memory, [str(q) for q in quotes if q], checkout=str(checkout or ""))
+    origin = checkout if isinstance(checkout, list) else []
+    if checkout and isinstance(checkout, str):  # a bare folder, which must still be there
+        found = checkouts.inspect(Path(checkout), Repo(location.home()))
+        if projects.has_name(found, project or "global"):
+            origin = [*found.described(), f"project {project or 'global'}"]
+    return Candidate(memory, [str(q) for q in quotes if q], origin=[*map(str, origin)])
 
 
 def read(repo: Repo, importance_default: str = "normal") -> Iterator[Candidate | MemtoolError]:
@@ -126,17 +133,20 @@ def glances(repo: Repo) -> list[Glance]:
             key.append([stat.st_ino, stat.st_mtime_ns, stat.st_size, digest(path)])
     if not key:
         return []
+    key.append([len(Glance._fields)])
     rows = files.recall(repo.state / GLANCES, key)
     if rows is None:
-        rows = [
-            Glance(
-                *(m.id, m.path if m.path.startswith(HANDOFF) else "", m.project, digest(m.user)),
-                *(m.session, m.created, m.expires, len(m.text)),
-            )
-            for m in load(repo)[0]
-        ]
+        rows = [_glance(found) for found in read(repo) if isinstance(found, Candidate)]
         files.remember(repo.state / GLANCES, key, rows)
     return [Glance(*row) for row in rows]
+
+
+def _glance(candidate: Candidate) -> Glance:
+    m, handoff = candidate.memory, candidate.memory.path if candidate.is_handoff else ""
+    times = m.created, m.expires
+    return Glance(
+        m.id, handoff, m.project, digest(m.user), m.session, *times, len(m.text), candidate.origin
+    )
 
 
 def pending(repo: Repo, user: str | None) -> list[Glance]:

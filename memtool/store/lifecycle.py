@@ -12,8 +12,10 @@ from memtool.store import dates, document, layout, schema, secrets
 from memtool.store.memory import Memory
 from memtool.store.transaction import Transaction
 
-INHERITED = ("user", "session_only", "type", "tags", "importance", "pinned", "paths")
+INHERITED = ("user", "session_only", "type", "tags", "cues", "importance", "pinned", "paths")
 NEW = "new memory"
+_ADDED_TO = ("tags", "cues", "paths")
+_REPLACED = ("type", "importance", "pinned", "expires", "verified_at")
 
 
 def tidy(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -103,6 +105,17 @@ def differences(memory: Memory, changes: Mapping[str, Any]) -> dict[str, Any]:
         for name, value in changes.items()
         if (value or None) != (getattr(memory, name) or None) or (name == "status" and misfiled)
     }
+
+
+def additions(memory: Memory, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The changes that a repeat of a memory brings. Its lists add to the memory's own."""
+    lists = {k: [*dict.fromkeys([*getattr(memory, k), *fields.get(k, ())])] for k in _ADDED_TO}
+    changes = lists | {name: fields[name] for name in _REPLACED if name in fields}
+    return {k: v for k, v in changes.items() if (v or None) != (_plain(getattr(memory, k)) or None)}
+
+
+def _plain(value: object) -> object:
+    return list(value) if isinstance(value, tuple) else value
 
 
 def revised(

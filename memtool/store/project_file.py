@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from memtool import files
 from memtool.errors import MemtoolError
-from memtool.store import document, projects, schema, secrets, yamltext
-from memtool.store.projects import Identities
+from memtool.store import checkouts, document, layout, projects, schema, secrets, yamltext
+from memtool.store.checkouts import Checkout, Identities
 
-KINDS = ("remotes", "roots", "folders")
+if TYPE_CHECKING:
+    from memtool.store.transaction import Transaction
+
+KINDS = ("remotes", "remote_hashes", "roots", "clones", "folders")
 
 
 def parse(path: str, data: bytes) -> dict[str, list[str]]:
@@ -21,20 +26,71 @@ def parse(path: str, data: bytes) -> dict[str, list[str]]:
             if isinstance(value, dict) or not all(isinstance(item, str) for item in value):
                 raise MemtoolError(f"`{kind}` must be a list", "write [a, b]", path, line)
             found[kind] = schema.split_list(kind, value) if isinstance(value, str) else value
-        elif guess := schema.near_miss(kind, KINDS):
+        elif kind == "verified":
+            found[kind] = ["true"] if str(value).lower() == "true" else []
+        elif guess := schema.near_miss(kind, ("remotes", "roots", "folders")):
             raise MemtoolError(f"unknown key `{written}`", f"did you mean `{guess}`?", path, line)
-    found["remotes"] = [projects.normalise(url) or url.lower() for url in found.get("remotes", [])]
+    found["remotes"] = [checkouts.address(url) or url.lower() for url in found.get("remotes", [])]
     return found
 
 
-def revise(path: str, data: bytes | None, identities: Identities, *, remove: bool = False) -> bytes:
-    """The file with these identities added or removed."""
-    recorded = parse(path, data or b"")
-    text = files.decode(data or b"", path)
+def record(tx: Transaction, project: str, evidence: Identities, *, verified: bool) -> None:
+    """Add evidence to a project. `verified` says that all of it is known to be one project."""
+    recorded = _read(tx, project)
+    lists = {key: [*dict.fromkeys([*recorded.get(key, ()), *evidence[key]])] for key in evidence}
+    _write(tx, project, lists | ({"verified": ["true"]} if verified else {}))
+
+
+def record_writer(tx: Transaction, project: str, checkout: Checkout, recorded: Identities) -> None:
+    """Keep a project's evidence current, on a write from a checkout that is that project."""
+    if projects.is_doubtful(recorded):
+        only_a_root = not recorded.get("remotes") and len(recorded["roots"]) == 1
+        if not (only_a_root and projects.has_name(checkout, project)):
+            return
+    evidence = projects.to_record(checkout, shared=tx.repo.root.parent.name == layout.MOUNTS)
+    if recorded.get("remotes") and projects.is_same(checkout.identities, recorded):
+        evidence.pop("remote_hashes", None)  # the URL itself is there already
+    if not checkout.is_repository and projects.is_identified(recorded):
+        return
+    if recorded.get("verified") and all({*evidence[k]} <= {*recorded.get(k, ())} for k in evidence):
+        return
+    record(tx, project, evidence, verified=True)
+    if checkout.is_repository:  # another repository may be made in this folder one day
+        folders = [folder for folder in recorded.get("folders", ()) if folder != str(checkout.root)]
+        _write(tx, project, {"folders": folders})
+
+
+def release(tx: Transaction, project: str, checkout: Checkout) -> None:
+    """Take out the evidence that makes a checkout this project."""
+    recorded, ours = _read(tx, project), checkout.identities
+
+    def is_ours(key: str, value: str) -> bool:
+        if key == "roots":  # the last one may be all that another repository is known by
+            return value in ours.get(key, ()) and len(recorded[key]) > 1
+        if key == "folders":
+            return value == str(checkout.root)
+        if key == "clones":
+            return projects.is_same({**ours, "remotes": ()}, {key: [value]})
+        entry = {key: [value], "roots": recorded.get("roots", ())}
+        return bool(ours.get("remotes")) and projects.is_same(ours, entry)
+
+    kept = {k: [v for v in recorded.get(k, ()) if not is_ours(k, v)] for k in KINDS}
+    _write(tx, project, kept | ({} if projects.is_doubtful(recorded) else {"verified": ["true"]}))
+
+
+def _read(tx: Transaction, project: str) -> dict[str, list[str]]:
+    path = layout.project_file(project)
+    return parse(path, tx.read(path) or b"")
+
+
+def _write(tx: Transaction, project: str, lists: Identities) -> None:
+    path, recorded = layout.project_file(project), _read(tx, project)
+    data = tx.read(path) or b""
+    text = files.decode(data, path)
     written = {schema.canonical(key): key for key in yamltext.Parsed(text, path).values}
-    for kind, values in identities.items():
-        before = recorded.get(kind, [])
-        after = [v for v in dict.fromkeys([*before, *values]) if not (remove and v in values)]
-        if after != before:
-            text = yamltext.assign(text, (written.get(kind, kind),), after or None, path)
-    return document.like(data or b"", text)
+    for key, values in lists.items():
+        if list(values) != recorded.get(key, []):
+            value = True if key == "verified" else list(values) or None
+            text = yamltext.assign(text, (written.get(key, key),), value, path)
+    if document.like(data, text) != data:
+        tx.write(path, document.like(data, text))

@@ -1,94 +1,142 @@
-"""Which project a folder belongs to."""
+"""Which project a checkout belongs to. Two repositories are one project only on proof.
+
+A project's folder name is only a label. Its identity is the evidence in its `project.yaml`, so one
+repository may have different labels in different stores.
+"""
 
 from __future__ import annotations
 
-import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
-from memtool import files
-from memtool.store import layout
-from memtool.store.git import Repo
+from memtool.store import checkouts, layout
+from memtool.store.checkouts import Checkout, Identities
+from memtool.store.checkouts import normalise as normalise
+from memtool.store.checkouts import root_of as root_of
+from memtool.store.memory import PERSONAL
 
-Identities = Mapping[str, Sequence[str]]  # "remotes", "roots" and "folders"
+Known = Mapping[str, Identities]  # a store's projects, by name
 
-
-class Checkout(NamedTuple):
-    """A working folder and what identifies it. `name` is empty outside a git repository."""
-
-    root: Path
-    name: str
-    identities: Identities
+_PROVEN, _ASSUMED = 2, 1
 
 
-def root_of(folder: Path) -> Path | None:
-    """The top of the git work tree around a folder."""
-    return next((p for p in (folder, *folder.parents) if (p / ".git").exists()), None)
+def of_checkout(checkout: Checkout, stores: Mapping[str, Known]) -> dict[str, list[str]]:
+    """For each store, the projects of a checkout: the recorded ones, else the name it would get."""
+    found = recorded_for(checkout, stores)
+    if not (checkout.name or found[PERSONAL]):
+        return found
+    personal = stores[PERSONAL]
+    if not found[PERSONAL]:
+        # One name should not mean this repository in one store and a different one in another.
+        taken = {n for known in stores.values() for n in known if is_identified(known[n])}
+        shared = [n for names in found.values() for n in names if n not in personal]
+        found[PERSONAL] = shared[:1] or [new_name(checkout, personal, taken)]
+    wanted = checkout._replace(name=checkout.name or found[PERSONAL][0])
+    return {s: names or [new_name(wanted, stores[s], stores[s])] for s, names in found.items()}
 
 
-def inspect(folder: Path, store: Repo) -> Checkout:
-    """Identify the repository around a folder. The store itself is never one."""
-    folder = folder.resolve()
-    root = root_of(folder)
-    if root is None or root.is_relative_to(store.root):
-        return Checkout(folder, "", {"folders": [str(folder)]})
-    repo = Repo(root)
-    common = repo.common_dir().resolve()
-    if not (common / "config").exists():
-        return Checkout(folder, "", {"folders": [str(folder)]})
-    config = (common / "config").stat()
-    key = [str(common), config.st_ino, config.st_mtime_ns]
-    cache = store.state / "checkouts" / f"{config.st_dev}-{common.stat().st_ino}.json"
-    found = files.recall(cache, key)
-    if found is None:
-        found = _identify(repo, common)
-        if found[1].get("roots") or (common / "shallow").exists():  # else a commit will change it
-            files.remember(cache, key, found)
-    return Checkout(root, *found)
+def of_name(name: str, stores: Mapping[str, Known]) -> dict[str, list[str]]:
+    """The same for a project that the user named. A team may know it by another name."""
+    if not (own := chosen(name, stores[PERSONAL])):
+        return {store: [] for store in stores}
+    evidence = _evidence([stores[PERSONAL].get(own, {})])
+    return {
+        store: [*dict.fromkeys([*_proven(evidence, known), named(name, known)])]
+        if store != PERSONAL
+        else [own]
+        for store, known in stores.items()
+    }
 
 
-def _identify(repo: Repo, common: Path) -> tuple[str, Identities]:
-    listed = repo.text("config", "--get-regexp", r"^remote\..*\.url$", check=False)
-    rows = sorted(listed.splitlines(), key=lambda row: not row.startswith("remote.origin."))
-    remotes = list(dict.fromkeys(filter(None, (normalise(r.partition(" ")[2]) for r in rows))))
-    roots = []
-    if not (common / "shallow").exists():
-        args = ("rev-list", "--max-parents=0", "--first-parent", "HEAD")
-        roots = repo.text(*args, check=False).split()
-    main = common.parent if common.name == ".git" else common
-    name = remotes[0].rpartition("/")[2] if remotes else main.name.removesuffix(".git")
-    identities = {"remotes": remotes, "roots": roots} if remotes or roots else {}
-    return layout.slug(name) or "project", identities or {"folders": [str(repo.root)]}
+def recorded_for(checkout: Checkout, stores: Mapping[str, Known]) -> dict[str, list[str]]:
+    """The recorded projects of a checkout. A link in the personal store also holds for teams."""
+    found = {store: matches(checkout, known) for store, known in stores.items()}
+    if len(stores) > 1:
+        linked = _evidence(stores[PERSONAL][name] for name in found[PERSONAL])
+        for store in stores.keys() - {PERSONAL}:
+            found[store] = [*dict.fromkeys([*found[store], *_proven(linked, stores[store])])]
+    return found
 
 
-def normalise(url: str) -> str | None:
-    """`host/path` for every spelling of a remote, without credentials. None for a local path."""
-    found = re.fullmatch(r"(?!file:)[\w+]+://(?:[^/]*@)?([^/:]+)(?::\d*)?/([^?#]+).*", url)
-    found = found or re.fullmatch(r"(?:[^/]*@)?([^/:\\]{2,}):(?!//)(.+)", url)
-    if not found:
-        return None
-    return f"{found[1]}/{found[2].strip('/')}".lower().removesuffix(".git")
+def matches(checkout: Checkout, known: Known) -> list[str]:
+    """The projects of one store that this checkout is. There are two if two machines named it."""
+    if not checkout.is_repository:
+        depths = {name: _depth(checkout.root, recorded) for name, recorded in known.items()}
+        if deepest := max(depths.values(), default=0):
+            return [name for name in sorted(known) if depths[name] == deepest]
+    strengths = {name: _strength(checkout, name, recorded) for name, recorded in known.items()}
+    best = max(strengths.values(), default=0)
+    return [name for name in sorted(known) if best and strengths[name] == best]
 
 
-def match(checkout: Checkout, known: Mapping[str, Identities]) -> str | None:
-    """The project for a checkout: a recorded one, else the name that it would get."""
-    strength, project = max(((_strength(checkout, known[p]), p) for p in known), default=(0, ""))
-    if strength:
-        return project
-    if not checkout.name:
-        return None
-    project = named(checkout.name, known)
-    if not any(known.get(project, {}).values()):
-        return project
-    import hashlib
+def is_same(ours: Identities, theirs: Identities) -> bool:
+    """Whether this evidence proves that two repositories are one."""
+    remotes, recorded = _remotes(ours), _remotes(theirs)
+    if not (remotes and recorded):
+        return bool(_marks(ours) & _marks(theirs))
+    related = _share(ours, theirs, "roots") or not (ours.get("roots") and theirs.get("roots"))
+    for place, port in remotes:
+        for number, (other, other_port) in enumerate(recorded):
+            if _same_place(place, other):
+                # Before `verified`, a repository's other remotes were recorded after its own.
+                certain = port == other_port and (number == 0 or bool(theirs.get("verified")))
+                if certain or (related and (port == other_port or not (port and other_port))):
+                    return True
+    return False
 
-    first = next(value for values in checkout.identities.values() for value in values)
-    return f"{project}-{hashlib.sha256(os.fsencode(first)).hexdigest()[:6]}"
+
+def is_identified(recorded: Identities) -> bool:
+    """Whether a repository or folder has ever claimed the project."""
+    return any(recorded.values())
 
 
-def named(name: str, known: Mapping[str, Identities]) -> str:
+def is_doubtful(recorded: Identities) -> bool:
+    """Whether the entry is not `verified`, and might stand for several repositories."""
+    remotes, roots = len(_remotes(recorded)), len(recorded.get("roots", ()))
+    return not recorded.get("verified") and (remotes > 1 or roots > 1 or roots > remotes)
+
+
+def doubts(checkout: Checkout, stores: Mapping[str, Known]) -> Iterator[tuple[str, str]]:
+    """Each project that an unrecorded checkout may be, as a cause and a fix for the user."""
+    for store, names in recorded_for(checkout, stores).items():
+        for name, recorded in stores[store].items() if checkout.name and not names else ():
+            if _share(checkout.identities, recorded, "roots"):
+                why, option = "shares its first commit with", ""
+            elif store != PERSONAL and name == checkout.name and not is_identified(recorded):
+                why, option = "has only its name in common with", f" --store {store}"
+            else:
+                continue
+            yield (
+                f"this repository {why} the project {name}, so it is kept apart",
+                f"if they are one project, run `memtool project link {name}{option}`",
+            )
+
+
+def to_record(checkout: Checkout, *, shared: bool) -> dict[str, list[str]]:
+    """What `project.yaml` gets. A `shared` store is given hashes in place of URLs and paths."""
+    ours = checkout.identities
+    found = {key: list(ours.get(key, ())) for key in ("remotes", "roots", "folders")}
+    if shared:
+        hashes = [f"{_hashed(place)}:{port}".rstrip(":") for place, port in _remotes(ours)]
+        found |= {"remotes": [], "folders": [], "remote_hashes": hashes}
+    if not ours.get("remotes") and (shared or checkout.is_repository):
+        found["clones"] = sorted(_marks(ours))
+    return found
+
+
+def new_name(checkout: Checkout, known: Known, taken: Iterable[str]) -> str:
+    """The checkout's own name if that is free, else the name with a hash of its evidence."""
+    name = named(checkout.name, known)
+    if layout.slug(name) not in {"global", *map(layout.slug, taken)}:
+        return name
+    keys = ("remotes", "remote_hashes", "clones", "folders", "roots")
+    first = next((value for key in keys for value in checkout.identities.get(key, ())), "")
+    name = f"{name}-{checkouts.digest(first)[:6]}"
+    return new_name(checkout._replace(name=name), known, taken)
+
+
+def named(name: str, known: Known) -> str:
     """The folder of the project that a user named, in whatever case."""
     if name in known:
         return name
@@ -96,22 +144,69 @@ def named(name: str, known: Mapping[str, Identities]) -> str:
     return next((project for project in known if layout.slug(project) == wanted), wanted)
 
 
-def chosen(name: str, known: Mapping[str, Identities]) -> str | None:
+def chosen(name: str, known: Known) -> str | None:
     """Like `named`, but `global` means no project."""
     return None if name.lower() == "global" else named(name, known)
 
 
-def _strength(checkout: Checkout, recorded: Identities) -> int:
-    """How surely this is the recorded project; 0 when it is not."""
-    ours, theirs = checkout.identities.get("remotes", ()), recorded.get("remotes", ())
-    if shared := [n for n, remote in enumerate(ours) if remote in theirs]:
-        return 3000 - shared[0]
-    if set(checkout.identities.get("roots", ())) & set(recorded.get("roots", ())):
-        # A fork or a move keeps the name. Two projects begun from one template do not.
-        names = [{remote.rpartition("/")[2] for remote in side} for side in (ours, theirs)]
-        if not (ours and theirs) or names[0] & names[1]:
-            return 2000
-    folders = [Path(folder) for folder in recorded.get("folders", ())]
-    if checkout.name:
-        return int(checkout.root in folders)
-    return max((len(f.parts) for f in folders if checkout.root.is_relative_to(f)), default=0)
+def has_name(checkout: Checkout, project: str) -> bool:
+    """Whether the project is called after the checkout, with or without a hash."""
+    return checkout.name in (layout.slug(project), re.sub(r"-[0-9a-f]{6}$", "", project))
+
+
+def _strength(checkout: Checkout, name: str, recorded: Identities) -> int:
+    ours = checkout.identities
+    if is_same(ours, recorded) or str(checkout.root) in recorded.get("folders", ()):
+        return _PROVEN
+    if recorded.get("verified") or not _share(ours, recorded, "roots"):
+        return 0
+    # Before `verified`, the first commit was all that was recorded of a repository with no remote.
+    if not _remotes(recorded):
+        return _ASSUMED
+    linked = len(recorded["roots"]) > 1 or {*ours.get("others", ())} & {
+        *recorded.get("remotes", ())[:1]
+    }
+    return _ASSUMED if not ours.get("remotes") and (linked or has_name(checkout, name)) else 0
+
+
+def _proven(evidence: Identities, known: Known) -> list[str]:
+    """The projects that any of several repositories is."""
+    parts = [evidence, {key: evidence[key] for key in ("clones", "folders")}]
+    return [n for n in sorted(known) if any(is_same(part, known[n]) for part in parts)]
+
+
+def _evidence(entries: Iterable[Identities]) -> Identities:
+    """All that these projects are known by, leaving out any that may be several repositories."""
+    trusted = [entry for entry in entries if not is_doubtful(entry)]
+    keys = ("remotes", "remote_hashes", "roots", "clones", "folders")
+    return {key: [value for entry in trusted for value in entry.get(key, ())] for key in keys}
+
+
+def _depth(folder: Path, recorded: Identities) -> int:
+    linked = map(Path, recorded.get("folders", ()))
+    return max((len(path.parts) for path in linked if folder.is_relative_to(path)), default=0)
+
+
+def _remotes(identities: Identities) -> list[tuple[str, str]]:
+    """Each remote's `host/path` or the hash of that, and its port."""
+    plain = [
+        ("://" in url and checkouts.split_remote(url)) or (url, "")
+        for url in identities.get("remotes", ())
+    ]
+    return plain + [item.partition(":")[::2] for item in identities.get("remote_hashes", ())]
+
+
+def _same_place(one: str, other: str) -> bool:
+    return one == other or (("/" in one) != ("/" in other) and _hashed(one) == _hashed(other))
+
+
+def _hashed(place: str) -> str:
+    return checkouts.digest(place) if "/" in place else place
+
+
+def _marks(identities: Identities) -> set[str]:
+    return {*identities.get("clones", ()), *map(checkouts.digest, identities.get("folders", ()))}
+
+
+def _share(ours: Identities, theirs: Identities, key: str) -> bool:
+    return not set(ours.get(key, ())).isdisjoint(theirs.get(key, ()))

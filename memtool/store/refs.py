@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -110,10 +111,16 @@ class Links:
     """
 
     def __init__(self, items: Iterable[Named]) -> None:
-        self._by_key: dict[str, set[Target]] = {}
-        for item in items:
+        self._items = items
+
+    @cached_property
+    def _by_key(self) -> dict[str, set[Target]]:
+        """Made only when a link is not a whole id."""
+        found: dict[str, set[Target]] = {}
+        for item in self._items:
             for key in (item.id[:MIN_PREFIX], _name_of(item)):
-                self._by_key.setdefault(key, set()).add(Target(item.id, item.path, item.project))
+                found.setdefault(key, set()).add(Target(item.id, item.path, item.project))
+        return found
 
     def resolve(self, link: str, origin: Named) -> str | None:
         """The id that a link in `origin` means; None if it means no memory, or several."""

@@ -1,6 +1,7 @@
 """config and project."""
 
 import json
+import sys
 
 import click
 
@@ -96,3 +97,30 @@ def link_project(store: Store, slug: str, store_name: str, as_json: bool) -> Non
         output.emit({"project": project})
     else:
         click.echo(output.plain(f"This folder now belongs to the project {project}"))
+
+
+@project_command.command("split")
+@click.argument("name")
+@click.argument("refs", nargs=-1, metavar="[REF]...")
+@click.option("--store", "store_name", default="personal", help="The team store that has it.")
+@json_option
+@pass_store
+def split_project(
+    store: Store, name: str, refs: tuple[str, ...], store_name: str, as_json: bool
+) -> None:
+    """Give this repository a project of its own, and move its memories there.
+
+    With no REF, a terminal asks about each memory of the project that it leaves.
+
+    \b
+    Example:
+      memtool project split clinic 3f9a1c2e 81be07d4
+    """
+    if not (refs or as_json) and sys.stdin.isatty():
+        own = [m for m in store.list(all=True) if m.project and m.store == store_name]
+        refs = tuple(m.id for m in own if click.confirm(f"{output.line(m)}\n  Move it to {name}?"))
+    moved = store.project_split(name, refs, store=store_name)
+    if as_json:
+        output.emit({"project": name, "moved": moved})
+    else:
+        click.echo(output.plain(f"This folder is now the project {name}; {len(moved)} moved there"))

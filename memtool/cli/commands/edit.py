@@ -17,6 +17,7 @@ from memtool.cli.options import (
     text_or_stdin,
 )
 from memtool.store.memory import Memory
+from memtool.store.refs import NotFound
 
 reason_option = click.option("--reason", "-m", help="Why; `history` shows it.")
 
@@ -88,9 +89,15 @@ def update_command(
     """
     options = store_options(session=session)
     options["user"] = options.get("user") or os.environ.get("MEMTOOL_USER") or fields["user"]
-    options["project"] = options.get("project") or fields["project"]
     text = None if text is None else text_or_stdin(text, "text")
-    _report(Store.open(**options).update(refs, text=text, **given_fields(fields)), as_json)
+    changes = {"text": text, **given_fields(fields)}
+    try:
+        updated = Store.open(**options).update(refs, **changes)
+    except NotFound:  # a name may also be that of a memory which is in --project already
+        if not fields["project"]:
+            raise
+        updated = Store.open(**options | {"project": fields["project"]}).update(refs, **changes)
+    _report(updated, as_json)
 
 
 @click.command("archive")

@@ -53,11 +53,18 @@ def add_command(
 @click.argument("text", required=False)
 @click.option("--by", metavar="REF", help="An existing memory, in place of TEXT.")
 @click.option("--reason", help="Why it changed.")
+@click.option("--store", "store_name", metavar="NAME", help="Share a personal text with its team.")
 @field_options
 @json_option
 @pass_store
 def supersede_command(
-    store: Store, ref: str, text: str | None, by: str | None, as_json: bool, **fields: Any
+    store: Store,
+    ref: str,
+    text: str | None,
+    by: str | None,
+    store_name: str | None,
+    as_json: bool,
+    **fields: Any,
 ) -> None:
     """Replace a memory, archiving it with the reason.
 
@@ -68,7 +75,7 @@ def supersede_command(
     if by and text:
         raise click.UsageError("give either TEXT or --by")
     text = None if by else text_or_stdin(text, "new text")
-    _report(store.supersede(ref, text, by=by, **given_fields(fields)), as_json)
+    _report(store.supersede(ref, text, by=by, store=store_name, **given_fields(fields)), as_json)
 
 
 def _report(memory: Memory, as_json: bool) -> None:

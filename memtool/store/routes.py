@@ -1,0 +1,67 @@
+"""Which team store a project's writes go to.
+
+The setting `project_stores` is keyed by name, but many repositories may have that name. So each
+route stands for one repository: the one that the name meant when the route was set.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from memtool import files
+from memtool.store import layout, projects
+from memtool.store.checkouts import Checkout, Identities
+from memtool.store.git import Repo
+from memtool.store.memory import PERSONAL
+from memtool.store.projects import Known
+
+FILE = "routes.json"
+
+
+def for_checkout(
+    repo: Repo, routes: Mapping[str, str], checkout: Checkout, stores: Mapping[str, Known]
+) -> tuple[str, str] | None:
+    """The name and the store of the route that covers this checkout."""
+    recorded = projects.recorded_for(checkout, stores) if routes else {}
+    for name, store in routes.items():
+        if meant := _meaning(repo, name, store, stores):
+            entries = [
+                stores[s][project] for s in (PERSONAL, store) for project in recorded.get(s, ())
+            ]
+            entries = [e for e in entries if e is meant or not projects.is_doubtful(e)]
+            if any(
+                e is meant or projects.is_same(e, meant) for e in [checkout.identities, *entries]
+            ):
+                return name, store
+        elif checkout.name == layout.slug(name):  # its first write records which one it is
+            return name, store
+    return None
+
+
+def for_name(repo: Repo, routes: Mapping[str, str], name: str, stores: Mapping[str, Known]) -> str:
+    """The store for a project that the user named."""
+    own = entry(name, stores[PERSONAL])
+    for routed, store in routes.items():
+        meant = _meaning(repo, routed, store, stores)
+        if own and meant and (own is meant or projects.is_same(own, meant)):
+            return store
+        if layout.slug(routed) == layout.slug(name) and not (own and meant):
+            return store
+    return PERSONAL
+
+
+def bind(repo: Repo, name: str, identities: Identities | None) -> None:
+    """Remember which repository a route stands for; None forgets it."""
+    bound = {**(files.recall(repo.state / FILE, FILE) or {}), layout.slug(name): identities}
+    files.remember(repo.state / FILE, FILE, {k: v for k, v in bound.items() if v})
+
+
+def _meaning(repo: Repo, name: str, store: str, stores: Mapping[str, Known]) -> Identities | None:
+    """A route typed into the file means the team's project of that name, else one's own."""
+    bound = (files.recall(repo.state / FILE, FILE) or {}).get(layout.slug(name))
+    return bound or entry(name, stores.get(store, {})) or entry(name, stores[PERSONAL])
+
+
+def entry(name: str, known: Known) -> Identities | None:
+    recorded = known.get(projects.named(name, known), {})
+    return recorded if projects.is_identified(recorded) else None
