@@ -33,7 +33,8 @@ def _opposes(new: str, old: str) -> bool:
     shared = (ours & theirs) - _SMALL_WORDS
     if dropped and dropped <= theirs and "not" not in theirs and not dropped <= ours:
         return bool(shared) or theirs <= dropped
-    if len(shared) < 2 or len(shared) < _SAME_SUBJECT * min(len(ours), len(theirs)):
+    shorter = min(len(words - _SMALL_WORDS) for words in (ours, theirs))
+    if len(shared) < max(2, _SAME_SUBJECT * shorter):
         return False
     only_ours, only_theirs = ours - theirs, theirs - ours
     if only_ours | only_theirs == {"not"}:
