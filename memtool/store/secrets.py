@@ -19,7 +19,8 @@ class Finding(NamedTuple):
 
 # A variable, a path, a call, a placeholder, or the name of an algorithm or a password manager.
 _POINTER = re.compile(
-    r"[<{%*~\[(]|\$[{(]|\$\w+$|/[a-z0-9._/-]*$|\w+://|[A-Z]+(_[A-Z0-9]+)+$|[\w.]+[(\[]"
+    r"[<{\[].*[>}\]]|%[({]|%[A-Z0-9_]+%$|~\w*/|\$[{(]|"
+    r"\$\w+$|/[a-z0-9._/-]*$|\w+://|[A-Z]+(_[A-Z0-9]+)+$|[\w.]+[(\[]"
     r"|[A-Za-z_]+([./][A-Za-z_-]+)+$|\d\d?[-~]\d\d$"
     r"|(?i:x{3,}|your|example|sha-?\d|argon2|pbkdf2|base64|aes-?(\d|gcm|cbc)|[hre]s256|1password"
     r"|bitwarden|keycloak|keychain|keepass|lastpass|secretstr$"
@@ -28,13 +29,32 @@ _POINTER = re.compile(
 _WORDS = re.compile(r"([A-Z]+(?=-)|[A-Za-z][a-z]*)([-_'][a-z]+)*")
 _NOT_A_PASSWORD = re.compile(
     r"(?i)required|optional|hashed|string|secret|pass(word|wd)?|token|bcrypt|scrypt|stored"
-    r"|none|null"
+    r"|none|null|option|argument|switch"
 )
+_MARKS = "<{[(%*~"
 
 
 def _is_value(text: str) -> bool:
     """Whether what follows `password:` is the thing itself, not prose or a pointer to it."""
-    return not (_POINTER.match(text) or _WORDS.fullmatch(text))
+    if _POINTER.match(text) or _WORDS.fullmatch(text):
+        return False
+    if text[0] not in _MARKS:
+        return True
+    inner = text.strip(_MARKS + ").:")  # A remark or an emphasis starts in the same way.
+    mixed = re.search("[A-Za-z]", inner) and re.search(r"[\d!@#$%^&*]|([a-z][A-Z]){2}", inner)
+    return len(inner) >= 6 and bool(mixed) and not _is_name(inner) and _is_value(inner)
+
+
+def _is_name(text: str) -> bool:
+    """Whether it is made of words, like `payments-db-credentials-v2`."""
+    words = re.split(r"[-_./]", text)
+    return len(words) > 1 and all(re.fullmatch(r"(?i)[a-z]+|[a-z]{1,2}\d+", w) for w in words)
+
+
+def _is_passphrase(text: str) -> bool:
+    """Words joined by dashes are a password, unless they describe one."""
+    telling = r"\b(the|a|an|as|in|at|of|to|by|on|for|from|your|my|here|pass\w*|secret|db)\b"
+    return not re.search(telling, text)
 
 
 def _is_password(text: str) -> bool:
@@ -50,10 +70,8 @@ def _is_mixed(text: str) -> bool:
 
 
 def _is_key(text: str) -> bool:
-    """Whether it is generated, unlike the name `payments-db-credentials-v2`."""
-    words = re.split(r"[-_./]", text)
-    named = len(words) > 1 and all(re.fullmatch(r"(?i)[a-z]+|[a-z]{1,2}\d+", w) for w in words)
-    return not named and _is_value(text) and any(c.isdigit() for c in text)
+    """Whether it is generated, and not a name."""
+    return not _is_name(text) and _is_value(text) and any(c.isdigit() for c in text)
 
 
 def _is_token(text: str) -> bool:
@@ -68,7 +86,7 @@ def _is_card(text: str) -> bool:
 
 
 _VALUE = r"""["'`]?((?:(?!["'`,;]|</)[!-~]){%d,200}(?<![.)]))"""
-_PASSWORD = r"(?:(?i:pass(?:word|wd|phrase)|(?<![a-z])pwd)|_PASS\b)"
+_PASSWORD = r"(?:(?i:pass(?:word|wd|phrase)|(?<![a-z])pwd)|_PASS\b|REDISCLI_AUTH)"
 _ZH_PASSWORD = r"(?:密[码碼]|口令)"
 _KEY = (
     r"(?i:(?:api|access|secret|private|account|encryption|signing|master)[ _-]?key(?:_base)?"
@@ -80,6 +98,36 @@ _IS = r"(?: (?:for|of|to)(?: \S{1,40}){1,4})? (?:is|was):? (?:now )?"
 _ZH_IS = (
     _CLOSE + r"(?:现在|已经?|默认|统一)?(?:就?是|为|(?:修?改|设置?|重置|换)[为成]了?|[:：=])"
     r"(?:\*\*)?[ \t:：“‘「]*"
+)
+# Two plain words after a program's name make it a sentence, and not a command.
+_ARGUMENTS = r"\b(?! [a-z]{2,20} [a-z]{2,20} )(?:[^\n|;&`]|(?<=\\)\n){0,200}?(?<=\s)"
+# Programs, and what comes directly before a password among their arguments.
+_PROGRAMS = {
+    "docker login|podman login|nerdctl login|buildah login|skopeo login|oras login|registry login"
+    "|az login|acr login|oc login|cf login|mongo|mongosh|mongodump|mongorestore|mongoexport"
+    "|mongoimport|cqlsh|cypher-shell|rabbitmqadmin|twine upload": "-p[ =]?",
+    "redis-cli|valkey-cli|keydb-cli|redis-benchmark": "(?:-a|--pass) ",
+    "mysql|mysqldump|mysqladmin|mysqlsh|mysqlcheck|mysqlimport|mysqlpump|mysqlshow|mysqlbinlog"
+    "|mariadb|7z|7za|rar|unrar": "-p",
+    "sqlcmd|bcp|isql|ipmitool|mosquitto_pub|mosquitto_sub|zip|unzip": "-P ?",
+    "ldapsearch|ldapadd|ldapmodify|ldapdelete|ldapwhoami|ldappasswd": "-w ?",
+    "keytool|jarsigner": "-(?:src|dest)?(?:store|key)pass ",
+    "openssl": "pass:",
+    "htpasswd": r"-[a-zA-Z]{0,4}b[a-zA-Z]{0,4} (?:\S{1,99} ){1,2}(?=\S{1,200}[ \t]*(?m:$|`))",
+    "smbclient|rpcclient": r"-U ?[^\s%]{1,99}%",
+    "lftp": r"-u [^\s,]{1,99},",
+    "sqlplus|expdp|impdp": r"\w{1,99}/(?=\S{1,200}@)",
+    "rabbitmqctl": r"(?:add_user|change_password) \S{1,99} ",
+}
+_COMMAND = "|".join(rf"\b(?:{names}){_ARGUMENTS}{flag}" for names, flag in _PROGRAMS.items())
+_IN_COMMAND = "a password in a command"
+# These name a thing, whatever they look like: an AWS resource, and a number labelled as an id.
+_IDENTIFIER = re.compile(
+    r"\barn:aws[\w:/*.+@-]+"
+    r"|(?<!card[ _])(?<!card)(?:(?<![a-z])(?:id|order|invoice|ticket|trace|tracking|transaction"
+    r"|ref|reference|serial|build|job)(?:[ _]?(?:id|no|number))?|订单号?|单号|流水号|编号)"
+    r"(?: is|是|为)?[ .:：=#\"'`*]{0,5}\d{14,19}\b",
+    re.ASCII | re.IGNORECASE,
 )
 _RULES: list[tuple[str, str, Callable[[str], bool] | None]] = [
     (
@@ -118,13 +166,28 @@ _RULES: list[tuple[str, str, Callable[[str], bool] | None]] = [
         _is_password,
     ),
     ("a password", _PASSWORD + r"[:：] ?([A-Za-z]{6,})[ \t]*(?m:$)", _is_password),
+    ("a password", _PASSWORD + _EQUALS + r"((?:[a-z]{3,12}-){3,9}[a-z]+)(?m:$)", _is_passphrase),
+    (
+        "a password",
+        r"\b(?i:login|credentials)" + _EQUALS + r"[a-z][\w.@-]{1,99} / " + _VALUE % 6,
+        _is_mixed,
+    ),
+    (_IN_COMMAND, rf"(?:{_COMMAND})(?!-|[\d.]+:\d)" + _VALUE % 6, _is_value),
+    (
+        _IN_COMMAND,
+        rf"""(?:{_COMMAND})["']?([A-Za-z]{{6,200}})(?m:$|["'`@]| -| \w+\.\w)""",
+        _is_password,
+    ),
+    (
+        "a password",
+        r"\becho (?:-n )?" + _VALUE % 6 + r"""["']? ?\|.{0,200}?(?:--password-stdin|chpasswd)""",
+        _is_mixed,
+    ),
     ("a password", _PASSWORD + _IS + _VALUE % 6, _is_value),
     (
         "a password",
         rf"(?:{_PASSWORD}(?:>|(?: was| is)?(?: changed| reset| set)? to | )|IDENTIFIED BY "
-        r"|\bmysql\w* .{0,80}?(?<= )-p|\bsshpass -p ?|\bcurl .{0,200}?(?:-u|--user) [^\s:]{1,99}:)"
-        + _VALUE
-        % 6,
+        r"|requirepass |\bsshpass -p ?|\bcurl .{0,200}?(?:-u|--user) [^\s:]{1,99}:)" + _VALUE % 6,
         _is_mixed,
     ),
     (
@@ -140,17 +203,28 @@ _RULES: list[tuple[str, str, Callable[[str], bool] | None]] = [
     ),
     (
         "a card number",
-        r"(?<![\w.-])((?:4\d{3}|5[1-5]\d\d|6[025]\d\d)(?:[ -]?\d{4}){3}"
+        r"(?<![\w.-])((?:4\d{3}|5[1-5]\d\d|6[025]\d\d|64[4-9]\d|35(?:2[89]|[3-8]\d)"
+        r"|2(?:22[1-9]|2[3-9]\d|[3-6]\d\d|7[01]\d|720))(?:[ -]?\d{4}){3}"
+        r"|3(?:0[0-5]|[68]\d)\d[ -]?\d{6}[ -]?\d{4}"
         r"|62\d\d(?:[ -]?\d{4}){3} ?\d{3}"
         r"|3[47]\d\d[ -]?\d{6}[ -]?\d{5})(?![\w-])",
         _is_card,
     ),
 ]
-# re.ASCII: otherwise \b misses a token that touches Chinese text.
-_COMPILED = [(kind, re.compile(pattern, re.ASCII), test) for kind, pattern, test in _RULES]
 # The rules of these kinds are slow, and need one of these words.
 _NEEDS = {
-    "a password": ("pass", "pwd", "密", "口令", "identified by", "mysql", "curl"),
+    "a password": (
+        "pass",
+        "pwd",
+        "密",
+        "口令",
+        "identified by",
+        "curl",
+        "_auth",
+        "login",
+        "credentials",
+    ),
+    _IN_COMMAND: tuple("|".join(_PROGRAMS).split("|")),
     "a key or token": ("key", "secret", "token", "钥", "令牌"),
 }
 
@@ -158,8 +232,10 @@ _NEEDS = {
 def find(text: str) -> Iterator[Finding]:
     lowered = text.lower()
     absent = [kind for kind, words in _NEEDS.items() if not any(w in lowered for w in words)]
-    for kind, pattern, test in _COMPILED:
-        for match in () if kind in absent else pattern.finditer(text):
+    text = _IDENTIFIER.sub(lambda name: "x" * len(name[0]), text)
+    for kind, pattern, test in _RULES:
+        # re.ASCII: otherwise \b misses a token that touches Chinese text.
+        for match in () if kind in absent else re.finditer(pattern, text, re.ASCII):
             if test is None or test(match[1]):
                 yield Finding(kind, *match.span(1))
 
