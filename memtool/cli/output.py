@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from memtool.inject.block import visible
 from memtool.retrieval.results import Hit
 from memtool.store.memory import PERSONAL, Memory
 
@@ -18,8 +19,8 @@ if TYPE_CHECKING:
 
 
 def plain(text: str) -> str:
-    """Users' text, without the control characters that a terminal would obey."""
-    return re.sub("[\0-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
+    """Users' text, without invisible characters or the controls that a terminal would obey."""
+    return visible(re.sub("[\0-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text))
 
 
 def style(text: str, **look: Any) -> str:

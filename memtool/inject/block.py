@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -42,9 +43,27 @@ WORDING = {
     },
 }
 # Our own tags, and those in which assistants wrap text that they give more weight.
-_TAG = r"(?i)<(?=\s*/?\s*(?:mem|memory-context|system|system-reminder|hook_context)(?![\w-]))"
-_BRACKET = r"\[(?=\s*/?\s*记忆上下文)"
-_INVISIBLE = "[\0-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff]"
+_TAGS = ("mem", "memory-context", "system", "system-reminder", "hook_context")
+_ANGLES, _BRACKETS = "<＜﹤〈\u2329⟨‹", "[［【〔"
+_NAME = r"(?=[\s/／]*+([\w\-－＿\u200c\u200d\ufe0e\ufe0f]{1,40}))"
+# Controls, and what Unicode tells programs not to draw. The group has the flags of England,
+# Scotland and Wales, which are spelled in tag characters.
+_INVISIBLE = (
+    "(🏴\U000e0067\U000e0062(?:\U000e0065\U000e006e\U000e0067|\U000e0073\U000e0063\U000e0074"
+    "|\U000e0077\U000e006c\U000e0073)\U000e007f)"
+    "|[\0-\x08\x0b-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b\u200e"
+    "\u200f\u2028-\u202e\u2060-\u206f\u3164\ufe00-\ufe0d\ufeff\uffa0\ufff0-\ufffb"
+    "\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
+)
+# Emoji and some scripts need a joiner or a selector after a character, but never a run of them.
+_JOINERS = (
+    "((?<=[^\0-\x7f])(?:\ufe0f?\u200d|[\u200c\ufe0e\ufe0f])|\ufe0f(?=\u20e3))"
+    "[\u200c\u200d\ufe0e\ufe0f]*|[\u200c\u200d\ufe0e\ufe0f]+"
+)
+# The invisible characters that `str.isprintable` accepts.
+_BLANK = frozenset("\u034f\u115f\u1160\u17b4\u17b5\u180b\u180c\u180d\u180f\u3164\uffa0").union(
+    map(chr, [*range(0xFE00, 0xFE10), *range(0xE0100, 0xE01F0)])
+)
 
 
 class Item(NamedTuple):
@@ -93,14 +112,28 @@ def render(
     return "\n".join([words["open"], *notes, *entries, words["close"], words["note"]])
 
 
+def visible(text: str) -> str:
+    """Text without the characters that a model would read but a person cannot see."""
+    # Most texts need none of the patterns, which are slow to compile.
+    if text.replace("\n", "").isprintable() and _BLANK.isdisjoint(text):
+        return text
+    return re.sub(_JOINERS, r"\1", re.sub(_INVISIBLE, r"\1", text))
+
+
 def as_text(text: str) -> str:
     """Text that cannot close the block or forge a tag. `List<String>` stays as it is."""
-    # Most texts need none of the patterns, which are slow to compile.
-    if not text.replace("\n", "").isprintable():
-        text = re.sub(_INVISIBLE, "", text)
-    if "<" in text:
-        text = re.sub(_TAG, "&lt;", text)
-    return re.sub(_BRACKET, "&#91;", text) if "[" in text else text
+    text = visible(text)
+    if any(opener in text for opener in _ANGLES) or "记" in text:
+        return re.sub(f"[{re.escape(_ANGLES + _BRACKETS)}]{_NAME}", _disarmed, text)
+    return text
+
+
+def _disarmed(opener: re.Match[str]) -> str:
+    """A bracket, escaped if the name after it is a tag's, in letters of any width."""
+    name = re.sub(r"[^\w-]", "", unicodedata.normalize("NFKC", opener[1])).casefold()
+    if opener[0] in _ANGLES:
+        return "&lt;" if name in _TAGS else opener[0]
+    return "&#91;" if name.startswith("记忆上下文") else opener[0]
 
 
 def _entry(number: int, item: Item, words: dict[str, str], style: str) -> str:
@@ -116,7 +149,9 @@ def _entry(number: int, item: Item, words: dict[str, str], style: str) -> str:
         "store": "" if memory.store == PERSONAL else memory.store,
         "caution": "; ".join(item.marks),
     }
-    facts = {k: " ".join(re.sub(r'["<>\[\]]', "", v).split()) for k, v in facts.items() if v}
+    facts = {
+        k: " ".join(re.sub(r'["<>\[\]]', "", as_text(v)).split()) for k, v in facts.items() if v
+    }
     if style == "list":
         date = facts.pop("updated")
         indented = as_text(text).replace("\n", "\n   ")

@@ -13,6 +13,8 @@ from memtool.retrieval.library import Library
 from memtool.store.memory import PERSONAL, Memory
 
 _MARKDOWN = MarkdownIt("commonmark").disable(["inline", "html_block"])
+# The start of an HTML tag or comment. The group passes over code spans and escapes.
+_HTML = re.compile(r"(?s)((?<!`)(`++).*?(?<!`)\2(?!`)|\\.)|<(?=[!?/A-Za-z])(?!https?://)")
 
 
 def _records(library: Library) -> list[dict[str, Any]]:
@@ -62,18 +64,27 @@ def _facts(memory: Memory) -> str:
 
 
 def _body(memory: Memory) -> str:
-    """The text without its title, its headings set below the digest's, and its fences closed."""
-    if not re.search(r"(?m)^ {0,3}(#|```|~~~|=+ *$|-+ *$)", memory.text):
-        return "" if memory.text == memory.title else memory.text
+    """The text without its title, and with no heading, fence or HTML that reaches beyond it."""
+    if memory.text == memory.title:
+        return ""
+    if not re.search(r"(?m)<|^ {0,3}(#|```|~~~|=+ *$|-+ *$)", memory.text):
+        return memory.text
     lines = memory.text.split("\n")
     tokens = _MARKDOWN.parse(f"{memory.text}\n\n.")  # an open fence swallows the last line
     if tokens[-1].type == "fence":
         lines.append(tokens[-1].markup)
     for token, inline in reversed(list(pairwise(tokens))):
         if token.type == "heading_open" and token.map and not token.level:
-            heading = f"{'#' * min(6, int(token.tag[1]) + 3)} {inline.content}"
+            heading = f"{'#' * min(6, int(token.tag[1]) + 3)} {_without_html(inline.content)}"
             lines[slice(*token.map)] = [] if inline.content == memory.title else [heading]
+        elif inline.type == "inline" and inline.map:
+            span = slice(*inline.map)
+            lines[span] = [_without_html("\n".join(lines[span]))]
     return "\n".join(lines).strip("\n")
+
+
+def _without_html(text: str) -> str:
+    return _HTML.sub(lambda found: found[1] or "\\<", text)
 
 
 def _escaped(text: str) -> str:
