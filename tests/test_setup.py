@@ -183,3 +183,14 @@ def test_a_revised_text_means_the_new_value(old, new, indent):
     revised = jsontext.revise(text, wanted)
     assert jsontext.parse(revised, comments=True) == wanted
     assert revised.startswith(text[: text.index('"changed"')])
+
+
+@pytest.mark.parametrize(
+    ("link", "target"),
+    [(".mcp.json", "../other.json"), (".claude", ".."), (".mcp.json", ".git/new.json")],
+)
+def test_a_projects_links_do_not_choose_what_is_written(shop, home, link, target):
+    other = write(home, "other.json", "{}")
+    (home / "shop" / link).symlink_to(target)
+    assert "a link leads" in cli("setup", "claude", "--scope=project", "--yes", status=1).stderr
+    assert other.read_text() == "{}" and not list(home.rglob("settings.local.json"))

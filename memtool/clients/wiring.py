@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shlex
 import shutil
@@ -29,6 +30,9 @@ def setup(
 ) -> dict[str, Any]:
     """Change a client's files, all or none, and say what changed and what the user must do."""
     hooks_path, server_path = known.settings_files(client, scope, project)
+    if scope == "project":
+        for path in filter(None, (hooks_path, server_path)):
+            _require_inside(project, path)
     opened = {path: SettingsFile(path) for path in (hooks_path, server_path) if path}
     home = None if repo.root == location.home("~/.memtool") else repo.root
     changes = []
@@ -66,6 +70,14 @@ def status(project: Path | None = None) -> list[dict[str, Any]]:
                 if path not in rows and b"memtool" in (files.read(path) or b""):
                     rows[path] = _state(client, scope, path)
     return [row for row in rows.values() if row]
+
+
+def _require_inside(project: Path, path: Path) -> None:
+    """A repository's links are its author's, and must not choose which file is written."""
+    target, root = Path(os.path.realpath(path)), project.resolve()
+    if not target.is_relative_to(root) or ".git" in map(str.lower, target.relative_to(root).parts):
+        cause = f"a link leads from here to {target}, outside the project's files"
+        raise MemtoolError(cause, "remove the link, or use `--scope user`", str(path))
 
 
 def _state(client: str, scope: str, path: Path) -> dict[str, Any]:
