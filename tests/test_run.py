@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from support import cli, write
+from support import cli, run, write
 
 RULE = "Payment callbacks retry three times"
 QUESTION = "payment callbacks retry?"
@@ -84,3 +84,17 @@ def test_the_prompt_passes_byte_for_byte(store, command, copies):
     done = subprocess.run(["memtool", *command], input=prompt * copies, capture_output=True)
     assert done.stdout.endswith(b"\n\n" + prompt * copies)
     assert RULE.encode() in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "expected"),
+    [
+        ("run -- head -c 3000000", 0, "y\n" * 1_000_000),
+        ("import /dev/stdin", 1, "at most 100,000 lines"),
+        ("eval /dev/stdin", 1, "at most 32 MiB"),
+    ],
+    ids=["run", "import", "eval"],
+)
+def test_an_endless_pipe_is_streamed_or_refused(store, command, status, expected):
+    done = run(["sh", "-c", f"yes | memtool {command}"], status=status)
+    assert expected in done.stdout + done.stderr

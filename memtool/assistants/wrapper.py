@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 import shutil
@@ -9,8 +10,10 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import IO, NoReturn
+from contextlib import suppress
+from typing import IO, NoReturn, cast
 
 from memtool.api.reading import MAX_PROMPT
 
@@ -25,14 +28,18 @@ def run(
     command: Sequence[str], blocker: Blocker, place: str | None, env: Mapping[str, str]
 ) -> NoReturn:
     """`place` is `argument`, `stdin`, or None to judge where the prompt is."""
-    command, stdin = list(command), None
+    command = list(command)
+    stdin: IO[bytes] | None = None
     may_be_last = place == "argument" or (place is None and _may_end_in_prompt(command))
     is_last = may_be_last and (place == "argument" or not re.fullmatch("[!-~]*", command[-1]))
     if not is_last and (place or not sys.stdin.isatty()):
+        start = sys.stdin.buffer.read(MAX_PROMPT)
         stdin = tempfile.TemporaryFile()  # noqa: SIM115
-        copy_with_block(sys.stdin.buffer, stdin, blocker)
-        is_last = may_be_last and stdin.tell() == 0
+        copy_with_block(io.BytesIO(start), stdin, blocker)
+        is_last = may_be_last and not start
         stdin.seek(0)
+        if len(start) == MAX_PROMPT:
+            stdin = _streamed(stdin, cast(io.BufferedReader, sys.stdin.buffer))
     if is_last:
         room = max(0, MAX_ARGUMENT - len(os.fsencode(command[-1])))
         if block := blocker(os.fsencode(command[-1]).decode(errors="replace"), room):
@@ -58,6 +65,32 @@ def copy_with_block(source: IO[bytes], target: IO[bytes], blocker: Blocker) -> N
     finally:
         target.write(start)
         shutil.copyfileobj(source, target)
+
+
+def _streamed(start: IO[bytes], rest: io.BufferedReader) -> IO[bytes]:
+    """A pipe that gives `start`, and then `rest` as it arrives, for as long as it is read."""
+    reading, writing = os.pipe()
+
+    def feed() -> None:
+        with suppress(OSError), open(writing, "wb") as pipe:
+            shutil.copyfileobj(start, pipe)
+            pipe.flush()
+            while chunk := rest.read1():
+                pipe.write(chunk)
+                pipe.flush()
+
+    if sys.platform == "win32":
+        threading.Thread(target=feed, daemon=True).start()
+    elif os.fork():  # A thread would end when this process becomes the program.
+        os.close(writing)
+    else:
+        try:
+            for descriptor in (reading, 1, 2):
+                os.close(descriptor)
+            feed()
+        finally:
+            os._exit(0)
+    return open(reading, "rb")
 
 
 def _may_end_in_prompt(command: Sequence[str]) -> bool:

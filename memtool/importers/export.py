@@ -17,6 +17,8 @@ from memtool.store.memory import Memory
 from memtool.store.transaction import Transaction
 
 MAX_LINE_BYTES = 16 * document.MAX_BYTES  # the text comes twice, and JSON may escape all of it
+MAX_PIPED_BYTES = 256 * 1024 * 1024
+MAX_PIPED_LINES = 100_000
 _NOT_FIELDS = ("name", "path", "text", "store", "file")
 _SEGMENT = r"[^./\\\x00-\x1f][^/\\\x00-\x1f]*"
 _PATH = re.compile(rf"memories/(global|projects/{_SEGMENT})/(active|archived)/{_SEGMENT}\.(?i:md)")
@@ -70,11 +72,17 @@ def restore(tx: Transaction, exported: Exported, held: Holdings) -> Memory | Non
 
 
 def _lines(file: Path) -> Iterator[tuple[int, bytes]]:
+    piped, size = not file.is_file(), 0
     with file.open("rb") as stream:
         for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_BYTES), b""), 1):
             if len(line) == MAX_LINE_BYTES:
                 cause = f"a line of an export may hold at most {MAX_LINE_BYTES >> 20} MiB"
                 raise MemtoolError(cause, "give what `memtool export` wrote", str(file), number)
+            size += len(line)
+            if piped and (size > MAX_PIPED_BYTES or number > MAX_PIPED_LINES):
+                limit = f"{MAX_PIPED_LINES:,} lines and {MAX_PIPED_BYTES >> 20} MiB"
+                fix = "save the export in a file, and import that"
+                raise MemtoolError(f"a pipe may bring at most {limit}", fix, str(file))
             if line.removeprefix(b"\xef\xbb\xbf").strip():
                 yield number, line
 

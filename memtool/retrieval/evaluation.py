@@ -12,6 +12,7 @@ from memtool import files
 from memtool.errors import MemtoolError
 from memtool.store.schema import near_miss, split_list
 
+MAX_BYTES = 32 * 1024 * 1024
 _EXAMPLE = 'write one object a line: {"prompt": "…", "relevant": ["REF"]}'
 
 
@@ -33,7 +34,12 @@ class Outcome(NamedTuple):
 
 
 def read_cases(path: Path) -> list[Case]:
-    lines = files.decode(path.read_bytes(), str(path)).split("\n")
+    with path.open("rb") as file:
+        data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        cause = f"a file of prompts may hold at most {MAX_BYTES >> 20} MiB"
+        raise MemtoolError(cause, "split it", str(path))
+    lines = files.decode(data, str(path)).split("\n")
     cases = [_case(str(path), n, line) for n, line in enumerate(lines, 1) if line.strip()]
     if not cases:
         raise MemtoolError("there are no prompts", _EXAMPLE, str(path))
