@@ -235,7 +235,7 @@ def test_update_moves_by_status_and_project(store, plan):
     assert store.show(plan.id).path == ARCHIVED
     cli("update", "plan", "--status", "active", "--project", "Shop", "--expires", "7d")
     assert store.show(plan.id).path == "memories/projects/shop/active/plan.md"
-    cli("update", "plan", "--global", "--unset", "expires,tags", "--text", "Retry once")
+    cli("update", plan.id, "--global", "--unset", "expires,tags", "--text", "Retry once")
     now = store.show(plan.id)
     assert (now.path, now.expires, list(now.tags), now.text) == (PLAN, None, [], "Retry once")
 

@@ -33,7 +33,7 @@ def test_an_export_comes_back_as_it_was(store, original, home):
     assert len(cli_json("import", "all.jsonl")["added"]) == 4
     assert everything(store) == everything(original)
     assert contents(store) == contents(original)
-    store.archive("use-sqlite")
+    Store.open(project="shop").archive("use-sqlite")
     before = state_of(store.root)
     assert store.import_path("all.jsonl").unchanged == 4
     assert state_of(store.root) == before

@@ -83,3 +83,13 @@ def test_only_live_memories_of_this_reader(store):
 def test_terminal_control_characters_are_not_obeyed(store):
     store.add("Evil \x1b]0;title\x07 text")
     assert "\x1b" not in cli("search", "evil").stdout + cli("list").stdout
+
+
+def test_keywords_are_named_as_the_flags_are(store):
+    store.add("Retry once", tags=["x"])
+    store.add("Retry twice")
+    assert texts(store.list(tags="x")) == texts(store.list(tag="x")) == ["Retry once"]
+    assert len(store.search("retry", limit=1)) == len(store.list(k=1)) == 1
+    assert list(store.update("retry-once", add_tag="y", remove_tag="x")[0].tags) == ["y"]
+    with pytest.raises(MemtoolError, match="no filter `colour`"):
+        store.list(colour="red")

@@ -83,6 +83,8 @@ class Editing(Writing):
                 raise validation.combined(errors)
             for tx, edits in staged:
                 self._commit_edits(tx, edits, reason)
+                # What still differs is an outdated staging area, which plain git would commit.
+                tx.repo.unstage(filter(layout.is_memory, tx.repo.staged()))
         done = [edit for _, edits in staged for edit in edits]
         reader = self._reader if done else None
         return [e for e in done if not e.memory or e.memory.visible_to(reader, e.memory.session)]
@@ -94,6 +96,8 @@ class Editing(Writing):
         text: str | None = None,
         add_tags: str | Sequence[str] = (),
         remove_tags: str | Sequence[str] = (),
+        add_tag: str | Sequence[str] = (),
+        remove_tag: str | Sequence[str] = (),
         unset: str | Sequence[str] = (),
         **fields: Unpack[Changes],
     ) -> builtins.list[Memory]:
@@ -106,8 +110,8 @@ class Editing(Writing):
         given |= dict.fromkeys(names)
         if fixed := [k for k in ("id", "status", "created") if given.get(k, True) is None]:
             raise MemtoolError(f"`{fixed[0]}` cannot be removed")
-        added = schema.split_list("tags", add_tags)
-        removed = {tag.casefold() for tag in schema.split_list("tags", remove_tags)}
+        added = schema.split_list("tags", add_tags or add_tag)
+        removed = {tag.casefold() for tag in schema.split_list("tags", remove_tags or remove_tag)}
         if not (given or added or removed or text is not None):
             raise MemtoolError("nothing to change", "name a field, such as --importance high")
 

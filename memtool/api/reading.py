@@ -20,6 +20,7 @@ class Filters(TypedDict, total=False):
     """A memory needs every `tag`, and any one of the other values. Dates are of its last change."""
 
     tag: str | Sequence[str]
+    tags: str | Sequence[str]
     type: str | Sequence[str]
     importance: str | Sequence[str]
     status: str | Sequence[str]
@@ -41,15 +42,17 @@ class Reading(Base):
         all: bool = False,
         all_projects: bool = False,
         at: str | None = None,
+        limit: int | None = None,
         **filters: Unpack[Filters],
     ) -> builtins.list[Hit]:
-        """The `k` best matches. `all` includes what is not live; `at` is a date or commit.
+        """The best `k` or `limit` matches. `all` adds what is not live; `at` is a date or commit.
 
         The query may hold "phrases", -exclusions and filters such as tag:auth.
         """
         from memtool.retrieval import query as syntax
 
         check_length(query)
+        k = k if limit is None else limit
         text, scope = syntax.parse(query, filters)
 
         def run(library: Library) -> builtins.list[Hit]:
@@ -73,6 +76,7 @@ class Reading(Base):
         all_projects: bool = False,
         at: str | None = None,
         limit: int | None = None,
+        k: int | None = None,
         **filters: Unpack[Filters],
     ) -> builtins.list[Memory]:
         """Live memories of the project and global, the latest change first."""
@@ -81,7 +85,7 @@ class Reading(Base):
         scope = {"live": not all, "all_projects": all_projects, **syntax.parse("", filters)[1]}
 
         def run(library: Library) -> builtins.list[Memory]:
-            memories = _newest(library.within(**scope), limit)
+            memories = _newest(library.within(**scope), k if limit is None else limit)
             library.warn_about([] if at else memories[:200])
             return memories
 

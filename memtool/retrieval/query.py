@@ -14,6 +14,7 @@ CHOICES = {
     "importance": ("importances", ("high", "normal", "low")),
     "status": ("statuses", ("active", "candidate", "superseded", "archived")),
 }
+_FILTERS = ("tag", "tags", *CHOICES, "since", "until")
 _TOKEN = re.compile(
     r"(?<!\S)(?P<field>tag|type|importance|status|since|until)[:：](?P<value>\"[^\"]+\"|\S+)"
     r"|(?<!\S)-(?P<excluded>[\"“][^\"“”]+[\"”]|\w\S+)"
@@ -24,6 +25,8 @@ _TOKEN = re.compile(
 
 def parse(query: str, filters: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     """The text to rank by, and the `Scope` fields that the query and the filters set."""
+    if unknown := set(filters) - set(_FILTERS):
+        raise MemtoolError(f"there is no filter `{min(unknown)}`", f"use {', '.join(_FILTERS)}")
     stated = {name: _listed(value) for name, value in filters.items() if value}
     phrases, excluded = [], []
 
@@ -46,8 +49,8 @@ def parse(query: str, filters: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
                 raise MemtoolError(
                     f"`{name}` cannot be {min(unknown)}", f"use {', '.join(allowed)}"
                 )
-        elif name == "tag":
-            scope["tags"] = [value.removeprefix("#") for value in values]
+        elif name in ("tag", "tags"):
+            scope.setdefault("tags", []).extend(value.removeprefix("#") for value in values)
         else:
             scope[name] = moment(", ".join(values), end_of_day=name == "until")
     return text, scope | ({"live": False} if "statuses" in scope else {})
@@ -62,5 +65,5 @@ def moment(when: str, *, end_of_day: bool) -> float:
 
 
 def _listed(value: str | Iterable[str]) -> list[str]:
-    parts = [value] if isinstance(value, str) else value
+    parts = value if isinstance(value, Iterable) and not isinstance(value, str) else [str(value)]
     return [item.strip() for part in parts for item in re.split("[,，]", part) if item.strip()]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from memtool.store.git import Repo
 
 def work_tree(repo: Repo, chosen: Sequence[Path]) -> list[MemtoolError]:
     """Check the chosen files and folders, or with none every file that git could commit."""
-    listed = git.fields(repo.query("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
+    args = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    listed = git.fields(repo.query(*git.OWN_IGNORES, *args))
     known = sorted(filter(validation.is_checked, set(listed)))
     paths, outside = [] if chosen else known, []
     for file in chosen:
@@ -22,6 +24,8 @@ def work_tree(repo: Repo, chosen: Sequence[Path]) -> list[MemtoolError]:
         paths += inside
         if not inside:
             outside += _as_draft(file)
+    present = {path for path in known if os.path.lexists(repo.root / path)}
+    outside += validation.clashes((p for p in paths if p in present), present.difference(paths))
     contents = ((path, validation.read_working(repo, path)) for path in paths)
     return outside + validation.problems(((p, c) for p, c in contents if c is not None), {})
 
@@ -46,4 +50,5 @@ def staged(repo: Repo, ids: Mapping[str, str]) -> list[MemtoolError]:
     changes = repo.staged()
     entries = [entry for path, entry in changes.items() if entry and validation.is_checked(path)]
     others = {memory_id: path for memory_id, path in ids.items() if path not in changes}
-    return validation.problems(validation.read_entries(repo, entries), others)
+    errors = validation.problems(validation.read_entries(repo, entries), others)
+    return errors + validation.new_clashes(repo, changes)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from memtool import files
@@ -23,7 +24,7 @@ def create(root: Path, *, team: bool = False) -> bool:
     root.chmod(0o700)
     with files.locked(repo.state / "init.lock", transaction.WRITE_PATIENCE):
         if not (repo.git_dir / "objects").exists() or not (repo.git_dir / "HEAD").exists():
-            repo.run("init", "--quiet", "--initial-branch=main")
+            init(repo)
         githook.install(repo)
         new = not (repo.head() and repo.tree("HEAD", layout.CONFIG))
         if new:
@@ -45,9 +46,7 @@ def clone(url: str, root: Path) -> None:
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
     with files.locked(repo.state / "init.lock", transaction.WRITE_PATIENCE):
         try:
-            repo.run("init", "--quiet", "--initial-branch=main")
-            remote.set_url(repo, url)
-            branch = remote.fetch(repo)
+            branch = _fetch(repo, url, new=bool(made))
             if branch.tip:
                 remote.check(repo, branch.tip)
         except MemtoolError:
@@ -58,6 +57,30 @@ def clone(url: str, root: Path) -> None:
         remote.follow(repo, branch)
         if branch.tip:
             _check_out(repo, branch.tip)
+
+
+def init(repo: Repo, object_format: str = "sha1") -> None:
+    """Make the git folder. SHA-1 is what every host accepts, so git's default is not used."""
+    repo.run("init", "--quiet", "--initial-branch=main", f"--object-format={object_format}")
+
+
+def _fetch(repo: Repo, url: str, *, new: bool) -> remote.Branch:
+    """Git fetches only between repositories of one object format, so a new one tries both."""
+    if not (repo.git_dir / "objects").exists() or not (repo.git_dir / "HEAD").exists():
+        init(repo)
+    remote.set_url(repo, url)
+    try:
+        return remote.fetch(repo)
+    except MemtoolError:
+        if new:
+            for name in ("config", "HEAD"):
+                (repo.git_dir / name).unlink()
+            init(repo, "sha256")
+            remote.set_url(repo, url)
+            with suppress(MemtoolError):
+                if (branch := remote.fetch(repo)).tip and len(branch.tip) == 64:
+                    return branch
+        raise
 
 
 def _check_out(repo: Repo, commit: str) -> None:

@@ -16,6 +16,10 @@ from memtool.store.memory import Memory
 
 MAX_BYTES = 256 * 1024
 MAX_TITLE = 80
+LFS_FIX = (
+    "in the store, run `git lfs pull` if it has a remote, end .gitattributes with the line "
+    "`* -filter`, run `git add --renormalize .` and commit"
+)
 
 _ID_NAMESPACE = uuid.UUID("6f1d0c1e-6d65-4d74-8f6f-6c2d6769742e")
 _HANDLER = YAMLHandler(fm_boundary=re.compile(r"^-{3,}[ \t]*$", re.MULTILINE))
@@ -66,6 +70,8 @@ def check_size(path: str, size: int) -> None:
 
 
 def _parse(path: str, text: str, importance_default: str) -> Memory:
+    if text.startswith("version https://git-lfs."):
+        raise MemtoolError("this is a Git LFS pointer, and not the memory's text", LFS_FIX, path, 1)
     if (marker := re.search(r"(?m)^<{7} ", text)) and re.search(r"(?m)^>{7} ", text):
         fix = "keep one side and delete the marker lines (indent them if they are an example)"
         line = text.count("\n", 0, marker.start()) + 1

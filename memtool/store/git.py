@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from memtool import files
 from memtool.errors import MemtoolError
+from memtool.store import layout
 
 # Set when memtool runs inside another repository's hook, where they would aim git at that one.
 _INHERITED = (
@@ -23,6 +24,8 @@ _INHERITED = (
 _FIXED = {"GIT_LITERAL_PATHSPECS": "1", "GIT_OPTIONAL_LOCKS": "0", "LANGUAGE": "C"}
 _NO_GIT = ("git is not installed, or not on PATH", "install git 2.30 or later")
 LOCK_PATIENCE = 2.0
+# The user's global ignore file is meant for their code, and must not hide memories.
+OWN_IGNORES = ("-c", f"core.excludesFile={os.devnull}")
 
 
 class Entry(NamedTuple):
@@ -59,6 +62,10 @@ def _without_inherited() -> Iterator[None]:
 def fields(output: bytes) -> list[str]:
     """The fields of NUL-separated (`-z`) output."""
     return output.decode(errors="replace").split("\0")[:-1]
+
+
+def nul_separated(paths: Iterable[str]) -> bytes:
+    return "".join(f"{path}\0" for path in paths).encode()
 
 
 class Repo:
@@ -127,7 +134,9 @@ class Repo:
             lock = output.partition(".lock': File exists")[0].rpartition("'")[2] + ".lock"
             fix = f"if no git command is running, delete {self.root / lock}"
             return MemtoolError("git's lock file is in the way", fix, lock)
-        return MemtoolError(f"git {args[0]} failed in {self.root}:\n{output.strip()}")
+        command = args[2] if args[0] == "-c" else args[0]
+        cause = f"git {command} failed in {self.root}:\n{output.strip()}"
+        return MemtoolError(cause, "if the cause is not clear, run `memtool doctor`")
 
     def head(self) -> str | None:
         """HEAD's commit, read without starting git unless it keeps its refs in a table."""
@@ -185,7 +194,25 @@ class Repo:
     def uncommitted(self, *paths: str) -> list[str]:
         """Files that are staged, edited, deleted or new."""
         args = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-        return list(dict.fromkeys(row[3:] for row in fields(self.query(*args, "--", *paths))))
+        rows = fields(self.query(*OWN_IGNORES, *args, "--", *paths))
+        new = (row[3:] for row in rows if row.startswith("??"))
+        others = [p for p in new if not (layout.is_memory(p) or layout.is_project_file(p))]
+        ignored = self._ignored(others) if others else set()
+        return list(dict.fromkeys(row[3:] for row in rows if row[3:] not in ignored))
+
+    def _ignored(self, paths: list[str]) -> set[str]:
+        args, env = ("check-ignore", "-z", "--stdin"), {"GIT_LITERAL_PATHSPECS": "0"}
+        return set(fields(self.query(*args, stdin=nul_separated(paths), check=False, env=env)))
+
+    def unstage(self, paths: Iterable[str]) -> None:
+        """Make the staging area agree with HEAD about these files."""
+        args = ("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul")
+        if listed := nul_separated(paths):
+            self.run(*args, stdin=listed)
+
+    def committed(self) -> list[str]:
+        """The paths in HEAD."""
+        return fields(self.query("ls-tree", "-rz", "--name-only", "HEAD", check=False))
 
     def sizes(self, blobs: Iterable[str]) -> list[int]:
         """The size of each object; 0 for a missing one."""

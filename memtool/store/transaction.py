@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from memtool import files
 from memtool.errors import MemtoolError
-from memtool.store import secrets, validation
-from memtool.store.git import Repo, fields
+from memtool.store import obstacles, secrets, validation
+from memtool.store.git import Repo, fields, nul_separated
 
 JOURNAL = "journal.json"
 WRITE_PATIENCE = 120.0
@@ -62,6 +62,7 @@ class Transaction:
         self.repo = repo
         self.changes: dict[str, bytes | None] = {}
         self._before: dict[str, bytes | None] = {}
+        self._folders: dict[str, set[str]] = {}
 
     def read(self, path: str, *, edited: bool = False) -> bytes | None:
         """A file as it now stands. Uncommitted edits are refused unless they are expected."""
@@ -78,7 +79,17 @@ class Transaction:
         return self._before[path]
 
     def exists(self, path: str) -> bool:
-        return self.changes.get(path) is not None or os.path.lexists(self.repo.root / path)
+        """Whether a name is taken, in any letter case."""
+        return validation.folded(path) in self._beside(path)
+
+    def _beside(self, path: str) -> set[str]:
+        """The folded paths of the files that are, or will be, in the same folder."""
+        folder = path[: path.rfind("/") + 1]
+        if folder not in self._folders:
+            place = self.repo.root / folder
+            names = os.listdir(place) if place.is_dir() else []
+            self._folders[folder] = {validation.folded(folder + name) for name in names}
+        return self._folders[folder]
 
     def write(self, path: str, data: bytes | None) -> None:
         """Set a file's content; None deletes it. A file that is there must be read first."""
@@ -87,10 +98,13 @@ class Transaction:
                 raise MemtoolError("a file is already there", "rename or remove it", path)
             self._before[path] = None
         self.changes[path] = data
+        if data is not None:
+            self._beside(path).add(validation.folded(path))
 
     def commit(self, message: Message) -> None:
         written = [(path, data) for path, data in self.changes.items() if data is not None]
-        if errors := validation.problems(written, {}):
+        errors = validation.problems(written, {}) + validation.new_clashes(self.repo, self.changes)
+        if errors := errors or obstacles.large_file_storage(self.repo, [p for p, _ in written]):
             raise validation.combined(errors)
         for path in self.changes:
             if self._working(path) != self._before[path]:
@@ -98,14 +112,14 @@ class Transaction:
         sides = {path: (self._before[path], data) for path, data in self.changes.items()}
         with journalled(self.repo, sides):
             self._apply(message)
-        self.changes, self._before = {}, {}
+        self.changes, self._before, self._folders = {}, {}, {}
 
     def _apply(self, message: Message) -> None:
         for path, data in self.changes.items():
             if data != self._before[path]:
                 put(self.repo, path, data)
         added = [path for path, data in self.changes.items() if data is not None]
-        self.repo.run("update-index", "--add", "-z", "--stdin", stdin=_nul_separated(added))
+        self.repo.run("update-index", "--add", "-z", "--stdin", stdin=nul_separated(added))
         removed = [path for path, data in self.changes.items() if data is None]
         if removed:  # git refuses to be told of a file that it never knew
             known = fields(self.repo.query("ls-files", "-z", "--with-tree=HEAD"))
@@ -116,9 +130,14 @@ class Transaction:
             self.repo.run(
                 *("commit", "--quiet", "--only", "--cleanup=whitespace", f"--file={message_file}"),
                 *("--untracked-files=no", "--pathspec-from-file=-", "--pathspec-file-nul"),
-                stdin=_nul_separated(added + removed),
+                stdin=nul_separated(added + removed),
                 env={"MEMTOOL_VALIDATED": "1", **self.repo.identity()},
             )
+        except MemtoolError as error:
+            if error.path:  # A lock is in the way.
+                raise
+            obstacle = next(obstacles.to_commit(self.repo, str(message)), None)
+            raise obstacle or MemtoolError(error.cause, obstacles.hook_fix(self.repo)) from None
         finally:
             message_file.unlink()
 
@@ -181,10 +200,8 @@ def recover(repo: Repo) -> None:
     except ValueError:
         cause, fix = "the record of an unfinished change is damaged", "delete it; see `git status`"
         raise MemtoolError(cause, fix, str(repo.state / JOURNAL)) from None
-    paths = _nul_separated(list(journal))
-    reset = ("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul")
     try:
-        repo.run(*reset, stdin=paths)  # first, as it waits for a git that outlived its writer
+        repo.unstage(journal)  # first, as it waits for a git that outlived its writer
     finally:
         committed = repo.contents(f"HEAD:{path}" for path in journal)
         for (path, sides), at_head in zip(journal.items(), committed, strict=True):
@@ -206,10 +223,6 @@ def put(repo: Repo, path: str, data: bytes | None) -> None:
         (repo.root / path).unlink(missing_ok=True)
     else:
         files.write(repo.root / path, data)
-
-
-def _nul_separated(paths: list[str]) -> bytes:
-    return "".join(f"{path}\0" for path in paths).encode()
 
 
 def _pack(data: bytes | None) -> str | None:

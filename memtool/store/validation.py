@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 
 from memtool import files
@@ -55,6 +56,27 @@ def problems(contents: Iterable[tuple[str, Content]], ids: Mapping[str, str]) ->
             fix = "remove the `id` line from the copy, or rename it if it has none"
             found.append(MemtoolError(f"it has the same id as {owner}", fix, path, 1))
     return found
+
+
+def folded(path: str) -> str:
+    """A path as macOS and Windows compare it."""
+    return unicodedata.normalize("NFC", path).lower()
+
+
+def clashes(paths: Iterable[str], others: Iterable[str] = ()) -> list[MemtoolError]:
+    """Those of the paths that some systems take for an earlier one, or for one of the others."""
+    found, owners = [], {folded(path): path for path in others}
+    for path in filter(is_checked, paths):
+        if (owner := owners.setdefault(folded(path), path)) != path:
+            cause = f"on macOS and Windows this is the same file as {owner}"
+            found.append(MemtoolError(cause, "rename one of them", path, 1))
+    return found
+
+
+def new_clashes(repo: Repo, changes: Mapping[str, object | None]) -> list[MemtoolError]:
+    """The clashes that a commit would add. None stands for a deleted file."""
+    kept = {path for path in repo.committed() if changes.get(path, path) is not None}
+    return clashes((p for p, new in changes.items() if new is not None and p not in kept), kept)
 
 
 def combined(errors: list[MemtoolError]) -> MemtoolError:

@@ -19,7 +19,18 @@ from memtool.errors import MemtoolError
 from memtool.retrieval import disputes, model
 from memtool.retrieval.library import Library
 from memtool.sharing import erasure
-from memtool.store import failures, githook, inbox, transaction, trust, usage, validation
+from memtool.store import (
+    failures,
+    git,
+    githook,
+    inbox,
+    layout,
+    obstacles,
+    transaction,
+    trust,
+    usage,
+    validation,
+)
 from memtool.store.git import Repo
 from memtool.store.settings import Settings
 from memtool.store.settings import load as load_settings
@@ -130,6 +141,43 @@ def locks(repo: Repo) -> Iterator[Ailment]:
         yield Ailment(f"git left the lock {lock}", fix, repair=lock.unlink if safe else None)
 
 
+def objects(repo: Repo) -> Iterator[Ailment]:
+    """A copy that was made during a write, or never finished, lacks part of its history."""
+    if copies := [ref for ref in (repo.git_dir / "refs").rglob("* *") if ref.is_file()]:
+        for ref in copies:
+            yield Ailment(f"{ref} is a stray copy of a branch", "move it out of the store")
+        return
+    try:
+        repo.query("fsck", "--no-dangling", "--no-reflogs", "--no-progress")
+    except MemtoolError as error:
+        cause = "\n".join(error.cause.splitlines()[:4])
+        fix = f"copy the store again, or restore a backup. Failing that, {_salvage(repo)}"
+        yield Ailment(f"the history is damaged, as by an unfinished copy; {cause}", fix)
+
+
+def _salvage(repo: Repo) -> str:
+    """How to go on from the files that are there, with as much history as is whole."""
+    log = (files.read(repo.git_dir / "logs" / "HEAD") or b"").decode(errors="replace")
+    recent = re.findall(r"(?m)^\w+ (\w+) ", log)[:-21:-1]
+    for commit in recent:
+        if repo.query("rev-list", "--objects", commit, check=False):
+            if commit == repo.head():
+                break
+            steps = f"git update-ref HEAD {commit} && git read-tree HEAD && memtool commit"
+            return f"run `{steps}` in {repo.root}, which keeps the files"
+    return (
+        f"move {repo.git_dir} out of the store and run `memtool init` and `memtool commit`, "
+        "which keeps the files but not their history"
+    )
+
+
+def commits(repo: Repo) -> Iterator[Ailment]:
+    paths = [layout.CONFIG, layout.memory_path(None, "new"), *repo.committed()]
+    yield from map(_ailment, obstacles.large_file_storage(repo, paths))
+    message = transaction.Message("add", "A trial by memtool doctor")
+    yield from map(_ailment, obstacles.to_commit(repo, str(message)))
+
+
 def repository(repo: Repo) -> Iterator[Ailment]:
     def undo() -> None:
         with transaction.exclusive(repo):
@@ -199,10 +247,16 @@ def contents(library: Library) -> Iterator[Ailment]:
                 errors.append(MemtoolError(f"it has the same id as {owner}", fix, path, 1))
         working = [(path, validation.read_working(repo, path)) for path in edited]
         errors += validation.problems([(p, d) for p, d in working if d is not None], owners)
+        names = sorted({*repo.committed(), *edited})
+        errors += validation.clashes(p for p in names if os.path.lexists(repo.root / p))
         yield from (_ailment(error, repo) for error in [*errors, *inbox.load(repo)[1]])
         if edited:
             cause = f"uncommitted edits in {repo.root} do not count yet: {', '.join(edited[:5])}"
             yield Ailment(cause, "run `memtool commit`", minor=True)
+        args = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "memories")
+        if hidden := [*filter(layout.is_memory, git.fields(repo.query(*git.OWN_IGNORES, *args)))]:
+            cause = f"{repo.root} ignores memories, so they do not count: {', '.join(hidden[:5])}"
+            yield Ailment(cause, "`git check-ignore -v FILE` names the rule", minor=True)
 
 
 def forks(library: Library) -> Iterator[Ailment]:
@@ -214,7 +268,7 @@ def forks(library: Library) -> Iterator[Ailment]:
 
 def capture(repo: Repo) -> Iterator[Ailment]:
     if problem := records.inbox_problem(repo):
-        last = records.load(repo, "success") or "never"
+        last = records.last_success(repo) or "never"
         cause = f"nothing can be captured: {problem} (last success: {last})"
         yield Ailment(cause, "make inbox/ a writable folder; the backlog is then captured")
 
