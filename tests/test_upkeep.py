@@ -105,7 +105,7 @@ def test_export_has_every_memory_with_its_file(store):
     records = [json.loads(line) for line in cli("export").stdout.splitlines()]
     assert records == cli_json("export")
     assert sorted(record["status"] for record in records) == ["active", "active", "superseded"]
-    assert records[-1] == {**store.show("a").to_json(), "file": content}
+    assert records[-1] == {**store.show(records[-1]["id"]).to_json(), "file": content}
 
 
 def test_an_export_imports_as_the_same_memories(store, home):
@@ -212,7 +212,7 @@ def test_a_bad_backup_is_refused_and_leaves_nothing(store, home, damage):
         file.write_bytes(data[:300] + bytes([data[300] ^ 1]) + data[301:])
     else:
         with zipfile.ZipFile(file, "w") as archive:
-            archive.writestr("manifest.json" if damage == "newer" else "a", '{"format": 2}')
+            archive.writestr("manifest.json" if damage == "newer" else "a", '{"format": 3}')
     with pytest.raises(MemtoolError, match="newer" if damage == "newer" else "damaged"):
         Store.restore_backup(file, home / "new/store")
     assert list((home / "new").iterdir()) == []

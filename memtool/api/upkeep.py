@@ -70,7 +70,7 @@ class Upkeep(Editing, Administering):
         return self._read(run)
 
     def backup(self, file: PathLike | None = None) -> Path:
-        """Write history, inbox, usage, local settings and uncommitted edits to one private file."""
+        """Write the whole store to one private file. `notify` is told of what it cannot hold."""
         from datetime import datetime
 
         from memtool.upkeep import backup
@@ -78,7 +78,8 @@ class Upkeep(Editing, Administering):
         target = (self.cwd / Path(file or "").expanduser()).resolve()
         if target.is_dir() or str(file).endswith(("/", "\\")):
             target /= f"memtool-{datetime.now():%Y%m%d-%H%M%S}.zip"
-        backup.write([*self._repos().values()], target)
+        for gap in backup.write([*self._repos().values()], target):
+            self.notify(f"the backup lacks {gap}")
         return target
 
     @classmethod
@@ -108,6 +109,8 @@ class Upkeep(Editing, Administering):
             "permissions": partial(doctor.permissions, self._repo),
             "location": partial(doctor.location, self._repo),
             "lock": each(doctor.locks),
+            "objects": each(doctor.objects),
+            "commit": each(doctor.commits),
             "git": each(doctor.repository),
             "hook": each(doctor.hook),
             "usage": partial(doctor.usage_record, self._repo),

@@ -1,7 +1,8 @@
 """A whole store in one zip file, and back again.
 
 `manifest.json` describes each repository: the personal store and the team stores in it. The nth
-has `n/history.bundle`, `n/files/` (what git does not hold) and `n/state/` (local records).
+has `n/history.bundle` (git's objects), `n/git/` (the rest of the git folder), `n/files/` (the work
+tree) and `n/state/` (local records). Format 1 has no `n/git/`, and only uncommitted `n/files/`.
 """
 
 from __future__ import annotations
@@ -12,30 +13,33 @@ import re
 import shutil
 import sqlite3
 import tempfile
+import time
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
-from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
-from memtool import files
 from memtool.errors import MemtoolError
-from memtool.store import dates, git, githook, layout, transaction
+from memtool.store import creation, dates, githook, layout, transaction
 from memtool.store.git import Repo
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 _DISPOSABLE = re.compile(
     r"(index|vectors|checkouts|conversations|sites|(settings|untracked|inbox)\.json)(/.*)?"
     r"|.*(\.lock|\.started|-journal|\.memtool-tmp)"
 )
-_GIT_SETTINGS = r"^(remote\..*\.(url|fetch)|branch\..*\.(remote|merge)|user\.(name|email))$"
+_NOT_COPIED = re.compile(r"objects|memtool|worktrees|commondir|gitdir|fsmonitor.*|.*\.lock")
+_FOLLOWED = (layout.INBOX, layout.MOUNTS)
 
 
-def write(repos: Sequence[Repo], target: Path) -> None:
-    """The first repository is the personal store. `target` appears whole, or not at all."""
+def write(repos: Sequence[Repo], target: Path) -> list[str]:
+    """Give what the backup cannot hold. `target` appears whole, or not at all.
+
+    The first repository is the personal store.
+    """
     if target.is_relative_to(repos[0].root):
         raise MemtoolError("a backup cannot go inside the store", "name a file elsewhere")
     if target.exists() and not _is_backup(target):
@@ -48,7 +52,7 @@ def write(repos: Sequence[Repo], target: Path) -> None:
             with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as zip_:
                 described = [
                     {"folder": repo.root.relative_to(repos[0].root).as_posix()}
-                    | _pack(repo, zip_, str(number), scratch)
+                    | _pack(repo, repos, zip_, str(number), scratch)
                     for number, repo in enumerate(repos)
                 ]
                 manifest = {"format": FORMAT, "created": dates.now(), "repositories": described}
@@ -56,6 +60,7 @@ def write(repos: Sequence[Repo], target: Path) -> None:
             file.flush()
             os.fsync(file.fileno())
         (scratch / "zip").replace(target)
+    return [gap for repository in described for gap in repository["lacks"]]
 
 
 def restore(source: Path, root: Path) -> None:
@@ -71,7 +76,7 @@ def restore(source: Path, root: Path) -> None:
                 manifest = json.loads(archive.read(MANIFEST))
                 if manifest["format"] > FORMAT:
                     raise MemtoolError("a newer memtool made this", "upgrade", str(source))
-                archive.extractall(scratch / "parts")
+                _extract(archive, scratch / "parts")
             for number, described in enumerate(manifest["repositories"]):
                 parts = scratch / "parts" / str(number)
                 _unpack(_inside(store, described["folder"]), parts, described)
@@ -85,53 +90,112 @@ def restore(source: Path, root: Path) -> None:
         store.rename(root)
 
 
-def _pack(repo: Repo, archive: zipfile.ZipFile, prefix: str, scratch: Path) -> dict[str, Any]:
+def _pack(
+    repo: Repo, repos: Sequence[Repo], archive: zipfile.ZipFile, prefix: str, scratch: Path
+) -> dict[str, Any]:
+    teams = (other.root for other in repos if other.root.parent.parent == repo.root)
+    apart = [".git", *(root.relative_to(repo.root).as_posix() for root in teams)]
+    if (repo.root / "site/.memtool-site").exists():
+        apart += [f"site/{name}" for name in (repo.root / "site/.memtool-site").read_text().split()]
+    links, lacks = {}, []
     with transaction.exclusive(repo):
-        repo.query("bundle", "create", "--quiet", str(scratch / "bundle"), "--all")
-        archive.write(scratch / "bundle", f"{prefix}/history.bundle", zipfile.ZIP_STORED)
-        edited = repo.uncommitted()
-        waiting = [f"{layout.INBOX}/{name}" for name in _walk(repo.root / layout.INBOX)]
-        for path in dict.fromkeys([*edited, *waiting, layout.LOCAL_CONFIG]):
-            if (repo.root / path).is_file() and not (repo.root / path).is_symlink():
-                with suppress(FileNotFoundError):  # a candidate may be reviewed meanwhile
-                    archive.write(repo.root / path, f"{prefix}/files/{path}")
-        for name in filterfalse(_DISPOSABLE.fullmatch, _walk(repo.state)):
-            with suppress(FileNotFoundError):
-                archive.write(_steady(repo.state / name, scratch), f"{prefix}/state/{name}")
-        listed = repo.query("config", "--local", "-z", "--get-regexp", _GIT_SETTINGS, check=False)
-        return {
-            "head": repo.head(),
-            "branch": repo.text("symbolic-ref", "-q", "HEAD", check=False),
-            "deleted": [path for path in edited if not os.path.lexists(repo.root / path)],
-            "git": [row.split("\n", 1) for row in git.fields(listed)],
+        parts = {
+            "files": dict(_walk(repo.root, re.compile("|".join(map(re.escape, apart))))),
+            "git": dict(
+                [*_walk(repo.common_dir(), _NOT_COPIED), *_walk(repo.git_dir, _NOT_COPIED)]
+            ),
+            "state": dict(_walk(repo.state, _DISPOSABLE)),
         }
+        for part, found in parts.items():
+            for name, file in found.items():
+                if file.is_symlink() and name not in _FOLLOWED:
+                    links[f"{part}/{name}"] = os.readlink(file)
+                    if not Path(os.path.realpath(file)).is_relative_to(repo.root.resolve()):
+                        lacks.append(f"what the link {file} leads to")
+                    continue
+                with suppress(FileNotFoundError):  # a candidate may be reviewed meanwhile
+                    file.stat()
+                    if not (file.is_file() or file.is_dir()) or re.search("[\udc80-\udcff]", name):
+                        lacks.append(f"{str(file)!r}, which a zip file cannot hold")
+                    else:
+                        source = _steady(file, scratch) if part == "state" else file
+                        archive.write(source, f"{prefix}/{part}/{name}")
+        # The reflogs hold the stashes, and the staging area's content is in no commit.
+        tips = ["--all", "--reflog", "--indexed-objects"]
+        tips += [name for name in ("MERGE_HEAD", "CHERRY_PICK_HEAD") if name in parts["git"]]
+        repo.query("bundle", "create", "--quiet", str(scratch / "bundle"), *tips)
+        archive.write(scratch / "bundle", f"{prefix}/history.bundle", zipfile.ZIP_STORED)
+        trees = re.findall("(?m)^worktree (.*)", repo.text("worktree", "list", "--porcelain"))
+        others = (tree for tree in trees[1:] if Path(tree) != repo.root.resolve())
+        lacks += [f"the uncommitted files of the worktree {tree}" for tree in others]
+        return {"head": repo.head(), "links": links, "lacks": lacks}
+
+
+def _extract(archive: zipfile.ZipFile, folder: Path) -> None:
+    """Modes and dates are kept, so that hooks run and hand-offs keep their age."""
+    for member in archive.infolist():
+        file = Path(archive.extract(member, folder))
+        if not member.is_dir():
+            file.chmod(member.external_attr >> 16 & 0o777 | 0o600)
+            os.utime(file, (time.mktime((*member.date_time, 0, 0, -1)),) * 2)
 
 
 def _unpack(root: Path, parts: Path, described: dict[str, Any]) -> None:
     root.mkdir(parents=True)
     repo = Repo(root)
-    repo.query("clone", "--quiet", "--mirror", "--", str(parts / "history.bundle"), ".git")
-    repo.query("config", "core.bare", "false")
-    repo.query("config", "--remove-section", f"remote.{repo.text('remote')}")
+    creation.init(repo, "sha256" if len(described["head"]) == 64 else "sha1")
+    tips = repo.text("bundle", "unbundle", str(parts / "history.bundle"))
+    if (parts / "git").exists():
+        (repo.git_dir / "objects").rename(parts / "git/objects")
+        creation.remove(repo.git_dir)
+        (parts / "git").rename(repo.git_dir)
+        config = ("config", "--file", str(repo.git_dir / "config"))
+        Repo(parts).query(*config, "--unset", "core.worktree", check=False)
+        repo.query("config", "core.bare", "false")
+    else:
+        _check_out_format_1(repo, tips, described)
+    places = {"files": root, "git": repo.git_dir, "state": repo.state}
+    for part, place in places.items():
+        if (parts / part).exists():
+            shutil.copytree(parts / part, place, dirs_exist_ok=True)
+    repo.query("update-index", "-q", "--refresh", check=False)
+    for path, target in described.get("links", {}).items():
+        part, _, name = path.partition("/")
+        (_inside(places[part], os.path.dirname(name)) / os.path.basename(name)).symlink_to(target)
+    if (hook := repo.git_dir / "hooks/pre-commit").resolve() == hook:
+        with suppress(MemtoolError):  # The hooks then stay as they were, and `doctor` says so.
+            githook.install(repo)
+
+
+def _check_out_format_1(repo: Repo, tips: str, described: dict[str, Any]) -> None:
+    refs = re.findall(r"(?m)^(\w+) (refs/.*)", tips)
+    listing = repo.text("cat-file", "--batch-all-objects", "--batch-check")
+    commits = dict.fromkeys(re.findall(r"(?m)^(\w+) commit", listing))
+    for commit, data in zip(commits, repo.contents(commits), strict=True):
+        header = (data or b"").partition(b"\n\n")[0].decode(errors="replace")
+        if any(parent not in commits for parent in re.findall(r"(?m)^parent (\w+)", header)):
+            with (repo.git_dir / "shallow").open("a") as shallow:  # The store was a shallow clone.
+                shallow.write(f"{commit}\n")
+    updates = "".join(f"update {ref} {tip}\n" for tip, ref in refs)
+    repo.query("update-ref", "--stdin", stdin=updates.encode())
     for key, value in described["git"]:
-        if re.match(_GIT_SETTINGS, key):
-            repo.query("config", "--add", "--", key, value)
+        repo.query("config", "--add", "--", key, value)
     if described["branch"]:
         repo.query("symbolic-ref", "--", "HEAD", described["branch"])
     else:
         repo.query("update-ref", "--no-deref", "--", "HEAD", described["head"])
     repo.query("reset", "--quiet", "--hard")
     for path in described["deleted"]:
-        _inside(root, path).unlink(missing_ok=True)
-    for name in _walk(parts / "files"):
-        files.write(_inside(root, name), (parts / "files" / name).read_bytes())
-    if (parts / "state").exists():
-        shutil.copytree(parts / "state", repo.state)
-    githook.install(repo)
+        _inside(repo.root, path).unlink(missing_ok=True)
 
 
-def _walk(folder: Path) -> list[str]:
-    return [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
+def _walk(folder: Path, skipped: re.Pattern[str], above: str = "") -> Iterator[tuple[str, Path]]:
+    """Every file, folder and link, with its name. A folder that cannot be read raises."""
+    for path in sorted(folder.iterdir()):
+        if not skipped.fullmatch(name := above + path.name):
+            yield name, path
+            if path.is_dir() and (name in _FOLLOWED or not path.is_symlink()):
+                yield from _walk(path, skipped, f"{name}/")
 
 
 def _steady(file: Path, scratch: Path) -> Path:
