@@ -2,7 +2,7 @@ import os
 import time
 
 import pytest
-from support import cli, cli_json, commit_files, git, memory_file, state_of, texts, write
+from support import cli, cli_json, commit_files, git, make_repo, memory_file, state_of, texts, write
 
 from memtool import Store
 from memtool.store import failures
@@ -98,3 +98,11 @@ def test_an_assistant_whose_settings_broke_is_named(store, home):
     settings = home / ".claude/settings.json"
     settings.write_text(settings.read_text()[:-5])
     assert str(settings) in found(store)["clients"]
+
+
+def test_a_repository_that_was_renamed_at_its_host(store, home):
+    folder = make_repo(home / "shop", "git@example.com:me/shop.git")
+    Store.open(cwd=folder).add("Use Redis")
+    assert "projects" in found(Store.open(cwd=folder), "ok")
+    git(folder, "remote", "set-url", "origin", "git@example.com:me/store.git")
+    assert "shop" in found(Store.open(cwd=folder), "warning")["projects"]

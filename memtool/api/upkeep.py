@@ -122,6 +122,7 @@ class Upkeep(Editing, Administering):
             "model": lambda: doctor.embedding(self.settings),
             "files": reading(doctor.contents),
             "forks": reading(doctor.forks),
+            "projects": reading(lambda library: doctor.projects(library, self._checkout())),
         }
         findings = doctor.examine("settings", partial(doctor.configuration, self._repo), fix=fix)
         checks = (

@@ -31,9 +31,11 @@ from memtool.store import (
     usage,
     validation,
 )
+from memtool.store.checkouts import Checkout
 from memtool.store.git import Repo
 from memtool.store.settings import Settings
 from memtool.store.settings import load as load_settings
+from memtool.upkeep import project_checks
 
 STALE_LOCK_SECONDS = 600
 RECENT_DAYS = 7
@@ -264,6 +266,11 @@ def forks(library: Library) -> Iterator[Ailment]:
         listed = "; ".join(f"{rival.short_id} ({rival.title})" for rival in rivals)
         fix = f"keep one: `memtool supersede {rivals[0].short_id} --by {rivals[-1].short_id}`"
         yield Ailment(f"{replaced[:8]} has rival replacements: {listed}", fix)
+
+
+def projects(library: Library, checkout: Checkout) -> Iterator[Ailment]:
+    for cause, fix in project_checks.check(library, checkout):
+        yield Ailment(cause, fix, minor=True)
 
 
 def capture(repo: Repo) -> Iterator[Ailment]:
