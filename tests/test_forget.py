@@ -61,6 +61,15 @@ def test_every_trace_goes_and_everything_else_stays(model, store, url, tmp_path)
 
     assert result == {
         "forgotten": [memory.id],
+        "memories": [
+            {
+                "id": memory.id,
+                "store": "personal",
+                "project": None,
+                "path": memory.path.replace("/active/", "/archived/"),
+                "title": SECRET.replace("May", "五月"),
+            }
+        ],
         "remotes": [{"store": "personal", "url": url}],
         "mentions": [],
     }

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from memtool.api.administering import Administering
 from memtool.api.writing import Writing
 from memtool.errors import MemtoolError
-from memtool.retrieval.library import NotFound
+from memtool.store.refs import NotFound, Ref
 
 if TYPE_CHECKING:
+    from memtool.sharing.notes import Note
     from memtool.sharing.traces import Traces
     from memtool.store.git import Repo
 
@@ -23,9 +24,10 @@ class Forgetting(Writing, Administering):
     ) -> dict[str, Any]:
         """Erase a memory, or all of a user's, from this machine and its history, for good.
 
-        Gives the ids `forgotten`, the `remotes` that hold them until
-        `sync(rewrite_remote=True)`, and the other files that repeat the text, as `mentions`.
-        `dry_run` erases nothing, and gives the `memories` and inbox `candidates` that would go.
+        Gives the ids `forgotten`, those `memories` by title, project and store, the `remotes` that
+        hold them until `sync(rewrite_remote=True)`, and the other files that repeat the text, as
+        `mentions`. `dry_run` erases nothing, and gives the `memories` and inbox `candidates` that
+        would go.
         """
         from memtool.sharing import forget, residue
 
@@ -46,6 +48,7 @@ class Forgetting(Writing, Administering):
         )
         return {
             "forgotten": sorted({note.id for traces in chosen.values() for note in traces.notes}),
+            "memories": [row for s, t in chosen.items() for row in described(s, _latest(t))],
             "remotes": self._holders(chosen),
             "mentions": sorted({path for paths in mentions for path in paths}),
         }
@@ -60,9 +63,9 @@ class Forgetting(Writing, Administering):
             if not (isinstance(error, NotFound) or error.path):
                 raise
         searches = {store: forget.Search(repo) for store, repo in self._repos().items()}
-        found = ((s, i) for s, search in searches.items() for i in search.named(ref, self._reader))
-        store, memory_id = forget.only(found, ref)
-        return {store: searches[store].traces({memory_id})}
+        places = self._read(lambda library: library.places)
+        found = forget.find(Ref(ref, self.cwd), searches, places, self._reader)
+        return {found.store: searches[found.store].traces({found.id})}
 
     def _choose_all_of(self, user: str) -> dict[str, Traces]:
         from memtool.sharing import forget
@@ -73,16 +76,13 @@ class Forgetting(Writing, Administering):
     def _preview(self, chosen: dict[str, Traces], reader: str | None) -> dict[str, Any]:
         from memtool.sharing import residue
 
-        latest = {(store, n.id): n for store, traces in chosen.items() for n in traces.notes}
+        memories = [row for s, t in chosen.items() for row in described(s, _latest(t))]
         quoting = {
             p for t in chosen.values() for p in residue.quoting_candidates(self._repo, t, reader)
         }
         return {
-            "memories": [
-                {"id": note.id, "store": store, "path": note.path, "title": note.title}
-                for (store, _), note in latest.items()
-            ],
-            "candidates": sorted(quoting - {note.path for note in latest.values()}),
+            "memories": memories,
+            "candidates": sorted(quoting - {row["path"] for row in memories}),
             "remotes": self._holders(chosen),
         }
 
@@ -94,8 +94,8 @@ class Forgetting(Writing, Administering):
 
     @contextmanager
     def _moving(self, repo: Repo) -> Iterator[None]:
-        """Hold a store's write lock, having finished an erasure that was interrupted."""
-        from memtool.sharing import erasure, residue, tombstones
+        """Hold a store's write lock, having finished any erasure that was left half done."""
+        from memtool.sharing import erasure, refs, residue, tombstones
         from memtool.store import settings, transaction
 
         settings.load(repo)
@@ -103,18 +103,43 @@ class Forgetting(Writing, Administering):
             transaction.require_branch(repo)
             residue.remove_scratch(repo)
             if marked := erasure.unswept(repo):
-                traces = erasure.no_traces(repo, tombstones.read(repo, "HEAD"))
-                traces.loose = marked.notes
-                self._sweep(repo, traces)
+                buried = tombstones.read(repo, "HEAD")
+                self._sweep(repo, erasure.no_traces(repo, buried, marked.notes))
                 self.notify("cleared up after an interrupted forget")
+            if ids := erasure.pulled(repo):
+                buried = tombstones.read(repo, "HEAD")
+                traces = erasure.survey(repo, buried, refs.logged(repo))
+                self._sweep(repo, traces, ids)
+                erasure.note_swept(repo, buried)
+                self.notify(f"cleared up what another clone forgot ({len(ids)} in all)")
             yield
 
-    def _sweep(self, repo: Repo, traces: Traces) -> None:
+    def _sweep(self, repo: Repo, traces: Traces, pulled: Iterable[str] = ()) -> None:
         from memtool.sharing import erasure, residue
 
         marked = erasure.unswept(repo)
-        if marked or traces.loose:
-            ids = {*(marked.ids if marked else ()), *(note.id for note in traces.loose)}
+        ids = {*(marked.ids if marked else ()), *(note.id for note in traces.loose), *pulled}
+        if marked or ids:
             residue.sweep(self._repo, repo, traces, ids)
             self.reindex(purge=True)
             (repo.state / erasure.MARKER).unlink(missing_ok=True)
+
+
+def described(store: str, notes: Iterable[Note]) -> list[dict[str, Any]]:
+    return [
+        {"id": n.id, "store": store, "project": n.project, "path": n.path, "title": n.title}
+        for n in notes
+    ]
+
+
+def one_line(row: dict[str, Any]) -> str:
+    """A row of `described`, for a message."""
+    return "{id:.8}  {title}  ({place}, in the store {store})".format(
+        **row, place=f"project {row['project']}" if row["project"] else "global"
+    )
+
+
+def _latest(traces: Traces) -> Iterable[Note]:
+    return {
+        n.id: n for n in [*traces.doomed.values(), *traces.held.values(), *traces.loose]
+    }.values()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import os
+import re
 from typing import Any
 
 from memtool import files
@@ -77,6 +78,25 @@ class Mounting(Syncing):
             if store == name:
                 self.config_unset(f"project_stores.{project}")
         creation.remove(repo.root.rename(repo.root.with_name(f".{os.urandom(6).hex()}")))
+
+    def _mount_if_team(self, url: str) -> bool:
+        """Mount a team's repository beside the personal store, which is made if there is none."""
+        from memtool.store import creation, remote
+
+        url = remote.absolute(url, self.cwd)
+        repos = self._repos() if self._repo.git_dir.exists() and self._repo.head() else {}
+        known = [n for n, repo in repos.items() if remote.same(url, remote.url_of(repo) or "?")]
+        if PERSONAL in known or not (known or remote.has_file(url, creation.TEAM)):
+            return False
+        name = layout.slug(re.split(r"[/\\:]", url.rstrip("/\\").removesuffix(".git"))[-1])
+        name = known[0] if known else "team" if name in ("", PERSONAL) else name
+        creation.create(self.root)
+        self.store_add(name, url)
+        self.notify(
+            f"this is a team's store, so it is mounted as {name}, beside a personal store of your "
+            f"own; `memtool add --store {name}` writes to it"
+        )
+        return True
 
     def _arrived(self, store: str) -> None:
         """Take in a fresh clone, whose history may still hold what was forgotten."""

@@ -21,20 +21,26 @@ class Sharing(Mounting):
         model: bool = True,
         **options: Any,
     ) -> Self:
-        """Make, finish or `clone` a store, and fetch the model. `options` are those of `open`."""
+        """Make, finish or `clone` a store, and fetch the model. `options` are those of `open`.
+
+        A team's store is not made the personal one, but mounted beside it.
+        """
         from memtool.store import creation, githook
 
         store = cls(path, **options)
+        if clone and store._mount_if_team(clone):
+            clone = None
         if clone:
             creation.clone(clone, store.root)
         creation.create(store.root)
-        if problem := githook.problem(store._repo):
-            store.notify(problem)
+        for name, repo in store._repos().items():
+            if name != PERSONAL:
+                githook.install(repo)
+            if problem := githook.problem(repo):
+                store.notify(problem)
         if model:
             store._install_model()
         if clone:
-            if (store.root / creation.TEAM).exists():
-                store.notify("this is a team's store: all that you add here will be shared")
             store._arrived(PERSONAL)
         store._refresh()
         return store

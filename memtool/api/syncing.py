@@ -6,12 +6,13 @@ import builtins
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from memtool.api.forgetting import Forgetting
+from memtool.api.forgetting import Forgetting, described, one_line
 from memtool.errors import MemtoolError
 from memtool.store.memory import PERSONAL, Memory
 
 if TYPE_CHECKING:
     from memtool.retrieval.disputes import Fork
+    from memtool.sharing.sync import Synced
 
 
 class Syncing(Forgetting):
@@ -22,11 +23,13 @@ class Syncing(Forgetting):
         remote: str | None = None,
         push: bool = True,
         rewrite_remote: bool = False,
+        yes: bool = False,
     ) -> dict[str, Any]:
         """Pull and push each store that has a remote, or just `store`.
 
         `remote` first sets the URL, of the personal store unless another is named.
-        `rewrite_remote` replaces a remote's history if it holds forgotten text. Gives what
+        `rewrite_remote` replaces a remote's history if it holds forgotten text. Without `yes`,
+        `WouldShare` is raised before personal memories are sent to other people. Gives what
         happened in each of the `stores`, and the `forks` that await `settle`.
         """
         from memtool.store import remote as remotes
@@ -43,7 +46,7 @@ class Syncing(Forgetting):
         done, errors = [], []
         for name in names:
             try:
-                done.append(self._sync(name, remote, push, rewrite_remote))
+                done.append(self._sync(name, remote, push, rewrite_remote, yes))
             except MemtoolError as error:
                 errors.append(error)
         if done:
@@ -79,7 +82,9 @@ class Syncing(Forgetting):
                     tx.commit(self._message(action, winner, supersedes=losers))
         return [self._find(memory_id) for memory_id in ids]
 
-    def _sync(self, name: str, url: str | None, push: bool, rewrite: bool) -> dict[str, Any]:
+    def _sync(
+        self, name: str, url: str | None, push: bool, rewrite: bool, yes: bool = False
+    ) -> dict[str, Any]:
         from memtool.sharing import sync
         from memtool.store import remote, trust, validation
 
@@ -92,19 +97,37 @@ class Syncing(Forgetting):
             try:
                 if url != before:
                     remote.set_url(repo, url)
-                outcome, traces = sync.sync(repo, push=push, rewrite=rewrite, reader=self._reader)
+                synced = sync.sync(repo, push=push, rewrite=rewrite, yes=yes, reader=self._reader)
             except MemtoolError:
                 if url != before:
                     remote.set_url(repo, before)
                 raise
-            self._sweep(repo, traces)
-        url = remote.shown(str(url))
+            self._sweep(repo, synced.traces)
+        url, outcome = remote.shown(str(url)), synced.outcome
+        erasures = self._erasures(name, synced)
         for remark in outcome.remarks(name, url):
             self.notify(remark)
         if edited := [*filter(validation.is_checked, repo.uncommitted())]:
             self.notify(f"{name} has edits that are sent only after `memtool commit`")
         waiting = {"uncommitted": edited, "untrusted": self._untrusted(name)}
-        return {"store": name, "url": url, **outcome._asdict(), **waiting}
+        return {"store": name, "url": url, **outcome._asdict(), **erasures, **waiting}
+
+    def _erasures(self, store: str, synced: Synced) -> dict[str, Any]:
+        """Say which of the reader's memories a sync `erased`, and which files still repeat one."""
+        from memtool.sharing import residue
+
+        repo, traces = self._repo_of(store), synced.traces
+        hidden = {note.id for note in traces.notes if not note.visible_to(self._reader)}
+        erased = described(store, (n for n in traces.held.values() if n.id not in hidden))
+        mentions = residue.returned(self._repo, repo, synced.start, self._reader)
+        if ids := {*synced.outcome.forgotten, *(note.id for note in traces.held.values())}:
+            listed = "".join(f"\n  {one_line(row)}" for row in erased)
+            self.notify(f"erased what another clone forgot ({len(ids)} in all){listed}")
+            mentions += residue.mentions(self._repo, repo, traces, self._reader)
+        if mentions := sorted(set(mentions)):
+            listed = "".join(f"\n  {path}" for path in mentions[:20])
+            self.notify(f"these files repeat forgotten text, or nearly, and stay:{listed}")
+        return {"erased": erased, "mentions": mentions}
 
     def _untrusted(self, store: str) -> builtins.list[str]:
         from memtool.store import trust

@@ -7,11 +7,13 @@ import uuid
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from memtool.capture.repeats import Settled
 from memtool.retrieval.library import Library
 from memtool.store.memory import PERSONAL, Memory
 
 ERASED = "it was erased with `memtool forget`"
 MARK = 12  # the digits of a UUID's last group
+_WORDS_AT = (9, 10, 11, 12, 15, 16, 17, 20, 21, 22)  # the free digits of its middle groups
 _KEY_LINE = re.compile(rb"""(?m)^import_key: *["']?([0-9a-f]{12})-([0-9a-f]{16})-([a-z]+)""")
 
 
@@ -30,8 +32,17 @@ class Key(NamedTuple):
         """How the memory's id ends. Only the id outlasts `forget`, so this is what tells of it."""
         return self.origin if whole_file else self.content[:MARK]
 
-    def new_id(self, *, whole_file: bool) -> str:
-        return str(uuid.uuid4())[:-MARK] + self.mark(whole_file=whole_file)
+    def new_id(self, words: str, *, whole_file: bool) -> str:
+        """`words` is a hash of the text, by which a forgotten note is known after it has moved."""
+        digits = list(str(uuid.uuid4())[:-MARK] + self.mark(whole_file=whole_file))
+        for place, digit in zip(_WORDS_AT, words, strict=False):
+            digits[place] = digit
+        return "".join(digits)
+
+
+def marks_in(memory_id: str) -> tuple[str, str]:
+    """The mark and the start of the text's hash, if this id was made by `Key.new_id`."""
+    return memory_id[-MARK:], "".join(memory_id[place] for place in _WORDS_AT)
 
 
 class Earlier(NamedTuple):
@@ -49,6 +60,7 @@ class Holdings(NamedTuple):
     earlier: list[Earlier]
     visible: list[Memory]
     forgotten: set[str]
+    settled: Settled
 
 
 def read(library: Library, store: str, project: str | None, forgotten: Iterable[str]) -> Holdings:
@@ -68,4 +80,5 @@ def read(library: Library, store: str, project: str | None, forgotten: Iterable[
         earlier=[Earlier(keys[row], m) for row, m in snapshot.at_rows(list(keys)).items()],
         visible=readers.within(project=project, live=False).select(),
         forgotten=set(forgotten),
+        settled=Settled(library.view(PERSONAL).snapshot.repo),
     )

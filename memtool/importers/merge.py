@@ -13,7 +13,7 @@ from typing import Any
 
 from memtool.errors import MemtoolError
 from memtool.importers import links
-from memtool.importers.holdings import ERASED, MARK, Earlier, Holdings, Key
+from memtool.importers.holdings import ERASED, MARK, Earlier, Holdings, Key, marks_in
 from memtool.importers.note import Note
 from memtool.importers.report import Report
 from memtool.retrieval.results import Progress
@@ -48,18 +48,22 @@ class Merge:
         matches = self._match(keys)
         claimed = {earlier.memory.id for earlier in matches.values()}
         stored = {_wording(m.text, m.paths): m for m in self._held.visible if m.id not in claimed}
-        erased = {memory_id[-MARK:] for memory_id in self._held.forgotten}
+        erased = {mark for memory_id in self._held.forgotten for mark in marks_in(memory_id)}
         for done, (note, key) in enumerate(keys.items(), 1):
             progress("Importing", done, len(keys))
             with self._report.skipping(note.source.label, note.line):
+                new_id = key.new_id(self._hash(_wording(note.text, ())), whole_file=not note.line)
+                changed = note not in matches or matches[note].key.content != key.content
+                if changed and self._held.settled.mostly_forgotten(note.text):
+                    raise MemtoolError(ERASED)
                 if note in matches:
                     self._follow(note, key, matches[note])
-                elif key.mark(whole_file=not note.line) in erased:
+                elif erased.intersection(marks_in(new_id)):
                     raise MemtoolError(ERASED)
                 elif same := stored.get(_wording(note.text, note.paths)):
                     raise MemtoolError(f"already stored as {same.short_id}")
                 else:
-                    self._add(note, key)
+                    self._add(note, key, new_id)
         for old, new in replacements:
             with self._report.skipping(old.source.label, old.line):
                 self._link(repeats.get(old, old), repeats.get(new, new))
@@ -100,12 +104,12 @@ class Merge:
             matches |= _pair(notes, gone[origin])
         return matches
 
-    def _add(self, note: Note, key: Key) -> None:
+    def _add(self, note: Note, key: Key, new_id: str) -> None:
         fields = {**self._fields, **{name: value for name, value in note.fields.items() if value}}
         if not note.paths:
             fields.pop("verified_at", None)
         fields |= {"source": secrets.mask(note.source.label), "import_key": "-".join(key)}
-        fields["id"] = key.new_id(whole_file=not note.line)
+        fields["id"] = new_id
         memory = lifecycle.create(self._tx, note.text, fields, self._held.paths.__contains__)
         self._memories[note] = memory._replace(store=self._report.store)
         self._added.add(note)

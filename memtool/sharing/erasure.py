@@ -8,7 +8,8 @@ holds the texts, as nothing else could then tell which candidates quote them.
 from __future__ import annotations
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from memtool import files
@@ -16,7 +17,7 @@ from memtool.errors import MemtoolError
 from memtool.sharing import objects, refs, rewrite, tombstones
 from memtool.sharing.notes import Note
 from memtool.sharing.past import Past
-from memtool.sharing.traces import LINKS, Traces
+from memtool.sharing.traces import Traces
 from memtool.store import transaction
 from memtool.store.git import Entry, Repo
 
@@ -25,27 +26,43 @@ EXPOSED = "remote-holds"  # until a sync finds the remote clean, any fetch may b
 _CLEAN = "clean.json"
 
 
-def survey(repo: Repo, wanted: tombstones.Tombstones, past: Past | None = None) -> Traces:
-    """The traces of these memories anywhere in the repository."""
-    past = past or Past(repo, refs.Refs(repo).tips)
-    alive = {past.notes[entry].id for entry in repo.tree("HEAD") if entry in past.notes}
-    return Traces(past, wanted, alive)
+def survey(repo: Repo, wanted: tombstones.Tombstones, also: Iterable[str] = ()) -> Traces:
+    """The traces of these memories in every ref, and in the commits `also`."""
+    return Traces(Past(repo, [*refs.Refs(repo).tips, *also]), wanted, repo.tree("HEAD"))
 
 
 def survey_news(repo: Repo, wanted: tombstones.Tombstones) -> Traces:
     """The same, but quick when nothing since the last survey bears on a tombstone."""
     if not wanted:
         return no_traces(repo, wanted)
-    if clean := files.recall(repo.state / _CLEAN, wanted):
+    if clean := files.recall(repo.state / _CLEAN, _counts(wanted)):
         news = Past(repo, [*refs.Refs(repo).tips, *(f"^{tip}" for tip in clean)]).notes.values()
-        named = {name for note in news for field in LINKS for name in (note.id, *note.links(field))}
-        if named.isdisjoint(wanted):
+        if not any(note.id in wanted for note in news):
             return no_traces(repo, wanted)
     return survey(repo, wanted)
 
 
-def no_traces(repo: Repo, wanted: tombstones.Tombstones) -> Traces:
-    return Traces(Past(repo, []), wanted, ())
+def no_traces(repo: Repo, wanted: tombstones.Tombstones, loose: Iterable[Note] = ()) -> Traces:
+    return Traces(Past(repo, []), wanted, loose=loose)
+
+
+def pulled(repo: Repo) -> list[str]:
+    """The ids whose tombstones plain git brought in. This machine may still hold their text."""
+    seen = {}
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        seen = dict(json.loads((repo.state / _CLEAN).read_bytes())["key"])
+    buried = _counts(tombstones.read(repo, "HEAD"))
+    return sorted(i for i, count in buried.items() if count > seen.get(i, 0))
+
+
+def note_swept(repo: Repo, wanted: tombstones.Tombstones, clean: Iterable[str] = ()) -> None:
+    """Record that these tombstones are dealt with, and the commits that have no trace of them."""
+    if wanted:
+        files.remember(repo.state / _CLEAN, _counts(wanted), list(clean))
+
+
+def _counts(wanted: tombstones.Tombstones) -> dict[str, int]:
+    return {memory_id: len(lines) for memory_id, lines in wanted.items()}
 
 
 class Unswept(NamedTuple):
@@ -75,7 +92,7 @@ class Erasure:
         self.head = self.refs.commits[self.branch]
         self.fresh = tombstones.lacking(repo, self.head, traces.wanted)
         if traces.tainted:
-            refs.refuse_worktrees(repo)
+            refs.require_rewritable(repo)
             files.write(repo.state / EXPOSED, b"")
         self.moved = rewrite.rewrite(repo, traces, self.refs.tips)
         self.start = self.of(self.head)
@@ -116,7 +133,7 @@ class Erasure:
 
     def note_clean(self) -> None:
         if self.traces.wanted:
-            files.remember(self.repo.state / _CLEAN, self.traces.wanted, refs.Refs(self.repo).tips)
+            note_swept(self.repo, self.traces.wanted, refs.Refs(self.repo).tips)
 
     def _switch(self, target: str, updates: dict[str, str], action: str) -> None:
         repo = self.repo

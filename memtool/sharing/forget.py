@@ -2,63 +2,64 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 
 from memtool import files
 from memtool.errors import MemtoolError
-from memtool.retrieval.library import MIN_PREFIX
-from memtool.retrieval.scope import fold
 from memtool.sharing import erasure, refs, tombstones
-from memtool.sharing.notes import Note
+from memtool.sharing.notes import Note, is_derived
 from memtool.sharing.past import Past
 from memtool.sharing.traces import Traces
-from memtool.store import inbox, layout, trust
-from memtool.store.git import Repo
+from memtool.sharing.versions import Versions
+from memtool.store import inbox, layout, remote, trust
+from memtool.store.git import Entry, Repo
+from memtool.store.refs import Place, Ref, Target, choose, only
 
 
 class Search:
     """Everything in one store that could be forgotten."""
 
     def __init__(self, repo: Repo) -> None:
-        self.repo, self.past = repo, Past(repo, refs.Refs(repo).tips)
+        remote.deepen(repo)
+        self._tips, self._head = refs.Refs(repo).tips, repo.tree("HEAD")
+        self.repo, self.past = repo, Past(repo, self._tips)
         self._loose = [Note(path, data) for path, data in loose_files(repo)]
         self._loose = [n for n in self._loose if n.is_memory or n.path.startswith(layout.INBOX)]
         self._notes = [*self.past.notes.values(), *self._loose]
 
-    def named(self, ref: str, reader: str | None) -> set[str]:
-        """The memories that ever had this id, id prefix, name or path. Others' are not found."""
-        ref = ref.strip().replace("\\", "/").removeprefix(f"{self.repo.root.as_posix()}/")
-        name, prefix = fold(ref).removesuffix(".md"), len(ref) >= MIN_PREFIX and ref.lower()
-        ids = {
-            note.id
-            for note in self._notes
-            if note.path == ref
-            or fold(note.name) == name
-            or (prefix and note.id.startswith(prefix))
+    def targets(self, store: str, reader: str | None) -> set[Target]:
+        """Each path that the reader's memories ever had, with the project that they are in now."""
+        now = filter(None, map(self.past.notes.get, self._head))
+        projects = {note.id: note.project for note in [*self._notes, *now]}
+        hidden = {note.id for note in self._notes if not note.visible_to(reader)}
+        return {
+            Target(n.id, n.path, projects[n.id], store) for n in self._notes if n.id not in hidden
         }
-        if (
-            prefix
-            and not ids
-            and any(i.startswith(prefix) for i in tombstones.read(self.repo, "HEAD"))
-        ):
-            fix = "`memtool sync --rewrite-remote` erases it from the remote's history too"
-            raise MemtoolError(f"{ref} is already forgotten here", fix)
-        return ids - {n.id for n in self._notes if n.id in ids and not n.visible_to(reader)}
 
     def owned(self, user: str) -> set[str]:
         """The memories that were ever this user's, except those that HEAD gives to others."""
-        now = filter(None, map(self.past.notes.get, self.repo.tree("HEAD")))
+        now = filter(None, map(self.past.notes.get, self._head))
         ids = {note.id for note in self._notes if note.belongs_to(user)}
         return ids - {note.id for note in now if note.id in ids and not note.belongs_to(user)}
 
     def traces(self, ids: set[str]) -> Traces:
         """Only a memory that was committed needs a tombstone."""
-        wanted = tombstones.read(self.repo, "HEAD")
-        committed = ids.intersection(note.id for note in self.past.notes.values())
-        wanted |= {memory_id: wanted.get(memory_id, 0) + 1 for memory_id in committed}
-        traces = erasure.survey(self.repo, wanted, self.past)
-        traces.loose = [note for note in self._loose if note.id in ids]
-        return traces
+        versions = Versions(self.past)
+        chosen = versions.around(entry for i in ids for entry in self._meant(versions, i))
+        buried = tombstones.read(self.repo, *refs.branches(self.repo))
+        wanted = tombstones.extended(buried, (self.past.notes[entry] for entry in chosen))
+        return Traces(self.past, wanted, self._head, (n for n in self._loose if n.id in ids))
+
+    def _meant(self, versions: Versions, memory_id: str) -> set[Entry]:
+        """The versions with this id, less those of a namesake that lives beside HEAD's memory."""
+        found = set(versions.with_id(memory_id))
+        own = versions.around(found.intersection(self._head))
+        if not (is_derived(memory_id) and own and found - own):
+            return found
+        living = versions.around(found).intersection(
+            e for t in self._tips for e in self.repo.tree(t)
+        )
+        return found - versions.around(living - own)
 
 
 def erase(repo: Repo, traces: Traces) -> None:
@@ -79,12 +80,14 @@ def loose_files(repo: Repo) -> Iterator[tuple[str, bytes]]:
             yield path, files.read(file) or b""
 
 
-def only(found: Iterable[tuple[str, str]], ref: str) -> tuple[str, str]:
-    """The one store and id that a reference means."""
-    matches = sorted(found)
-    if len(matches) > 1:
-        listed = "".join(f"\n  {memory_id}  ({store})" for store, memory_id in matches[:20])
-        raise MemtoolError(f"{ref!r} matches several memories:{listed}", "use the id")
-    if not matches:
-        raise MemtoolError(f"no memory matches {ref[:80]!r}", "`memtool list --all` shows them")
-    return matches[0]
+def find(
+    ref: Ref, searches: Mapping[str, Search], places: Mapping[str, Place], reader: str | None
+) -> Target:
+    """The one memory that a REF means, be it deleted, invalid, uncommitted or in the inbox."""
+    targets = (t for store, search in searches.items() for t in search.targets(store, reader))
+    matches = {(t.store, t.id): t for t in choose(ref, targets, places)}
+    buried = (i for search in searches.values() for i in tombstones.read(search.repo, "HEAD"))
+    if ref.prefix and not matches and any(i.startswith(ref.prefix) for i in buried):
+        fix = "`memtool sync --rewrite-remote` erases it from the remote's history too"
+        raise MemtoolError(f"{ref.text} is already forgotten here", fix)
+    return only(ref, [matches[key] for key in sorted(matches)])

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from memtool.errors import MemtoolError
 from memtool.history import identity
-from memtool.store import document, layout, schema, yamltext
+from memtool.store import document, layout, refs, schema, yamltext
 
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+BLANK = "(forgotten)"
+LINK = re.compile(
+    rb"\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]|\[[^\[\]\n]*\]\(<?([^()<>#\n]+\.md)[^()\n]*\)"
+)
 
 
 class Note:
@@ -36,6 +41,24 @@ class Note:
     def title(self) -> str:
         return self.field("title") or document.title_of(self.body)
 
+    @property
+    def project(self) -> str | None:
+        named = (
+            layout.filed_under(self.path) if layout.is_memory(self.path) else self.field("project")
+        )
+        return None if named in ("", "global") else named
+
+    @property
+    def target(self) -> refs.Target:
+        return refs.Target(self.id, self.path, self.project)
+
+    @cached_property
+    def mark(self) -> str:
+        """Tells this version from another memory's under the same id. Erasing links keeps it."""
+        text = LINK.sub(BLANK.encode(), self.body.encode(errors="replace"))
+        words = [self.id.encode(), self.field("created").encode(errors="replace"), *text.split()]
+        return hashlib.sha256(b" ".join(words)).hexdigest()[:8]
+
     def field(self, name: str) -> str:
         if name.partition("_")[0] not in self.outline.header.lower():  # spares reading the YAML
             return ""
@@ -44,6 +67,13 @@ class Note:
 
     def links(self, name: str) -> list[str]:
         return re.findall(UUID, self.field(name).lower())
+
+    def written(self, name: str) -> list[str]:
+        """A list of links as it was typed: whole ids, short ids or names."""
+        if not self.field(name):
+            return []
+        value = self._fields[name]
+        return schema.split_list(name, value if isinstance(value, str) else list(_flat(value)))
 
     def belongs_to(self, user: str | None) -> bool:
         return self.field("user").casefold() == (user or "").casefold()
@@ -61,6 +91,19 @@ class Note:
                 with suppress(MemtoolError):
                     values = yamltext.Parsed(line, self.path).values | values
         return {schema.canonical(key): value for key, value in values.items()}
+
+
+def is_derived(memory_id: str) -> bool:
+    """Whether an id was computed, as from a file's name, so that another memory may have it too."""
+    return memory_id[14] == "5"
+
+
+def _flat(value: object) -> Iterator[str]:
+    """YAML reads an unquoted [[wikilink]] as a list inside a list."""
+    if isinstance(value, list):
+        yield from (text for item in value for text in _flat(item))
+    else:
+        yield str(value)
 
 
 def pair(before: Iterable[Note], after: Iterable[Note]) -> dict[str, str]:

@@ -69,12 +69,21 @@ def tree(repo: Repo, start: str, changes: Changes) -> str:
         return repo.query("write-tree", env=env).decode().strip()
 
 
-def commit(repo: Repo, content: str, parents: Sequence[str], message: Message) -> str:
+def signs(repo: Repo) -> bool:
+    return repo.text("config", "--bool", "commit.gpgsign", check=False) == "true"
+
+
+def commit(
+    repo: Repo,
+    content: str,
+    parents: Sequence[str],
+    message: Message | str,
+    env: Mapping[str, str] | None = None,
+) -> str:
     """A commit with the tree of `content`, on no branch."""
-    signed = repo.text("config", "--bool", "commit.gpgsign", check=False) == "true"
-    options = [*(arg for parent in parents for arg in ("-p", parent)), *["-S"] * signed]
+    options = [*(arg for parent in parents for arg in ("-p", parent)), *["-S"] * signs(repo)]
     text = str(message).encode(errors="replace")
     made = repo.query(
-        "commit-tree", *options, f"{content}^{{tree}}", stdin=text, env=repo.identity()
+        "commit-tree", *options, f"{content}^{{tree}}", stdin=text, env=env or repo.identity()
     )
     return made.decode().strip()

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from memtool.sharing import notes, objects, tombstones
+from memtool.sharing import objects, tombstones
 from memtool.sharing.notes import Note
 from memtool.sharing.objects import Change
 from memtool.store import git
@@ -18,13 +18,15 @@ class Step(NamedTuple):
     commit: str
     parents: list[str]
     changes: list[Change]
+    authored: int
+    committed: int
 
 
 class Past:
     """`revisions` are as for `git rev-list`. The steps come parents first."""
 
     def __init__(self, repo: Repo, revisions: Iterable[str]) -> None:
-        self.steps = _walk(repo, revisions)
+        self.steps = walk(repo, revisions)
         entries = dict.fromkeys(e for s in self.steps for change in s.changes for e in change if e)
         texts = [entry for entry in entries if entry.path.lower().endswith(".md")]
         graves = [entry for entry in entries if tombstones.id_of(entry.path)]
@@ -32,22 +34,17 @@ class Past:
         self.texts = {entry: Note(entry.path, self.content[entry.blob]) for entry in texts}
         self.notes = {entry: note for entry, note in self.texts.items() if note.is_memory}
 
-    def renames(self, step: Step) -> Iterator[tuple[str, str]]:
-        """The old and new id of each memory whose id changed, as a hand-written one's can."""
-        before, after = (
-            {entry.path: self.notes[entry] for entry in side if entry in self.notes}
-            for side in zip(Change(), *step.changes, strict=True)
-        )
-        for path, source in notes.pair(before.values(), after.values()).items():
-            if before[source].id != after[path].id:
-                yield before[source].id, after[path].id
 
-
-def _walk(repo: Repo, revisions: Iterable[str]) -> list[Step]:
-    options = ("--ignore-missing", "--parents", "--topo-order", "--reverse", "--stdin")
-    graph = repo.query("rev-list", *options, stdin="\n".join([*revisions, ""]).encode())
-    rows = (line.split() for line in graph.decode().splitlines())
-    steps = {commit: Step(commit, parents, []) for commit, *parents in rows}
+def walk(repo: Repo, revisions: Iterable[str]) -> list[Step]:
+    options = ("--ignore-missing", "--parents", "--topo-order", "--reverse", "--format=%at %ct")
+    stdin = "\n".join([*revisions, ""]).encode()
+    rows = repo.query("rev-list", *options, "--stdin", stdin=stdin).decode().splitlines()
+    steps = {}
+    for names, times in zip(rows[::2], rows[1::2], strict=True):
+        _, commit, *parents = names.split()
+        authored, committed = (int(time or 0) for time in times.split(" "))
+        steps[commit] = Step(commit, parents, [], authored, committed)
+    graph = "".join(f"{names.removeprefix('commit ')}\n" for names in rows[::2]).encode()
     diff = ("diff-tree", "--stdin", "-r", "-z", "-m", "--root", "--no-renames")
     output = iter(git.fields(repo.query(*diff, stdin=graph)))
     changes: list[Change] = []

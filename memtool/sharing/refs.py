@@ -54,7 +54,28 @@ class Refs:
                 self.repo.run("stash", "drop", "--quiet", f"stash@{{{len(commits)}}}")
 
 
-def refuse_worktrees(repo: Repo) -> None:
+def branches(repo: Repo) -> list[str]:
+    """The commit of each local branch."""
+    return repo.text("for-each-ref", "--format=%(objectname)", "refs/heads").split()
+
+
+def logged(repo: Repo) -> list[str]:
+    """The commits that the reflog remembers."""
+    return repo.text("rev-list", "--walk-reflogs", "--all", check=False).split()
+
+
+def require_rewritable(repo: Repo) -> None:
+    """Refuse a repository in which the history cannot be rewritten, or the text would stay."""
+    if repo.text("rev-parse", "--show-object-format") != "sha1":
+        fix = (
+            "convert it: `git init NEW`, `git -C OLD fast-export --all | git -C NEW fast-import`; "
+            'the remaining steps are under "SHA-256 stores" in docs/forget.md'
+        )
+        cause = f"{repo.root} uses SHA-256 object names, which git-filter-repo cannot rewrite"
+        raise MemtoolError(cause, fix)
+    for file in (repo.git_dir / "refs").rglob("*[ ~^:]*"):
+        cause = "this is no valid git ref; a file-syncing program may have left it"
+        raise MemtoolError(cause, "delete it, and run the command again", str(file))
     if repo.text("worktree", "list", "--porcelain").count("\nHEAD ") > 1:
         fix = f"remove them first; `git worktree list` in {repo.root} shows them"
         raise MemtoolError("the store has other git worktrees, which would keep the text", fix)

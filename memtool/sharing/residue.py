@@ -13,6 +13,7 @@ from memtool import files, site
 from memtool.capture.repeats import Settled
 from memtool.inject import ledger
 from memtool.sharing import erasure, forget, objects, refs
+from memtool.sharing.likeness import Likeness
 from memtool.sharing.notes import UUID, Note
 from memtool.sharing.traces import MIN_TITLE_BYTES, Traces
 from memtool.store import creation, document, failures, inbox, layout, transaction, usage
@@ -45,7 +46,7 @@ def quoting_candidates(home: Repo, traces: Traces, reader: str | None) -> list[s
 
 
 def mentions(home: Repo, repo: Repo, traces: Traces, reader: str | None) -> list[str]:
-    """The user's other files that repeat a name, title or text, now or in an earlier version."""
+    """The user's other files that repeat a name, title or text, or nearly, in any version."""
     if not traces.phrases:
         return []
     prefix = repo.root.relative_to(home.root)
@@ -59,10 +60,27 @@ def mentions(home: Repo, repo: Repo, traces: Traces, reader: str | None) -> list
     ]
     texts += [(file.relative_to(home.root).as_posix(), file.read_bytes()) for file in _files(home)]
     names = {note.name for note in traces.notes if len(note.name.encode()) >= MIN_TITLE_BYTES}
+    alike = Likeness(note.body for note in traces.notes)
     found = {
-        p: data for p, data in set(texts) if traces.quoted_in(data) or any(n in p for n in names)
+        path: data
+        for path, data in set(texts)
+        if traces.quoted_in(data)
+        or any(name in path for name in names)
+        or alike.found_in(data.decode(errors="replace"))
     }
     return sorted(path for path, data in found.items() if Note(path, data).visible_to(reader))
+
+
+def returned(home: Repo, repo: Repo, since: str, reader: str | None) -> list[str]:
+    """The memories that arrived after a commit, and repeat what this machine has forgotten."""
+    settled = Settled(home)
+    if not settled.any_forgotten:
+        return []
+    entries = [e for e in repo.changes(since, "HEAD").values() if e and layout.is_memory(e.path)]
+    content, prefix = objects.read(repo, entries), repo.root.relative_to(home.root)
+    notes = (Note(entry.path, content[entry.blob]) for entry in entries)
+    found = (n for n in notes if settled.mostly_forgotten(n.body) and n.visible_to(reader))
+    return [(prefix / note.path).as_posix() for note in found]
 
 
 def _sweep_file(repo: Repo, path: str, data: bytes, traces: Traces, ids: Collection[str]) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from memtool.errors import MemtoolError
-from memtool.sharing import objects
+from memtool.sharing import objects, signing
 from memtool.sharing.past import Step
 from memtool.sharing.traces import Traces
 from memtool.store import git
@@ -48,7 +48,7 @@ def rewrite(repo: Repo, traces: Traces, tips: Collection[str]) -> dict[str, str]
         made = clone.query("rev-parse", *tainted, env=in_clone).decode().split()
         options = ("--quiet", "--no-tags", "--no-auto-gc", "--no-write-fetch-head")
         repo.query("-c", "protocol.file.allow=always", "fetch", *options, str(clone.root), *tainted)
-    return dict(zip(tainted.values(), made, strict=True))
+    return signing.signed(repo, traces, dict(zip(tainted.values(), made, strict=True)))
 
 
 def _plan(repo: Repo, traces: Traces) -> dict[str, Any]:

@@ -41,6 +41,10 @@ def _detach(tx: Transaction, library: Library, rival: Memory, replaced: str) -> 
         if memory.copy_of == replaced:
             lifecycle.amend(tx, memory, {"copy_of": None})
             return True
+        if replaced in memory.conflicts_with:
+            others = [old for old in memory.conflicts_with if old != replaced]
+            lifecycle.amend(tx, memory, {"conflicts_with": others or None})
+            return True
         if replaced in memory.supersedes:
             others = [old for old in memory.supersedes if old != replaced]
             lifecycle.amend(tx, memory, {"supersedes": others or None})

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memtool.errors import MemtoolError
-from memtool.sharing import erasure, merge, objects, refs, tombstones
+from memtool.sharing import consent, erasure, merge, objects, refs, tombstones
 from memtool.sharing.traces import Traces
-from memtool.store import creation, layout, remote
+from memtool.store import remote
 from memtool.store.git import Repo
 from memtool.store.transaction import Message
 
@@ -28,8 +27,6 @@ class Outcome(NamedTuple):
     def remarks(self, store: str, url: str) -> Iterator[str]:
         """What the user should be told."""
         yield from (f"conflict in {conflict}" for conflict in self.conflicts)
-        if self.forgotten:
-            yield f"erased what another clone forgot ({len(self.forgotten)} in all)"
         if self.remote_history == "holds":
             yield (
                 f"the history at {url} still holds forgotten text\n"
@@ -44,30 +41,43 @@ class Outcome(NamedTuple):
                 yield f"not rewritten, so may hold the text: {', '.join(self.other_refs[:20])}"
 
 
-def sync(repo: Repo, *, push: bool, rewrite: bool, reader: str | None) -> tuple[Outcome, Traces]:
+class Synced(NamedTuple):
+    """`start` is where HEAD was, less whatever has been erased."""
+
+    outcome: Outcome
+    traces: Traces
+    start: str
+
+
+def sync(repo: Repo, *, push: bool, rewrite: bool, yes: bool, reader: str | None) -> Synced:
     """The caller holds the write lock, and sweeps afterwards."""
     attempts = 0
     while True:
         try:
-            return _attempt(repo, push, rewrite, reader)
+            return _attempt(repo, push, rewrite, yes, reader)
         except remote.Moved:
             attempts += 1
             if attempts == ATTEMPTS:
                 raise
 
 
-def _attempt(repo: Repo, push: bool, rewrite: bool, reader: str | None) -> tuple[Outcome, Traces]:
+def _attempt(repo: Repo, push: bool, rewrite: bool, yes: bool, reader: str | None) -> Synced:
+    remote.deepen(repo)
     branch = remote.fetch(repo)
-    if branch.tip:
-        remote.check(repo, branch.tip)
-        _refuse_team(repo, branch.tip)
-    wanted = tombstones.read(repo, "HEAD", branch.tip or "HEAD")
+    tips = [tip for tip in (branch.tip, branch.default_tip) if tip]
+    if tips:
+        remote.check(repo, tips[0])
+        consent.refuse_team(repo, tips[0])
+    wanted = tombstones.read(repo, *refs.branches(repo), *tips)
     move = erasure.Erasure(repo, erasure.survey_news(repo, wanted))
     theirs = branch.tip and move.of(branch.tip)
     holds = theirs != branch.tip
     tracked = theirs
     try:
-        target, conflicts = merge.merge(repo, move.start, theirs or move.start, reader)
+        if push and tips:
+            consent.require(repo, move.start, [move.of(tip) for tip in tips], yes, reader)
+        sides = tombstones.reconciled(repo, move.start, theirs or move.start, move.traces.wanted)
+        target, conflicts = merge.merge(repo, *sides, reader)
         target = tombstones.add(repo, target, move.traces.wanted)
         move.check(target)
         rewrite = rewrite and holds and push
@@ -91,20 +101,13 @@ def _attempt(repo: Repo, push: bool, rewrite: bool, reader: str | None) -> tuple
     move.note_clean()
     outcome = Outcome(
         received=_count(repo, move.start, theirs),
-        sent=_count(repo, theirs, move.start) if push else 0,
+        sent=_count(repo, move.of(tips[0]) if tips else None, move.start) if push else 0,
         conflicts=conflicts,
         forgotten=move.fresh,
         remote_history="rewritten" if rewrite else "holds" if holds else "clean",
         other_refs=branch.other_refs,
     )
-    return outcome, move.traces
-
-
-def _refuse_team(repo: Repo, theirs: str) -> None:
-    mounted = repo.root.parent.name == layout.MOUNTS
-    if not mounted and repo.tree(theirs, creation.TEAM) and not repo.tree("HEAD", creation.TEAM):
-        cause = "the remote is a team's store, and would be sent your personal memories"
-        raise MemtoolError(cause, "mount it with `memtool store add NAME URL`")
+    return Synced(outcome, move.traces, move.start)
 
 
 def _count(repo: Repo, old: str | None, new: str | None) -> int:

@@ -1,7 +1,7 @@
 """Where forgotten memories are in a history, and what each file and message becomes without them.
 
-Every clone works this out for itself, from the ids alone. Equal histories give equal results, so
-clones that erase separately still share their commits afterwards.
+Every clone works this out for itself, from the tombstones alone. Equal histories give equal
+results, so clones that erase separately still share their commits afterwards.
 """
 
 from __future__ import annotations
@@ -14,40 +14,51 @@ from urllib.parse import unquote
 
 from memtool.errors import MemtoolError
 from memtool.sharing import tombstones
-from memtool.sharing.notes import Note
+from memtool.sharing.notes import BLANK, LINK, UUID, Note, is_derived
 from memtool.sharing.past import Past, Step
-from memtool.store import document
+from memtool.sharing.tombstones import Line
+from memtool.sharing.versions import Versions
+from memtool.store import document, refs
 from memtool.store.git import Entry
 
-BLANK = "(forgotten)"
-LINKS = ("supersedes", "superseded_by")
+REPLACEMENTS = ("supersedes", "superseded_by")  # the links that a `reason` is about
 MIN_TEXT_BYTES, MIN_TITLE_BYTES = 8, 20  # anything shorter turns up by chance
-_LINK = re.compile(
-    rb"\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]|\[[^\[\]\n]*\]\(<?([^()<>#\n]+\.md)[^()\n]*\)"
-)
 
 
 class Traces:
-    """`wanted` grows by the other ids that these memories have had; `alive` are HEAD's ids.
+    """`wanted` grows by the other ids that these memories have had; `head` are HEAD's files.
 
     `doomed` versions are erased, and `scrubbed` ones replaced. `tainted` commits hold one of
     either, or follow one that does. `loose` are doomed notes that are in no commit.
     """
 
-    def __init__(self, past: Past, wanted: tombstones.Tombstones, alive: Collection[str]) -> None:
-        self.past, self.wanted = past, dict(wanted)
-        self.doomed: dict[Entry, Note] = {}
-        self.loose: list[Note] = []
+    def __init__(
+        self,
+        past: Past,
+        wanted: tombstones.Tombstones,
+        head: Collection[Entry] = (),
+        loose: Iterable[Note] = (),
+    ) -> None:
+        self.past, self.wanted, self.loose = past, wanted, list(loose)
+        versions = Versions(past)
         while True:
+            self._lines = {i: tombstones.lines(i, marks) for i, marks in self.wanted.items()}
+            self._laid_at: dict[Line, int] = {}
             self._known = self._knowledge()
-            self._find_doomed()
-            if not (others := set(self._other_ids(alive)) - set(self.wanted)):
+            concurrent = list(self._concurrent())
+            found = versions.around(entry for entry, covered in concurrent if covered)
+            self.doomed = {entry: note for entry, note in past.notes.items() if entry in found}
+            if not (others := [n for n in self.doomed.values() if n.id not in self.wanted]):
                 break
-            self.wanted |= dict.fromkeys(others, 1)
-        spared = (note for entry, note in past.notes.items() if entry not in self.doomed)
+            self.wanted = tombstones.extended(self.wanted, others)
+        self.held = {entry.path: self.doomed[entry] for entry in head if entry in self.doomed}
+        # A link that may mean a memory that stays is left alone.
+        namesakes = {past.notes[entry].id for entry, _ in concurrent if entry not in self.doomed}
+        self._gone = {note.id for note in self.notes} - namesakes
+        self._spared = [past.notes[e] for e in head if e in past.notes and e not in self.doomed]
         self._labels = _labels(self.doomed.values())
-        if self._labels:  # a link that may mean a memory that stays is left alone
-            self._labels -= _labels(note for note in spared if note.id in alive)
+        if self._labels:
+            self._labels -= _labels(self._spared)
         self.scrubbed = dict(self._find_scrubbed())
         self.tainted: dict[str, Step] = {}
         for step in past.steps:
@@ -70,14 +81,16 @@ class Traces:
     def scrub(self, note: Note, data: bytes) -> bytes:
         """Another file, without its links to the forgotten, or the reason given for such a link."""
         changes: dict[str, object] = {}
-        for field in LINKS:
-            kept = [link for link in note.links(field) if link not in self.wanted]
-            if kept != note.links(field):
-                changes |= {field: kept or None, "reason": None}
+        for field in (*REPLACEMENTS, "conflicts_with"):
+            kept = [link for link in note.written(field) if not self._is_dead(link, note)]
+            if kept != note.written(field):
+                changes[field] = kept or None
+        if changes.keys() & REPLACEMENTS:
+            changes["reason"] = None
         if changes:
             with suppress(MemtoolError):
                 data = document.amend(note.path, data, changes)
-        return _LINK.sub(self._unlink, data) if self._labels else data
+        return LINK.sub(self._unlink, data) if self._labels else data
 
     def quoted_in(self, data: bytes) -> bool:
         text = " ".join(data.decode(errors="replace").casefold().split())
@@ -85,7 +98,7 @@ class Traces:
 
     def message(self, step: Step, text: str) -> str:
         """A tainted commit's message. One that changed a forgotten memory keeps the bare facts."""
-        text = _LINK.sub(self._unlink, text.encode()).decode()
+        text = LINK.sub(self._unlink, text.encode()).decode()
         trailers = re.findall(r"(?m)^Memtool-(\w+): (.*)$", text)
         if not any(entry in self.doomed for change in step.changes for entry in change):
             return text if trailers else self.without_names(text)
@@ -111,55 +124,58 @@ class Traces:
         named = "://" not in target and {target, target.rpartition("/")[2]} & self._labels
         return BLANK.encode() if named else link[0]
 
-    def _knowledge(self) -> dict[str, frozenset[str]]:
-        """For each commit, the wanted tombstones that it comes after."""
-        known: dict[str, frozenset[str]] = {}
+    def _is_dead(self, link: str, origin: Note) -> bool:
+        ids = re.findall(UUID, link.lower()) or self._links.all([link], origin.target)
+        return not self._gone.isdisjoint(ids)
+
+    @cached_property
+    def _links(self) -> refs.Links:
+        return refs.Links(note.target for note in [*self.notes, *self._spared])
+
+    def _knowledge(self) -> dict[str, frozenset[Line]]:
+        """For each commit, the tombstones' lines that it comes after."""
+        known: dict[str, frozenset[Line]] = {}
         for step in self.past.steps:
             laid = frozenset(
-                memory_id
+                line
                 for _, after in step.changes
-                if after
-                and (memory_id := tombstones.id_of(after.path)) in self.wanted
-                and tombstones.times(self.past.content[after.blob]) >= self.wanted[memory_id]
+                if after and (memory_id := tombstones.id_of(after.path))
+                for line in tombstones.lines(
+                    memory_id, tombstones.parse(self.past.content[after.blob])
+                )
             )
+            for line in laid:
+                self._laid_at.setdefault(line, step.authored)
             earlier = [known.get(parent, frozenset()) for parent in step.parents]
             known[step.commit] = (
                 earlier[0] if len(earlier) == 1 and not laid else laid.union(*earlier)
             )
         return known
 
-    def _find_doomed(self) -> None:
-        """Versions from before the tombstone, and whatever was made from those."""
+    def _precedes(self, step: Step, line: Line) -> bool:
+        """Whether a commit was written without this line, even if a rebase has since moved it."""
+        if line not in self._known[step.commit]:
+            return True
+        recognisable = bool(line.marks) or not is_derived(line.id)
+        return recognisable and step.committed > step.authored <= self._laid_at[line]
+
+    def _concurrent(self) -> Iterator[tuple[Entry, bool]]:
+        """Each version from before a tombstone of its id, and whether that was made for it."""
         seen: set[Entry] = set()
         for step in self.past.steps:
-            carried = {self.doomed[old].id for old, _ in step.changes if old in self.doomed}
             for _, after in step.changes:
                 note = self.past.notes.get(after) if after else None
                 inherited = len(step.parents) > 1 and after in seen
                 if after and note and note.id in self.wanted and not inherited:
                     seen.add(after)
-                    if note.id in carried or note.id not in self._known[step.commit]:
-                        self.doomed[after] = note
-
-    def _other_ids(self, alive: Collection[str]) -> Iterator[str]:
-        """A hand-written file's id changes with its name, and a conflict gives a copy another."""
-        ids = {note.id for note in self.doomed.values()}
-        for entry, note in self.past.notes.items():
-            for original in note.links("copy_of"):
-                if entry in self.doomed or original in ids:
-                    yield from (note.id, original)
-        for step in self.past.steps:
-            touched = any(entry in self.doomed for change in step.changes for entry in change)
-            if touched and len(step.parents) == 1:
-                for old, new in self.past.renames(step):
-                    if old in ids or new in ids:
-                        yield from (new,) if old in alive else (new, old)
+                    if lines := [n for n in self._lines[note.id] if self._precedes(step, n)]:
+                        yield after, any(line.covers(note) for line in lines)
 
     def _find_scrubbed(self) -> Iterator[tuple[Entry, bytes]]:
-        ids = {note.id for note in self.doomed.values()}
+        lines = {line for note in self.doomed.values() for line in self._lines[note.id]}
         seen: set[Entry] = set(self.doomed)
         for step in self.past.steps:
-            if not ids or ids <= self._known[step.commit]:
+            if not any(self._precedes(step, line) for line in lines):
                 continue
             for _, after in step.changes:
                 if after and after not in seen and after in self.past.texts:
@@ -168,12 +184,19 @@ class Traces:
                     if (cleaned := self.scrub(self.past.texts[after], data)) != data:
                         yield after, cleaned
 
+    def erases(self, note: Note, ids: Collection[str]) -> bool:
+        """Whether an uncommitted file is one of the memories `ids`, and not only named like one."""
+        if not (note.is_memory and note.id in ids):
+            return False
+        same = (other.mark == note.mark for other in self.notes)
+        return not is_derived(note.id) or note.path in self.held or any(same)
+
     def clean(self, path: str, data: bytes | None, ids: Collection[str]) -> bytes | None:
         """What becomes of an uncommitted file: None if it is one of the memories `ids`."""
         if data is None or not path.lower().endswith(".md"):
             return data
         note = Note(path, data)
-        return None if note.is_memory and note.id in ids else self.scrub(note, data)
+        return None if self.erases(note, ids) else self.scrub(note, data)
 
 
 def _labels(notes: Iterable[Note]) -> set[str]:

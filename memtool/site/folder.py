@@ -72,14 +72,21 @@ def _claim(repo: Repo, out: Path) -> None:
     out.chmod(0o700)
     if not (out / ".gitignore").exists():
         files.write(out / ".gitignore", b"*\n")
-    sites = dict.fromkeys([*_recorded(repo), out])
+    # A site inside the store moves with it, so it is recorded by its place there.
+    root = repo.root.resolve()
+    home = root.parent.parent if root.parent.name == layout.MOUNTS else root
+    sites = dict.fromkeys(
+        Path(os.path.relpath(site, root)) if site.is_relative_to(home) else site
+        for site in [*_recorded(repo), out]
+    )
     files.write(repo.state / "sites", b"".join(bytes(site) + b"\n" for site in sites))
 
 
 def _recorded(repo: Repo) -> list[Path]:
     """The folders built into that are still sites."""
     lines = (files.read(repo.state / "sites") or b"").splitlines()
-    return [out for line in lines if ((out := Path(os.fsdecode(line))) / MANIFEST).is_file()]
+    folders = ((repo.root / os.fsdecode(line)).resolve() for line in [*lines, b"site"])
+    return [out for out in dict.fromkeys(folders) if (out / MANIFEST).is_file()]
 
 
 def _written(out: Path) -> set[str]:

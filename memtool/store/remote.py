@@ -7,6 +7,7 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,19 +17,28 @@ from memtool.store.git import Repo
 
 UNATTENDED_SECONDS = 300
 _NO_PROMPT = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
+_FETCH = ("fetch", "--quiet", "--no-tags", "--no-auto-gc", "--no-write-fetch-head")
 
 
 class Moved(MemtoolError):
     """Someone else pushed first."""
 
 
+class WouldShare(MemtoolError):
+    """A sync would send personal memories to other people. The cause lists them."""
+
+
 class Branch(NamedTuple):
-    """The remote's branch as just fetched. `tip` is None if it has yet to be pushed."""
+    """The remote's branch as just fetched. `tip` is None if it has yet to be pushed.
+
+    A side branch also has the `default_tip`, of the remote's default branch.
+    """
 
     remote: str
     name: str
     tip: str | None
     other_refs: list[str]
+    default_tip: str | None
 
     @property
     def tracking(self) -> str:
@@ -82,26 +92,65 @@ def set_url(repo: Repo, url: str | None) -> None:
         repo.query("remote", "add", "--", "origin", url)
 
 
-def fetch(repo: Repo) -> Branch:
-    """Bring the remote's branch to its tracking ref."""
+def fetch(repo: Repo, *options: str) -> Branch:
+    """Bring the remote's counterpart of the current branch to its tracking ref."""
     remote, local = name_of(repo) or "origin", _local_branch(repo)
     listing = _talk(repo, "ls-remote", "--symref", remote)
-    refs = {ref: commit for commit, ref in re.findall(r"(?m)^(\w+)\t(refs/[^\s^]+)$", listing)}
+    refs = {row[2]: row[1] for row in re.finditer(r"(?m)^(\w+)\t(refs/[^\s^]+)$", listing)}
     heads = [ref for ref in refs if ref.startswith("refs/heads/")]
-    default = re.findall(r"(?m)^ref: (\S+)\tHEAD$", listing)
-    choices = [repo.config(f"branch.{local}.merge"), f"refs/heads/{local}", *default]
-    ref = next((ref for ref in choices if ref in heads), heads[0] if len(heads) == 1 else None)
-    if ref is None and heads:
+    named = re.findall(r"(?m)^ref: (\S+)\tHEAD$", listing)
+    defaults = [ref for ref in named if ref in heads] or (heads if len(heads) == 1 else [])
+    choices = [repo.config(f"branch.{local}.merge"), f"refs/heads/{local}", *defaults]
+    choices = [ref for ref in choices if ref in heads]
+    if heads and not choices and _pairs_with(repo, local, "HEAD"):
         fix = f"choose one with `git config branch.{local}.merge refs/heads/NAME` in {repo.root}"
         raise MemtoolError("the remote has several branches, and no default one", fix)
-    name = ref.removeprefix("refs/heads/") if ref else local
-    branch = Branch(remote, name, refs.get(ref), [other for other in refs if other != ref])
-    tracked = ("rev-parse", "--verify", "-q", branch.tracking)
-    if branch.tip and branch.tip != repo.text(*tracked, check=False):
-        options = ("--quiet", "--no-tags", "--no-auto-gc", "--no-write-fetch-head")
-        _talk(repo, "fetch", *options, remote, f"+{ref}:{branch.tracking}")
-        return branch._replace(tip=repo.text(*tracked))
-    return branch
+    ref = next((ref for ref in choices if _pairs_with(repo, local, ref)), f"refs/heads/{local}")
+
+    def bring(ref: str) -> str:
+        tracking = f"refs/remotes/{remote}/{ref.removeprefix('refs/heads/')}"
+        tracked = ("rev-parse", "--verify", "-q", tracking)
+        if refs[ref] == repo.text(*tracked, check=False):
+            return str(refs[ref])
+        if len(refs[ref]) != len(repo.empty_tree()):
+            fix = "copy the remote with `git clone URL FOLDER`, and run `memtool init` on that copy"
+            raise MemtoolError(
+                "only one of the store and its remote uses git's SHA-256 format", fix
+            )
+        _talk(repo, *_FETCH, *options, remote, f"+{ref}:{tracking}")
+        return repo.text(*tracked)
+
+    return Branch(
+        *(remote, ref.removeprefix("refs/heads/"), bring(ref) if ref in refs else None),
+        other_refs=[other for other in refs if other != ref],
+        default_tip=next((bring(other) for other in defaults if other != ref), None),
+    )
+
+
+def _pairs_with(repo: Repo, local: str, ref: str) -> bool:
+    """Whether no other local branch has a better claim to this branch of the remote."""
+    listing = repo.text("for-each-ref", "--format=%(refname) %(upstream:remoteref)", "refs/heads")
+    claims = {
+        name: (name == ref, upstream == ref, name in ("refs/heads/main", "refs/heads/master"))
+        for name, _, upstream in (row.partition(" ") for row in listing.splitlines())
+    }
+    return not claims or claims.get(f"refs/heads/{local}") == max(claims.values())
+
+
+def deepen(repo: Repo) -> None:
+    """Fetch the history that a shallow clone lacks. Erasing from a part would split it in two."""
+    if (repo.git_dir / "shallow").exists() and (remote := name_of(repo)):
+        _talk(repo, *_FETCH, "--unshallow", remote)
+
+
+def has_file(url: str, path: str) -> bool:
+    """Whether the store at a URL has this file, found without making a store."""
+    with tempfile.TemporaryDirectory() as folder:
+        repo = Repo(Path(folder))
+        repo.query("init", "--quiet", "--initial-branch=main", "--object-format=sha1")
+        set_url(repo, url)
+        tip = fetch(repo, "--depth=1").tip
+        return bool(tip and repo.tree(tip, path))
 
 
 def push(repo: Repo, branch: Branch, commit: str, *, rewrite: bool = False) -> None:
@@ -114,7 +163,7 @@ def push(repo: Repo, branch: Branch, commit: str, *, rewrite: bool = False) -> N
 def follow(repo: Repo, branch: Branch) -> None:
     """Make it the upstream, so that plain git agrees with sync."""
     section = f"branch.{_local_branch(repo)}"
-    if not repo.config(f"{section}.merge"):
+    if repo.config(f"{section}.merge") != f"refs/heads/{branch.name}":
         repo.query("config", f"{section}.remote", branch.remote)
         repo.query("config", f"{section}.merge", f"refs/heads/{branch.name}")
 

@@ -6,10 +6,12 @@ from typing import Any
 import click
 
 from memtool.api import Store
+from memtool.api.forgetting import one_line
 from memtool.api.mounting import Unsynced
 from memtool.cli import output
 from memtool.cli.options import json_option, pass_store, store_options, yes_option
 from memtool.errors import MemtoolError
+from memtool.store.remote import WouldShare
 
 _store_option = click.option("--store", "name", metavar="NAME", help="Only this store.")
 _rewrite_option = click.option(
@@ -43,7 +45,18 @@ def sync_command(
     """
     if keep:
         store.settle(*keep)
-    result = store.sync(store=name, **options)
+    if keep and not (options["remote"] or any(row["url"] for row in store.store_list())):
+        if as_json:
+            output.emit({"stores": [], "forks": [fork.to_json() for fork in store.forks()]})
+        else:
+            click.echo(output.plain(f"Kept {', '.join(keep)}"))
+        return
+    try:
+        result = store.sync(store=name, yes=yes, **options)
+    except WouldShare as error:
+        if as_json or not _confirm(f"{error.cause}\nSend this?"):
+            raise
+        result = store.sync(store=name, yes=True, **options)
     output.emit(result) if as_json else _report(result)
     if _offer_forks(store, asking=sys.stdin.isatty() and not (yes or as_json)):
         _report(store.sync(store=name, push=options["push"]))
@@ -224,6 +237,8 @@ def forget_command(
     result = store.forget(ref, user=user)
     if not as_json:
         click.echo(f"Forgot {_memories(len(result['forgotten']))}")
+        for row in result["memories"]:
+            click.echo(output.plain(f"  {one_line(row)}"))
     try:
         _after_forget(store, result, rewrite_remote, asking=not yes)
     finally:
@@ -233,7 +248,7 @@ def forget_command(
 
 
 def _show_plan(plan: dict[str, Any], *, err: bool) -> None:
-    lines = [f"{m['id'][:8]}  {m['store']}  {m['path']}  {m['title']}" for m in plan["memories"]]
+    lines = [f"{one_line(row)}  {row['path']}" for row in plan["memories"]]
     lines += [f"{path} (quotes it)" for path in plan["candidates"]]
     more = [f"and {len(lines) - _LISTED} more"] if err and lines[_LISTED:] else []
     for line in [*lines[: _LISTED if err else None], *more]:
@@ -244,7 +259,9 @@ def _after_forget(store: Store, result: dict[str, Any], rewrite: bool, *, asking
     """Say what still holds the text, and rewrite each remote that the user agrees to."""
     if paths := result["mentions"]:
         listed = "".join(f"\n  {path}" for path in paths[:_LISTED])
-        output.say(f"these other files repeat the text, now or in their history, and stay:{listed}")
+        output.say(
+            f"these files repeat the text or nearly, now or in their history, and stay:{listed}"
+        )
     if result["forgotten"]:
         output.say(
             "backups, exports, published sites and assistants' transcripts keep their copies; "
