@@ -50,13 +50,14 @@ def mentions(home: Repo, repo: Repo, traces: Traces, reader: str | None) -> list
     if not traces.phrases:
         return []
     prefix = repo.root.relative_to(home.root)
+    past = traces.past
+    present = {entry.path for entry in repo.tree("HEAD")}
+    now = {note.id: note.path for note in past.notes.values() if note.path in present}
     texts = [
-        (
-            (prefix / entry.path).as_posix(),
-            traces.scrubbed.get(entry, traces.past.content[entry.blob]),
-        )
-        for entry in traces.past.texts
+        ((prefix / path).as_posix(), traces.scrubbed.get(entry, note.data))
+        for entry, note in past.texts.items()
         if entry not in traces.doomed
+        for path in [now.get(note.id, note.path) if note.is_memory else note.path]
     ]
     texts += [(file.relative_to(home.root).as_posix(), file.read_bytes()) for file in _files(home)]
     names = {note.name for note in traces.notes if len(note.name.encode()) >= MIN_TITLE_BYTES}
