@@ -1,6 +1,7 @@
 import pytest
-from support import cli, git, memory_file, state_of, write
+from support import cli, commit_files, git, memory_file, state_of, write
 
+from memtool import MemtoolError
 from memtool.store import secrets
 
 TAIL = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"  # made up, and joined here so that scanners pass it
@@ -151,3 +152,13 @@ def test_no_error_echoes_a_secret(store, command, status):
     done = cli(*command.split(), "AIza" + TAIL[:35], "--json", status=status)
     assert TAIL[:12].lower() not in done.stderr.lower()
     assert (done.stdout, state_of(store.root)) == ("", before)
+
+
+@pytest.mark.parametrize("text", ["Run redis-cli -a Xk29fmQp7z -h cache", "password: *Zx81kqPw"])
+def test_a_stored_text_that_only_newer_rules_refuse_still_opens(store, text):
+    commit_files(store.root, {"memories/global/active/old.md": memory_file(text)})
+    assert store.show("old").text == store.history("old")[0].memory.text == text
+    assert "looks like" in store.validate()[0].cause
+    with pytest.raises(MemtoolError, match="looks like"):
+        store.add(f"Again: {text}")
+    assert store.archive("old")[0].status == "archived"

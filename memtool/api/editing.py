@@ -12,6 +12,7 @@ from memtool.api.writing import Fields, Writing
 from memtool.errors import MemtoolError
 from memtool.retrieval.library import Library
 from memtool.store import layout
+from memtool.store import refs as refs_
 from memtool.store.memory import Memory
 
 if TYPE_CHECKING:
@@ -156,7 +157,7 @@ class Editing(Writing):
         named = [refs] if isinstance(refs, str) else [*refs]
 
         def find(library: Library) -> builtins.list[Memory]:
-            found = map(library.within(any_session=not self.session).find, named)
+            found = (library.within(any_session=not self.session).find(r, self.cwd) for r in named)
             return [*{(memory.store, memory.path): memory for memory in found}.values()]
 
         with self._writing_all({memory.store for memory in self._read(find)}) as transactions:
@@ -223,11 +224,20 @@ class Editing(Writing):
             claimed = set(new.supersedes if new and new.active else ())
             for link in sorted(claimed - set(before.supersedes if before else ())):
                 with suppress(MemtoolError):
-                    old = self._find(link)
+                    old = self._find((new and self._linked(link, new)) or "")
                     if new and old.active and old.store == store and old.path not in contents:
                         retired = lifecycle.retire(tx, old, new, new.reason)
                         staged.append(edits.Edit("archive", retired.path, retired, old))
         return staged
+
+    def _linked(self, link: str, origin: Memory) -> str | None:
+        """The id that a link in this memory's header means."""
+
+        def run(library: Library) -> str | None:
+            _, snapshot, scope = library.everything().within(any_session=True).view(origin.store)
+            return refs_.Links(snapshot.targets(scope)).resolve(link, origin)
+
+        return self._read(run)
 
     def _commit_edits(self, tx: Transaction, edits: Sequence[Edit], reason: str | None) -> None:
         if edits:

@@ -11,8 +11,6 @@ from memtool.inject import budget
 from memtool.inject.ledger import Ledger
 from memtool.inject.selection import Selection
 from memtool.retrieval.library import Library
-from memtool.store import projects
-from memtool.store.memory import PERSONAL
 
 
 class Measuring(Injecting):
@@ -25,8 +23,7 @@ class Measuring(Injecting):
 
         def answer(library: Library, case: evaluation.Case) -> evaluation.Outcome:
             if case.project:
-                known = library.view(PERSONAL).snapshot.projects
-                library = library.within(project=projects.named(case.project, known))
+                library = library.in_project(case.project)
             try:
                 relevant = [library.find(ref) for ref in case.relevant]
                 acceptable = [library.find(ref) for ref in case.acceptable]

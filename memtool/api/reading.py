@@ -61,6 +61,7 @@ class Reading(Base):
                 hits = library.rank(text, k)
             else:
                 hits = [Hit(m, 0, 0, m.title, (), {}) for m in _newest(library, k)]
+            self._mention_doubts(library)
             library.warn_about([] if at else [hit.memory for hit in hits])
             return hits
 
@@ -86,6 +87,7 @@ class Reading(Base):
 
         def run(library: Library) -> builtins.list[Memory]:
             memories = _newest(library.within(**scope), k if limit is None else limit)
+            self._mention_doubts(library)
             library.warn_about([] if at else memories[:200])
             return memories
 
@@ -95,7 +97,7 @@ class Reading(Base):
         """The memory with this id, unique id prefix, name or path."""
 
         def run(library: Library) -> Memory:
-            memory = library.find(ref)
+            memory = library.find(ref, self.cwd)
             library.warn_about([] if at else [memory])
             return memory
 

@@ -53,9 +53,9 @@ def build(open_store: Callable[..., Store]) -> MCPServer:
         except MemtoolError as error:
             if "allow" in error.fix and "secret" in error.fix:
                 error.fix = "leave the secret out, and say where it is kept"
-            raise ToolError(str(error)) from None
+            raise ToolError(as_text(str(error))) from None
         except OSError as error:
-            raise ToolError(str(error)) from None
+            raise ToolError(as_text(str(error))) from None
 
     @reads
     def recall(

@@ -62,7 +62,7 @@ def without_context(text: str) -> str:
 def tags_for(finding: Finding) -> list[str]:
     """The names in a claim, then the subjects that it touches."""
     chinese = is_chinese(finding.claim)
-    claim = re.sub(r"\S*(?:://|\[secret\])\S*", " ", finding.claim)
+    claim = re.sub(r"(?<!\S)\S*(?:://|\[secret\])\S*", " ", finding.claim)
     names = re.findall(r"[A-Za-z][A-Za-z\d_-]{2,}", claim) if chinese else _NAME.findall(claim)
     lowered = finding.text.lower()
     subjects = [tag[chinese] for tag, cue in _SUBJECTS.items() if re.search(cue, lowered, re.ASCII)]

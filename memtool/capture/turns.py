@@ -26,7 +26,7 @@ _SPAN = re.compile(
     r"|\[记忆上下文\].*?(?:\[/记忆上下文\]|\Z)"
 )
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_PRIVATE = re.compile(r"(?i)<\s*(/?)\s*private\s*>")
+_PRIVATE = re.compile(r"(?i)<\s*+(/?)\s*+private\s*>")
 _FENCE = re.compile(r"(?s)(```|~~~).*?(?:\1|\Z)")
 _NOTES = [words["note"] for words in WORDING.values()]
 # Quotations, prompts, diffs, comments, tables and log lines.

@@ -16,7 +16,7 @@ from memtool import files
 from memtool.clients import known
 from memtool.clients.settings import SERVER, SettingsFile
 from memtool.errors import MemtoolError
-from memtool.store import location, projects
+from memtool.store import checkouts, location
 from memtool.store.git import Repo
 
 # Which sections, files and folders were there but empty, so that removal leaves just those.
@@ -62,7 +62,7 @@ def setup(
 def status(project: Path | None = None) -> list[dict[str, Any]]:
     """Each file that memtool is installed in, with its `problem` or None."""
     here = (project or Path.cwd()).absolute()
-    root = projects.root_of(here) or here
+    root = checkouts.root_of(here) or here
     rows: dict[Path, dict[str, Any]] = {}
     for client, scope in product(known.EVENTS, known.SCOPES):
         for path in filter(None, known.settings_files(client, scope, root)):

@@ -108,7 +108,7 @@ def _committed(tx: Transaction, contents: Mapping[str, bytes | None]) -> dict[st
 
 def _parse(path: str, data: bytes, rules: Rules) -> Memory | None:
     with suppress(MemtoolError):
-        memory = validation.check(path, data, rules.importance)
+        memory = validation.check_stored(path, data, rules.importance)
         return memory and memory._replace(store=rules.store)
     return None
 

@@ -113,7 +113,9 @@ class Lineage:
         for change in changes:
             content = data.get(change.blob or "")
             with suppress(MemtoolError):
-                if content and (memory := validation.check(change.path, content, self._importance)):
+                if content and (
+                    memory := validation.check_stored(change.path, content, self._importance)
+                ):
                     assert isinstance(content, bytes)
                     hidden = not self._visible(memory)
                     if not hidden:

@@ -7,7 +7,7 @@ from typing import Any
 
 from memtool.errors import MemtoolError
 from memtool.history.lineage import Lineage, Thread, Version
-from memtool.store import document, inbox, lifecycle, moments
+from memtool.store import inbox, lifecycle, moments, validation
 from memtool.store.memory import Memory
 from memtool.store.transaction import Transaction
 
@@ -54,7 +54,7 @@ def revive(
         wanted["expires"] = None
     changes = {name: value or None for name, value in lifecycle.differences(then, wanted).items()}
     if not deleted:
-        document.parse(memory.path, tx.read(memory.path) or b"")
+        validation.check_stored(memory.path, tx.read(memory.path) or b"")
     data = lifecycle.revised(memory._replace(path=then.path), wording.data, changes)
     for other in displaced:
         lifecycle.retire(tx, other, memory, reason or f"{memory.short_id} was restored")

@@ -84,7 +84,7 @@ def _lenient(key: str, value: str) -> dict[str, Any]:
         return {key: dict(_ENTRY.findall(textwrap.dedent(value)))}
     value = value.strip()
     if value.startswith("- "):
-        return {key: [_unquoted(item) for item in re.findall(r"(?m)^\s*- (.*)", value)]}
+        return {key: [_unquoted(item) for item in re.findall(r"(?m)^[^\S\n]*- (.*)", value)]}
     if re.fullmatch(r"(?s)\[(?!\[).*\]", value):
         return {key: [_unquoted(item) for item in schema.split_list("paths", value[1:-1])]}
     return {key: _unquoted(value)}

@@ -35,7 +35,7 @@ def read(source: Source) -> list[Note]:
         }
         if category[0].isupper() and category.lower() not in _TYPES:
             text = item.text  # in "[Redis] is the cache", the word is part of the sentence
-        text = re.sub(r"( +#[^\W\d][\w/-]*)+(?= \(.*\)$|$)", "", text)
+        text = re.sub(r"(?<! )(?: +#[^\W\d][\w/-]*+){1,50}+(?= \(.*\)$|$)", "", text)
         facts.append(source.piece(item.start + 1, f"{source.title}: ", text, **fields | own))
     text = re.sub(r"\n{3,}", "\n\n", "\n".join(lines)) if facts else source.body
     description = source.header.text("description", "summary")

@@ -74,7 +74,7 @@ def _link(note: Note, line: str) -> None:
     parts = _REPLACEMENT.split(re.sub(r"\[[^\[\]]*\](?=\()", links.number_only, line))
     for supersedes, rest in zip(parts[1::2], parts[2::2], strict=True):
         clause = _CLAUSE_END.split(rest)[0]
-        if not _PARTLY.search(re.sub(r"\]\([^)]*\)|\[\[.*?\]\]", "", clause)):
+        if not _PARTLY.search(re.sub(r"\]\([^()]*\)|\[\[[^\[\]]*\]\]", "", clause)):
             (note.replaces if supersedes else note.replaced_by).extend(links.named(clause))
 
 

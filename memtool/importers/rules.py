@@ -18,7 +18,7 @@ _MARKER = r"(?i)<!--(?!.*(?:manual|custom|user)).*?\b(?:(end)|begin|start)\b.*--
 _MENTION = re.compile(r"(?<![^\s(:：])@([^\s`@]+\.mdc?)\b")
 _ONLY_MENTIONS = re.compile(r"\s*([-*+] )?(@[^\s@]+\.mdc?\s*)+")
 _INDEX_LINE = re.compile(
-    r"\s*(?:[-*+|]|\d+[.)])?\s*\**(?:\[[^\[\]]*\]\(<?([^)#>]+)|\[\[([^\]|#]+)|"
+    r"\s*+(?:[-*+|]|\d+[.)])?\s*+\**(?:\[[^\[\]]*\]\(<?([^)#>]+)|\[\[([^\]|#]+)|"
     r"`?([\w./-]+\.md)[`*]*(?= ?[:：|—–-]|$))"
 )
 _BOILERPLATE = re.compile(r"(?i)This file provides guidance to [^.]*(\.ai/code\))?[^.]*\.$")

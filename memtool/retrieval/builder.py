@@ -63,7 +63,7 @@ def apply(
         for done, (path, data) in enumerate(validation.read_entries(repo, unseen), 1):
             progress("Reading", done, len(unseen))
             try:
-                memory = validation.check(path, data, importance_default="")
+                memory = validation.check_stored(path, data, importance_default="")
             except MemtoolError as error:
                 problems[path] = error.to_json()
                 if isinstance(data, bytes) and (user := _USER_LINE.search(data)):

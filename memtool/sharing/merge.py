@@ -102,7 +102,7 @@ class _Merger:
         )
         try:
             data, clashed = threeway.memory(self.repo, path, was, *sides)
-            merged = document.parse(path, data)
+            merged = document.parse(path, data, stored=data)
             ours_first = threeway.memory(self.repo, path, was, *sides[::-1])[0] if clashed else None
         except MemtoolError:
             return [theirs, self._copy(ours, theirs)]

@@ -49,8 +49,13 @@ def split(text: str, path: str) -> Parts:
     return Parts(text[:begin], text[begin:end], text[end : len(text) - len(body)], body)
 
 
-def parse(path: str, data: bytes, importance_default: str = "normal") -> Memory:
-    """The one validator of memories: for every write, the git hook and the index."""
+def parse(
+    path: str, data: bytes, importance_default: str = "normal", stored: bytes = b""
+) -> Memory:
+    """The one validator of memories: for every write, the git hook and the index.
+
+    `stored` is text that the store holds already, to which newer rules for secrets do not apply.
+    """
     check_size(path, len(data))
     text = files.decode(data, path)
     try:
@@ -59,7 +64,7 @@ def parse(path: str, data: bytes, importance_default: str = "normal") -> Memory:
         secrets.refuse(text, path)
         raise error from None
     if not memory.allow_secret:
-        secrets.refuse(text, path)
+        secrets.refuse(text, path, stored=stored)
     return memory
 
 

@@ -23,6 +23,7 @@ def tidy(fields: Mapping[str, Any]) -> dict[str, Any]:
     known = schema.definition("memory")["properties"]
     tidied = {}
     for name, value in fields.items():
+        name = {"tag": "tags", "cue": "cues"}.get(name, name)  # as the flags may be spelled
         if name not in known:
             guess = schema.near_miss(name, known)
             raise MemtoolError(
@@ -141,7 +142,7 @@ def refile(tx: Transaction, memory: Memory, data: bytes, *, present: bool = True
             tx.write(path, None)
         path = path_for(name)
     tx.write(path, data)
-    return document.parse(path, data, memory.importance)._replace(store=memory.store)
+    return document.parse(path, data, memory.importance, data)._replace(store=memory.store)
 
 
 def inheritance(old: Memory) -> dict[str, Any]:

@@ -86,7 +86,7 @@ def _is_card(text: str) -> bool:
 
 
 _VALUE = r"""["'`]?((?:(?!["'`,;]|</)[!-~]){%d,200}(?<![.)]))"""
-_PASSWORD = r"(?:(?i:pass(?:word|wd|phrase)|(?<![a-z])pwd)|_PASS\b|REDISCLI_AUTH)"
+_PASSWORD = r"(?:(?i:pass(?:word|wd|phrase)|(?<![a-z])pwd)|_PASS\b)"
 _ZH_PASSWORD = r"(?:密[码碼]|口令)"
 _KEY = (
     r"(?i:(?:api|access|secret|private|account|encryption|signing|master)[ _-]?key(?:_base)?"
@@ -107,8 +107,7 @@ _PROGRAMS = {
     "|az login|acr login|oc login|cf login|mongo|mongosh|mongodump|mongorestore|mongoexport"
     "|mongoimport|cqlsh|cypher-shell|rabbitmqadmin|twine upload": "-p[ =]?",
     "redis-cli|valkey-cli|keydb-cli|redis-benchmark": "(?:-a|--pass) ",
-    "mysql|mysqldump|mysqladmin|mysqlsh|mysqlcheck|mysqlimport|mysqlpump|mysqlshow|mysqlbinlog"
-    "|mariadb|7z|7za|rar|unrar": "-p",
+    "mariadb|7z|7za|rar|unrar": "-p",
     "sqlcmd|bcp|isql|ipmitool|mosquitto_pub|mosquitto_sub|zip|unzip": "-P ?",
     "ldapsearch|ldapadd|ldapmodify|ldapdelete|ldapwhoami|ldappasswd": "-w ?",
     "keytool|jarsigner": "-(?:src|dest)?(?:store|key)pass ",
@@ -166,6 +165,36 @@ _RULES: list[tuple[str, str, Callable[[str], bool] | None]] = [
         _is_password,
     ),
     ("a password", _PASSWORD + r"[:：] ?([A-Za-z]{6,})[ \t]*(?m:$)", _is_password),
+    ("a password", _PASSWORD + _IS + _VALUE % 6, _is_value),
+    (
+        "a password",
+        rf"(?:{_PASSWORD}(?:>|(?: was| is)?(?: changed| reset| set)? to | )|IDENTIFIED BY "
+        r"|\bmysql\w* .{0,80}?(?<= )-p|\bsshpass -p ?|\bcurl .{0,200}?(?:-u|--user) [^\s:]{1,99}:)"
+        + _VALUE
+        % 6,
+        _is_mixed,
+    ),
+    (
+        "a password",
+        rf"(?:{_ZH_PASSWORD}|{_PASSWORD}(?= ?[是为])){_ZH_IS}" + _VALUE % 6,
+        _is_password,
+    ),
+    ("a password", _ZH_PASSWORD + " ?" + _VALUE % 6, lambda v: _is_value(v) and not v.isalpha()),
+    (
+        "a key or token",
+        rf"(?:(?:密钥|秘钥|令牌|{_KEY}){_ZH_IS}|{_KEY}(?:{_EQUALS}|{_IS}))" + _VALUE % 16,
+        _is_key,
+    ),
+    (
+        "a card number",
+        r"(?<![\w.-])((?:4\d{3}|5[1-5]\d\d|6[025]\d\d)(?:[ -]?\d{4}){3}"
+        r"|62\d\d(?:[ -]?\d{4}){3} ?\d{3}"
+        r"|3[47]\d\d[ -]?\d{6}[ -]?\d{5})(?![\w-])",
+        _is_card,
+    ),
+]
+# Stores hold texts from before these rules, and those must still open. New rules go here.
+_LATER_RULES: list[tuple[str, str, Callable[[str], bool] | None]] = [
     ("a password", _PASSWORD + _EQUALS + r"((?:[a-z]{3,12}-){3,9}[a-z]+)(?m:$)", _is_passphrase),
     (
         "a password",
@@ -183,60 +212,35 @@ _RULES: list[tuple[str, str, Callable[[str], bool] | None]] = [
         r"\becho (?:-n )?" + _VALUE % 6 + r"""["']? ?\|.{0,200}?(?:--password-stdin|chpasswd)""",
         _is_mixed,
     ),
-    ("a password", _PASSWORD + _IS + _VALUE % 6, _is_value),
-    (
-        "a password",
-        rf"(?:{_PASSWORD}(?:>|(?: was| is)?(?: changed| reset| set)? to | )|IDENTIFIED BY "
-        r"|requirepass |\bsshpass -p ?|\bcurl .{0,200}?(?:-u|--user) [^\s:]{1,99}:)" + _VALUE % 6,
-        _is_mixed,
-    ),
-    (
-        "a password",
-        rf"(?:{_ZH_PASSWORD}|{_PASSWORD}(?= ?[是为])){_ZH_IS}" + _VALUE % 6,
-        _is_password,
-    ),
-    ("a password", _ZH_PASSWORD + " ?" + _VALUE % 6, lambda v: _is_value(v) and not v.isalpha()),
-    (
-        "a key or token",
-        rf"(?:(?:密钥|秘钥|令牌|{_KEY}){_ZH_IS}|{_KEY}(?:{_EQUALS}|{_IS}))" + _VALUE % 16,
-        _is_key,
-    ),
+    ("a password", r"(?:requirepass |REDISCLI_AUTH=)" + _VALUE % 6, _is_mixed),
     (
         "a card number",
-        r"(?<![\w.-])((?:4\d{3}|5[1-5]\d\d|6[025]\d\d|64[4-9]\d|35(?:2[89]|[3-8]\d)"
-        r"|2(?:22[1-9]|2[3-9]\d|[3-6]\d\d|7[01]\d|720))(?:[ -]?\d{4}){3}"
-        r"|3(?:0[0-5]|[68]\d)\d[ -]?\d{6}[ -]?\d{4}"
-        r"|62\d\d(?:[ -]?\d{4}){3} ?\d{3}"
-        r"|3[47]\d\d[ -]?\d{6}[ -]?\d{5})(?![\w-])",
+        r"(?<![\w.-])((?:64[4-9]\d|35(?:2[89]|[3-8]\d)|2(?:22[1-9]|2[3-9]\d|[3-6]\d\d|7[01]\d|720))"
+        r"(?:[ -]?\d{4}){3}|3(?:0[0-5]|[68]\d)\d[ -]?\d{6}[ -]?\d{4})(?![\w-])",
         _is_card,
     ),
 ]
 # The rules of these kinds are slow, and need one of these words.
 _NEEDS = {
     "a password": (
-        "pass",
-        "pwd",
-        "密",
-        "口令",
-        "identified by",
-        "curl",
-        "_auth",
-        "login",
-        "credentials",
+        *("pass", "pwd", "密", "口令", "identified by"),
+        *("mysql", "curl", "_auth", "login", "credentials"),
     ),
     _IN_COMMAND: tuple("|".join(_PROGRAMS).split("|")),
     "a key or token": ("key", "secret", "token", "钥", "令牌"),
 }
 
 
-def find(text: str) -> Iterator[Finding]:
+def find(text: str, stored: bytes = b"") -> Iterator[Finding]:
+    """What an earlier version would have let through is not found if `stored` has it already."""
     lowered = text.lower()
     absent = [kind for kind, words in _NEEDS.items() if not any(w in lowered for w in words)]
     text = _IDENTIFIER.sub(lambda name: "x" * len(name[0]), text)
-    for kind, pattern, test in _RULES:
+    for number, (kind, pattern, test) in enumerate([*_RULES, *_LATER_RULES]):
         # re.ASCII: otherwise \b misses a token that touches Chinese text.
         for match in () if kind in absent else re.finditer(pattern, text, re.ASCII):
-            if test is None or test(match[1]):
+            later = number >= len(_RULES) or match[1][0] in _MARKS
+            if (test is None or test(match[1])) and not (later and match[1].encode() in stored):
                 yield Finding(kind, *match.span(1))
 
 
@@ -250,9 +254,9 @@ def mask(text: str) -> str:
     return "".join(kept) + text[position:]
 
 
-def refuse(text: str, path: str, fix: str = "") -> None:
+def refuse(text: str, path: str, fix: str = "", stored: bytes = b"") -> None:
     """Raise if the text holds a secret, naming its line but never its value."""
-    for kind, start, _ in find(text):
+    for kind, start, _ in find(text, stored):
         fix = fix or (
             "say where the secret is kept instead; if it is none, "
             "pass --allow-secret or add `allow_secret: true` to the header"

@@ -103,7 +103,9 @@ class Transaction:
 
     def commit(self, message: Message) -> None:
         written = [(path, data) for path, data in self.changes.items() if data is not None]
-        errors = validation.problems(written, {}) + validation.new_clashes(self.repo, self.changes)
+        stored = b"\n".join(filter(None, self._before.values()))
+        errors = validation.problems(written, {}, stored)
+        errors += validation.new_clashes(self.repo, self.changes)
         if errors := errors or obstacles.large_file_storage(self.repo, [p for p, _ in written]):
             raise validation.combined(errors)
         for path in self.changes:

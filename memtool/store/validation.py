@@ -27,7 +27,9 @@ def is_local_only(path: str) -> bool:
     return path.lower().split("/")[0] in (layout.LOCAL_CONFIG, layout.INBOX, layout.MOUNTS)
 
 
-def check(path: str, data: Content, importance_default: str = "normal") -> Memory | None:
+def check(
+    path: str, data: Content, importance_default: str = "normal", stored: bytes = b""
+) -> Memory | None:
     """Raise unless this content may be committed at this path. Gives the memory, if it is one."""
     if is_local_only(path):
         fix = f"it belongs to this machine alone: run `git rm --cached {path}`"
@@ -35,7 +37,7 @@ def check(path: str, data: Content, importance_default: str = "normal") -> Memor
     if isinstance(data, MemtoolError):
         raise data
     if layout.is_memory(path):
-        return document.parse(path, data, importance_default)
+        return document.parse(path, data, importance_default, stored)
     if layout.is_project_file(path):
         project_file.parse(path, data)
     elif path == layout.CONFIG:
@@ -43,12 +45,19 @@ def check(path: str, data: Content, importance_default: str = "normal") -> Memor
     return None
 
 
-def problems(contents: Iterable[tuple[str, Content]], ids: Mapping[str, str]) -> list[MemtoolError]:
+def check_stored(path: str, data: Content, importance_default: str = "normal") -> Memory | None:
+    """Like `check`, for a file that is committed already."""
+    return check(path, data, importance_default, data if isinstance(data, bytes) else b"")
+
+
+def problems(
+    contents: Iterable[tuple[str, Content]], ids: Mapping[str, str], stored: bytes = b""
+) -> list[MemtoolError]:
     """What is wrong with these files, given the path of each id in the rest of the store."""
     found, owners = [], dict(ids)
     for path, data in contents:
         try:
-            memory = check(path, data)
+            memory = check(path, data, stored=stored)
         except MemtoolError as error:
             found.append(error)
             continue
