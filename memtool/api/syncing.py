@@ -120,7 +120,8 @@ class Syncing(Forgetting):
         hidden = {note.id for note in traces.notes if not note.visible_to(self._reader)}
         erased = described(store, (n for n in traces.held.values() if n.id not in hidden))
         mentions = residue.returned(self._repo, repo, synced.start, self._reader)
-        if ids := {*synced.outcome.forgotten, *(note.id for note in traces.held.values())}:
+        ids = {note.id for note in traces.notes}.intersection(synced.outcome.forgotten)
+        if ids := ids | {note.id for note in traces.held.values()}:
             listed = "".join(f"\n  {one_line(row)}" for row in erased)
             self.notify(f"erased what another clone forgot ({len(ids)} in all){listed}")
             mentions += residue.mentions(self._repo, repo, traces, self._reader)
