@@ -7,8 +7,9 @@ if TYPE_CHECKING:
     from memtool.inject.block import Injection
     from memtool.retrieval.results import Hit
     from memtool.store.memory import Memory
+    from memtool.store.remote import WouldShare
 
-__all__ = ["Hit", "Injection", "Memory", "MemtoolError", "Store"]
+__all__ = ["Hit", "Injection", "Memory", "MemtoolError", "Store", "WouldShare"]
 
 _HOMES = {
     "Hit": "memtool.retrieval.results",
@@ -16,6 +17,7 @@ _HOMES = {
     "Memory": "memtool.store.memory",
     "MemtoolError": "memtool.errors",
     "Store": "memtool.api",
+    "WouldShare": "memtool.store.remote",
 }
 
 

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from memtool.store import checkouts, layout
 from memtool.store.checkouts import Checkout, Identities
-from memtool.store.checkouts import normalise as normalise
 from memtool.store.memory import PERSONAL
 
 Known = Mapping[str, Identities]  # a store's projects, by name

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memtool.errors import MemtoolError
-from memtool.store import git, layout, projects, settings, settings_file, validation
+from memtool.store import checkouts, git, layout, settings, settings_file, validation
 from memtool.store.git import Repo
 
 UNATTENDED_SECONDS = 300
@@ -65,7 +65,7 @@ def same(one: str, other: str) -> bool:
 
     def key(url: str) -> str:
         folder = os.path.realpath(url.removeprefix("file://"))
-        return projects.normalise(url) or folder.removesuffix(".git").rstrip("/\\")
+        return checkouts.normalise(url) or folder.removesuffix(".git").rstrip("/\\")
 
     return key(one) == key(other)
 

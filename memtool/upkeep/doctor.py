@@ -190,6 +190,9 @@ def repository(repo: Repo) -> Iterator[Ailment]:
     transaction.require_branch(repo)
     if erasure.unswept(repo) is not None:
         yield Ailment(f"a forget in {repo.root} was interrupted", "run `memtool sync` to finish it")
+    if erasure.pulled(repo):
+        cause = f"git pulled a forget into {repo.root}, and its text may still be here"
+        yield Ailment(cause, "run `memtool sync`", minor=True)
     for name in trust.untrusted(repo):
         cause = f"{repo.root / name} was changed on another machine, and does not run"
         yield Ailment(cause, "run `memtool trust`", minor=True)
