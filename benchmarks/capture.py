@@ -18,7 +18,7 @@ from pathlib import Path
 import harness
 
 from memtool import Store
-from memtool.capture.findings import without_context
+from memtool.text import without_context
 
 CONVERSATIONS = harness.CHECKOUT / "benchmarks" / "conversations"
 

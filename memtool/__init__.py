@@ -4,20 +4,20 @@ TYPE_CHECKING = False  # importing typing would slow every hook call
 if TYPE_CHECKING:
     from memtool.api import Store
     from memtool.errors import MemtoolError
+    from memtool.format.memory import Memory
+    from memtool.git.remote import WouldShare
     from memtool.inject.block import Injection
-    from memtool.retrieval.results import Hit
-    from memtool.store.memory import Memory
-    from memtool.store.remote import WouldShare
+    from memtool.search.hit import Hit
 
 __all__ = ["Hit", "Injection", "Memory", "MemtoolError", "Store", "WouldShare"]
 
 _HOMES = {
-    "Hit": "memtool.retrieval.results",
+    "Hit": "memtool.search.hit",
     "Injection": "memtool.inject.block",
-    "Memory": "memtool.store.memory",
+    "Memory": "memtool.format.memory",
     "MemtoolError": "memtool.errors",
     "Store": "memtool.api",
-    "WouldShare": "memtool.store.remote",
+    "WouldShare": "memtool.git.remote",
 }
 
 

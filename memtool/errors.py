@@ -1,4 +1,4 @@
-"""The one exception that users see."""
+"""The exception that users see, and the kinds of it that several layers tell apart."""
 
 
 class MemtoolError(Exception):
@@ -13,5 +13,25 @@ class MemtoolError(Exception):
         message = f"{place}: {self.cause}" if place else self.cause
         return f"{message}\n  Fix: {self.fix}" if self.fix else message
 
+    def at(self, path: str, line: int | None = None) -> "MemtoolError":
+        """The same refusal, about another file."""
+        return type(self)(self.cause, self.fix, path, self.line if line is None else line)
+
     def to_json(self) -> dict[str, str | int]:
         return {"path": self.path, "line": self.line, "cause": self.cause, "fix": self.fix}
+
+
+class SecretFound(MemtoolError):
+    """A text seems to hold a password, a key or a card number."""
+
+
+class Busy(MemtoolError):
+    """Another process holds a lock."""
+
+
+def explained(error: MemtoolError | OSError) -> MemtoolError:
+    """A failure of the file system, as a refusal with a fix."""
+    if isinstance(error, MemtoolError):
+        return error
+    fix = "check the path, its permissions and the free space, then run it again"
+    return MemtoolError(error.strerror or str(error), fix, str(error.filename or ""))

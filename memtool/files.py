@@ -1,7 +1,5 @@
 """Reading, writing and locking plain files."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterator
@@ -9,11 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from memtool.errors import MemtoolError
-
-
-class Busy(MemtoolError):
-    """Another process holds a lock."""
+from memtool.errors import Busy, MemtoolError
 
 
 def packaged(name: str) -> Path:

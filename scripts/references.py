@@ -30,7 +30,9 @@ def commands():
     ]
     for job, names in JOBS.items():
         sections.append(f"## {job}")
-        sections += [text for n in names for text in help_of(app.get_command(root, n), n, root)]
+        sections += [
+            text for n in names.split() for text in help_of(app.get_command(root, n), n, root)
+        ]
     return "\n\n".join(sections) + "\n"
 
 

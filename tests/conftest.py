@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 from support import MODEL, make_repo
 
 from memtool import Store
-from memtool.retrieval.model import install
+from memtool.embedding import install
 
 # Downloads are kept between runs, away from the developer's own caches.
 DOWNLOADS = Path(__file__).parent.parent / ".cache"

@@ -9,7 +9,7 @@ from real_clients import RealClients
 from support import cli, cli_json, git, make_repo, texts
 
 from memtool import Store
-from memtool.capture import records
+from memtool.capture import accounts
 from memtool.store import failures
 
 SAID = "We decided to use Postgres for orders."
@@ -94,7 +94,7 @@ def test_an_unwritable_inbox_is_reported_once_and_made_up_for(store, home):
     for _ in range(3):
         done = cli("capture", ended, "--background")
         assert done.stdout + done.stderr == ""
-    [failure] = failures.recent(store._repo)
+    [failure] = failures.recent(store.repo)
     assert "inbox cannot be written" in failure.message
     report = cli("doctor", status=1).stdout
     assert "inbox cannot be written" in report
@@ -105,13 +105,13 @@ def test_an_unwritable_inbox_is_reported_once_and_made_up_for(store, home):
 
 def test_an_unreadable_transcript_is_logged_in_the_background(store):
     assert cli("capture", "gone.jsonl", "--background").stdout == ""
-    assert "gone.jsonl" in failures.recent(store._repo)[0].message
+    assert "gone.jsonl" in failures.recent(store.repo)[0].message
     assert "gone.jsonl" in cli("capture", "gone.jsonl", status=1).stderr
 
 
 def test_captures_run_one_at_a_time_and_none_is_lost(store, home):
     files = [talk(home / f"{n}.jsonl", f"We chose tool{n} for job{n}.") for n in range(5)]
-    with records.locked(store._repo, 0):
+    with accounts.locked(store.repo, 0):
         cli("capture", files[0], "--background")
         assert store.review() == []
     running = [subprocess.Popen(["memtool", "capture", f, "--background"]) for f in files[1:] * 2]

@@ -4,15 +4,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memtool.capture import repeats, rules
+from memtool.capture.rules import finder
 from memtool.capture.turns import Turn, prose
+from memtool.inbox import claims
 
 OPTIONS = "Two ways:\n1. BullMQ, which needs Redis\n2. pg-boss, on your Postgres"
 
 
 def find(*messages):
     roles = ("user", "assistant")
-    return rules.find([Turn(roles[n % 2], prose(text), n) for n, text in enumerate(messages)])
+    return finder.find([Turn(roles[n % 2], prose(text), n) for n, text in enumerate(messages)])
 
 
 def test_conclusions_are_told_from_what_only_sounds_like_one():
@@ -97,7 +98,7 @@ def test_an_assistant_finds_causes_but_decides_nothing():
     ],
 )
 def test_a_repeat_says_nothing_more(known, new, same):
-    assert repeats.says(known, new) == same
+    assert claims.says(known, new) == same
 
 
 PIECES = [

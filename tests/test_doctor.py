@@ -5,8 +5,8 @@ import pytest
 from support import cli, cli_json, commit_files, git, make_repo, memory_file, state_of, texts, write
 
 from memtool import Store
+from memtool.git.repo import Repo
 from memtool.store import failures
-from memtool.store.git import Repo
 
 ACTIVE = "memories/global/active"
 

@@ -6,8 +6,8 @@ from clones import assert_sound, bare, clone, edit, holders, live, sync_all
 from support import cli, cli_json, commit_files, git, memory_file, state_of, write
 
 from memtool import MemtoolError, Store
+from memtool.git.repo import Repo
 from memtool.store import failures
-from memtool.store.git import Repo
 
 SECRET = "The zanzibar deal closes in May"
 ACTIVE = "memories/global/active"
@@ -146,15 +146,17 @@ def test_forgetting_a_user(store):
     assert_sound(store)
 
 
-@pytest.mark.parametrize("step", ["rewrite.rewrite", "objects.stage", "refs.purge"])
+@pytest.mark.parametrize(
+    "step", ["forget.rewrite.rewrite", "git.objects.stage", "git.references.purge"]
+)
 def test_a_kill_changes_nothing_or_is_finished_later(store, step):
     memory = store.add(SECRET)
     store.add("Use tabs")
     before = state_of(store.root)
-    module, name = step.split(".")
+    package, module, name = step.split(".")
     script = f"""
 import os, memtool
-from memtool.sharing import {module} as module
+import memtool.{package}.{module} as module
 real = module.{name}
 def killed(*args):
     if "{name}" != "stage" or len(args) == 2:
@@ -276,8 +278,8 @@ def test_a_kill_after_the_switch_leaves_no_quoting_candidate(store):
     kept = store.propose("Use tabs")
     script = f"""
 import os, memtool
-from memtool.sharing import residue
-residue.sweep = lambda *args: os._exit(9)
+from memtool.forget import cleanup
+cleanup._sweep = lambda *args: os._exit(9)
 memtool.Store.open().forget("{memory.id}")
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 9

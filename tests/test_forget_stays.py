@@ -7,9 +7,9 @@ from clones import assert_sound, bare, clone, holders, live, sync_all
 from support import cli, commit_files, git, memory_file, run, state_of, texts, write
 
 from memtool import MemtoolError, Store
-from memtool.capture.repeats import Settled
-from memtool.sharing import erasure
-from memtool.store.git import Repo
+from memtool.forget import erasure
+from memtool.git.repo import Repo
+from memtool.inbox.reviewed import Reviewed
 
 SECRET = "Dana is on leave for ZEBRAFISH treatment until May."
 
@@ -32,7 +32,7 @@ def url(tmp_path):
 def test_forgotten_sentences_are_taken_out_of_a_text(store, said, left):
     text = "Kim is on leave for OKAPI treatment. 小金正在休假接受治疗。"
     store.forget(store.add(text, project="hr").id)
-    assert Settled(Repo(store.root)).without_forgotten(said) == left
+    assert Reviewed(Repo(store.root)).without_forgotten(said) == left
 
 
 def test_forgotten_text_is_not_proposed_in_another_project(store):

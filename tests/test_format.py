@@ -10,8 +10,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from support import cli_json, git, memory_file
 
-from memtool import MemtoolError, Store
-from memtool.store import dates, document, settings_file
+from memtool import MemtoolError, Store, dates
+from memtool.format import document
+from memtool.store import settings_file
 
 PATH = "memories/projects/checkout/active/retry.md"
 CLEAN = """---

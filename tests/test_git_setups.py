@@ -7,8 +7,8 @@ import pytest
 from support import commit_files, git, memory_file, run, state_of, texts, write
 
 from memtool import MemtoolError, Store
-from memtool.capture import records
-from memtool.store.git import Repo
+from memtool.capture import accounts
+from memtool.git.repo import Repo
 
 ACTIVE = "memories/global/active"
 
@@ -119,6 +119,6 @@ def test_an_outdated_staging_area_deletes_nothing(store):
 
 
 def test_doctor_gives_the_last_capture_as_a_date(store):
-    records.note_success(Repo(store.root))
+    accounts.note_success(Repo(store.root))
     write(store.root, "inbox", "a file")
     assert re.search(r"last success: \d{4}-\d\d-\d\d", diagnosis(store, "capture"))

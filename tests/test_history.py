@@ -5,7 +5,7 @@ import pytest
 from support import cli, cli_json, commit_files, git, memory_file, state_of, texts, write
 
 from memtool import MemtoolError, Store
-from memtool.history import changelog
+from memtool.index import changelog
 
 ACTIVE = "memories/global/active"
 

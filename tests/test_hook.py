@@ -11,8 +11,9 @@ from hook_support import prompt, read, send, start
 from support import cli, cli_json, commit_files, memory_file, run, write
 
 from memtool import Store
-from memtool.store import checkouts, handoff
-from memtool.store.git import Repo
+from memtool.git.repo import Repo
+from memtool.inbox import candidates
+from memtool.store import checkouts
 
 RULE = "Payment callbacks retry three times"
 QUESTION = "payment callbacks retry?"
@@ -74,7 +75,7 @@ def test_the_brief_has_pinned_memories_and_the_latest_hand_off(shop):
     assert re.findall(">(.*)</mem>", start().context) == ["Answer briefly", "Old summary"]
     origin = [*checkouts.inspect(shop.cwd, Repo(shop.root)).described(), "branch main"]
     fields = {"project": "shop", "expires": "2999-01-01", "checkout": origin}
-    handoff.put(Repo(shop.root), "s", "Half way through", fields)
+    candidates.put_handoff(Repo(shop.root), "s", "Half way through", fields)
     brief = cli_json("inject", "--start")["block"]
     assert re.findall(">(.*)</mem>", brief) == ["Answer briefly", "Half way through"]
     assert brief.count("unreviewed") == 1

@@ -13,8 +13,8 @@ from hook_support import HOOK, UNHURRIED, eventually, processes_in, prompt, send
 from support import cli, commit_files, git, memory_file, write
 
 from memtool import files
+from memtool.git.repo import Repo
 from memtool.store import failures
-from memtool.store.git import Repo
 
 RULE = "Payment callbacks retry three times"
 QUESTION = "payment callbacks retry?"

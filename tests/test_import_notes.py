@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from support import cli, cli_json, git, make_repo, memory_file, state_of, texts, write
 
 from memtool import MemtoolError
-from memtool.importers import header, notes, records, rules, splitting
-from memtool.importers.note import Source
+from memtool.importers import decisions, header, instructions, notes, pieces
 from memtool.importers.report import Report
+from memtool.importers.source import Source
 
 
 def test_claude_codes_memory_folder(store, home):
@@ -157,15 +157,15 @@ FRAGMENTS = [
 def test_any_text_is_read_without_a_crash(home, text):
     source = Source(write(home, "MEMORY.md", text), "MEMORY.md", text, Report())
     assert source.body.count("\n") == text.count("\n")
-    rules.read(source, [])
+    instructions.read(source, [])
     notes.read(source)
     if source.body.strip():
-        assert records.read(source).text.strip()
+        assert decisions.read(source).text.strip()
 
 
 @given(st.lists(st.sampled_from([*FRAGMENTS, "WORD", "- WORD", "WORD:", "2. WORD"]), max_size=14))
 def test_splitting_loses_no_text(lines):
     body = header.split("\n".join(f.replace("WORD", f"w{n}w") for n, f in enumerate(lines)), "")[1]
-    kept = " ".join(piece.context + piece.text for piece in splitting.split(body))
+    kept = " ".join(piece.context + piece.text for piece in pieces.split(body))
     if "===" not in lines and "---" not in lines:  # they make a heading of the line above
         assert set(re.findall(r"w\d+w", body)) == set(re.findall(r"w\d+w", kept))

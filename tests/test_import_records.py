@@ -1,9 +1,9 @@
 import pytest
 from support import texts, write
 
-from memtool.importers import links, records
-from memtool.importers.note import Source
+from memtool.importers import decisions, replacements
 from memtool.importers.report import Report
+from memtool.importers.source import Source
 
 
 def record(status, title="A choice"):
@@ -15,8 +15,8 @@ def read(home, **contents):
     found = []
     for name, text in contents.items():
         file = write(home, f"adr/000{name[1:]}-choice.md", text)
-        found.append(records.read(Source(file, file.name, text, Report())))
-    pairs = links.resolve(found)
+        found.append(decisions.read(Source(file, file.name, text, Report())))
+    pairs = replacements.resolve(found)
     numbers = dict(zip(found, contents, strict=True))
     return [note.status for note in found], {(numbers[old], numbers[new]) for old, new in pairs}
 

@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import MODEL, cli, git, texts
 
-from memtool.retrieval import model as models
-from memtool.retrieval.model import install
-from memtool.retrieval.model.encoder import Encoder
+from memtool.embedding import install
+from memtool.embedding import model as models
+from memtool.embedding.encoder import Encoder
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"  # the same dimension, another tokenizer
 # From SentenceTransformer(name).encode(texts, normalize_embeddings=True)

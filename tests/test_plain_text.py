@@ -4,8 +4,8 @@ import pytest
 from markdown_it import MarkdownIt
 from support import cli
 
+from memtool import secrets
 from memtool.inject.block import as_text
-from memtool.store import secrets
 
 TAGGED = "".join(chr(0xE0000 + ord(letter)) for letter in "hidden words")
 

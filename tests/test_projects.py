@@ -2,7 +2,7 @@ import pytest
 from support import cli, cli_json, commit_files, git, make_repo, memory_file, texts
 
 from memtool import Store
-from memtool.store import checkouts
+from memtool.git import urls
 
 
 def seen_from(folder):
@@ -89,4 +89,4 @@ def test_precedence(store, home):
     ],
 )
 def test_remote_spellings(url):
-    assert checkouts.normalise(url) == "example.com/team/api"
+    assert urls.normalise(url) == "example.com/team/api"

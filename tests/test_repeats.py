@@ -3,7 +3,7 @@
 import pytest
 from conversations import talk
 
-from memtool.capture.contradictions import contradicts
+from memtool.inbox.contradictions import contradicts
 
 
 def test_a_repeat_applies_its_new_fields_and_says_so(store, notices):

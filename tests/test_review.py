@@ -7,7 +7,7 @@ from conversations import claims, talk
 from support import cli, cli_json, commit_files, git, memory_file, state_of, texts, write
 
 from memtool import MemtoolError, Store
-from memtool.store import inbox
+from memtool.inbox import summaries
 
 DRAFT = "memories/global/active/draft.md"
 
@@ -120,7 +120,7 @@ def test_candidates_are_their_users_own(store):
     assert cli_json("review", "--user", "bob") == []
     for flag in ("--accept", "--reject", "--edit"):
         assert "no candidate" in cli("review", flag, candidate.id, "--user", "bob", status=1).stderr
-    assert [inbox.waiting(store._repo, user) for user in ("bob", "ann")] == [0, 1]
+    assert [summaries.count_waiting(store.repo, user) for user in ("bob", "ann")] == [0, 1]
     assert cli_json("review", "--accept-all", "--user", "ann")[0]["user"] == "ann"
 
 

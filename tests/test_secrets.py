@@ -1,8 +1,7 @@
 import pytest
 from support import cli, commit_files, git, memory_file, state_of, write
 
-from memtool import MemtoolError
-from memtool.store import secrets
+from memtool import MemtoolError, secrets
 
 TAIL = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"  # made up, and joined here so that scanners pass it
 

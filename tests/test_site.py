@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import cli, cli_json, commit_files, git, memory_file, run, write
 
-from memtool import MemtoolError, Store, site
-from memtool.site import pages, prose
+from memtool import MemtoolError, Store
+from memtool.site import out_folder, pages, prose
 
 ACTIVE, ARCHIVED = "memories/global/active", "memories/global/archived"
 
@@ -135,7 +135,7 @@ def test_only_what_a_build_wrote_is_removed(store, home):
         store.site_build(out)
 
     store.site_build()
-    assert site.erase(store._repo) == [out, store.root / "site"]
+    assert out_folder.erase(store.repo) == [out, store.root / "site"]
     assert set(os.listdir(out)) == {".gitignore", ".memtool-site", "CNAME", "global.html"}
     assert "sqlite" not in everything_in(store.root / "site")
 

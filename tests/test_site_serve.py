@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 from support import cli, commit_files, memory_file, write
 
-from memtool import site
+from memtool.site import out_folder
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def test_it_follows_commits_and_never_serves_old_pages(server, store):
     memory = store.add("Use Postgres")
     page = f"{server.url.path}{memory.id}.html"
     assert "Use Postgres" in get(server, page)[1]
-    site.erase(store._repo)
+    out_folder.erase(store.repo)
     assert get(server, page)[0] == 200
 
     private = memory_file("Use Postgres", id=memory.id, user="ann")

@@ -5,7 +5,7 @@ from clones import bare, clone, holders, live
 from support import cli, cli_json, commit_files, git, memory_file, state_of
 
 from memtool import Store
-from memtool.store.remote import WouldShare
+from memtool.git.remote import WouldShare
 
 PERSONAL = "Keep my answers short, zanzibar"
 

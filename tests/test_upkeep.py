@@ -7,7 +7,6 @@ import pytest
 from support import cli, cli_json, commit_files, git, memory_file, state_of, texts, write
 
 from memtool import MemtoolError, Store
-from memtool.store import usage
 
 ACTIVE = "memories/global/active"
 
@@ -220,7 +219,7 @@ def test_a_bad_backup_is_refused_and_leaves_nothing(store, home, damage):
 
 def test_a_damaged_usage_record_stops_no_read(store):
     memory = store.add("A rule")
-    write(store.root, f".git/memtool/{usage.FILE}", "damaged " * 200)
+    write(store.root, ".git/memtool/usage.db", "damaged " * 200)
     assert store.show(memory.id) == memory and store.stats()["uses"] == 0
     store.doctor(fix=True)
     store.show(memory.id)

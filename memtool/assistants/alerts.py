@@ -1,21 +1,19 @@
 """Failures of hooks and background work: logged each time, shown to the user once."""
 
-from __future__ import annotations
-
 import os
 import time
 
-from memtool import files
-from memtool.assistants.events import Event
+from memtool import files, state
+from memtool.assistants.events import HookEvent
+from memtool.git.repo import Repo
 from memtool.inject.ledger import name_for
 from memtool.store import failures, location
-from memtool.store.git import Repo
 
 DAY = 86400
 _WEEK = 7 * DAY
 
 
-def report(event: Event) -> None:
+def report(event: HookEvent) -> None:
     """A failure that goes on happening is shown again a day later."""
     repo, now = Repo(location.home(event.flags.get("--home"))), time.time()
     for message in event.failures:
@@ -24,14 +22,14 @@ def report(event: Event) -> None:
         return
     found = failures.recent(repo, since=now - _WEEK)
     if event.failures:  # the log may be what cannot be written
-        from memtool.store import secrets
+        from memtool import secrets
 
         found += [failures.Failure(now, "hook", secrets.mask(m)[:2000]) for m in event.failures]
     if not found:
         return
-    record = repo.state / "shown.json"
+    record = state.FAILURES_SHOWN.of(repo)
     if not os.access(repo.git_dir, os.W_OK):
-        from memtool.retrieval.model import cache_root
+        from memtool.embedding.model import cache_root
 
         record = cache_root() / f"shown-{name_for(str(repo.root))}.json"
     shown = {k: at for k, at in (files.recall(record, 1) or {}).items() if at > now - _WEEK}

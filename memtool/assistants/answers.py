@@ -5,22 +5,23 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from memtool.assistants.events import Event
+from memtool.assistants.events import HookEvent
+from memtool.git.repo import Repo
 from memtool.inject.ledger import Ledger
-from memtool.inject.smalltalk import is_smalltalk
-from memtool.store import location
-from memtool.store.git import Repo
+from memtool.inject.watchlist import Watchlist
+from memtool.smalltalk import is_smalltalk
+from memtool.store import detached, location
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memtool.api import Store
-    from memtool.api.injecting import Limits
+    from memtool.inject.commands import Limits
 
 MAX_BYTES = 9_000  # clients cut context at 10,000, and the rest is for the JSON and notices
 
 
-def answer(event: Event) -> None:
+def answer(event: HookEvent) -> None:
     repo = Repo(location.home(event.flags.get("--home")))
     user = event.flags.get("--user") or os.environ.get("MEMTOOL_USER") or None
     agent = event["agent_id"] or ("subagent" if event.name == "SubagentStart" else None)
@@ -31,8 +32,6 @@ def answer(event: Event) -> None:
         if not agent and event.name != "PostCompact":
             _start_capture(event, repo)
     elif event.kind == "files":
-        from memtool.inject.watchlist import Watchlist
-
         project = event.flags.get("--project") or os.environ.get("MEMTOOL_PROJECT")
         watched = Watchlist(repo, Path(event.cwd).absolute(), project, user, event.files)
         if watched.may_concern(ledger):
@@ -46,7 +45,7 @@ def answer(event: Event) -> None:
             _inject(event, repo, ledger, agent, start=start)
 
 
-def _has_lost_context(event: Event, ledger: Ledger) -> bool:
+def _has_lost_context(event: HookEvent, ledger: Ledger) -> bool:
     """Gemini has no event for having compressed, but appends the summary to its transcript."""
     if event.name == "BeforeAgent":
         import mmap
@@ -61,18 +60,21 @@ def _has_lost_context(event: Event, ledger: Ledger) -> bool:
     return event["source"] in ("compact", "clear")
 
 
-def _inject(event: Event, repo: Repo, ledger: Ledger, agent: str | None, *, start: bool) -> None:
+def _inject(
+    event: HookEvent, repo: Repo, ledger: Ledger, agent: str | None, *, start: bool
+) -> None:
+    from memtool.inject import reminders
+
     remarks: list[str] = []
-    store = _open(event, repo, remarks)
-    injection = store.inject(event.prompt, start=start, agent=agent, **_limits(event))
-    event.context = injection.block
-    if not agent:
-        event.notices += store.reminders(injection, start=start)
-        others = (remark for remark in remarks if "`memtool commit`" not in remark)
-        event.notices += filter(ledger.is_news, others)
+    with _open(event, repo, remarks).operation() as store:
+        injection = store.inject(event.prompt, start=start, agent=agent, **_limits(event))
+        event.context = injection.block
+        if not agent:
+            event.notices += reminders.for_user(store, injection, start=start)
+            event.notices += filter(ledger.is_news, remarks)
 
 
-def _open(event: Event, repo: Repo, remarks: list[str]) -> Store:
+def _open(event: HookEvent, repo: Repo, remarks: list[str]) -> Store:
     from memtool.api import Store
 
     return Store.open(
@@ -84,7 +86,7 @@ def _open(event: Event, repo: Repo, remarks: list[str]) -> Store:
     )
 
 
-def _limits(event: Event) -> Limits:
+def _limits(event: HookEvent) -> Limits:
     def number(flag: str) -> int | None:
         return int(event.flags[flag]) if flag in event.flags else None
 
@@ -96,10 +98,8 @@ def _limits(event: Event) -> Limits:
     }
 
 
-def _start_capture(event: Event, repo: Repo) -> None:
+def _start_capture(event: HookEvent, repo: Repo) -> None:
     """Detached, as clients kill a hook that is still running when they exit."""
-    from memtool.store import detached
-
     transcript = Path(event.cwd, event["transcript_path"])
     if not event["transcript_path"] or (event.name == "SessionEnd" and not transcript.exists()):
         return  # nothing was said, or the client was told to keep no record

@@ -1,13 +1,11 @@
 """A client's hook event, and the reply to it. The three clients' formats differ only in names."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
 
 from memtool.errors import MemtoolError
-from memtool.inject.smalltalk import is_smalltalk
+from memtool.smalltalk import is_smalltalk
 
 MAX_EVENT = 64 * 2**20  # bytes
 MAX_PROMPT = 20_000  # characters that are searched by
@@ -36,7 +34,7 @@ _NOT_TYPED = (
 _PATH_KEYS = ("file_path", "notebook_path", "absolute_path", "path")
 
 
-class Event:
+class HookEvent:
     """`kind` is what there is to do, and is empty when that is nothing."""
 
     def __init__(self) -> None:

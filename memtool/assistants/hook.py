@@ -3,8 +3,6 @@
 Most events need no answer, and this runs for each of them: import only what the event needs.
 """
 
-from __future__ import annotations
-
 import _thread
 import gc
 import json
@@ -12,11 +10,11 @@ import os
 import sys
 from collections.abc import Callable
 
-from memtool.assistants.events import Event
+from memtool.assistants.events import HookEvent
 
 WORK_SECONDS = 1.6
 REPORT_SECONDS = 0.15
-_GAVE_UP = "the hook gave up"
+_GAVE_UP = f"the hook gave up after {WORK_SECONDS} s"
 
 
 def main(argv: list[str]) -> int:
@@ -24,7 +22,7 @@ def main(argv: list[str]) -> int:
     if os.environ.get("MEMTOOL_NESTED"):
         return 0
     gc.disable()
-    event = Event()
+    event = HookEvent()
 
     def work() -> None:
         event.read(argv)
@@ -45,14 +43,14 @@ def main(argv: list[str]) -> int:
         _attempt(report, REPORT_SECONDS if failure else 2 * REPORT_SECONDS)
     if reply := event.reply():
         _attempt(lambda: _send(reply), REPORT_SECONDS)
-    if failure.startswith(_GAVE_UP):
+    if failure is _GAVE_UP:
         _stop_children()
     return 0
 
 
 def _attempt(action: Callable[[], None], seconds: float) -> str:
     """What went wrong, if anything. A thread can be left behind wherever it is stuck."""
-    done, outcome = _thread.allocate_lock(), [f"{_GAVE_UP} after {seconds} s"]
+    done, outcome = _thread.allocate_lock(), [_GAVE_UP]
 
     def run() -> None:
         try:

@@ -1,7 +1,5 @@
 """Putting the block before the prompt of any program, and then becoming that program."""
 
-from __future__ import annotations
-
 import io
 import os
 import re
@@ -15,7 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import IO, NoReturn, cast
 
-from memtool.api.reading import MAX_PROMPT
+from memtool.search.query import MAX_PROMPT
 
 # The system's limit on one argument, less some room.
 MAX_ARGUMENT = 30_000 if sys.platform == "win32" else 128_000

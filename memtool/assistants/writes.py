@@ -1,19 +1,18 @@
 """An assistant's writes. Those that reach beyond its project wait for the user's review."""
 
-from __future__ import annotations
-
 from typing import Unpack
 
 from memtool.api import Store
-from memtool.api.writing import Fields
 from memtool.errors import MemtoolError
-from memtool.store.memory import PERSONAL, Memory
+from memtool.format.memory import PERSONAL, Memory
+from memtool.write import destination
+from memtool.write.add import Fields
 
 
 def remember(store: Store, text: str, **fields: Unpack[Fields]) -> Memory:
     """The new memory, or a candidate."""
     project = None if fields.get("project") == "global" else store.project
-    team = store._default_store(fields.get("project")) != PERSONAL
+    team = destination.store_for(store, fields.get("project")) != PERSONAL
     wide = not project or team or bool(fields.get("pinned"))
     return (store.propose if _needs_review(store, wide) else store.add)(text, **fields)
 

@@ -1,7 +1,5 @@
 """The ways of asking a model: an assistant's own program, any command, or an endpoint."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil
@@ -88,7 +86,7 @@ def _command(question: Question, settings: Settings, folder: Path) -> Answer:
 
 
 def _endpoint(question: Question, settings: Settings, folder: Path) -> Answer:
-    from memtool.retrieval.model.http import post_json
+    from memtool.embedding.http import post_json
 
     url = _required(settings, "capture.endpoint").rstrip("/").removesuffix("/chat/completions")
     body = {

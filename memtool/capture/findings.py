@@ -1,14 +1,12 @@
 """A conclusion found in a conversation, and the labels proposed for it."""
 
-from __future__ import annotations
-
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from memtool.capture.turns import is_chinese
+from memtool.inbox import claims
+from memtool.text import CONTEXT, is_chinese
 
-CONTEXT = {False: "\n\nContext: ", True: "\n\n背景："}
 _SUBJECTS = {
     ("testing", "测试"): r"\b(?:tests?|mocks?|fixtures?)\b|测试|单测",
     ("git", "git"): r"\b(?:commits?|branch|rebase|merge|push|prs?)\b|提交|分支",
@@ -55,10 +53,6 @@ class Finding(NamedTuple):
         return self.claim + (self.context and CONTEXT[is_chinese(self.claim)] + self.context)
 
 
-def without_context(text: str) -> str:
-    return re.sub(rf"(?:{'|'.join(CONTEXT.values())}).*\Z", "", text)
-
-
 def tags_for(finding: Finding) -> list[str]:
     """The names in a claim, then the subjects that it touches."""
     chinese = is_chinese(finding.claim)
@@ -70,3 +64,22 @@ def tags_for(finding: Finding) -> list[str]:
         words = [word for word in re.findall(r"[a-z]{4,}", claim) if not _WORDING.fullmatch(word)]
         names = sorted(words, key=len, reverse=True)[:2]
     return list(dict.fromkeys([*(name.lower() for name in names[:3]), *subjects]))[:5]
+
+
+def distinct(findings: Iterable[Finding], most: int) -> list[Finding]:
+    """Each conclusion once, in its fullest wording: up to `most` + 1 of them, the latest."""
+    first: dict[str, Finding] = {}
+    for finding in findings:
+        first.setdefault(claims.key(finding.claim), finding)
+    kept: list[Finding] = []
+    for finding in reversed(first.values()):
+        if len(kept) <= most and not any(_covers(other, finding) for other in kept):
+            kept = [finding, *(other for other in kept if not _covers(finding, other))]
+    return kept
+
+
+def _covers(one: Finding, other: Finding) -> bool:
+    """Within one conversation, a bare "Postgres it is" repeats "use Postgres for orders"."""
+    words = claims.gist(other.claim)
+    named = len(words) == 1 and one.type == other.type and words[0] in claims.gist(one.claim)[:2]
+    return named or claims.says(one.claim, other.claim)

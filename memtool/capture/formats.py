@@ -1,7 +1,5 @@
 """The shapes of transcripts: the clients' JSON records, chat messages, and plain text."""
 
-from __future__ import annotations
-
 import json
 import re
 from typing import Any, NamedTuple

@@ -1,21 +1,20 @@
 """Letting a model find what the rules passed over. Nothing that it says is taken on trust."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from memtool.capture import backends, records, summary
+from memtool import secrets
+from memtool.capture import accounts, backends, summary
 from memtool.capture.findings import Finding
-from memtool.capture.turns import Turn, masked, prose, shorten
+from memtool.capture.turns import Turn, masked, prose
 from memtool.errors import MemtoolError
+from memtool.format.memory import IMPORTANCES
+from memtool.git.repo import Repo
 from memtool.inject.block import count_tokens
-from memtool.retrieval.scope import fold
-from memtool.store import secrets
-from memtool.store.git import Repo
 from memtool.store.settings import Settings
+from memtool.text import fold, shorten
 
 _CALL_TOKENS = 12_000
 _TURN_CHARACTERS = 3000
@@ -42,7 +41,7 @@ _TEXT = {"type": "string"}
 _CONCLUSION = _object(
     text=_TEXT,
     type={"type": "string", "enum": ["decision", "fact", "preference"]},
-    importance={"type": "string", "enum": ["high", "normal", "low"]},
+    importance={"type": "string", "enum": list(IMPORTANCES)},
     tags={"type": "array", "items": _TEXT},
     quote=_TEXT,
 )
@@ -75,7 +74,7 @@ class Judge:
             return Verdict(len(turns))
         if self.problem:
             return Verdict(0)
-        left = self._settings["capture.daily_tokens"] - records.spend(self._repo).tokens
+        left = self._settings["capture.daily_tokens"] - accounts.spend(self._repo).tokens
         offered = [_as_sent(turn) for turn in turns]
         for count in _halving(len(turns)):
             sent = offered[:count]
@@ -86,10 +85,10 @@ class Judge:
         else:
             self.capped = True
             return Verdict(0)
-        records.charge(self._repo, cost, calls=1)
+        accounts.charge(self._repo, cost, calls=1)
         try:
             answer = backends.ask(question, self._settings)
-            records.charge(self._repo, max(0, answer.tokens - cost))
+            accounts.charge(self._repo, max(0, answer.tokens - cost))
             reply = _validated(answer.text)
         except (MemtoolError, OSError) as error:
             cause = f"the judging model failed: {shorten(secrets.mask(str(error)), 200)}"

@@ -1,12 +1,11 @@
 """A hand-off for the next conversation, built from this one's own lines."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
-from memtool.capture.turns import USER, Turn, is_chinese, masked, sentences, shorten
-from memtool.capture.wording import Cue, bare, plain
-from memtool.inject.smalltalk import is_smalltalk
+from memtool.capture.rules.patterns import Cue, bare, plain
+from memtool.capture.turns import USER, Turn, masked
+from memtool.smalltalk import is_smalltalk
+from memtool.text import is_chinese, sentences, shorten
 
 _BEFORE_NEW_TOPIC = 3  # prompts
 _HEADINGS = {

@@ -1,7 +1,5 @@
 """Reading a transcript in bounded memory, from wherever the last reading stopped."""
 
-from __future__ import annotations
-
 import io
 import json
 import re

@@ -1,14 +1,12 @@
 """What was said in a conversation, without what was only shown, injected or kept private."""
 
-from __future__ import annotations
-
 import re
 import string
 from functools import lru_cache
 from typing import NamedTuple
 
+from memtool import secrets
 from memtool.inject.block import WORDING
-from memtool.store import secrets
 
 USER, ASSISTANT = "user", "assistant"
 
@@ -29,16 +27,6 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _PRIVATE = re.compile(r"(?i)<\s*+(/?)\s*+private\s*>")
 _FENCE = re.compile(r"(?s)(```|~~~).*?(?:\1|\Z)")
 _NOTES = [words["note"] for words in WORDING.values()]
-# Quotations, prompts, diffs, comments, tables and log lines.
-_PASTED = re.compile(
-    r"[ \t]*(?:[>|$]|//|/\*|@@|\+\+\+|⎿|\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d"
-    r"|\[?(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b|(?:warning|error|hint|npm \w+):)"
-)
-_SENTENCE_END = re.compile(
-    r"([.!?。！？])(?:(?<![.!?])|(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)(?<!\.\.) +)"
-)
-_MARK = re.compile(r"\s*(?:[-*•+]|#{1,6}|\d{1,2}[.)])\s+")
-_CHINESE = re.compile(r"[\u3400-\u9fff]")
 
 
 class Turn(NamedTuple):
@@ -90,25 +78,3 @@ def masked(turn: Turn) -> Turn:
     """The turn as it may be stored or sent. Mask before cutting: half a token is not recognised."""
     text = re.sub("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", "", turn.text)
     return turn._replace(text=secrets.mask(text))
-
-
-def sentences(text: str) -> list[str]:
-    """The distinct sentences of a text, less Markdown's marks and whatever was pasted in."""
-    found: list[str] = []
-    for line in text.replace("**", "").splitlines():
-        if not _PASTED.match(line):
-            found += _SENTENCE_END.sub(lambda end: f"{end[1]}\n", _unmarked(line)).split("\n")
-    return [*dict.fromkeys(filter(None, map(str.strip, found)))]
-
-
-def _unmarked(line: str) -> str:
-    return line[mark.end() :] if (mark := _MARK.match(line)) else line
-
-
-def is_chinese(text: str) -> bool:
-    return _CHINESE.search(text) is not None
-
-
-def shorten(text: str, limit: int) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= limit else re.sub(r" [!-~]{0,20}$", "", text[:limit]) + "…"

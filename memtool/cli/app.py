@@ -1,7 +1,5 @@
 """The command group, which loads only the command that runs, and the one error handler."""
 
-from __future__ import annotations
-
 import gc
 import importlib
 import os
@@ -11,54 +9,37 @@ from typing import Any
 import click
 
 from memtool.cli import output
-from memtool.errors import MemtoolError
+from memtool.errors import MemtoolError, explained
 
-# Each job's commands, with the module under `commands/` that defines each as NAME_command.
+# The sections of the help, with their commands.
 JOBS = {
-    "Start": {
-        "init": "start",
-        "setup": "setup",
-        "status": "start",
-        "doctor": "upkeep",
-        "config": "configure",
-        "project": "configure",
-        "trust": "share",
-    },
-    "Write": {"add": "write", "edit": "edit", "update": "edit", "commit": "edit"},
-    "Retire": {
-        "supersede": "write",
-        "archive": "edit",
-        "restore": "history",
-        "prune": "upkeep",
-        "forget": "share",
-    },
-    "Read": {
-        "search": "read",
-        "list": "read",
-        "show": "read",
-        "history": "history",
-        "stats": "upkeep",
-    },
-    "Inject": {"inject": "inject", "run": "assist", "mcp": "assist"},
-    "Learn": {
-        "capture": "capture",
-        "review": "review",
-        "import": "importing",
-        "stale": "code",
-        "verify": "code",
-    },
-    "Keep": {
-        "validate": "check",
-        "reindex": "check",
-        "sync": "share",
-        "store": "share",
-        "export": "keep",
-        "backup": "keep",
-        "site": "site",
-    },
-    "Measure": {"eval": "measure"},
+    "Start": "init setup status doctor config project trust",
+    "Write": "add edit update commit",
+    "Retire": "supersede archive restore prune forget",
+    "Read": "search list show history stats",
+    "Inject": "inject run mcp",
+    "Learn": "capture review import stale verify",
+    "Keep": "validate reindex sync store export backup site",
+    "Measure": "eval",
 }
-_MODULES = {name: module for commands in JOBS.values() for name, module in commands.items()}
+# Each module under `commands/`, and the commands that it defines as NAME_command.
+_DEFINED = {
+    "assistants": "run mcp",
+    "capture": "capture",
+    "clients": "setup",
+    "configure": "config project",
+    "forget": "forget",
+    "history": "history restore",
+    "importers": "import",
+    "inbox": "review",
+    "inject": "inject stale verify eval",
+    "search": "search list show",
+    "site": "site",
+    "sync": "init sync store trust",
+    "upkeep": "status doctor validate reindex prune stats export backup",
+    "write": "add supersede edit commit update archive",
+}
+_MODULES = {name: module for module, names in _DEFINED.items() for name in names.split()}
 
 
 class App(click.Group):
@@ -82,7 +63,7 @@ class App(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for job, names in JOBS.items():
-            commands = {name: self.get_command(ctx, name) for name in names}
+            commands = {name: self.get_command(ctx, name) for name in names.split()}
             with formatter.section(job):
                 formatter.write_dl(
                     [(n, c.get_short_help_str(100)) for n, c in commands.items() if c]
@@ -118,7 +99,7 @@ def _refuse_undecodable(args: list[str]) -> None:
 
 def _masked(message: str) -> str:
     """An error may quote what was typed, which may be a secret."""
-    from memtool.store import secrets
+    from memtool import secrets
 
     return secrets.mask(message)
 
@@ -128,13 +109,8 @@ def run() -> None:
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
         app(prog_name="memtool")
-    except MemtoolError as error:
-        output.say(_masked(str(error)))
-        sys.exit(1)
-    except OSError as error:
-        fix = "check the path, its permissions and the free space, then run it again"
-        failure = MemtoolError(error.strerror or str(error), fix, str(error.filename or ""))
-        output.say(_masked(str(failure)))
+    except (MemtoolError, OSError) as error:
+        output.say(_masked(str(explained(error))))
         sys.exit(1)
     finally:
         gc.freeze()  # the system reclaims memory faster than a last collection does

@@ -1,7 +1,5 @@
 """Let the user edit something in $VISUAL or $EDITOR until it is valid."""
 
-from __future__ import annotations
-
 import os
 import sys
 import tempfile

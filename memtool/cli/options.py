@@ -1,8 +1,7 @@
 """What commands share: the store, its options, and text from an argument or stdin."""
 
-from __future__ import annotations
-
 import functools
+import inspect
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -11,14 +10,15 @@ import click
 
 from memtool import files
 from memtool.api import Store
-from memtool.api.reading import MAX_PROMPT
 from memtool.cli import output
 from memtool.errors import MemtoolError
-from memtool.retrieval.query import CHOICES
+from memtool.search.query import CHOICES, MAX_PROMPT
 
 Function = Callable[..., Any]
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+rewrite_option = click.option(
+    "--rewrite-remote", is_flag=True, help="Replace the remote's history if it has forgotten text."
+)
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 at_option = click.option("--at", metavar="WHEN", help="As things stood at a date or commit.")
 
@@ -63,25 +63,54 @@ def store_options(**given: str | None) -> dict[str, Any]:
     return {**named, "notify": output.say, "progress": bar}
 
 
-asker_options = stack(
+_ASKER = (
     click.option("--project", help="The project, in place of the working folder's."),
     click.option("--user", help="Stamp writes with this user, and read as them."),
     click.option("--session", metavar="ID", help="The conversation."),
 )
+asker_options = stack(*_ASKER)
 
 
-def pass_store(function: Function) -> Function:
-    """Add --project, --user and --session, and pass the opened store first."""
+def command(
+    name: str,
+    *examples: str,
+    group: Any = click,
+    json: bool = True,
+    opens: bool = True,
+    **settings: Any,
+) -> Callable[[Function], Any]:
+    """Declare a command, with examples for its help and a --json option.
 
-    @asker_options
-    @functools.wraps(function)
-    def opened(project: str | None, user: str | None, session: str | None, **rest: Any) -> Any:
-        options = store_options(project=project, user=user, session=session)
-        return function(Store.open(**options), **rest)
+    Unless `opens` is off, it also takes --project, --user and --session, and is passed the store.
+    """
 
-    return opened
+    def declare(function: Function) -> Any:
+        @functools.wraps(function)
+        def with_store(**options: Any) -> Any:
+            asker = {key: options.pop(key) for key in ("project", "user", "session")}
+            return function(Store.open(**store_options(**asker)), **options)
+
+        shown = "".join(f"\n  {e}" if "memtool " in e else f"\n  memtool {e}" for e in examples)
+        text = f"{inspect.cleandoc(function.__doc__ or '')}\n\n\b\nExample:{shown}"
+        made = group.command(name, help=text, **settings)(with_store if opens else function)
+        for option in [*[_json_option] * json, *_ASKER * opens]:
+            option(made)
+        return made
+
+    return declare
 
 
+def _note_json(ctx: click.Context, option: click.Parameter, wanted: bool) -> None:
+    ctx.meta["json"] = wanted or ctx.meta.get("json")
+
+
+_json_option = click.option(
+    "--json",
+    is_flag=True,
+    expose_value=False,
+    callback=_note_json,
+    help="Print the result as JSON.",
+)
 field_options = stack(
     click.option("--title", help="Default: the first heading or sentence."),
     click.option("--type", type=choice("type")),
@@ -105,7 +134,7 @@ def given_fields(options: dict[str, Any]) -> dict[str, Any]:
     """The fields that `field_options` were given, for the API."""
     fields = {name: value for name, value in options.items() if value not in (None, ())}
     if "cues" in fields:
-        from memtool.store.schema import split_list
+        from memtool.format.schema import split_list
 
         fields["cues"] = [cue for cues in fields["cues"] for cue in split_list("cues", cues)]
     return fields | ({"project": "global"} if fields.pop("is_global") else {})

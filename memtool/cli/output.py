@@ -10,12 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from memtool.format.memory import Memory
 from memtool.inject.block import visible
-from memtool.retrieval.results import Hit
-from memtool.store.memory import PERSONAL, Memory
+from memtool.search.hit import Hit
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
+_MODEL = {
+    "ready": "{name}",
+    "endpoint": "{name}, at the configured endpoint",
+    "off": "none, keywords only",
+    "missing": "not downloaded, so keywords only; run `memtool init` when online to finish",
+}
 
 
 def plain(text: str) -> str:
@@ -31,29 +37,61 @@ def say(message: str) -> None:
     click.echo(plain(f"memtool: {message}"), err=True)
 
 
-def emit(value: object) -> None:
-    """Print JSON. Memories, hits and other results are written as their `to_json` has them."""
-
-    def convert(item: Any) -> Any:
-        if hasattr(item, "to_json"):
-            return item.to_json()
-        if isinstance(item, dict):
-            return {key: convert(inner) for key, inner in item.items()}
-        return [convert(inner) for inner in item] if isinstance(item, list | tuple) else item
-
-    indent = 2 if sys.stdout.isatty() else None
-    click.echo(json.dumps(convert(value), ensure_ascii=False, indent=indent))
+def wants_json() -> bool:
+    return bool(click.get_current_context().meta.get("json"))
 
 
-def place(memory: Memory) -> str:
-    scope = memory.project or "global"
-    return scope if memory.store == PERSONAL else f"{memory.store}:{scope}"
+def show(result: object, *lines: str) -> None:
+    """Print a command's result as JSON if --json was given, and otherwise these lines."""
+    show_styled(result, *map(plain, lines))
+
+
+def show_styled(result: object, *lines: str) -> None:
+    """The same, for lines that `style` or `plain` has already made safe."""
+    if wants_json():
+        indent = 2 if sys.stdout.isatty() else None
+        click.echo(json.dumps(_as_json(result), ensure_ascii=False, indent=indent))
+    elif lines:
+        click.echo("\n".join(lines))
+
+
+def show_memories(result: Memory | list[Memory]) -> None:
+    show_styled(result, *map(line, result if isinstance(result, list) else [result]))
+
+
+def text(*lines: str) -> None:
+    """Print lines that --json leaves out."""
+    if not wants_json():
+        show(None, *lines)
+
+
+def hint(message: object) -> None:
+    """Say something to a person, but not to a program that asked for --json."""
+    if message and not wants_json():
+        say(str(message))
+
+
+def confirm(question: str) -> bool:
+    """The answer is no when there is nobody to ask."""
+    return sys.stdin.isatty() and not wants_json() and click.confirm(plain(question), err=True)
+
+
+def _as_json(item: Any) -> Any:
+    if hasattr(item, "to_json"):
+        return item.to_json()
+    if isinstance(item, dict):
+        return {key: _as_json(inner) for key, inner in item.items()}
+    return [_as_json(inner) for inner in item] if isinstance(item, list | tuple) else item
+
+
+def model_state(status: dict[str, Any]) -> str:
+    return _MODEL[status["model"]["state"]].format(**status["model"])
 
 
 def line(memory: Memory) -> str:
     """A memory in one line."""
     status = "" if memory.status == "active" else style(f" ({memory.status})", fg="red")
-    facts = style(f"{memory.updated[:10]}  {place(memory)}", dim=True)
+    facts = style(f"{memory.updated[:10]}  {memory.place}", dim=True)
     return f"{style(memory.short_id, fg='yellow')}  {facts}  {plain(memory.title)}{status}"
 
 

@@ -1,7 +1,5 @@
 """Changing a JSON text so that everything else in it keeps its layout and comments."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Each client: where its settings are, and what memtool puts in them."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import shutil

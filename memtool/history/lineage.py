@@ -1,17 +1,16 @@
 """Memories with all their versions, and the chains that they form, as one reader may see them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from memtool.errors import MemtoolError
-from memtool.history import changelog
-from memtool.history.changelog import Change, Changelog
-from memtool.store import layout, refs, validation
-from memtool.store.git import Entry
-from memtool.store.memory import Memory
+from memtool.format import layout, refs
+from memtool.format.memory import Memory
+from memtool.git.repo import Entry
+from memtool.index.changelog import Changelog, Revision
+from memtool.store import validation
 
 
 class Version(NamedTuple):
@@ -19,11 +18,12 @@ class Version(NamedTuple):
     data: bytes
 
 
-class Thread(NamedTuple):
+@dataclass(eq=False)
+class Thread:
     """One memory's life. `versions`, by path and blob, has those that are valid and visible."""
 
     number: int
-    changes: Sequence[Change]
+    changes: Sequence[Revision]
     versions: Mapping[tuple[str | None, str | None], Version]
 
     @property
@@ -58,19 +58,20 @@ class Lineage:
 
     def chain(self, start: Thread) -> list[Thread]:
         """Every memory that was ever linked to this one by replacement, however indirectly."""
-        found, seen = [start], {start.number}
-        for thread in found:
-            mentions = self._mentioning(thread)
-            backlinks = [t for t in mentions if thread.number in (o.number for o in self._links(t))]
-            for other in (*self._links(thread), *backlinks):
-                if other.number not in seen:
-                    seen.add(other.number)
-                    found.append(other)
-        return found
 
-    def successors(self, thread: Thread) -> list[Thread]:
+        def neighbours(thread: Thread) -> list[Thread]:
+            backlinks = [t for t in self._mentioning(thread) if thread in self._links(t)]
+            return [*self._links(thread), *backlinks]
+
+        return refs.reach([start], neighbours)
+
+    def descendants(self, thread: Thread) -> list[Thread]:
+        """Its replacements, their replacements, and so on."""
+        return refs.reach([thread], self._successors)[1:]
+
+    def _successors(self, thread: Thread) -> list[Thread]:
         """The memories that stand as this one's direct replacements."""
-        found = [
+        return [
             *self.linked(thread.latest.memory.superseded_by, thread.latest.memory),
             *(
                 other
@@ -78,7 +79,6 @@ class Lineage:
                 if thread in self.linked(other.latest.memory.supersedes, other.latest.memory)
             ),
         ]
-        return list({other.number: other for other in found}.values())
 
     def linked(self, links: Iterable[str | None], origin: Memory) -> list[Thread]:
         """The threads that these links in a memory's header mean."""
@@ -101,12 +101,12 @@ class Lineage:
         new = {n: self._log.changes(n) for n in numbers if n not in self._threads}
         if new:
             blobs = [Entry(c.path, c.blob) for changes in new.values() for c in changes if c.blob]
-            data = changelog.read_blobs(self.repo, blobs)
+            data = validation.read_blobs(self.repo, blobs)
             self._threads |= {n: self._thread(n, changes, data) for n, changes in new.items()}
         return [thread for number in numbers if (thread := self._threads[number])]
 
     def _thread(
-        self, number: int, changes: list[Change], data: Mapping[str, validation.Content]
+        self, number: int, changes: list[Revision], data: Mapping[str, validation.Content]
     ) -> Thread | None:
         versions: dict[tuple[str | None, str | None], Version] = {}
         shown, hidden = [], True

@@ -1,13 +1,12 @@
 """Other tools' front matter, which is often not valid YAML."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from typing import Any
 
 from memtool.errors import MemtoolError
-from memtool.store import document, schema, yamltext
+from memtool.format import document, schema, yamltext
+from memtool.format.yamltext import strings
 
 MAX_HEADER = 20_000
 _ENTRY = re.compile(r"(?m)^(\w[\w -]{0,40})[:：](.*(?:\n(?:[ \t-].*)?$)*)")
@@ -31,7 +30,7 @@ class Header:
         return self.text(key).lower() in ("true", "yes")
 
     def _first(self, keys: tuple[str, ...]) -> list[str]:
-        return next(filter(None, (_strings(self.values.get(key)) for key in keys)), [])
+        return next(filter(None, (strings(self.values.get(key)) for key in keys)), [])
 
 
 def split(text: str, path: str) -> tuple[Header, str]:
@@ -92,9 +91,3 @@ def _lenient(key: str, value: str) -> dict[str, Any]:
 
 def _unquoted(text: str) -> str:
     return re.sub(r"""(?s)\A(["'])(.*)\1\Z""", r"\2", text.strip())
-
-
-def _strings(value: object) -> list[str]:
-    if isinstance(value, list):  # to YAML, an unquoted [[wikilink]] is a list in a list
-        return [text for item in value for text in _strings(item)]
-    return [value] if isinstance(value, str) and value.strip() not in ("", "~", "null") else []

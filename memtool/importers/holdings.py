@@ -1,20 +1,19 @@
 """What a store holds already, read in one go so that an import needs no query for each note."""
 
-from __future__ import annotations
-
 import re
 import uuid
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memtool.capture.repeats import Settled
-from memtool.retrieval.library import Library
-from memtool.store.memory import PERSONAL, Memory
+from memtool.format.memory import PERSONAL, Memory
+from memtool.format.unchecked import RawFile
+from memtool.inbox.reviewed import Reviewed
+from memtool.index.library import Library
 
 ERASED = "it was erased with `memtool forget`"
 MARK = 12  # the digits of a UUID's last group
 _WORDS_AT = (9, 10, 11, 12, 15, 16, 17, 20, 21, 22)  # the free digits of its middle groups
-_KEY_LINE = re.compile(rb"""(?m)^import_key: *["']?([0-9a-f]{12})-([0-9a-f]{16})-([a-z]+)""")
+_KEY = re.compile(r"([0-9a-f]{12})-([0-9a-f]{16})-([a-z]+)")
 
 
 class Key(NamedTuple):
@@ -60,25 +59,26 @@ class Holdings(NamedTuple):
     earlier: list[Earlier]
     visible: list[Memory]
     forgotten: set[str]
-    settled: Settled
+    settled: Reviewed
 
 
 def read(library: Library, store: str, project: str | None, forgotten: Iterable[str]) -> Holdings:
-    whole = library.everything().within(any_user=True, any_session=True)
+    whole = library.whole_store()
     _, snapshot, scope = whole.view(store)
-    rows = snapshot.query("row, blob, id, path", scope).fetchall()
+    rows = snapshot.columns(scope, "row", "blob", "id", "path")
     contents = snapshot.repo.contents(row[1] for row in rows)
     keys = {
-        row[0]: Key(*map(bytes.decode, found.groups()))
+        row[0]: Key(*found.groups())
         for row, data in zip(rows, contents, strict=True)
-        if (found := _KEY_LINE.search(data or b""))
+        if data and b"import_key" in data
+        if (found := _KEY.match(RawFile(row[3], data).field("import_key")))
     }
     readers = library if store == PERSONAL else library.only(store)
     return Holdings(
         ids={row[2] for row in rows},
         paths={row[3] for row in rows} | set(snapshot.meta.problems),
         earlier=[Earlier(keys[row], m) for row, m in snapshot.at_rows(list(keys)).items()],
-        visible=readers.within(project=project, live=False).select(),
+        visible=readers.within(project=project, also_read=(), live=False).select(),
         forgotten=set(forgotten),
-        settled=Settled(library.view(PERSONAL).snapshot.repo),
+        settled=Reviewed(library.view(PERSONAL).snapshot.repo),
     )

@@ -1,13 +1,12 @@
 """Notes from Claude Code's memory folder, Obsidian and basic-memory."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 
-from memtool.importers import links, markdown
+from memtool.format.memory import IMPORTANCES
+from memtool.importers import markdown, replacements
 from memtool.importers.markdown import Block
-from memtool.importers.note import Note, Source, status_of
+from memtool.importers.source import Note, Source, status_of
 
 _TYPES = {
     **dict.fromkeys(("user", "feedback", "preference", "偏好"), "preference"),
@@ -59,15 +58,15 @@ def _observations(source: Source) -> list[tuple[Block, str, str]]:
 
 def link(source: Source, note: Note) -> None:
     """Record replacements from the header, and from lines such as `- supersedes [[Title]]`."""
-    note.replaces += links.named(source.header.text("supersedes", "supercedes", "replaces"))
+    note.replaces += replacements.named(source.header.text("supersedes", "supercedes", "replaces"))
     keys = ("superseded_by", "superceded_by", "supersededby", "replaced_by")
-    note.replaced_by += links.named(source.header.text(*keys))
+    note.replaced_by += replacements.named(source.header.text(*keys))
     for item in _bracketed_items(source):
         if relation := _RELATION.fullmatch(item.text):
             if re.fullmatch(r"(?i)super[sc]edes|replaces|取代|替代", relation[1]):
-                note.replaces += links.named(relation[2])
+                note.replaces += replacements.named(relation[2])
             elif re.fullmatch(r"(?i)(super[sc]eded|replaced)[ _-]by", relation[1]):
-                note.replaced_by += links.named(relation[2])
+                note.replaced_by += replacements.named(relation[2])
 
 
 def _bracketed_items(source: Source) -> list[Block]:
@@ -83,7 +82,7 @@ def _fields(source: Source) -> dict[str, Any]:
     fields: dict[str, Any] = {
         "type": _TYPES.get(kind, "fact"),
         "status": status_of(header.text("status")),
-        "importance": importance if importance in ("high", "normal", "low") else None,
+        "importance": importance if importance in IMPORTANCES else None,
         "tags": tags + ([] if _observations(source) else _HASHTAG.findall(prose)[:20]),
         "cues": header.items("cues", "cues", "aliases", "alias"),
         "paths": header.items("paths", "paths", "globs"),

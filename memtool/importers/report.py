@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from memtool import secrets
 from memtool.errors import MemtoolError
-from memtool.store import secrets
-from memtool.store.memory import PERSONAL, Memory
+from memtool.format.memory import PERSONAL, Memory
 
 
 class Remark(NamedTuple):

@@ -1,7 +1,5 @@
 """Which files under a path are worth reading, what each is, and whose they are."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator
@@ -9,10 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memtool.errors import MemtoolError
-from memtool.importers import links
+from memtool.format import layout
+from memtool.git.repo import Repo, nul_split
+from memtool.importers import replacements
 from memtool.importers.report import Report
-from memtool.store import checkouts, git, layout
-from memtool.store.git import Repo
+from memtool.store import checkouts
 
 KINDS = ("notes", "rules", "decisions")
 MARKDOWN = (".md", ".mdc", ".markdown")
@@ -75,13 +74,7 @@ class Survey:
         """Those of these files that git ignores, or that link to one that it ignores."""
         inside = {p: {q for q in (p, p.resolve()) if q.is_relative_to(self.root)} for p in paths}
         asked = [self.path, *(q for both in inside.values() for q in both)]
-        output = Repo(self.root).query(
-            *("check-ignore", "-z", "--stdin"),
-            stdin=b"".join(bytes(path) + b"\0" for path in asked),
-            check=False,
-            env={"GIT_LITERAL_PATHSPECS": "0"},
-        )
-        ignored = set(map(Path, git.fields(output)))
+        ignored = set(map(Path, Repo(self.root).ignored(map(str, asked))))
         # Whoever names an ignored folder means the files in it.
         return set() if self.path in ignored else {p for p in paths if inside[p] & ignored}
 
@@ -166,7 +159,7 @@ class Survey:
         folders = file.parts[len(self.root.parts) - 1 : -1]
         if any(map(_RECORD_FOLDER.fullmatch, folders)) or re.match(r"(?i)adr[-_ ]?\d", file.name):
             return "decisions"
-        return "numbered" if links.number_of(file.stem) else None
+        return "numbered" if replacements.number_of(file.stem) else None
 
     def _walk(self) -> Iterator[Path]:
         """Every file, the shallowest first, but for folders that hold nothing of the user's."""
@@ -191,7 +184,7 @@ class Survey:
         if not (self.checkout.is_repository and self.root == self.path):
             return set()
         args = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-        return {self.root / p for p in git.fields(Repo(self.root).query(*args, check=False))}
+        return {self.root / p for p in nul_split(Repo(self.root).query(*args, check=False))}
 
 
 def _unwanted(folder: Path, ignored: set[Path]) -> str | None:

@@ -1,15 +1,13 @@
 """The block that goes before a prompt, and its cost in tokens."""
 
-from __future__ import annotations
-
 import math
 import re
 import unicodedata
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from memtool.retrieval.results import Hit
-from memtool.store.memory import PERSONAL, Memory
+from memtool.format.memory import PERSONAL, Memory
+from memtool.search.hit import Hit
 
 WORDING = {
     "en": {

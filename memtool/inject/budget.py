@@ -6,9 +6,9 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from memtool.format.memory import Memory
 from memtool.inject import block
 from memtool.inject.block import Injection, Item
-from memtool.store.memory import Memory
 from memtool.store.settings import Settings
 
 _SHORTEST_EXCERPT = 60
@@ -75,7 +75,7 @@ def fill(room: Room, chosen: Sequence[Item], wanted: Sequence[Item]) -> list[Ite
 
 def _excerpt(room: Room, items: list[Item], item: Item) -> Item:
     """For a memory that could never fit whole: its best passage, cut further if need be."""
-    from memtool.retrieval import passages
+    from memtool.index import passages
 
     hit = item.hit
     text = hit.passage if hit else passages.shown(item.memory)[0]

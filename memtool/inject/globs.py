@@ -1,7 +1,5 @@
 """A memory's `paths`, which match as in .gitignore, with `{a,b}` and in any letter case."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase

@@ -4,8 +4,6 @@ Each entry is an empty file. Creating one succeeds for only one of several hooks
 so they need no lock to agree on which of them gives a memory.
 """
 
-from __future__ import annotations
-
 import os
 import time
 import zlib
@@ -13,14 +11,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from memtool import files
-from memtool.store.git import Repo
+from memtool import files, state
+from memtool.format.memory import Memory
+from memtool.git.repo import Repo
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memtool.store.memory import Memory
-
-FOLDER = "conversations"
 KEPT_DAYS = 45  # longer than the clients keep a conversation
 _GIVEN, _TOLD, _BRIEFED, _VISITED = "given.", "told.", "briefed", "visited."
 
@@ -31,7 +25,9 @@ class Ledger:
     def __init__(
         self, repo: Repo, session: str | None, user: str | None, agent: str | None = None
     ) -> None:
-        self._folder = repo.state / FOLDER / name_for(session, user, agent) if session else None
+        self._folder = (
+            state.CONVERSATIONS.of(repo) / name_for(session, user, agent) if session else None
+        )
         self._entries: set[str] = set()
         with suppress(OSError):
             self._entries = set(os.listdir(self._folder) if self._folder else ())
@@ -118,9 +114,9 @@ def name_for(*parts: object) -> str:
     return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
 
 
-def expire(repo: Repo) -> None:
+def expire_ledgers(repo: Repo) -> None:
     """Once a day, delete the records of conversations that are long over."""
-    folder, now = repo.state / FOLDER, time.time()
+    folder, now = state.CONVERSATIONS.of(repo), time.time()
     marker = folder / f"swept-{int(now // 86400)}"
     with suppress(OSError):
         marker.touch(exist_ok=False)

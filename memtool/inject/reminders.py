@@ -1,21 +1,21 @@
 """What the user should hear once in a conversation: edits that do not count, and candidates."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from memtool.context import Context
+from memtool.format import layout
+from memtool.format.memory import Memory
+from memtool.inbox import summaries
+from memtool.index.library import Library, View
+from memtool.inject.block import Injection
 from memtool.inject.ledger import Ledger
-from memtool.inject.selection import Reader
-from memtool.retrieval.library import Library, View
-from memtool.store import inbox, layout
-from memtool.store.git import Repo
-from memtool.store.memory import Memory
+from memtool.store import location
 
 _EDITS = "uncommitted edits"
 
 
-def edits(
+def _edits(
     library: Library, ledger: Ledger, results: Sequence[Memory], *, thorough: bool
 ) -> Iterator[str]:
     """Unless `thorough`, git is asked only when a result or a folder looks changed."""
@@ -31,11 +31,11 @@ def edits(
         yield f"{subject} uncommitted edits, which count only after `memtool commit`"
 
 
-def candidates(repo: Repo, ledger: Ledger, reader: Reader) -> Iterator[str]:
+def _candidates(ctx: Context, ledger: Ledger) -> Iterator[str]:
     """Said again only when another has arrived."""
-    if not _any_news(ledger, inbox.paths(repo)):  # which spares reading them
+    if not _any_news(ledger, location.inbox_paths(ctx.repo)):  # which spares reading them
         return
-    waiting = [found.id for found in inbox.pending(repo, reader()) if not found.handoff]
+    waiting = [found.id for found in summaries.pending(ctx.repo, ctx.reader) if not found.handoff]
     if _any_news(ledger, waiting):
         subject = "1 candidate is" if len(waiting) == 1 else f"{len(waiting)} candidates are"
         yield f"{subject} waiting in the inbox; run `memtool review`"
@@ -53,3 +53,14 @@ def _looks_edited(view: View, results: Sequence[Memory]) -> bool:
             if folder.stat().st_mtime_ns > (snapshot.repo.git_dir / "index").stat().st_mtime_ns:
                 return True
     return any(snapshot.is_edited(m.path) for m in results if m.store == snapshot.store)
+
+
+def for_user(ctx: Context, injection: Injection, *, start: bool = False) -> list[str]:
+    """What the user has yet to hear in this session: uncommitted edits, and candidates."""
+    ledger, results = (
+        Ledger(ctx.repo, ctx.session, ctx.user),
+        [hit.memory for hit in injection.considered],
+    )
+    results += [memory for memory in injection.memories if memory.active]
+    found = ctx.read(lambda library: [*_edits(library, ledger, results, thorough=start)])
+    return [*found, *_candidates(ctx, ledger)]

@@ -1,20 +1,15 @@
 """The globs of the memories in scope, cached so that most file events need not open the index."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from memtool import files
+from memtool import files, state
+from memtool.format.memory import Memory
+from memtool.git.repo import Repo
 from memtool.inject import globs, ledger
 from memtool.store import checkouts, location
-from memtool.store.git import Repo
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memtool.store.memory import Memory
 
 _SECONDS = 600  # a folder can change project without a commit, as when it gains a remote
 
@@ -27,7 +22,7 @@ class Watchlist:
     ) -> None:
         self.repositories = checkouts.repositories_below(cwd, touched)
         name = ledger.name_for(str(cwd), project, user, *self.repositories)
-        self._file = repo.state / ledger.FOLDER / f"{name}.json"
+        self._file = state.CONVERSATIONS.of(repo) / f"{name}.json"
         self._cwd, self._touched = cwd, touched
         self.heads = [store.head() for store in (repo, *location.teams(repo.root).values())]
         self._key = [*self.heads, time.time() // _SECONDS, "roots"]

@@ -1,7 +1,5 @@
 """Everything that knows MkDocs: the configuration, the sources and the run."""
 
-from __future__ import annotations
-
 import html
 import io
 import json
@@ -16,11 +14,12 @@ import yaml
 
 from memtool import files
 from memtool.errors import MemtoolError
-from memtool.retrieval.results import Notify
+from memtool.format import layout
+from memtool.git.repo import Repo
+from memtool.progress import Notify
 from memtool.site import words
 from memtool.site.pages import NAVIGATION, Page
-from memtool.store import layout, trust
-from memtool.store.git import Repo
+from memtool.store import trust
 
 Config = dict[str, Any]
 SOURCES = "docs"

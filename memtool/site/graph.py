@@ -9,10 +9,11 @@ from functools import cached_property, partial
 from itertools import islice
 from typing import NamedTuple
 
-from memtool.retrieval.disputes import Fork
+from memtool import dates
+from memtool.format import refs
+from memtool.format.memory import Memory
+from memtool.index.disputes import Dispute
 from memtool.site import links, prose
-from memtool.store import dates, refs
-from memtool.store.memory import Memory
 
 CHAIN_REACH = 6  # generations drawn on each side of a memory
 
@@ -77,7 +78,7 @@ class Step(NamedTuple):
     reasons: Sequence[str]
 
 
-def connect(memories: Sequence[Memory], forks: Iterable[Fork]) -> list[Node]:
+def connect(memories: Sequence[Memory], disputes: Iterable[Dispute]) -> list[Node]:
     """A node for each memory, the latest change first."""
     nodes = {memory.id: Node(memory) for memory in memories}
     directory = links.Directory(memories)
@@ -99,8 +100,8 @@ def connect(memories: Sequence[Memory], forks: Iterable[Fork]) -> list[Node]:
         if old != new and old in nodes and new in nodes:
             nodes[old].newer.append(nodes[new])
             nodes[new].older.append(nodes[old])
-    for fork in forks:
-        rivals = [nodes[rival.id] for rival in fork.rivals if rival.id in nodes]
+    for dispute in disputes:
+        rivals = [nodes[rival.id] for rival in dispute.rivals if rival.id in nodes]
         for node in rivals:
             node.rivals = [other for other in rivals if other is not node]
     for node in nodes.values():
@@ -135,8 +136,4 @@ def reasons(olds: Iterable[Node], news: Sequence[Node]) -> list[str]:
 
 
 def _generations(node: Node, step: Callable[[Node], list[Node]]) -> Iterator[list[Node]]:
-    """Each memory comes once, so a cycle that was typed by hand ends."""
-    seen, row = {node}, [node]
-    while row := list(dict.fromkeys(n for last in row for n in step(last) if n not in seen)):
-        seen.update(row)
-        yield row
+    return islice(refs.follow([node], step), 1, None)

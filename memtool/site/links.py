@@ -1,14 +1,12 @@
 """Which memory a link names."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-from memtool.store import layout
-from memtool.store.memory import Memory
+from memtool.format import layout
+from memtool.format.memory import Memory
 
 WIKILINK = re.compile(r"!?\[\[(?P<target>[^\[\]|\n]+?)(?:\\?\|(?P<label>[^\[\]\n]*))?\]\]")
 WEB = re.compile(r"(?i)(https?://|mailto:)\S+\Z")

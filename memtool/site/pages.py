@@ -1,7 +1,5 @@
 """The pages of a site. They share one folder, so a link reads the same on all of them."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import time
@@ -13,12 +11,13 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from memtool.retrieval.scope import fold
+from memtool.format import layout
+from memtool.format.memory import IMPORTANCES
 from memtool.site import graph, links
 from memtool.site.graph import Node
-from memtool.site.provenance import Change
+from memtool.site.provenance import Stamp
 from memtool.site.words import Translate
-from memtool.store import layout
+from memtool.text import fold
 
 NAVIGATION = {
     "Home": "index",
@@ -37,7 +36,7 @@ _TYPES = {
     "fact": "Facts",
     "summary": "Summaries",
 }
-_IMPORTANCES = ("high", "normal", "low")
+_IMPORTANCES = IMPORTANCES
 
 
 class Page(NamedTuple):
@@ -67,7 +66,7 @@ def name_for(kind: str, value: str | None) -> str:
 
 class Pages:
     def __init__(
-        self, nodes: Sequence[Node], changes: Mapping[str, Sequence[Change]], _: Translate
+        self, nodes: Sequence[Node], changes: Mapping[str, Sequence[Stamp]], _: Translate
     ) -> None:
         self._nodes, self._changes, self._ = nodes, changes, _
         self._templates = jinja2.Environment(

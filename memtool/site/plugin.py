@@ -1,7 +1,5 @@
 """Hands MkDocs the sources from memory. It only saves time: the pages are the same without it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from mkdocs.config.base import LegacyConfig

@@ -1,13 +1,11 @@
 """What a site may show. Everything after this module sees nothing of the rest."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 
+from memtool.format import document, refs
+from memtool.format.memory import Memory
 from memtool.site import links
-from memtool.store import document, refs
-from memtool.store.memory import Memory
 
 _MENTIONS = (
     links.WIKILINK,

@@ -1,7 +1,5 @@
 """A memory's Markdown as HTML in which nothing runs and nothing is fetched."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Sequence
 from html import escape

@@ -1,7 +1,5 @@
 """The site on loopback, for whoever has its address."""
 
-from __future__ import annotations
-
 import hashlib
 import secrets
 import socketserver
@@ -18,8 +16,8 @@ from urllib.parse import unquote
 
 from memtool import files
 from memtool.errors import MemtoolError
-from memtool.store import layout
-from memtool.store.git import Repo
+from memtool.format import layout
+from memtool.git.repo import Repo
 
 _HOST = "127.0.0.1"
 _TYPES = MimeTypes()  # not the system's, which on Windows may call a script plain text

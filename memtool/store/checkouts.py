@@ -8,8 +8,6 @@ The evidence is a mapping with these keys. `project.yaml` records it under the s
 - `folders`: for a folder that is not a repository, its path.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -17,13 +15,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memtool import files
-from memtool.store import layout
-from memtool.store.git import Repo
+from memtool import files, state
+from memtool.format import layout
+from memtool.git.repo import Repo
+from memtool.git.urls import address
+from memtool.text import short_hash
 
 Identities = Mapping[str, Sequence[str]]
 
-_USUAL_PORTS = ("", "22", "80", "443", "9418")
 _MAX_HOPS = 5  # from a clone to the folder that it was cloned from, and so on
 
 
@@ -41,9 +40,7 @@ class Checkout(NamedTuple):
     @property
     def branch(self) -> str:
         """Empty on a detached HEAD, and outside a repository."""
-        if not self.is_repository:
-            return ""
-        return Repo(self.root).text("symbolic-ref", "-q", "--short", "HEAD", check=False)
+        return Repo(self.root).branch() if self.is_repository else ""
 
     def described(self) -> list[str]:
         """The checkout as lines for a candidate's header, which may outlive the folder."""
@@ -112,33 +109,6 @@ def repositories_below(folder: Path, touched: Iterable[str]) -> list[Path]:
     return sorted(root for root in roots if root and top in root.parents)
 
 
-def normalise(url: str) -> str | None:
-    """`host/path` for every spelling of a remote, without credentials. None for a local path."""
-    return (split_remote(url) or [None])[0]
-
-
-def split_remote(url: str) -> tuple[str, str] | None:
-    """A remote's `host/path`, and its port unless that is a usual one."""
-    found = re.fullmatch(r"(?!file:)[\w+]+://(?:[^/]*@)?([^/:]+)(?::(\d*))?/([^?#]+).*", url)
-    found = found or re.fullmatch(r"(?:[^/]*@)?([^/:\\]{2,}):()(?!//)(.+)", url)
-    if not found:
-        return None
-    place = f"{found[1]}/{found[3].strip('/')}".lower().removesuffix(".git")
-    return place, "" if (found[2] or "") in _USUAL_PORTS else found[2]
-
-
-def address(url: str) -> str | None:
-    """A remote as `project.yaml` has it: `host/path`, or `ssh://host:port/path`."""
-    place, port = split_remote(url) or (None, "")
-    return f"ssh://{place.replace('/', f':{port}/', 1)}" if place and port else place
-
-
-def digest(text: str) -> str:
-    import hashlib
-
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]
-
-
 def _facts(root: Path, common: Path, store: Repo) -> dict[str, Any] | None:
     """What git says of a repository, cached until its configuration changes."""
     common = common.resolve()
@@ -147,7 +117,7 @@ def _facts(root: Path, common: Path, store: Repo) -> dict[str, Any] | None:
     except OSError:
         return None
     key = [2, str(common), config.st_ino, config.st_mtime_ns]
-    cache = store.state / "checkouts" / f"{config.st_dev}-{common.stat().st_ino}.json"
+    cache = state.CHECKOUTS.of(store) / f"{config.st_dev}-{common.stat().st_ino}.json"
     facts: dict[str, Any] | None = files.recall(cache, key)
     if facts is None:
         facts = _ask_git(Repo(root), common)
@@ -189,10 +159,10 @@ def _birth_mark(common: Path) -> str:
     """Stays when the folder is renamed. A copy, or a new repository in its place, has another."""
     with suppress(OSError):
         made = (common / "description").stat()  # git writes it once
-        return digest(f"{made.st_ino} {made.st_mtime_ns}")
-    return digest(f"{common.stat().st_dev} {common.stat().st_ino}")
+        return short_hash(f"{made.st_ino} {made.st_mtime_ns}")
+    return short_hash(f"{common.stat().st_dev} {common.stat().st_ino}")
 
 
 def _place_mark(common: Path, roots: Sequence[str]) -> str:
     """Stays when the repository is restored from a backup to where it was."""
-    return digest(f"{common} {' '.join(roots)}")
+    return short_hash(f"{common} {' '.join(roots)}")

@@ -1,20 +1,18 @@
 """Start a memtool command that outlives its caller. The command bounds its own time."""
 
-from __future__ import annotations
-
 import os
-import subprocess
 import sys
-import threading
 from pathlib import Path
 
-from memtool.store import git
+from memtool.git.repo import git_environment
 
 
 def start(home: Path, *args: str, cwd: Path | str | None = None) -> None:
+    import subprocess
+
     subprocess.Popen(
         [sys.executable, "-P", "-m", "memtool", *args],
-        env=git.environment() | {"MEMTOOL_HOME": str(home)},
+        env=git_environment() | {"MEMTOOL_HOME": str(home)},
         cwd=cwd or home,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
@@ -26,6 +24,8 @@ def start(home: Path, *args: str, cwd: Path | str | None = None) -> None:
 
 def exit_after(seconds: float, status: int) -> None:
     """For the command itself: end this process then, wherever it is stuck."""
+    import threading
+
     timer = threading.Timer(seconds, os._exit, [status])
     timer.daemon = True
     timer.start()

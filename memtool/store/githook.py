@@ -4,19 +4,20 @@ pre-commit's own hook reverts unstaged edits while it works, and can lose them. 
 `pre-commit run --files`, which leaves the work tree alone.
 """
 
-from __future__ import annotations
-
 import os
+import re
 import shlex
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
+from typing import NamedTuple
 
 from memtool import files
 from memtool.errors import MemtoolError
-from memtool.store import layout, trust
-from memtool.store.git import Repo
+from memtool.format import layout
+from memtool.git.repo import Repo
+from memtool.store import trust
 
 _MARK = b"# Installed by memtool"
 _SCRIPT = """#!/bin/sh
@@ -56,16 +57,28 @@ def install(repo: Repo) -> None:
     hook.chmod(0o755)
 
 
-def problem(repo: Repo) -> str | None:
-    """Why a plain `git commit` would not be validated."""
+class HookProblem(NamedTuple):
+    """Why a plain `git commit` would not be validated. `repairable` means that `install` helps."""
+
+    cause: str
+    fix: str
+    repairable: bool = True
+
+    def __str__(self) -> str:
+        return f"{self.cause}; {self.fix}"
+
+
+def problem(repo: Repo) -> HookProblem | None:
     hook = repo.git_dir / "hooks" / "pre-commit"
+    script = files.read(hook) or b""
     if (folder := repo.config("core.hooksPath")) and repo.root / folder != hook.parent:
-        return (
-            f"git's core.hooksPath ({folder}) hides the validation hook; to use the hook, run "
-            f"`git config core.hooksPath .git/hooks` in {repo.root}"
-        )
-    if _MARK not in (files.read(hook) or b"") or not os.access(hook, os.X_OK):
-        return "the validation hook is not installed; run `memtool init`"
+        fix = f"to use the hook, run `git config core.hooksPath .git/hooks` in {repo.root}"
+        return HookProblem(f"git's core.hooksPath ({folder}) hides the validation hook", fix, False)
+    if _MARK not in script or not os.access(hook, os.X_OK):
+        return HookProblem("the validation hook is not installed", "run `memtool init`")
+    python = re.search(r"(?m)^exec (.+) -P -m memtool", os.fsdecode(script))
+    if python and not Path(shlex.split(python[1])[0]).exists():
+        return HookProblem("the validation hook calls a Python that is gone", "run `memtool init`")
     return None
 
 

@@ -1,15 +1,14 @@
 """The steps that changes are made of: create, amend, and replace a memory."""
 
-from __future__ import annotations
-
 import os
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from memtool import dates, secrets
 from memtool.errors import MemtoolError
-from memtool.store import dates, document, layout, schema, secrets
-from memtool.store.memory import Memory
+from memtool.format import document, layout, schema
+from memtool.format.memory import Memory
 from memtool.store.transaction import Transaction
 
 INHERITED = ("user", "session_only", "type", "tags", "cues", "importance", "pinned", "paths")
@@ -56,7 +55,7 @@ def draft(text: str, fields: Mapping[str, Any]) -> tuple[Memory, bytes]:
     try:
         return document.parse(f"{layout.INBOX}/new.md", data), data
     except MemtoolError as error:
-        raise MemtoolError(error.cause, error.fix, NEW) from None
+        raise error.at(NEW, 0) from None
 
 
 def create(

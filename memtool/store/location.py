@@ -1,12 +1,10 @@
 """Where the stores are. It is light enough for a hook that may have nothing to do."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 
-from memtool.store import layout
-from memtool.store.git import Repo
+from memtool.format import layout
+from memtool.git.repo import Repo
 
 
 def home(path: str | os.PathLike[str] | None = None) -> Path:
@@ -18,3 +16,8 @@ def teams(root: Path) -> dict[str, Repo]:
     mounts = root / layout.MOUNTS
     names = sorted(os.listdir(mounts)) if mounts.is_dir() else []
     return {n: Repo(mounts / n) for n in names if n[0] != "." and (mounts / n / ".git").exists()}
+
+
+def inbox_paths(repo: Repo) -> list[str]:
+    found = (file for file in (repo.root / layout.INBOX).glob("*.md") if file.is_file())
+    return sorted(f"{layout.INBOX}/{file.name}" for file in found if file.name[0] != ".")

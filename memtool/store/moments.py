@@ -1,14 +1,13 @@
 """A point in a store's past, named by a date or a commit."""
 
-from __future__ import annotations
-
 import re
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from memtool import dates
 from memtool.errors import MemtoolError
-from memtool.store import dates, location
-from memtool.store.git import Repo
+from memtool.git.repo import Repo
+from memtool.store import location
 
 _DAYS_AGO = {"today": 0, "yesterday": 1, "今天": 0, "昨天": 1}
 

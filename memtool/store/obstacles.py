@@ -1,7 +1,5 @@
 """Settings of git that keep memtool from committing, each with its fix."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import tempfile
@@ -9,14 +7,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from memtool.errors import MemtoolError
-from memtool.store import document, git, validation
-from memtool.store.git import Repo
+from memtool.format import document
+from memtool.git.repo import Repo, nul_joined, nul_split
+from memtool.store import validation
 
 
 def large_file_storage(repo: Repo, paths: Iterable[str]) -> list[MemtoolError]:
     """Git LFS would commit a pointer in place of the text, and memtool reads what is committed."""
-    listed = git.nul_separated(filter(validation.is_checked, paths))
-    rows = git.fields(repo.query("check-attr", "-z", "--stdin", "filter", stdin=listed))
+    listed = nul_joined(filter(validation.is_checked, paths))
+    rows = nul_split(repo.query("check-attr", "-z", "--stdin", "filter", stdin=listed))
     taken = [path for path, name in zip(rows[::3], rows[2::3], strict=True) if name == "lfs"]
     if not taken:
         return []
@@ -37,9 +36,9 @@ def to_commit(repo: Repo, message: str) -> Iterator[MemtoolError]:
             except MemtoolError as error:
                 cause = f"the hook {hook} refuses memtool's commit messages; {error.cause}"
                 yield MemtoolError(cause, hook_fix(repo))
-    if repo.text("config", "--type=bool", "commit.gpgsign", check=False) == "true":
+    if repo.signs():
         try:
-            repo.query("commit-tree", "-S", "-m", "Trial", repo.empty_tree(), env=repo.identity())
+            repo.run("commit-tree", "-S", "-m", "Trial", repo.empty_tree(), env=repo.identity())
         except MemtoolError as error:
             fix = f"repair the key, or run `git config commit.gpgsign false` in {repo.root}"
             yield MemtoolError(f"git is set to sign commits, and cannot; {error.cause}", fix)

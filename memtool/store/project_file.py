@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from memtool import files
+from memtool import files, secrets
 from memtool.errors import MemtoolError
-from memtool.store import checkouts, document, layout, projects, schema, secrets, yamltext
+from memtool.format import document, layout, schema, yamltext
+from memtool.git import urls
+from memtool.store import projects
 from memtool.store.checkouts import Checkout, Identities
 
 if TYPE_CHECKING:
@@ -30,7 +32,7 @@ def parse(path: str, data: bytes) -> dict[str, list[str]]:
             found[kind] = ["true"] if str(value).lower() == "true" else []
         elif guess := schema.near_miss(kind, ("remotes", "roots", "folders")):
             raise MemtoolError(f"unknown key `{written}`", f"did you mean `{guess}`?", path, line)
-    found["remotes"] = [checkouts.address(url) or url.lower() for url in found.get("remotes", [])]
+    found["remotes"] = [urls.address(url) or url.lower() for url in found.get("remotes", [])]
     return found
 
 
@@ -47,7 +49,7 @@ def record_writer(tx: Transaction, project: str, checkout: Checkout, recorded: I
         only_a_root = not recorded.get("remotes") and len(recorded["roots"]) == 1
         if not (only_a_root and projects.has_name(checkout, project)):
             return
-    evidence = projects.to_record(checkout, shared=tx.repo.root.parent.name == layout.MOUNTS)
+    evidence = projects.to_record(checkout, shared=tx.repo.is_team)
     if recorded.get("remotes") and projects.is_same(checkout.identities, recorded):
         evidence.pop("remote_hashes", None)  # the URL itself is there already
     if not checkout.is_repository and projects.is_identified(recorded):

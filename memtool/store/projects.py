@@ -4,15 +4,15 @@ A project's folder name is only a label. Its identity is the evidence in its `pr
 repository may have different labels in different stores.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from memtool.store import checkouts, layout
+from memtool.format import layout
+from memtool.format.memory import PERSONAL
+from memtool.git import urls
 from memtool.store.checkouts import Checkout, Identities
-from memtool.store.memory import PERSONAL
+from memtool.text import short_hash
 
 Known = Mapping[str, Identities]  # a store's projects, by name
 
@@ -130,7 +130,7 @@ def new_name(checkout: Checkout, known: Known, taken: Iterable[str]) -> str:
         return name
     keys = ("remotes", "remote_hashes", "clones", "folders", "roots")
     first = next((value for key in keys for value in checkout.identities.get(key, ())), "")
-    name = f"{name}-{checkouts.digest(first)[:6]}"
+    name = f"{name}-{short_hash(first)[:6]}"
     return new_name(checkout._replace(name=name), known, taken)
 
 
@@ -188,7 +188,7 @@ def _depth(folder: Path, recorded: Identities) -> int:
 def _remotes(identities: Identities) -> list[tuple[str, str]]:
     """Each remote's `host/path` or the hash of that, and its port."""
     plain = [
-        ("://" in url and checkouts.split_remote(url)) or (url, "")
+        ("://" in url and urls.split_remote(url)) or (url, "")
         for url in identities.get("remotes", ())
     ]
     return plain + [item.partition(":")[::2] for item in identities.get("remote_hashes", ())]
@@ -199,11 +199,11 @@ def _same_place(one: str, other: str) -> bool:
 
 
 def _hashed(place: str) -> str:
-    return checkouts.digest(place) if "/" in place else place
+    return short_hash(place) if "/" in place else place
 
 
 def _marks(identities: Identities) -> set[str]:
-    return {*identities.get("clones", ()), *map(checkouts.digest, identities.get("folders", ()))}
+    return {*identities.get("clones", ()), *map(short_hash, identities.get("folders", ()))}
 
 
 def _share(ours: Identities, theirs: Identities, key: str) -> bool:

@@ -4,18 +4,15 @@ The setting `project_stores` is keyed by name, but many repositories may have th
 route stands for one repository: the one that the name meant when the route was set.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
-from memtool import files
-from memtool.store import layout, projects
+from memtool import files, state
+from memtool.format import layout
+from memtool.format.memory import PERSONAL
+from memtool.git.repo import Repo
+from memtool.store import projects
 from memtool.store.checkouts import Checkout, Identities
-from memtool.store.git import Repo
-from memtool.store.memory import PERSONAL
 from memtool.store.projects import Known
-
-FILE = "routes.json"
 
 
 def for_checkout(
@@ -52,16 +49,33 @@ def for_name(repo: Repo, routes: Mapping[str, str], name: str, stores: Mapping[s
 
 def bind(repo: Repo, name: str, identities: Identities | None) -> None:
     """Remember which repository a route stands for; None forgets it."""
-    bound = {**(files.recall(repo.state / FILE, FILE) or {}), layout.slug(name): identities}
-    files.remember(repo.state / FILE, FILE, {k: v for k, v in bound.items() if v})
+    bound = {
+        **(files.recall(state.ROUTES.of(repo), state.ROUTES.name) or {}),
+        layout.slug(name): identities,
+    }
+    files.remember(state.ROUTES.of(repo), state.ROUTES.name, {k: v for k, v in bound.items() if v})
 
 
 def _meaning(repo: Repo, name: str, store: str, stores: Mapping[str, Known]) -> Identities | None:
     """A route typed into the file means the team's project of that name, else one's own."""
-    bound = (files.recall(repo.state / FILE, FILE) or {}).get(layout.slug(name))
+    bound = (files.recall(state.ROUTES.of(repo), state.ROUTES.name) or {}).get(layout.slug(name))
     return bound or entry(name, stores.get(store, {})) or entry(name, stores[PERSONAL])
 
 
 def entry(name: str, known: Known) -> Identities | None:
     recorded = known.get(projects.named(name, known), {})
     return recorded if projects.is_identified(recorded) else None
+
+
+def claimed(
+    repo: Repo,
+    routes: Mapping[str, str],
+    checkout: Checkout,
+    stores: Mapping[str, Known],
+    own: Mapping[str, list[str]],
+) -> dict[str, list[str]]:
+    """A team's project that no repository has claimed belongs to the one that is routed to it."""
+    name, team = for_checkout(repo, routes, checkout, stores) or ("", "")
+    if team not in stores or entry(name, stores[team]) or stores[team].keys() & own[team]:
+        return {}
+    return {team: [projects.named(name, stores[team])]}

@@ -1,13 +1,11 @@
 """A store's settings. They are cached, so that reading them needs no YAML."""
 
-from __future__ import annotations
-
 from typing import Any
 
-from memtool import files
+from memtool import files, state
 from memtool.errors import MemtoolError
-from memtool.store import layout
-from memtool.store.git import Repo
+from memtool.format import layout
+from memtool.git.repo import PATTERNS, Repo
 
 FORMAT = 1
 Settings = dict[str, Any]  # by dotted name, such as "retrieval.top_k"
@@ -22,24 +20,21 @@ def load(repo: Repo) -> Settings:
         _refuse_tracked(repo, local)
     definition = (files.packaged("schema") / "config.schema.json").stat()
     key = [shared.hex(), local.hex(), definition.st_size, definition.st_mtime]
-    settings: Settings | None = files.recall(repo.state / "settings.json", key)
+    settings: Settings | None = files.recall(state.SETTINGS.of(repo), key)
     if settings is None:
         from memtool.store import settings_file
 
         settings = settings_file.resolve(shared, local, FORMAT)
-        files.remember(repo.state / "settings.json", key, settings)
+        files.remember(state.SETTINGS.of(repo), key, settings)
     return settings
 
 
 def _refuse_tracked(repo: Repo, local: bytes) -> None:
     """Local settings may run commands, so a pull must never be able to supply them."""
-    marker, key = repo.state / "untracked.json", [repo.head(), local.hex()]
+    marker, key = state.LOCAL_SETTINGS_CHECKED.of(repo), [repo.head(), local.hex()]
     if files.recall(marker, key):
         return
-    if repo.query("ls-files", "--", f":(icase){layout.LOCAL_CONFIG}", env=_PATTERNS):
+    if repo.query("ls-files", "--", f":(icase){layout.LOCAL_CONFIG}", env=PATTERNS):
         fix = f"read it, then run `git rm --cached {layout.LOCAL_CONFIG}` and commit"
         raise MemtoolError("local settings are tracked by git", fix, layout.LOCAL_CONFIG, 1)
     files.remember(marker, key, True)
-
-
-_PATTERNS = {"GIT_LITERAL_PATHSPECS": "0"}

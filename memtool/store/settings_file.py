@@ -1,13 +1,11 @@
 """Read and edit config.yaml and config.local.yaml."""
 
-from __future__ import annotations
-
 import difflib
 from typing import Any
 
-from memtool import files
+from memtool import files, secrets
 from memtool.errors import MemtoolError
-from memtool.store import document, layout, schema, secrets, yamltext
+from memtool.format import document, layout, schema, yamltext
 
 
 def definitions() -> dict[str, schema.Schema]:

@@ -1,19 +1,16 @@
 """One change, one commit: all of it lands, or the store is as it was."""
 
-from __future__ import annotations
-
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
 
-from memtool import files
-from memtool.errors import MemtoolError
-from memtool.store import obstacles, secrets, validation
-from memtool.store.git import Repo, fields, nul_separated
+from memtool import files, state
+from memtool.errors import Busy, MemtoolError
+from memtool.git.log import Message
+from memtool.git.repo import Repo, nul_joined, nul_split
+from memtool.store import obstacles, validation
 
-JOURNAL = "journal.json"
 WRITE_PATIENCE = 120.0
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
@@ -22,37 +19,6 @@ _UNFINISHED = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
 }
-
-
-class Message(NamedTuple):
-    """A commit's subject and its `Memtool-*` trailers."""
-
-    action: str
-    title: str
-    ids: Sequence[str] = ()
-    supersedes: Sequence[str] = ()
-    reason: str | None = None
-    source: str | None = None
-    session: str | None = None
-    actor: str | None = None
-
-    def __str__(self) -> str:
-        trailers = [
-            ("Action", self.action),
-            *(("Id", value) for value in self.ids),
-            *(("Supersedes", value) for value in self.supersedes),
-            ("Reason", self.reason),
-            ("Source", self.source),
-            ("Session", self.session),
-            ("Actor", self.actor),
-        ]
-        lines = [f"Memtool-{name}: {_one_line(value)}" for name, value in trailers if value]
-        return "\n".join([f"{self.action.capitalize()}: {_one_line(self.title)}", "", *lines, ""])
-
-
-def _one_line(text: str) -> str:
-    """Users' text can neither start a trailer of its own nor carry a secret into the log."""
-    return " ".join("".join(c if c.isprintable() else " " for c in secrets.mask(text)).split())
 
 
 class Transaction:
@@ -121,23 +87,23 @@ class Transaction:
             if data != self._before[path]:
                 put(self.repo, path, data)
         added = [path for path, data in self.changes.items() if data is not None]
-        self.repo.run("update-index", "--add", "-z", "--stdin", stdin=nul_separated(added))
+        self.repo.run("update-index", "--add", "-z", "--stdin", stdin=nul_joined(added))
         removed = [path for path, data in self.changes.items() if data is None]
         if removed:  # git refuses to be told of a file that it never knew
-            known = fields(self.repo.query("ls-files", "-z", "--with-tree=HEAD"))
+            known = nul_split(self.repo.query("ls-files", "-z", "--with-tree=HEAD"))
             removed = list(set(removed).intersection(known))
-        message_file = self.repo.state / "message"
+        message_file = state.MESSAGE.of(self.repo)
         files.write(message_file, str(message).encode(errors="replace"))
         try:
             self.repo.run(
                 *("commit", "--quiet", "--only", "--cleanup=whitespace", f"--file={message_file}"),
                 *("--untracked-files=no", "--pathspec-from-file=-", "--pathspec-file-nul"),
-                stdin=nul_separated(added + removed),
+                stdin=nul_joined(added + removed),
                 env={"MEMTOOL_VALIDATED": "1", **self.repo.identity()},
             )
+        except Busy:
+            raise
         except MemtoolError as error:
-            if error.path:  # A lock is in the way.
-                raise
             obstacle = next(obstacles.to_commit(self.repo, str(message)), None)
             raise obstacle or MemtoolError(error.cause, obstacles.hook_fix(self.repo)) from None
         finally:
@@ -153,7 +119,7 @@ class Transaction:
 @contextmanager
 def exclusive(repo: Repo, timeout: float = WRITE_PATIENCE) -> Iterator[None]:
     """Hold the store's write lock, having undone whatever a killed writer left."""
-    with files.locked(repo.state / "write.lock", timeout):
+    with files.locked(state.lock(repo, "write"), timeout):
         recover(repo)
         yield
 
@@ -171,7 +137,7 @@ def require_branch(repo: Repo) -> None:
         if (repo.git_dir / marker).exists():
             fix = f"finish it, or run `git {operation} --abort` in {repo.root}"
             raise MemtoolError(f"a git {operation} is in progress in the store", fix)
-    if not repo.text("symbolic-ref", "-q", "HEAD", check=False):
+    if not repo.branch():
         fix = f"run `git switch main` in {repo.root}"
         raise MemtoolError("the store is on a detached HEAD, where a commit would be lost", fix)
 
@@ -182,26 +148,26 @@ def journalled(
 ) -> Iterator[None]:
     """Note each file before and after a change, so that a failure or a kill can be undone."""
     journal = {path: list(map(_pack, pair)) for path, pair in sides.items()}
-    files.write(repo.state / JOURNAL, json.dumps(journal).encode(), durable=True)
+    files.write(state.JOURNAL.of(repo), json.dumps(journal).encode(), durable=True)
     try:
         yield
     except BaseException:
         with suppress(MemtoolError, OSError):  # the journal stays for the next writer
             recover(repo)
         raise
-    (repo.state / JOURNAL).unlink()
+    state.JOURNAL.of(repo).unlink()
 
 
 def recover(repo: Repo) -> None:
     """Put back the files of a change that was not committed, unless they were edited since."""
-    recorded = files.read(repo.state / JOURNAL)
+    recorded = files.read(state.JOURNAL.of(repo))
     if recorded is None:
         return
     try:
         journal: Mapping[str, list[str | None]] = json.loads(recorded)
     except ValueError:
         cause, fix = "the record of an unfinished change is damaged", "delete it; see `git status`"
-        raise MemtoolError(cause, fix, str(repo.state / JOURNAL)) from None
+        raise MemtoolError(cause, fix, str(state.JOURNAL.of(repo))) from None
     try:
         repo.unstage(journal)  # first, as it waits for a git that outlived its writer
     finally:
@@ -210,7 +176,7 @@ def recover(repo: Repo) -> None:
             before, after = map(_unpack, sides)
             if not same_text(at_head, after) and files.read(repo.root / path) == after:
                 put(repo, path, before)
-    (repo.state / JOURNAL).unlink()
+    state.JOURNAL.of(repo).unlink()
 
 
 def same_text(one: bytes | None, other: bytes | None) -> bool:

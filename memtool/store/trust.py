@@ -7,8 +7,6 @@ Under `trusted/NAME/` are the approved versions, each named by its digest, `revi
 commits that an approval covered) and `suspect` (present from a refusal until an approval).
 """
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re
@@ -16,10 +14,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from memtool import files
+from memtool import files, state
 from memtool.errors import MemtoolError
-from memtool.store import layout
-from memtool.store.git import Repo
+from memtool.format import layout
+from memtool.git.repo import PATTERNS, Repo
 
 GUARDED = (layout.HOOK_CONFIG, layout.SITE_CONFIG)
 _SITE_SCRIPTS = re.compile(
@@ -124,7 +122,7 @@ def _arrivals(repo: Repo, name: str) -> set[str]:
         *("rev-list", "--ignore-missing", "--all", "--reflog", "--full-history", "--stdin"),
         *("--", f":(icase,literal){name}"),
         stdin=b"".join(tip + b"\n" for tip in re.findall(rb"(?m)^\w+", b"\n".join(fetched))),
-        env={"GIT_LITERAL_PATHSPECS": "0"},
+        env=PATTERNS,
     )
     log = repo.text("log", "--walk-reflogs", "--format=%H %gs", "HEAD", "--", check=False)
     own = re.findall(r"(?m)^(\w+) commit(?: \(initial\))?:", log)
@@ -141,7 +139,7 @@ def _approved(repo: Repo, name: str, data: bytes) -> bool:
 
 
 def _folder(repo: Repo, name: str) -> Path:
-    return repo.state / "trusted" / (name if name in GUARDED else _digest(os.fsencode(name)))
+    return state.TRUSTED.of(repo) / (name if name in GUARDED else _digest(os.fsencode(name)))
 
 
 def _template(name: str) -> bytes:

@@ -1,7 +1,5 @@
 """How often and how lately each memory was used. Local to this machine, never committed."""
 
-from __future__ import annotations
-
 import json
 import sqlite3
 import time
@@ -9,9 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
-from memtool.store.git import Repo
-
-FILE = "usage.db"
+from memtool import state
+from memtool.git.repo import Repo
 
 
 class Use(NamedTuple):
@@ -21,8 +18,8 @@ class Use(NamedTuple):
 
 
 @contextmanager
-def connect(repo: Repo) -> Iterator[sqlite3.Connection]:
-    with closing(sqlite3.connect(repo.state / FILE, timeout=0.5)) as db:
+def connect(repo: Repo, timeout: float = 0.5) -> Iterator[sqlite3.Connection]:
+    with closing(sqlite3.connect(state.USAGE.of(repo), timeout=timeout)) as db:
         db.execute("PRAGMA synchronous = OFF")
         db.execute(
             "CREATE TABLE IF NOT EXISTS usage"
@@ -68,3 +65,14 @@ def is_damaged(repo: Repo) -> bool:
             return bool(db.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)])
     except sqlite3.DatabaseError as error:
         return not isinstance(error, sqlite3.OperationalError)  # that one is busy, or read-only
+
+
+def erase(repo: Repo, ids: Iterable[str]) -> None:
+    """Leave no trace of these memories. A damaged record is deleted."""
+    if is_damaged(repo):
+        return state.USAGE.of(repo).unlink()
+    with connect(repo, timeout=30) as db:
+        db.executemany("DELETE FROM usage WHERE id = ?", zip(ids))
+        db.commit()
+        db.execute("VACUUM")
+    return None

@@ -1,15 +1,14 @@
 """Check any file of a store, from wherever it is read."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 
 from memtool import files
 from memtool.errors import MemtoolError
-from memtool.store import document, layout, project_file, settings_file
-from memtool.store.git import Entry, Repo
-from memtool.store.memory import Memory
+from memtool.format import document, layout
+from memtool.format.memory import Memory
+from memtool.git.repo import Entry, Repo, nul_split
+from memtool.store import project_file, settings, settings_file
 
 Content = bytes | MemtoolError
 
@@ -129,3 +128,29 @@ def _unreadable(path: str, size: int, *, link: bool) -> MemtoolError | None:
     except MemtoolError as error:
         return error
     return _misnamed(path)
+
+
+def check_commit(repo: Repo, commit: str, whose: str = "the remote") -> None:
+    """Refuse a commit that is no store, is of a newer format, or holds one machine's files."""
+    top = nul_split(repo.query("ls-tree", "-z", "--name-only", commit))
+    if all(name.upper().startswith(("README", "LICEN")) for name in top):
+        return  # as hosting services start a repository
+    if layout.CONFIG not in top:
+        fix = "name a store's repository, or an empty one"
+        raise MemtoolError(f"{whose} holds other files, and is not a store", fix)
+    for name in filter(is_local_only, top):
+        fix = f"where it was committed, run `git rm -r --cached {name}`, commit and push"
+        raise MemtoolError(f"{whose} has {name} committed, which belongs to one machine", fix)
+    try:
+        for _, data in read_entries(repo, repo.tree(commit, layout.CONFIG)):
+            if isinstance(data, MemtoolError):
+                raise data
+            settings_file.resolve(data, b"", settings.FORMAT)
+    except MemtoolError as error:
+        raise error.at(f"{whose}'s {error.path}") from None
+
+
+def read_blobs(repo: Repo, entries: Iterable[Entry]) -> dict[str, Content]:
+    """The content of each blob, by its id."""
+    distinct = {entry._replace(path=entry.blob) for entry in entries}
+    return dict(read_entries(repo, list(distinct)))

@@ -5,8 +5,7 @@ has `n/history.bundle` (git's objects), `n/git/` (the rest of the git folder), `
 tree) and `n/state/` (local records). Format 1 has no `n/git/`, and only uncommitted `n/files/`.
 """
 
-from __future__ import annotations
-
+import fnmatch
 import json
 import os
 import re
@@ -18,24 +17,29 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from memtool import dates, state
+from memtool.context import Context, PathLike
 from memtool.errors import MemtoolError
-from memtool.store import creation, dates, githook, layout, transaction
-from memtool.store.git import Repo
+from memtool.format import layout
+from memtool.git.repo import Repo
+from memtool.store import create, githook, transaction
+from memtool.write import indexing
 
 FORMAT = 2
 MANIFEST = "manifest.json"
 _DISPOSABLE = re.compile(
-    r"(index|vectors|checkouts|conversations|sites|(settings|untracked|inbox)\.json)(/.*)?"
-    r"|.*(\.lock|\.started|-journal|\.memtool-tmp)"
+    "|".join(fnmatch.translate(item.name) for item in state.ITEMS if not item.backed_up)
+    + r"|.*-journal"  # SQLite's, while a prompt is writing
 )
 _NOT_COPIED = re.compile(r"objects|memtool|worktrees|commondir|gitdir|fsmonitor.*|.*\.lock")
 _FOLLOWED = (layout.INBOX, layout.MOUNTS)
 
 
-def write(repos: Sequence[Repo], target: Path) -> list[str]:
+def _write(repos: Sequence[Repo], target: Path) -> list[str]:
     """Give what the backup cannot hold. `target` appears whole, or not at all.
 
     The first repository is the personal store.
@@ -63,7 +67,7 @@ def write(repos: Sequence[Repo], target: Path) -> list[str]:
     return [gap for repository in described for gap in repository["lacks"]]
 
 
-def restore(source: Path, root: Path) -> None:
+def _restore(source: Path, root: Path) -> None:
     """Make the store at `root`, which must be new or empty. It appears whole, or not at all."""
     if root.exists() and any(root.iterdir()):
         fix = "move that folder aside, or set MEMTOOL_HOME to a new one"
@@ -123,7 +127,7 @@ def _pack(
         # The reflogs hold the stashes, and the staging area's content is in no commit.
         tips = ["--all", "--reflog", "--indexed-objects"]
         tips += [name for name in ("MERGE_HEAD", "CHERRY_PICK_HEAD") if name in parts["git"]]
-        repo.query("bundle", "create", "--quiet", str(scratch / "bundle"), *tips)
+        repo.run("bundle", "create", "--quiet", str(scratch / "bundle"), *tips)
         archive.write(scratch / "bundle", f"{prefix}/history.bundle", zipfile.ZIP_STORED)
         trees = re.findall("(?m)^worktree (.*)", repo.text("worktree", "list", "--porcelain"))
         others = (tree for tree in trees[1:] if Path(tree) != repo.root.resolve())
@@ -143,22 +147,25 @@ def _extract(archive: zipfile.ZipFile, folder: Path) -> None:
 def _unpack(root: Path, parts: Path, described: dict[str, Any]) -> None:
     root.mkdir(parents=True)
     repo = Repo(root)
-    creation.init(repo, "sha256" if len(described["head"]) == 64 else "sha1")
-    tips = repo.text("bundle", "unbundle", str(parts / "history.bundle"))
+    repo.init("sha256" if len(described["head"]) == 64 else "sha1")
+    tips = repo.run("bundle", "unbundle", str(parts / "history.bundle"))
     if (parts / "git").exists():
         (repo.git_dir / "objects").rename(parts / "git/objects")
-        creation.remove(repo.git_dir)
+        create.remove(repo.git_dir)
         (parts / "git").rename(repo.git_dir)
-        config = ("config", "--file", str(repo.git_dir / "config"))
-        Repo(parts).query(*config, "--unset", "core.worktree", check=False)
-        repo.query("config", "core.bare", "false")
+        with suppress(MemtoolError):  # it fails if the setting is not there
+            Repo(parts).run(
+                "config", "-f", str(repo.git_dir / "config"), "--unset", "core.worktree"
+            )
+        repo.run("config", "core.bare", "false")
     else:
         _check_out_format_1(repo, tips, described)
     places = {"files": root, "git": repo.git_dir, "state": repo.state}
     for part, place in places.items():
         if (parts / part).exists():
             shutil.copytree(parts / part, place, dirs_exist_ok=True)
-    repo.query("update-index", "-q", "--refresh", check=False)
+    with suppress(MemtoolError):  # it fails if a merge is in progress
+        repo.run("update-index", "-q", "--refresh")
     for path, target in described.get("links", {}).items():
         part, _, name = path.partition("/")
         (_inside(places[part], os.path.dirname(name)) / os.path.basename(name)).symlink_to(target)
@@ -177,14 +184,14 @@ def _check_out_format_1(repo: Repo, tips: str, described: dict[str, Any]) -> Non
             with (repo.git_dir / "shallow").open("a") as shallow:  # The store was a shallow clone.
                 shallow.write(f"{commit}\n")
     updates = "".join(f"update {ref} {tip}\n" for tip, ref in refs)
-    repo.query("update-ref", "--stdin", stdin=updates.encode())
+    repo.run("update-ref", "--stdin", stdin=updates.encode())
     for key, value in described["git"]:
-        repo.query("config", "--add", "--", key, value)
+        repo.run("config", "--add", "--", key, value)
     if described["branch"]:
-        repo.query("symbolic-ref", "--", "HEAD", described["branch"])
+        repo.run("symbolic-ref", "--", "HEAD", described["branch"])
     else:
-        repo.query("update-ref", "--no-deref", "--", "HEAD", described["head"])
-    repo.query("reset", "--quiet", "--hard")
+        repo.run("update-ref", "--no-deref", "--", "HEAD", described["head"])
+    repo.run("reset", "--quiet", "--hard")
     for path in described["deleted"]:
         _inside(repo.root, path).unlink(missing_ok=True)
 
@@ -223,3 +230,21 @@ def _is_backup(file: Path) -> bool:
     with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(file) as archive:
         return "0/history.bundle" in archive.namelist()
     return False
+
+
+def backup(ctx: Context, file: PathLike | None = None) -> Path:
+    """Write the whole store to one private file. `notify` is told of what it cannot hold."""
+    target = (ctx.cwd / Path(file or "").expanduser()).resolve()
+    if target.is_dir() or str(file).endswith(("/", "\\")):
+        target /= f"memtool-{datetime.now():%Y%m%d-%H%M%S}.zip"
+    for gap in _write([*ctx.repos().values()], target):
+        ctx.notify(f"the backup lacks {gap}")
+    return target
+
+
+def restore_backup(ctx: Context, file: PathLike) -> None:
+    _restore(ctx.cwd / Path(file).expanduser(), ctx.root)
+    try:
+        indexing.refresh(ctx)
+    except MemtoolError as error:  # the backup may hold settings that were being edited
+        ctx.notify(f"the store is restored, but {error}")

@@ -1,7 +1,5 @@
 """Memories in one file: JSON Lines for programs, or a Markdown digest for people."""
 
-from __future__ import annotations
-
 import json
 import re
 from itertools import groupby, pairwise
@@ -9,8 +7,10 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
-from memtool.retrieval.library import Library
-from memtool.store.memory import PERSONAL, Memory
+from memtool.context import Context
+from memtool.errors import MemtoolError
+from memtool.format.memory import PERSONAL, Memory
+from memtool.index.library import Library
 
 _MARKDOWN = MarkdownIt("commonmark").disable(["inline", "html_block"])
 # The start of an HTML tag or comment. The group passes over code spans and escapes.
@@ -21,20 +21,20 @@ def _records(library: Library) -> list[dict[str, Any]]:
     """Each memory as JSON, with its whole committed file as `file`."""
     found = []
     for _, snapshot, scope in library.views:
-        memories = snapshot.select(scope, "ORDER BY path")
-        blobs = [blob for (blob,) in snapshot.query("blob", scope, "ORDER BY path")]
+        memories = snapshot.select(scope, "path")
+        blobs = [blob for (blob,) in snapshot.columns(scope, "blob")]
         for memory, data in zip(memories, snapshot.repo.contents(blobs), strict=True):
             found.append({**memory.to_json(), "file": (data or b"").decode()})
     return found
 
 
-def json_lines(library: Library) -> str:
+def _json_lines(library: Library) -> str:
     text = "".join(f"{json.dumps(record, ensure_ascii=False)}\n" for record in _records(library))
     # JSON allows these as they are, but many readers take them for the end of a line.
     return re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
-def digest(library: Library) -> str:
+def _digest(library: Library) -> str:
     """A section for each project, and in it each memory, oldest first."""
     memories = sorted(library.select(), key=lambda memory: (_place(memory), memory.created))
     parts = ["# 记忆" if library.settings["language"] == "zh" else "# Memories"]
@@ -89,3 +89,23 @@ def _without_html(text: str) -> str:
 
 def _escaped(text: str) -> str:
     return re.sub(r"[\\<\[*]", r"\\\g<0>", text)
+
+
+def export(
+    ctx: Context, format: str = "jsonl", *, all: bool = False, all_projects: bool = True
+) -> str:
+    """`jsonl` has every memory and its file. `markdown` digests the live ones, or `all`."""
+    if format not in ("jsonl", "markdown"):
+        raise MemtoolError(f"there is no format {format!r}", "use jsonl or markdown")
+
+    def run(library: Library) -> str:
+        library.warn_about([])
+        if format == "jsonl":
+            return _json_lines(
+                library.within(all_projects=all_projects, any_session=not ctx.session).within(
+                    live=False
+                )
+            )
+        return _digest(library.within(live=not all, all_projects=all_projects))
+
+    return ctx.read(run)

@@ -1,18 +1,19 @@
 """Which memories have outlived their use."""
 
-from __future__ import annotations
-
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from memtool.retrieval.library import Library
-from memtool.retrieval.scope import fold
-from memtool.store import dates, inbox, usage
-from memtool.store.git import Repo
-from memtool.store.memory import IMPORTANCE_ORDER, PERSONAL, Memory
+from memtool import dates
+from memtool.context import Context
+from memtool.format.memory import IMPORTANCES, PERSONAL, Memory
+from memtool.git.repo import Repo
+from memtool.index.library import Library
+from memtool.store import usage
 from memtool.store.usage import Use
+from memtool.text import fold
+from memtool.write import update
 
 DAY = 86400
 _UNUSED = Use(0, 0, 0.0)
@@ -29,11 +30,11 @@ class Proposal(NamedTuple):
         return {**self.memory.to_json(), "kind": self.kind, "why": self.why}
 
 
-def propose(library: Library, repo: Repo) -> list[Proposal]:
+def _propose(library: Library, repo: Repo) -> list[Proposal]:
     """Judge the active memories in scope, by the usage that `repo` has recorded."""
     now, live, proposals = time.time(), [], []
-    for memory in library.within(live=False).select("AND active"):
-        if memory.expires and inbox.expired(memory.expires):
+    for memory in library.within(live=False, active=True).select():
+        if memory.expires and dates.has_passed(memory.expires):
             proposals.append(Proposal(memory, "expired", f"expired on {memory.expires[:10]}"))
         else:
             live.append(memory)
@@ -66,7 +67,7 @@ def _groups(memories: Sequence[Memory], uses: Mapping[str, Use]) -> Iterator[lis
     def worth(memory: Memory) -> tuple[Any, ...]:
         lasts = -dates.timestamp(memory.expires) if memory.expires else float("-inf")
         used = uses.get(memory.id, _UNUSED).uses
-        return lasts, not memory.pinned, IMPORTANCE_ORDER[memory.importance], -used, memory.created
+        return lasts, not memory.pinned, IMPORTANCES.index(memory.importance), -used, memory.created
 
     groups: dict[object, list[Memory]] = {}
     for m in memories:
@@ -80,3 +81,36 @@ def _arrival(repo: Repo, memory: Memory) -> float | None:
     with suppress(OSError):
         return (repo.root / memory.path).stat().st_mtime
     return None
+
+
+def prune(
+    ctx: Context,
+    *,
+    apply: bool = False,
+    only: Iterable[str] | None = None,
+    all_projects: bool = True,
+) -> list[Proposal]:
+    """Memories that have expired, repeat another or go unused. `apply` archives them.
+
+    `only` limits that to the ids that the user agreed to.
+    """
+    proposals = ctx.read(
+        lambda lib: _propose(
+            lib.within(all_projects=all_projects, any_session=not ctx.session), ctx.repo
+        )
+    )
+    if only is not None:
+        agreed = set(only)
+        proposals = [proposal for proposal in proposals if proposal.memory.id in agreed]
+    if not (apply and proposals):
+        return proposals
+    why = {(memory.store, memory.path): f"pruned: {why}" for memory, _, why in proposals}
+    roots = {store: repo.root for store, repo in ctx.repos().items()}
+    archived = update.amend_all(
+        ctx,
+        [str(roots[store] / path) for store, path in why],  # a copied file shares its id
+        "prune",
+        lambda tx, memory: {"status": "archived", "reason": why[memory.store, memory.path]},
+        None,
+    )
+    return [p._replace(memory=memory) for p, memory in zip(proposals, archived, strict=True)]

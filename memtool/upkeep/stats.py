@@ -1,29 +1,29 @@
 """What is stored, used and injected."""
 
-from __future__ import annotations
-
 import time
 from collections import Counter
 from datetime import datetime
 from typing import Any
 
-from memtool.retrieval.library import Library
+from memtool.context import Context
+from memtool.format.memory import PERSONAL
+from memtool.git.repo import Repo
+from memtool.inbox import summaries
+from memtool.index.library import Library
 from memtool.store import usage
-from memtool.store.git import Repo
-from memtool.store.memory import PERSONAL
 
 MOST_USED = 10
-_COLUMNS = "id, active, expires, status, project, type, importance, pinned, tags"
+_COLUMNS = ("id", "active", "expires", "status", "project", "type", "importance", "pinned", "tags")
 
 
-def gather(library: Library, repo: Repo) -> dict[str, Any]:
+def _gather(library: Library, repo: Repo) -> dict[str, Any]:
     """The counts `by_*`, but for status, are of live memories."""
     ids, live, pinned, now = [], set(), 0, time.time()
     names = ("status", "project", "type", "importance", "tag")
     counts: dict[str, Counter[str]] = {name: Counter() for name in names}
     for _, snapshot, scope in library.within(live=False).views:
         team = "" if snapshot.store == PERSONAL else f"{snapshot.store}:"
-        for row in snapshot.query(_COLUMNS, scope):
+        for row in snapshot.columns(scope, *_COLUMNS):
             memory_id, active, expires, status, project, kind, importance, is_pinned, tags = row
             ids.append(memory_id)
             if not active or expires <= now:
@@ -59,3 +59,13 @@ def gather(library: Library, repo: Repo) -> dict[str, Any]:
 
 def _date(moment: float | None) -> str | None:
     return datetime.fromtimestamp(int(moment)).astimezone().isoformat() if moment else None
+
+
+def stats(ctx: Context, *, all_projects: bool = True) -> dict[str, Any]:
+    """What is stored, and how much of it this machine has used and injected."""
+    found = ctx.read(
+        lambda lib: _gather(
+            lib.within(all_projects=all_projects, any_session=not ctx.session), ctx.repo
+        )
+    )
+    return {**found, "inbox": summaries.count_waiting(ctx.repo, ctx.reader)}

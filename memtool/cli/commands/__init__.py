@@ -1,1 +1,1 @@
-"""One module for each small group of commands."""
+"""The commands. Each module is named after the feature that it calls."""

@@ -8,26 +8,20 @@ from pathlib import Path
 import click
 
 from memtool.api import Store
-from memtool.api.learning import PATIENCE
+from memtool.capture.commands import PATIENCE
 from memtool.cli import output
-from memtool.cli.options import json_option, pass_store
+from memtool.cli.options import command
 from memtool.store import detached
 
 
-@click.command("capture")
+@command("capture", 'echo "We decided to keep sessions in Redis." | memtool capture')
 @click.argument("file", required=False)
 @click.option("--background", is_flag=True, help="For hooks: print nothing, and log failures.")
-@json_option
-@pass_store
-def capture_command(store: Store, file: str | None, background: bool, as_json: bool) -> None:
+def capture_command(store: Store, file: str | None, background: bool) -> None:
     """Propose memories from a conversation, for `review`.
 
     FILE is a Claude Code, Codex or Gemini transcript, a folder of them, chat messages in JSON, or
     plain text. Without it, stdin is read. A file is read on from where the last capture stopped.
-
-    \b
-    Example:
-      echo "We decided to keep sessions in Redis." | memtool capture
     """
     if file is None and sys.stdin.isatty():
         raise click.UsageError("name a transcript, or give one on stdin")
@@ -36,14 +30,11 @@ def capture_command(store: Store, file: str | None, background: bool, as_json: b
         _limit_time()
         store.notify = lambda message: None
         store.capture(source, background=True)
-        return None
+        return
     added = store.capture(source)
-    if as_json:
-        return output.emit(added)
-    for candidate in added:
-        click.echo(output.line(candidate.memory))
+    output.show_styled(added, *(output.line(candidate.memory) for candidate in added))
     waiting = sum(not candidate.is_handoff for candidate in added)
-    return output.say(f"{waiting} proposed; run `memtool review`" if waiting else "nothing new")
+    output.hint(f"{waiting} proposed; run `memtool review`" if waiting else "nothing new")
 
 
 def _limit_time() -> None:

@@ -1,4 +1,4 @@
-"""inject."""
+"""inject, stale, verify and eval."""
 
 import sys
 from typing import Any
@@ -7,10 +7,12 @@ import click
 
 from memtool.api import Store
 from memtool.cli import output
-from memtool.cli.options import TextCommand, json_option, pass_store, text_or_stdin
+from memtool.cli.options import TextCommand, command, text_or_stdin
+
+_SHOWN = 5
 
 
-@click.command("inject", cls=TextCommand)
+@command("inject", 'inject "how should the new service authenticate?"', cls=TextCommand)
 @click.argument("prompt", required=False)
 @click.option("--budget", type=click.IntRange(0), help="Most tokens for the block.")
 @click.option("--context-used", type=click.IntRange(0), default=0, help="Tokens already in use.")
@@ -19,27 +21,20 @@ from memtool.cli.options import TextCommand, json_option, pass_store, text_or_st
 @click.option("--format", type=click.Choice(["xml", "list"], case_sensitive=False))
 @click.option("--explain", is_flag=True, help="Say why each memory was kept or dropped.")
 @click.option("--hook", is_flag=True, expose_value=False, help="Answer a client's event on stdin.")
-@json_option
-@pass_store
 def inject_command(
     store: Store,
     prompt: str | None,
     with_prompt: bool,
     explain: bool,
-    as_json: bool,
     **options: Any,
 ) -> None:
-    """Print the memories that matter to PROMPT, or nothing.
-
-    \b
-    Example:
-      memtool inject "how should the new service authenticate?"
-    """
+    """Print the memories that matter to PROMPT, or nothing."""
+    as_json = output.wants_json()
 
     def block_for(prompt: str, room: int | None = None) -> str:
         injection = store.inject(prompt, **options)
         if as_json:
-            output.emit(injection.to_json(explain=explain))
+            output.show(injection.to_json(explain=explain))
             return ""
         for hit in injection.considered if explain else ():
             click.echo(f"{output.line(hit.memory)}\n    {output.explanation(hit)}", err=True)
@@ -56,3 +51,48 @@ def inject_command(
         click.echo(block + "\n" * with_prompt)
     if with_prompt and prompt and not as_json:
         click.echo(prompt, nl=not prompt.endswith("\n"), color=True)
+
+
+@command("stale", "stale")
+def stale_command(store: Store) -> None:
+    """List memories whose files have since changed or gone."""
+    found, lines = store.stale(), []
+    for stale in found:
+        lines.append(output.line(stale.memory))
+        commits = [f"{c['commit'][:8]} {c['date']} {c['subject']}" for c in stale.commits]
+        for label, values in (("changed", stale.changed), ("gone", stale.gone), ("by", commits)):
+            shown = values[:_SHOWN] + ["…"] * (len(values) > _SHOWN)
+            lines += [output.plain(f"    {label:<8}{value}") for value in shown]
+    output.show_styled(found, *lines)
+    advice = "if one still holds, `memtool verify REF`; if not, `memtool supersede REF TEXT`"
+    output.hint(advice if found else "no memory is stale")
+
+
+@command("verify", "verify 3f9a1c2e")
+@click.argument("ref")
+def verify_command(store: Store, ref: str) -> None:
+    """Record that a memory is still true of the code."""
+    memory = store.verify(ref)
+    output.show(memory, f"{memory.short_id} verified at {str(memory.verified_at)[:8]}")
+
+
+@command("eval", "eval prompts.jsonl")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False))
+@click.option("-k", type=click.IntRange(1), default=5, help="Search results that count (5).")
+def eval_command(store: Store, file: str, k: int) -> None:
+    """Score search and inject on labelled prompts.
+
+    FILE has one JSON object a line: `prompt`, and optionally `relevant` and `acceptable` (lists
+    of REFs), `project` and `kind`. A prompt with nothing relevant should get silence.
+    """
+    report, lines = store.eval(file, k), []
+    for miss in report["misses"]:
+        lines.append(f"line {miss['line']}: {' '.join(miss['prompt'].split())[:80]}")
+        faults = (fault for fault in ("not_found", "not_injected", "noise") if miss[fault])
+        lines += [f"    {fault.replace('_', ' ')}: {', '.join(miss[fault])}" for fault in faults]
+    table = [["kind", "prompts", f"recall@{k}", f"hit@{k}", "inject", "quiet", "precision"]]
+    for kind, measures in [*report["kinds"].items(), ("all", report["overall"])]:
+        prompts, *shares = measures.values()
+        table.append([kind, str(prompts), *("-" if s is None else f"{s:.3f}" for s in shares)])
+    rows = (f"{kind:<16}" + "".join(f"{cell:>10}" for cell in cells) for kind, *cells in table)
+    output.show(report, *lines, *[""] * bool(lines), *rows)

@@ -8,12 +8,12 @@ import click
 
 from memtool.api import Store
 from memtool.cli import output
-from memtool.cli.options import json_option, stack, store_options
+from memtool.cli.options import command, stack, store_options
+from memtool.text import count
 
 _shared = stack(
     click.option("--store", metavar="NAME", help="A team store, in place of the personal one."),
     click.option("--user", help="Add this user's private memories."),
-    json_option,
 )
 
 
@@ -23,58 +23,36 @@ def _open(user: str | None) -> tuple[Store, bool]:
     return Store.open(**options), bool(options.get("user"))
 
 
-@click.group("site")
+@command("site", "site serve", cls=click.Group, json=False, opens=False)
 def site_command() -> None:
-    """Browse and search the memories as a private website.
-
-    \b
-    Example:
-      memtool site serve
-    """
+    """Browse and search the memories as a private website."""
 
 
-@site_command.command()
+@command("build", "site build --store team --out ~/team-site", group=site_command, opens=False)
 @click.option("--out", metavar="DIR", help="A new or empty folder. Default: site/ in the store.")
 @click.option("--sources", is_flag=True, help="Write the MkDocs project, not the finished pages.")
 @_shared
-def build(
-    out: str | None, sources: bool, store: str | None, user: str | None, as_json: bool
-) -> None:
-    """Build the site into a folder, to open from disk or to host.
-
-    \b
-    Example:
-      memtool site build --store team --out ~/team-site
-    """
+def build(out: str | None, sources: bool, store: str | None, user: str | None) -> None:
+    """Build the site into a folder, to open from disk or to host."""
     opened, own = _open(user)
     built = opened.site_build(out, store=store, own=own, sources=sources)
-    if as_json:
-        return output.emit(built)
-    count = f"{built['memories']:,} {'memory' if built['memories'] == 1 else 'memories'}"
     start = Path(built["path"], "mkdocs.yml" if sources else "index.html")
-    return click.echo(output.plain(f"Built {count}: {start}"))
+    output.show(built, f"Built {count(built['memories'], 'memory', 'memories')}: {start}")
 
 
-@site_command.command()
+@command("serve", "site serve --port 8000", group=site_command, opens=False)
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any free one.")
 @_shared
-def serve(port: int, store: str | None, user: str | None, as_json: bool) -> None:
+def serve(port: int, store: str | None, user: str | None) -> None:
     """Serve the site on this machine only, following new commits.
 
     The address that it prints holds a token, and is the only way in.
-
-    \b
-    Example:
-      memtool site serve --port 8000
     """
     opened, own = _open(user)
     for number in signal.Signals:  # stop as for Ctrl-C, which deletes the pages
         if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt), opened.site_serve(store=store, own=own, port=port) as server:
-        if as_json:
-            output.emit({"url": server.url})
-        else:
-            click.echo(server.url)
-            output.say("open that address in a browser; Ctrl-C stops")
+        output.show({"url": server.url}, server.url)
+        output.hint("open that address in a browser; Ctrl-C stops")
         server.serve_forever()

@@ -1,42 +1,41 @@
-"""add and supersede."""
+"""add, supersede, edit, commit, update and archive."""
 
+import os
 from typing import Any
 
 import click
 
 from memtool.api import Store
-from memtool.cli import output
+from memtool.cli import editor, output
 from memtool.cli.options import (
     TextCommand,
     choice,
+    command,
     field_options,
     given_fields,
-    json_option,
-    pass_store,
+    store_options,
     text_or_stdin,
 )
 from memtool.errors import MemtoolError
-from memtool.store.memory import Memory
+from memtool.format.memory import Memory
+from memtool.format.refs import NotFound
+
+reason_option = click.option("--reason", "-m", help="Why; `history` shows it.")
 
 
-@click.command("add", cls=TextCommand)
+@command(
+    "add",
+    'add "Payment callbacks retry three times." --type decision --tags payments',
+    cls=TextCommand,
+)
 @click.argument("text", required=False)
 @field_options
 @click.option("--status", type=choice("status"), help="Default: active.")
 @click.option("--store", "store_name", metavar="NAME", help="Write to this team store.")
-@json_option
-@pass_store
-def add_command(
-    store: Store, text: str | None, store_name: str | None, as_json: bool, **fields: Any
-) -> None:
-    """Remember one conclusion, from TEXT or stdin.
-
-    \b
-    Example:
-      memtool add "Payment callbacks retry three times." --type decision --tags payments
-    """
+def add_command(store: Store, text: str | None, store_name: str | None, **fields: Any) -> None:
+    """Remember one conclusion, from TEXT or stdin."""
     memory = store.add(text_or_stdin(text, "text"), store=store_name, **given_fields(fields))
-    _report(memory, as_json)
+    _report(memory)
     try:
         similar = store.similar(memory)
     except (MemtoolError, OSError):  # it is stored, and `add` has said what ails the index
@@ -48,42 +47,98 @@ def add_command(
         )
 
 
-@click.command("supersede", cls=TextCommand)
+@command(
+    "supersede",
+    'supersede 3f9a1c2e "Callbacks retry five times." --reason "the bank asked"',
+    cls=TextCommand,
+)
 @click.argument("ref")
 @click.argument("text", required=False)
 @click.option("--by", metavar="REF", help="An existing memory, in place of TEXT.")
 @click.option("--reason", help="Why it changed.")
 @click.option("--store", "store_name", metavar="NAME", help="Share a personal text with its team.")
 @field_options
-@json_option
-@pass_store
 def supersede_command(
     store: Store,
     ref: str,
     text: str | None,
     by: str | None,
     store_name: str | None,
-    as_json: bool,
     **fields: Any,
 ) -> None:
-    """Replace a memory, archiving it with the reason.
-
-    \b
-    Example:
-      memtool supersede 3f9a1c2e "Callbacks retry five times." --reason "the bank asked"
-    """
+    """Replace a memory, archiving it with the reason."""
     if by and text:
         raise click.UsageError("give either TEXT or --by")
     text = None if by else text_or_stdin(text, "new text")
-    _report(store.supersede(ref, text, by=by, store=store_name, **given_fields(fields)), as_json)
+    _report(store.supersede(ref, text, by=by, store=store_name, **given_fields(fields)))
 
 
-def _report(memory: Memory, as_json: bool) -> None:
-    if as_json:
-        return output.emit(memory)
-    where = f"project {output.place(memory)}" if memory.project else output.place(memory)
+@command("edit", "edit 3f9a1c2e")
+@click.argument("ref")
+@reason_option
+def edit_command(store: Store, ref: str, reason: str | None) -> None:
+    """Open a memory in $EDITOR, check it and commit it.
+
+    If it is invalid, your text is kept and offered again.
+    """
+    output.show_memories(store.edit(ref, editor.edit_file, reason=reason))
+
+
+@command("commit", 'commit --reason "the limit was raised"')
+@reason_option
+def commit_command(store: Store, reason: str | None) -> None:
+    """Check and commit edits made in any editor.
+
+    It sets `updated`, and moves files whose status changed. If any file is invalid, nothing is
+    committed.
+    """
+    edits = store.commit(reason=reason)
+    output.show(edits, *(f"{edit.action:<8} {edit.path}" for edit in edits))
+    output.hint(not edits and "nothing to commit")
+
+
+@command("update", "update old-plan --status superseded", opens=False)
+@click.argument("refs", nargs=-1, required=True, metavar="REF...")
+@field_options
+@click.option("--status", type=choice("status"))
+@click.option("--text", help="The new text; - reads it from stdin.")
+@click.option("--add-tags", "--add-tag", multiple=True, metavar="A,B")
+@click.option("--remove-tags", "--remove-tag", multiple=True, metavar="A,B")
+@click.option("--unset", multiple=True, metavar="FIELD", help="Remove a field.")
+@click.option("--project", help="Move it to this project.")
+@click.option("--user", help="Let only this user see it.")
+@click.option("--session", metavar="ID", help="The conversation.")
+@reason_option
+def update_command(
+    refs: tuple[str, ...], text: str | None, session: str | None, **fields: Any
+) -> None:
+    """Set fields on one or several memories.
+
+    Only those lines change. Here --project and --user are fields too.
+    """
+    options = store_options(session=session)
+    options["user"] = options.get("user") or os.environ.get("MEMTOOL_USER") or fields["user"]
+    text = None if text is None else text_or_stdin(text, "text")
+    changes = {"text": text, **given_fields(fields)}
+    try:
+        updated = Store.open(**options).update(refs, **changes)
+    except NotFound:  # a name may also be that of a memory which is in --project already
+        if not fields["project"]:
+            raise
+        updated = Store.open(**options | {"project": fields["project"]}).update(refs, **changes)
+    output.show_memories(updated)
+
+
+@command("archive", 'archive 3f9a1c2e --reason "the service is gone"')
+@click.argument("refs", nargs=-1, required=True, metavar="REF...")
+@reason_option
+def archive_command(store: Store, refs: tuple[str, ...], reason: str | None) -> None:
+    """Retire memories without replacing them."""
+    output.show_memories(store.archive(refs, reason=reason))
+
+
+def _report(memory: Memory) -> None:
+    where = f"project {memory.place}" if memory.project else memory.place
     replaces = "".join(f", replacing {old[:8]}" for old in memory.supersedes[-1:])
     pinned = " (pinned)" if memory.pinned else ""
-    return click.echo(
-        output.plain(f"{memory.short_id} in {where}{pinned}{replaces}: {memory.path}")
-    )
+    output.show(memory, f"{memory.short_id} in {where}{pinned}{replaces}: {memory.path}")

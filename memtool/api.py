@@ -1,0 +1,199 @@
+"""`Store`, the one way in. Each method is a function of a feature, loaded at its first use."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
+
+from memtool.context import Context, PathLike
+from memtool.progress import Notify, Progress
+from memtool.store import settings
+
+
+class _Lazy:
+    """Stands for a function by its dotted name, and imports it when it is first needed."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, name: str) -> _Lazy:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return _Lazy(f"{self._name}.{name}")
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._owner, self._attribute = owner, name
+
+    def __get__(self, store: Context | None, owner: type) -> Any:
+        setattr(self._owner, self._attribute, method := self._load())
+        return method.__get__(store, owner)
+
+    def __call__(self, store: Context, *args: Any, **options: Any) -> Any:
+        return self._load()(store, *args, **options)
+
+    def _load(self) -> Callable[..., Any]:
+        module, _, name = self._name.rpartition(".")
+        function = getattr(__import__(module, fromlist=[name]), name)
+
+        @wraps(function)
+        def method(store: Context, /, *args: Any, **options: Any) -> Any:
+            with store.operation() as ctx:
+                return function(ctx, *args, **options)
+
+        return method
+
+
+if TYPE_CHECKING:
+    import memtool.capture.accounts
+    import memtool.capture.commands
+    import memtool.clients.commands
+    import memtool.configure.commands
+    import memtool.configure.project
+    import memtool.forget.commands
+    import memtool.history.commands
+    import memtool.history.restore
+    import memtool.importers.commands
+    import memtool.inbox.accept
+    import memtool.inbox.propose
+    import memtool.inbox.review
+    import memtool.inbox.waiting
+    import memtool.inject.commands
+    import memtool.inject.evaluation
+    import memtool.inject.verify
+    import memtool.search.commands
+    import memtool.site.commands
+    import memtool.sync.commands
+    import memtool.sync.settle
+    import memtool.sync.stores
+    import memtool.upkeep.backup
+    import memtool.upkeep.doctor
+    import memtool.upkeep.export
+    import memtool.upkeep.prune
+    import memtool.upkeep.stats
+    import memtool.upkeep.status
+    import memtool.upkeep.validate
+    import memtool.write.add
+    import memtool.write.edit
+    import memtool.write.indexing
+    import memtool.write.update
+else:
+    memtool = _Lazy("memtool")
+
+
+class Options(TypedDict, total=False):
+    session: str | None
+    cwd: PathLike | None
+    actor: str | None
+    patient: bool
+    notify: Notify
+    progress: Progress
+
+
+class Store(Context):
+    """A memory store, as seen from one project by one user. Get one with `Store.open()`."""
+
+    @classmethod
+    def open(
+        cls,
+        path: PathLike | None = None,
+        project: str | None = None,
+        user: str | None = None,
+        **options: Unpack[Options],
+    ) -> Self:
+        """Open the store at `path`, else $MEMTOOL_HOME, else ~/.memtool.
+
+        The project is `project`, else $MEMTOOL_PROJECT, else the repository around `cwd`. `user`
+        stamps every write and filters every read. `session` is the conversation, and `actor` who
+        commits. With `patient` off, long index work is left to a background process. Remarks go
+        to `notify`, which by default logs them.
+        """
+        store = cls(path, project, user, **options)
+        settings.load(store.repo)
+        return store
+
+    @classmethod
+    def init(
+        cls,
+        path: PathLike | None = None,
+        *,
+        clone: str | None = None,
+        model: bool = True,
+        **options: Any,
+    ) -> Self:
+        """Make, finish or `clone` a store, and fetch the model. `options` are those of `open`."""
+        store = cls(path, **options)
+        memtool.sync.stores.init(store, clone=clone, model=model)
+        return store
+
+    @classmethod
+    def restore_backup(cls, file: PathLike, path: PathLike | None = None, **options: Any) -> Self:
+        """Make a store from a backup, in a new or empty folder. `options` are those of `open`."""
+        store = cls(path, **options)
+        memtool.upkeep.backup.restore_backup(store, file)
+        return store
+
+    add = memtool.write.add.add
+    supersede = memtool.write.add.supersede
+    edit = memtool.write.edit.edit
+    commit = memtool.write.edit.commit
+    update = memtool.write.update.update
+    archive = memtool.write.update.archive
+    reindex = memtool.write.indexing.reindex
+    catch_up = memtool.write.indexing.catch_up
+
+    search = memtool.search.commands.search
+    list = memtool.search.commands.list_memories
+    show = memtool.search.commands.show
+    similar = memtool.search.commands.similar
+
+    inject = memtool.inject.commands.inject
+    inject_files = memtool.inject.commands.inject_files
+    inject_messages = memtool.inject.commands.inject_messages
+    recall = memtool.inject.commands.recall
+    compacted = memtool.inject.commands.compacted
+    stale = memtool.inject.verify.stale
+    verify = memtool.inject.verify.verify
+    eval = memtool.inject.evaluation.evaluate
+
+    history = memtool.history.commands.history
+    replacements = memtool.history.commands.replacements
+    restore = memtool.history.restore.restore
+
+    capture = memtool.capture.commands.capture
+    capture_status = memtool.capture.accounts.capture_status
+    import_path = memtool.importers.commands.import_path
+    propose = memtool.inbox.propose.propose
+    candidate = memtool.inbox.waiting.find
+    review = memtool.inbox.review.review
+    compare = memtool.inbox.review.compare
+    candidate_file = memtool.inbox.review.candidate_file
+    revise = memtool.inbox.review.revise
+    reject = memtool.inbox.review.reject
+    accept = memtool.inbox.accept.accept
+
+    sync = memtool.sync.commands.sync
+    trust = memtool.sync.commands.approve_changes
+    forks = memtool.sync.settle.forks
+    settle = memtool.sync.settle.settle
+    store_add = memtool.sync.stores.store_add
+    store_list = memtool.sync.stores.store_list
+    store_remove = memtool.sync.stores.store_remove
+    forget = memtool.forget.commands.forget
+
+    config = memtool.configure.commands.config
+    config_unset = memtool.configure.commands.config_unset
+    project_list = memtool.configure.project.project_list
+    project_link = memtool.configure.project.project_link
+    project_split = memtool.configure.project.project_split
+    setup = memtool.clients.commands.setup
+
+    status = memtool.upkeep.status.status
+    validate = memtool.upkeep.validate.validate
+    doctor = memtool.upkeep.doctor.doctor
+    prune = memtool.upkeep.prune.prune
+    stats = memtool.upkeep.stats.stats
+    export = memtool.upkeep.export.export
+    backup = memtool.upkeep.backup.backup
+    site_build = memtool.site.commands.site_build
+    site_serve = memtool.site.commands.site_serve

@@ -1,0 +1,120 @@
+"""capture."""
+
+import os
+import time
+from pathlib import Path
+from typing import BinaryIO
+
+from memtool.capture import accounts, backends, extract, transcript
+from memtool.capture.backlog import Backlog, Job
+from memtool.capture.cursor import Cursor
+from memtool.capture.formats import Unreadable
+from memtool.capture.judge import Judge
+from memtool.capture.transcript import Transcript
+from memtool.context import Context, PathLike
+from memtool.errors import Busy, MemtoolError, explained
+from memtool.inbox import handoff
+from memtool.inbox.candidates import Candidate
+
+PATIENCE = 300.0  # seconds to wait for another capture, and for one to work in the background
+
+
+def capture(
+    ctx: Context, source: PathLike | BinaryIO, *, background: bool = False
+) -> list[Candidate]:
+    """Propose what is new in a transcript, a folder of them or a stream; give the candidates.
+
+    Transcripts left over from earlier failures are read too. With `background`, failures are
+    only logged, and if another capture is running the work is left to it.
+    """
+    if os.environ.get(backends.NESTED):
+        return []
+    judge, added = Judge(ctx.repo, ctx.settings), []
+    try:
+        if not isinstance(source, str | os.PathLike):
+            added = _capture_stream(ctx, source, judge)
+        elif (path := ctx.cwd / Path(source).expanduser()).is_fifo() and not background:
+            with path.open("rb") as stream:
+                added = _capture_stream(ctx, stream, judge)
+        else:
+            added = _capture_files(ctx, path, judge, background)
+    except (MemtoolError, OSError) as error:
+        if not background:
+            raise
+        accounts.note_failure(ctx.repo, _about_folder(error))
+    if judge.problem:
+        accounts.note_failure(ctx.repo, judge.problem)
+        ctx.notify(str(judge.problem))
+    elif judge.capped:
+        ctx.notify("capture.daily_tokens is spent; only the rules are used until tomorrow")
+    return added
+
+
+def _capture_stream(ctx: Context, stream: BinaryIO, judge: Judge) -> list[Candidate]:
+    transcript = Transcript(stream, "stdin", time.time())
+    with accounts.locked(ctx.repo, PATIENCE):
+        added = extract.from_transcript(ctx, transcript, judge, Cursor(), lambda cursor: None)
+        if not judge.problem:
+            accounts.note_success(ctx.repo)
+    return added
+
+
+def _capture_files(ctx: Context, path: Path, judge: Judge, background: bool) -> list[Candidate]:
+    backlog = Backlog(ctx.repo, ctx.user)
+    where = str(ctx.cwd), ctx.named_project, ctx.session
+    own = [Job(str(file.resolve()), *where, time.time()) for file in transcript.find(path)]
+    for job in own:
+        backlog.add(job)
+    added: list[Candidate] = []
+    failed: dict[Job, MemtoolError] = {}
+    tried: set[Job] = set()
+    deadline = time.monotonic() + (PATIENCE if background else float("inf"))
+    # Looked at again after each release of the lock, for a job added just before that.
+    while (jobs := [j for j in backlog.jobs() if j not in tried]) and time.monotonic() < deadline:
+        try:
+            with accounts.locked(ctx.repo, 0 if background else PATIENCE):
+                tried.add(job := jobs[0])
+                added += _capture_job(ctx, job, backlog, judge)
+                handoff.sweep(ctx.repo)
+        except Busy:
+            if background:
+                return added
+            raise
+        except (MemtoolError, OSError) as error:
+            failed[job] = _about_folder(error)
+    if not failed and not judge.problem:
+        accounts.note_success(ctx.repo)
+    for job, problem in failed.items():
+        if background or job not in own or not isinstance(problem, Unreadable):
+            accounts.note_failure(ctx.repo, problem)
+    ours = [failed[job] for job in own if job in failed and not background]
+    if len(ours) == len(own):
+        raise ours[0]
+    for problem in ours:
+        ctx.notify(f"skipped {problem}")
+    return added
+
+
+def _capture_job(ctx: Context, job: Job, backlog: Backlog, judge: Judge) -> list[Candidate]:
+    store = ctx.using(cwd=Path(job.cwd), named_project=job.project or "")
+    store.session = job.session
+    backlog.expire(job)
+    try:
+        with transcript.opened(Path(job.path)) as opened:
+            cursor = Cursor(*backlog.cursor(job))
+            added = extract.from_transcript(
+                store, opened, judge, cursor, lambda c: backlog.advance(job, c)
+            )
+    except Unreadable:
+        backlog.remove(job)
+        raise
+    cursor = Cursor(*backlog.cursor(job))
+    if cursor.judged == cursor.done:
+        backlog.remove(job)
+    return added
+
+
+def _about_folder(error: MemtoolError | OSError) -> MemtoolError:
+    """A temporary file's name changes with each try, and the log would take that for news."""
+    found = explained(error)
+    return found if found is error else found.at(os.path.dirname(found.path))

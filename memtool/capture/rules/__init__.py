@@ -1,0 +1,1 @@
+"""Patterns that find stated conclusions in English and Chinese, without a model."""

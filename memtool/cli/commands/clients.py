@@ -1,0 +1,83 @@
+"""setup."""
+
+import sys
+from itertools import groupby
+from typing import Any
+
+import click
+
+from memtool.api import Store
+from memtool.cli import output
+from memtool.cli.options import command, store_options, yes_option
+
+CLIENTS = ("claude", "codex", "gemini", "cursor")
+JUDGES = ("none", "claude", "codex")
+_SIGNS = {"add": ("+", "green"), "update": ("~", "yellow"), "remove": ("-", "red")}
+_OFFER = (
+    "When a conversation ends, free rules pick out its conclusions for `memtool review`.\n"
+    "A model finds more: it sends new parts of your conversations through `{judge}`, on your own\n"
+    "plan or key, up to {tokens:,} tokens a day (capture.daily_tokens)."
+)
+
+
+@command("setup", "setup claude", opens=False)
+@click.argument("client", type=click.Choice(CLIENTS, case_sensitive=False))
+@click.option(
+    "--scope",
+    type=click.Choice(["user", "project"], case_sensitive=False),
+    default="user",
+    help="For all of your projects (the default), or for this one.",
+)
+@click.option("--project", "here", is_flag=True, help="Short for --scope project.")
+@click.option("--remove", is_flag=True, help="Take memtool out again. Memories stay.")
+@click.option("--dry-run", is_flag=True, help="Only show what would change.")
+@click.option(
+    "--capture-model",
+    type=click.Choice(JUDGES, case_sensitive=False),
+    help="What judges finished conversations. A model spends your tokens.",
+)
+@yes_option
+def setup_command(
+    client: str, scope: str, here: bool, capture_model: str | None, yes: bool, **flags: bool
+) -> None:
+    """Give an assistant a memory: hooks and the MCP server.
+
+    It makes the store if there is none, keeps every other setting, and is safe to repeat.
+    """
+    as_json, store = output.wants_json(), Store(**store_options())
+    report = store.setup(client, scope="project" if here else scope, **flags)
+    if not as_json:
+        _show(report, flags["dry_run"])
+    if not any(flags.values()):
+        if not (capture_model or as_json or client == "cursor"):
+            capture_model = _offer_judge(store, client, ask=sys.stdin.isatty() and not yes)
+        if capture_model:
+            store.config("capture.model", capture_model)
+    output.show(report)
+
+
+def _show(report: dict[str, Any], dry_run: bool) -> None:
+    commands = dict.fromkeys(change["command"] for change in report["changes"])
+    for file, changes in groupby(report["changes"], lambda change: change["file"]):
+        click.echo(output.style(file, bold=True))
+        for change in changes:
+            sign, colour = _SIGNS[change["action"]]
+            runs = f": {change['command']}" if commands.pop(change["command"], 1) is None else ""
+            click.echo(f"  {output.style(sign, fg=colour)} {change['what']}{output.plain(runs)}")
+    if not report["changes"]:
+        click.echo("Already set up." if report["steps"] else "memtool is not set up there.")
+    if dry_run:
+        click.echo("Dry run: nothing was changed.")
+    if report["steps"]:
+        click.echo(output.plain("\n  ".join(["\nLeft for you to do:", *report["steps"]])))
+
+
+def _offer_judge(store: Store, client: str, *, ask: bool) -> str | None:
+    if store.settings["capture.model"] != "none":
+        return None
+    judge = client if client in JUDGES else "claude"
+    click.echo("\n" + _OFFER.format(judge=judge, tokens=store.settings["capture.daily_tokens"]))
+    if ask and judge == client and click.confirm("Use it?", default=False):
+        return judge
+    click.echo(f"It is off. To switch it on: memtool config capture.model {judge}")
+    return None

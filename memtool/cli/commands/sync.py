@@ -1,0 +1,167 @@
+"""init, sync, store and trust."""
+
+import sys
+from typing import Any
+
+import click
+
+from memtool.api import Store
+from memtool.cli import output
+from memtool.cli.options import command, rewrite_option, store_options, yes_option
+from memtool.errors import MemtoolError
+from memtool.git.remote import WouldShare
+from memtool.sync.stores import Unsynced
+from memtool.text import count
+
+_store_option = click.option("--store", "name", metavar="NAME", help="Only this store.")
+
+
+@command("init", "init", opens=False)
+@click.option("--clone", metavar="URL", help="Start from the store at this git remote.")
+@click.option("--no-model", is_flag=True, help="Do not download the model (220 MB).")
+def init_command(clone: str | None, no_model: bool) -> None:
+    """Make the store, install its hook and fetch the model.
+
+    The store is $MEMTOOL_HOME, or ~/.memtool. It is safe to run again.
+    """
+    status = Store.init(clone=clone, model=not no_model, **store_options()).status()
+    output.show(
+        status,
+        f"Store ready at {status['store']}",
+        f"Model: {output.model_state(status)}",
+        'Next: `memtool setup claude` (or codex, gemini), or `memtool add "…"`',
+    )
+
+
+@command("sync", "sync --remote git@example.com:me/memories.git", "sync")
+@_store_option
+@click.option("--remote", metavar="URL", help="Set the store's git remote first.")
+@click.option("--push/--no-push", default=True, help="With --no-push, only receive.")
+@click.option("--keep", multiple=True, metavar="REF", help="Decide a dispute; repeat to keep both.")
+@rewrite_option
+@yes_option
+def sync_command(
+    store: Store, name: str | None, keep: tuple[str, ...], yes: bool, **options: Any
+) -> None:
+    """Pull and push the store, and each team store.
+
+    Uncommitted edits stay where they are.
+    """
+    if keep:
+        store.settle(*keep)
+    if keep and not (options["remote"] or any(row["url"] for row in store.store_list())):
+        left = {"stores": [], "forks": store.forks()}
+        return output.show(left, f"Kept {', '.join(keep)}")
+    try:
+        result = store.sync(store=name, yes=yes, **options)
+    except WouldShare as error:
+        if not output.confirm(f"{error.cause}\nSend this?"):
+            raise
+        result = store.sync(store=name, yes=True, **options)
+    _report(result)
+    if _offer_disputes(store, asking=sys.stdin.isatty() and not (yes or output.wants_json())):
+        _report(store.sync(store=name, push=options["push"]))
+    return None
+
+
+def _report(result: dict[str, Any]) -> None:
+    lines = []
+    for synced in result["stores"]:
+        moved = synced["received"] or synced["sent"]
+        counts = "received {received}, sent {sent}".format(**synced) if moved else "up to date"
+        lines.append(f"{synced['store']}: {counts} ({synced['url']})")
+    output.show(result, *lines)
+
+
+def _offer_disputes(store: Store, *, asking: bool) -> bool:
+    """Show each dispute and, on a terminal, ask. True if one was decided."""
+    decided = False
+    for dispute in store.forks():
+        rivals = {str(number): rival for number, rival in enumerate(dispute.rivals, 1)}
+        output.say(f"{dispute.replaced[:8]} was changed in different ways; these are now disputed:")
+        for number, rival in rivals.items():
+            text = rival.full_text[:500].replace("\n", "\n     ")
+            click.echo(output.plain(f"  {number}. {rival.short_id}  {text}"), err=True)
+        answer = "later"
+        if asking:
+            choices = click.Choice([*rivals, "all", "later"], case_sensitive=False)
+            answer = click.prompt("Keep", type=choices, default="later", err=True)
+        if answer == "later":
+            click.echo("  To decide: memtool sync --keep REF (repeat it to keep both)", err=True)
+        else:
+            store.settle(*(rival.id for n, rival in rivals.items() if answer in (n, "all")))
+            decided = True
+    return decided
+
+
+@command(
+    "store",
+    "store add team git@example.com:team/memories.git",
+    cls=click.Group,
+    invoke_without_command=True,
+    opens=False,
+)
+@click.pass_context
+def store_command(ctx: click.Context) -> None:
+    """Add, list or remove team stores."""
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(list_stores)
+
+
+@command("add", "store add team git@example.com:team/memories.git", group=store_command)
+@click.argument("name")
+@click.argument("url")
+def add_store(store: Store, name: str, url: str) -> None:
+    """Read a team's repository beside your own memories."""
+    added = store.store_add(name, url)
+    output.show(
+        added,
+        f"Added {added['name']}, with {count(added['live'], 'memory', 'memories')}",
+        f'Next: `memtool add --store {added["name"]} "…"`, then `memtool sync`',
+    )
+
+
+@command("list", "store list", group=store_command)
+def list_stores(store: Store) -> None:
+    """List the stores and their remotes."""
+    stores, lines = store.store_list(), []
+    for row in stores:
+        writers = f"  (writes of {', '.join(row['projects'])})" if row["projects"] else ""
+        place = row["url"] or "no remote"
+        lines.append(f"{row['name']:<16} {row['live']:>5} live  {place}{writers}")
+    output.show(stores, *lines)
+
+
+@command("remove", "store remove team", group=store_command)
+@click.argument("name")
+@yes_option
+def remove_store(store: Store, name: str, yes: bool) -> None:
+    """Delete this machine's copy of a team store. Its remote stays."""
+    try:
+        store.store_remove(name, force=yes)
+    except Unsynced as error:
+        if not output.confirm(f"{error.cause}. Delete it anyway?"):
+            raise
+        store.store_remove(name, force=True)
+    output.show({"removed": name}, f"Removed {name}")
+
+
+@command("trust", "trust")
+@_store_option
+@yes_option
+def trust_command(store: Store, name: str | None, yes: bool) -> None:
+    """Review hooks, site configuration and scripts that came from elsewhere."""
+
+    def approve(change: dict[str, Any]) -> bool:
+        if not output.wants_json():
+            click.echo(output.plain(f"In the store {change['store']}:"))
+            for line in change["diff"].split("\n"):
+                click.echo(output.style(line, fg={"+": "green", "-": "red"}.get(line[:1])))
+        return yes or output.confirm(f"Let {change['path']} run on this machine?")
+
+    changes = store.trust(approve, store=name)
+    output.show(changes)
+    if waiting := [change["path"] for change in changes if not change["trusted"]]:
+        fix = "if you accept the change, run `memtool trust --yes`"
+        raise MemtoolError(f"not trusted: {', '.join(waiting)}", fix)
+    output.text("Trusted" if changes else "Nothing is waiting to be trusted")

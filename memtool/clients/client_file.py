@@ -1,0 +1,80 @@
+"""A client's settings file, in JSON or TOML."""
+
+import copy
+import re
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from memtool import files
+from memtool.clients import jsontext
+from memtool.errors import MemtoolError
+from memtool.format import document
+
+SERVER = "memtool"
+# Our table and its subtables, up to the last of their lines that is neither blank nor a comment.
+_OUR_TABLES = rf"(?m)^\n?\[mcp_servers\.{SERVER}(?:\.[^]]*)?\].*(?:(?:\s|#.*)++[^[].*)*\n?"
+
+
+class SettingsFile:
+    """Change `values`; `content` then gives the file with nothing else disturbed."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.data = path, files.read(path)
+        self._text = files.decode(self.data or b"", str(path))
+        self._toml = path.suffix == ".toml"
+        self.servers_key = "mcp_servers" if self._toml else "mcpServers"
+        try:
+            self.found = self._parse(self._text)
+        except (ValueError, RecursionError) as error:
+            raise self.refusal(f"it cannot be parsed: {error}") from None
+        if not isinstance(self.found, dict):
+            raise self.refusal("it must hold an object")
+        self.values: dict[str, Any] = copy.deepcopy(self.found)
+
+    def section(self, key: str) -> dict[str, Any]:
+        """An object in the file as it was found."""
+        section = self.found.get(key, {})
+        if not isinstance(section, dict):
+            raise self.refusal(f"`{key}` must be an object")
+        return section
+
+    def refusal(self, cause: str) -> MemtoolError:
+        line = re.search(r"line (\d+)", cause)
+        fix = "correct the file and try again; nothing was changed"
+        return MemtoolError(cause, fix, str(self.path), int(line[1]) if line else 0)
+
+    def content(self) -> bytes:
+        if self._toml:
+            text = self._revised_toml()
+        else:
+            text = jsontext.revise(self._text if self._text.strip() else "{}\n", self.values)
+        if self._parse(text) != self.values:
+            raise self.refusal("it cannot be edited without changing other settings")
+        return document.like(self.data or b"", text)
+
+    def _parse(self, text: str) -> Any:
+        if self._toml:
+            return tomllib.loads(text)
+        return jsontext.parse(text if text.strip() else "{}", comments=".gemini" in self.path.parts)
+
+    def _revised_toml(self) -> str:
+        """tomlkit moves the comments around a table, so it edits only what is not one."""
+        import tomlkit
+
+        entry = self.values.get(self.servers_key, {}).get(SERVER)
+        unended = "\n" * (self._text[-1:] not in "\n")
+        text = re.sub(_OUR_TABLES, "", self._text + unended)
+        if entry:
+            text += "\n" * bool(text) + tomlkit.dumps({self.servers_key: {SERVER: entry}})
+        with suppress(ValueError):
+            if self._parse(text) == self.values:
+                return text.removesuffix(unended)
+        parsed = tomlkit.parse(self._text)
+        servers = parsed.setdefault(self.servers_key, {})
+        servers.pop(SERVER, None)
+        servers.update({SERVER: entry} if entry else {})
+        if self.servers_key not in self.values:
+            del parsed[self.servers_key]
+        return tomlkit.dumps(parsed)

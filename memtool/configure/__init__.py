@@ -1,0 +1,1 @@
+"""Settings, and which repository is which project."""

@@ -1,0 +1,1 @@
+"""Erasing a memory from the files, the history and every cache."""

@@ -1,0 +1,156 @@
+"""What a forgotten memory leaves outside the commits: sweep it, and find what must stay."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from memtool import files, state
+from memtool.context import Context
+from memtool.forget import erasure, targets, tombstones
+from memtool.forget.likeness import Likeness
+from memtool.forget.traces import MIN_TITLE_BYTES, Traces
+from memtool.format import document, layout
+from memtool.format.refs import UUID
+from memtool.format.unchecked import RawFile
+from memtool.git import references
+from memtool.git.repo import Repo
+from memtool.inbox import candidates
+from memtool.inbox.reviewed import Reviewed
+from memtool.site import out_folder
+from memtool.store import create, location, settings, transaction, usage
+from memtool.write import indexing
+
+
+def _sweep(home: Repo, repo: Repo, traces: Traces, ids: Collection[str]) -> None:
+    """Erase these memories of `repo`. The inbox and the records of use are in `home`."""
+    stores = {home.root: home, repo.root: repo}.values()
+    with candidates.locked(home):
+        for store in stores:
+            for path, data in list(targets.loose_files(store)):
+                if store is repo or path.startswith(f"{layout.INBOX}/"):
+                    _sweep_file(store, path, data, traces, ids)
+    erasure.clean_staged(repo, traces, repo.staged(), ids)
+    settled = Reviewed(home)
+    for text in {note.body for note in traces.notes}:  # or capture would bring it back
+        settled.add_forgotten(text)
+    _remove_empty_folders(repo, traces)
+    for store in stores:
+        _sweep_records(store, set(ids))
+    out_folder.erase(repo)
+    references.purge(repo)
+
+
+def quoting_candidates(home: Repo, traces: Traces, reader: str | None) -> list[str]:
+    """The reader's candidates and hand-offs that repeat the text. They go with it."""
+    found = ((path, files.read(home.root / path) or b"") for path in location.inbox_paths(home))
+    return [
+        p for p, data in found if traces.quoted_in(data) and RawFile(p, data).visible_to(reader)
+    ]
+
+
+def mentions(home: Repo, repo: Repo, traces: Traces, reader: str | None) -> list[str]:
+    """The user's other files that repeat a name, title or text, or nearly, in any version."""
+    if not traces.phrases:
+        return []
+    prefix = repo.root.relative_to(home.root)
+    past = traces.past
+    present = {entry.path for entry in repo.tree("HEAD")}
+    now = {note.id: note.path for note in past.notes.values() if note.path in present}
+    texts = [
+        ((prefix / path).as_posix(), traces.scrubbed.get(entry, note.data))
+        for entry, note in past.texts.items()
+        if entry not in traces.doomed
+        for path in [now.get(note.id, note.path) if note.is_memory else note.path]
+    ]
+    texts += [(file.relative_to(home.root).as_posix(), file.read_bytes()) for file in _files(home)]
+    names = {note.name for note in traces.notes if len(note.name.encode()) >= MIN_TITLE_BYTES}
+    alike = Likeness(note.body for note in traces.notes)
+    found = {
+        path: data
+        for path, data in set(texts)
+        if traces.quoted_in(data)
+        or any(name in path for name in names)
+        or alike.found_in(data.decode(errors="replace"))
+    }
+    return sorted(path for path, data in found.items() if RawFile(path, data).visible_to(reader))
+
+
+def returned(home: Repo, repo: Repo, since: str, reader: str | None) -> list[str]:
+    """The memories that arrived after a commit, and repeat what this machine has forgotten."""
+    settled = Reviewed(home)
+    if not settled.any_forgotten:
+        return []
+    entries = [e for e in repo.changes(since, "HEAD").values() if e and layout.is_memory(e.path)]
+    content, prefix = repo.read(entries), repo.root.relative_to(home.root)
+    notes = (RawFile(entry.path, content[entry.blob]) for entry in entries)
+    found = (n for n in notes if settled.mostly_forgotten(n.body) and n.visible_to(reader))
+    return [(prefix / note.path).as_posix() for note in found]
+
+
+def _sweep_file(repo: Repo, path: str, data: bytes, traces: Traces, ids: Collection[str]) -> None:
+    candidate = path.startswith(f"{layout.INBOX}/")
+    if candidate and (RawFile(path, data).id in ids or traces.quoted_in(data)):
+        transaction.put(repo, path, None)
+    elif (cleaned := traces.clean(path, data, ids)) != data:
+        transaction.put(repo, path, cleaned)
+
+
+def _remove_empty_folders(repo: Repo, traces: Traces) -> None:
+    for folder in {(repo.root / note.path).parent for note in traces.doomed.values()}:
+        with suppress(OSError):
+            os.removedirs(folder)
+
+
+def _sweep_records(repo: Repo, ids: set[str]) -> None:
+    for item in state.ITEMS:
+        found = repo.state.glob(item.name) if item.forget != "nothing" else ()
+        for file in [inner for path in found for inner in (path, *path.rglob("*"))]:
+            if item is state.USAGE:
+                usage.erase(repo, ids)
+            elif file.is_file() and (item.forget == "all" or ids.intersection(_ids_in(file))):
+                file.unlink(missing_ok=True)
+
+
+def _ids_in(file: Path) -> list[str]:
+    cached = files.read(file) if file.suffix == ".json" else None
+    return re.findall(UUID, f"{file.name} {cached!r}")
+
+
+def _files(home: Repo) -> Iterator[Path]:
+    for folder, inner, names in os.walk(home.root):
+        inner[:] = [name for name in inner if name != ".git"]
+        for file in (Path(folder, name) for name in names):
+            if file.is_file() and file.stat().st_size <= document.MAX_BYTES:
+                yield file
+
+
+@contextmanager
+def exclusive(ctx: Context, repo: Repo) -> Iterator[None]:
+    """Hold a store's write lock, having finished any erasure that was left half done."""
+    settings.load(repo)
+    with transaction.exclusive(repo):
+        transaction.require_branch(repo)
+        for folder in repo.state.glob(state.SCRATCH.name):  # left by a killed sync or forget
+            create.remove(folder)
+        if marked := erasure.unswept(repo):
+            buried = tombstones.read(repo, "HEAD")
+            finish(ctx, repo, erasure.no_traces(repo, buried, marked.notes))
+            ctx.notify("cleared up after an interrupted forget")
+        if ids := erasure.pulled(repo):
+            buried = tombstones.read(repo, "HEAD")
+            traces = erasure.survey(repo, buried, references.logged(repo))
+            finish(ctx, repo, traces, ids)
+            erasure.note_swept(repo, buried)
+            ctx.notify(f"cleared up what another clone forgot ({len(ids)} in all)")
+        yield
+
+
+def finish(ctx: Context, repo: Repo, traces: Traces, pulled: Iterable[str] = ()) -> None:
+    marked = erasure.unswept(repo)
+    ids = {*(marked.ids if marked else ()), *(note.id for note in traces.loose), *pulled}
+    if marked or ids:
+        _sweep(ctx.repo, repo, traces, ids)
+        indexing.reindex(ctx, purge=True)
+        state.ERASING.of(repo).unlink(missing_ok=True)

@@ -1,0 +1,164 @@
+"""A memory file: read it, write a new one, or change only some of its lines."""
+
+import re
+import uuid
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from frontmatter.default_handlers import YAMLHandler
+
+from memtool import files, secrets
+from memtool.errors import MemtoolError
+from memtool.format import layout, schema, yamltext
+from memtool.format.memory import Memory
+
+MAX_BYTES = 256 * 1024
+MAX_TITLE = 80
+LFS_FIX = (
+    "in the store, run `git lfs pull` if it has a remote, end .gitattributes with the line "
+    "`* -filter`, run `git add --renormalize .` and commit"
+)
+
+_ID_NAMESPACE = uuid.UUID("6f1d0c1e-6d65-4d74-8f6f-6c2d6769742e")
+_HANDLER = YAMLHandler(fm_boundary=re.compile(r"^-{3,}[ \t]*$", re.MULTILINE))
+
+
+class Parts(NamedTuple):
+    """A file cut at its header; the parts join back into the file."""
+
+    opening: str
+    header: str
+    closing: str
+    body: str
+
+
+def split(text: str, path: str) -> Parts:
+    start = text.lstrip()
+    if not _HANDLER.detect(start):
+        fix = "start the file with a line `---`, then `status: active`, `created: DATE` and `---`"
+        raise MemtoolError("there is no front matter", fix, path, 1)
+    try:
+        header, body = _HANDLER.split(start)
+    except ValueError:
+        fix = "end the header with a line `---`"
+        raise MemtoolError("the front matter is not closed", fix, path, 1) from None
+    begin = text.index("\n", len(text) - len(start)) + 1
+    end = begin + len(header) - 1
+    return Parts(text[:begin], text[begin:end], text[end : len(text) - len(body)], body)
+
+
+def parse(
+    path: str, data: bytes, importance_default: str = "normal", stored: bytes = b""
+) -> Memory:
+    """The one validator of memories: for every write, the git hook and the index.
+
+    `stored` is text that the store holds already, to which newer rules for secrets do not apply.
+    """
+    check_size(path, len(data))
+    text = files.decode(data, path)
+    try:
+        memory = _parse(path, text, importance_default)
+    except MemtoolError as error:  # it may quote the file
+        secrets.refuse(text, path)
+        raise error from None
+    if not memory.allow_secret:
+        secrets.refuse(text, path, stored=stored)
+    return memory
+
+
+def check_size(path: str, size: int) -> None:
+    if size > MAX_BYTES:
+        cause = f"a memory may hold at most {MAX_BYTES // 1024} KiB"
+        raise MemtoolError(cause, "split it, one conclusion to a memory", path, 1)
+
+
+def _parse(path: str, text: str, importance_default: str) -> Memory:
+    if text.startswith("version https://git-lfs."):
+        raise MemtoolError("this is a Git LFS pointer, and not the memory's text", LFS_FIX, path, 1)
+    if (marker := re.search(r"(?m)^<{7} ", text)) and re.search(r"(?m)^>{7} ", text):
+        fix = "keep one side and delete the marker lines (indent them if they are an example)"
+        line = text.count("\n", 0, marker.start()) + 1
+        raise MemtoolError("unresolved merge conflict", fix, path, line)
+    parts = split(text, path)
+    parsed = yamltext.Parsed(parts.header, path, parts.opening.count("\n") + 1)
+    fields = schema.check(parsed, "memory")
+    body = re.sub(r"\A\s*\n", "", parts.body).rstrip()
+    body_line = text.count("\n", 0, len(text) - len(parts.body.lstrip())) + 1
+
+    def refuse(key: str, cause: str, fix: str) -> MemtoolError:
+        written = next(k for k in parsed.values if schema.canonical(k) == key)
+        return MemtoolError(cause, fix, path, parsed.line_of((written,)))
+
+    if re.match(r"---[ \t]*\n\s*[\w-]+:(?s:.*?)\n---[ \t]*(\n|$)", body):
+        raise MemtoolError("a second header follows the first", "merge the two", path, body_line)
+    if not body and "title" not in fields:
+        raise MemtoolError("the memory is empty", "write it below the header", path, body_line)
+    if "\0" in body:
+        raise MemtoolError("the text holds NUL bytes", "save it as UTF-8 text", path, body_line)
+    if fields.get("session_only") and "session" not in fields:
+        raise refuse("session_only", "`session_only` needs a session", "name it with `session`")
+    if path.startswith(f"{layout.INBOX}/"):
+        project = layout.project_slug(fields["project"]) if "project" in fields else None
+    else:
+        project = layout.project_of(path)
+        folder = project or "global"
+        if layout.slug(fields.get("project", folder)) != layout.slug(folder):
+            cause = f"`project` is {fields['project']}, but the file is in the folder of {folder}"
+            raise refuse("project", cause, "move the file, or correct or remove the line")
+    defaults = {
+        "id": derived_id(project, layout.name_of(path)),
+        "title": fields.get("title") or title_of(body),
+        "updated": fields["created"],
+        "importance": importance_default,
+    }
+    return Memory(**{**defaults, **fields, "project": project}, path=path, text=body)
+
+
+def derived_id(project: str | None, name: str) -> str:
+    return str(uuid.uuid5(_ID_NAMESPACE, f"{layout.scope_folder(project)}/{name}"))
+
+
+def title_of(body: str) -> str:
+    """The first heading outside code, else the first sentence."""
+    prose = re.sub(r"(?ms)^(```|~~~).*?(^\1|\Z)", "", body).strip() or body.strip("`~ \n")
+    if heading := re.search(r"(?m)^#{1,6}[ \t]+(\S.*)", prose):
+        title = re.sub(r" #+$", "", heading[1].rstrip())
+    else:
+        first = " ".join(prose[: 4 * MAX_TITLE].split("\n")[0].split())
+        title = re.split(r"[。！？]|(?<!\be\.g)(?<!\bi\.e)(?<!^\d)[.!?](?: |$)", first)[0] or first
+    title = " ".join(title.split())
+    if len(title) <= MAX_TITLE:
+        return title
+    return re.sub(r" [!-~]{0,20}$", "", title[:MAX_TITLE]) + "…"
+
+
+def compose(text: str, fields: Mapping[str, Any]) -> bytes:
+    """A new file, with the fields that say something, in the schema's order."""
+    order = [*schema.definition("memory")["properties"], *fields]
+    header = yamltext.dump({key: fields[key] for key in order if fields.get(key)})
+    return f"---\n{header}---\n{_clean(text)}\n".encode(errors="replace")
+
+
+def amend(path: str, data: bytes, changes: Mapping[str, Any], text: str | None = None) -> bytes:
+    """The file with these fields set (None removes one) and, if given, a new body.
+
+    Every other line stays as it is, as do a BOM and CRLF line ends.
+    """
+    parts = split(files.decode(data, path), path)
+    header = parts.header
+    written = {schema.canonical(key): key for key in yamltext.Parsed(header, path).values}
+    for key, value in changes.items():
+        header = yamltext.assign(header, (written.get(key, key),), value, path)
+    body = parts.body if text is None else f"\n{_clean(text)}\n"
+    return like(data, "".join(parts._replace(header=header, body=body)))
+
+
+def like(original: bytes, text: str) -> bytes:
+    """`text` saved the way `original` was."""
+    if b"\r\n" in original:
+        text = text.replace("\n", "\r\n")
+    return text.encode("utf-8-sig" if original.startswith(b"\xef\xbb\xbf") else "utf-8", "replace")
+
+
+def _clean(text: str) -> str:
+    return re.sub(r"\A\s*\n", "", re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))).rstrip()

@@ -1,0 +1,77 @@
+"""A memory as every layer sees it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from memtool.format import layout
+
+PERSONAL = "personal"
+TYPES = ("decision", "fact", "preference", "summary")
+IMPORTANCES = ("high", "normal", "low")
+STATUSES = ("active", "candidate", "superseded", "archived")
+RETIRED = ("superseded", "archived")
+
+
+class Memory(NamedTuple):
+    """One conclusion. `text` is the file's body; `path` is relative to its store."""
+
+    id: str
+    path: str
+    title: str
+    text: str
+    status: str
+    created: str
+    updated: str
+    type: str = "fact"
+    importance: str = "normal"
+    project: str | None = None
+    tags: Sequence[str] = ()
+    cues: Sequence[str] = ()
+    pinned: bool = False
+    expires: str | None = None
+    user: str | None = None
+    session: str | None = None
+    source: str | None = None
+    session_only: bool = False
+    paths: Sequence[str] = ()
+    verified_at: str | None = None
+    supersedes: Sequence[str] = ()
+    superseded_by: Sequence[str] = ()
+    reason: str | None = None
+    copy_of: str | None = None
+    conflicts_with: Sequence[str] = ()
+    allow_secret: bool = False
+    store: str = PERSONAL
+
+    @property
+    def name(self) -> str:
+        return layout.name_of(self.path)
+
+    @property
+    def short_id(self) -> str:
+        return self.id[:8]
+
+    @property
+    def active(self) -> bool:
+        """Filed under `active/` with status active. It is live if it has also not expired."""
+        return self.status == "active" and self.path.split("/")[-2] == "active"
+
+    @property
+    def full_text(self) -> str:
+        """The text, led by the title when that says something more."""
+        if self.title.rstrip("…") in " ".join(self.text.split()):
+            return self.text
+        return f"{self.title}\n{self.text}".strip()
+
+    @property
+    def place(self) -> str:
+        """Its project, led by its store if that is a team's."""
+        return f"{self.store}:" * (self.store != PERSONAL) + (self.project or "global")
+
+    def visible_to(self, user: str | None, session: str | None) -> bool:
+        mine = not self.user or self.user.casefold() == (user or "").casefold()
+        return mine and (not self.session_only or self.session == session)
+
+    def to_json(self) -> dict[str, Any]:
+        fields = {k: list(v) if isinstance(v, tuple) else v for k, v in self._asdict().items()}
+        return {"id": self.id, "name": self.name, **fields}

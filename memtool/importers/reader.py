@@ -1,0 +1,124 @@
+"""Read each surveyed file once, with the reader for its kind."""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from memtool import files
+from memtool.errors import MemtoolError
+from memtool.format import audience, document
+from memtool.importers import decisions, exports, instructions, notes
+from memtool.importers.exports import Exported
+from memtool.importers.source import Note, Source
+from memtool.importers.survey import Survey
+from memtool.progress import Progress
+
+MAX_FILE_BYTES = 1024 * 1024
+MAX_INCLUDE_DEPTH = 4
+_LOCAL = re.compile(r"(?i)\.(local|override)\.")
+
+
+class Reader:
+    """Collects `notes` to be made into memories, and `exported` ones that are memories already."""
+
+    def __init__(self, survey: Survey, progress: Progress) -> None:
+        self.notes: list[Note] = []
+        self.exported: list[Exported] = []
+        self._survey, self._report = survey, survey.report
+        self._seen: set[tuple[str, tuple[str, ...]]] = set()
+        self._included: list[tuple[Path, list[str], int]] = []
+        for done, (file, kind) in enumerate(survey.files, 1):
+            progress("Reading", done, len(survey.files))
+            if kind == "export":
+                self.exported += exports.read(file, self._report)
+            elif file == survey.path:  # the one file that was asked for must be readable
+                self._read(file, kind)
+            else:
+                with self._report.skipping(survey.label(file)):
+                    self._read(file, kind)
+        self._follow_includes()
+
+    def keep_personal_out(self) -> None:
+        """For a team: skip what is the user's own, unless that very file was asked for."""
+        survey = self._survey
+        sources = {note.source for note in self.notes if note.source.file != survey.path}
+        ignored = survey.ignored_files([source.file for source in sources])
+        private = {s for s in sources if s.file in ignored or _LOCAL.search(s.file.name)}
+        for source in sorted(private, key=lambda source: source.label):
+            self._report.skip(source.label, "it is kept out of git; import it by name to share it")
+        self.notes = [note for note in self.notes if note.source not in private]
+        for exported in list(self.exported):
+            with suppress(MemtoolError):
+                if audience.is_personal(document.parse(exported.path, exported.data)):
+                    self.exported.remove(exported)
+                    reason = "it is personal; `memtool add --store` shares such a text"
+                    self._report.skip(exported.label, reason, exported.line)
+
+    def _read(self, file: Path, kind: str) -> None:
+        if kind == "memory":
+            path = file.relative_to(self._survey.path).as_posix()
+            self.exported.append(Exported(self._survey.label(file), 0, path, self._bytes(file)))
+            return
+        source = self._source(file)
+        if kind == "numbered":
+            kind = "decisions" if decisions.looks_like(source) else "notes"
+            if kind == "notes" and self._survey.is_repository:
+                raise MemtoolError("numbered, but not a decision record")
+        paths = instructions.globs(source, self._survey.scope_of(file)) if kind == "rules" else []
+        if self._was_read(file, paths):
+            raise MemtoolError("the same file was read under another name")
+        if kind == "rules":
+            self._read_rules(source, paths, 0)
+            return
+        self._seen.add((os.path.realpath(file), ()))
+        if kind == "decisions" and not notes.is_basic_memory(source):
+            self.notes.append(decisions.read(source))
+        elif found := notes.read(source):
+            self.notes += found
+        else:
+            self._report.skip(source.label, "there is nothing in it")
+
+    def _read_rules(self, source: Source, paths: list[str], depth: int) -> None:
+        self._seen.add((os.path.realpath(source.file), tuple(paths)))
+        skipped = len(self._report.skipped)
+        found, included = instructions.read(source, paths)
+        self.notes += found
+        if depth < MAX_INCLUDE_DEPTH:
+            self._included += [(file, paths, depth + 1) for file in included]
+        if not found and skipped == len(self._report.skipped):
+            self._report.skip(source.label, "it is empty, or only points to other files")
+
+    def _follow_includes(self) -> None:
+        """Last, so that a file which was surveyed too is read as what it is."""
+        for file, paths, depth in self._included:  # it grows on the way
+            file = Path(os.path.normpath(file))
+            label = self._survey.label(file)
+            if file.stem.lower() in ("readme", "changelog") or self._was_read(file, paths):
+                continue
+            self._report.unskip(label)
+            with self._report.skipping(label):
+                self._read_rules(self._source(file), paths, depth)
+
+    def _was_read(self, file: Path, paths: Sequence[str] = ()) -> bool:
+        """Whether a file was read for this part of the project, or for all of it."""
+        real = os.path.realpath(file)
+        return (real, ()) in self._seen or (real, tuple(paths)) in self._seen
+
+    def _source(self, file: Path) -> Source:
+        label = self._survey.label(file)
+        text = files.decode(self._bytes(file), label)
+        if "\0" in text:
+            raise MemtoolError("the text holds NUL bytes", "save it as UTF-8", label)
+        return Source(file, label, text, self._report)
+
+    def _bytes(self, file: Path) -> bytes:
+        label = self._survey.label(file)
+        if not os.path.isfile(file):
+            raise MemtoolError("it is missing, or not a regular file", "", label)
+        if file != self._survey.path and not file.resolve().is_relative_to(self._survey.root):
+            raise MemtoolError("it leads outside the imported folder; import it by name", "", label)
+        if file.stat().st_size > MAX_FILE_BYTES:
+            raise MemtoolError("a file to import may hold at most 1 MiB", "split it", label)
+        return file.read_bytes()

@@ -1,0 +1,1 @@
+"""Candidates: proposing them, and reviewing them."""

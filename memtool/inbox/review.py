@@ -1,0 +1,88 @@
+"""Listing, editing and rejecting candidates."""
+
+from memtool import dates, files
+from memtool.context import Context
+from memtool.format import document
+from memtool.format.memory import Memory
+from memtool.inbox import candidates, contradictions, waiting
+from memtool.inbox.candidates import Candidate
+from memtool.inbox.reviewed import Reviewed
+from memtool.index.library import Library
+from memtool.search import lookup
+from memtool.store import lifecycle
+from memtool.write import commits
+
+
+def review(ctx: Context, *, similar: bool = True) -> list[Candidate]:
+    """What waits in every project, oldest first and hand-offs last.
+
+    With `similar`, each comes with the live memories that it might replace.
+    """
+    found = []
+    for candidate in waiting.everything(ctx):
+        if waiting.landed(ctx, candidate):
+            waiting.remove(ctx, candidate)
+        elif not (candidate.is_handoff and dates.has_passed(candidate.memory.expires)):
+            found.append(compare(ctx, candidate) if similar else candidate)
+    return sorted(found, key=_place)
+
+
+def compare(ctx: Context, candidate: Candidate) -> Candidate:
+    """The candidate, with the live memories that it might replace as they are now."""
+    memory = candidate.memory
+
+    def run(library: Library) -> list[Memory]:
+        found = library.within(all_projects=True).with_ids(memory.supersedes)
+        found += [hit.memory for hit in lookup.similar(library, memory.full_text)]
+        if not found and contradictions.announces_change(
+            memory.title
+        ):  # it says that it replaces something
+            found = [hit.memory for hit in lookup.rank(library, memory.full_text, 2)]
+        return [*{other.id: other for other in found}.values()][:3]
+
+    there = waiting.seen_from_origin(ctx, candidate)
+    return candidate if candidate.is_handoff else candidate._replace(similar=there.read(run))
+
+
+def reject(ctx: Context, ref: str) -> Memory:
+    """Drop a candidate for good, and give it. A committed one is archived."""
+    candidate = waiting.find(ctx, ref)
+    memory = candidate.memory
+    if candidate.committed:
+        with commits.writing(ctx, memory.store) as tx:
+            memory = lifecycle.amend(tx, memory, {"status": "archived"})
+            tx.commit(commits.message(ctx, "reject", memory))
+    waiting.remove(ctx, candidate)
+    return memory
+
+
+def candidate_file(ctx: Context, ref: str) -> str:
+    """A candidate's whole file, for `revise`."""
+    path = waiting.file_of(ctx, waiting.find(ctx, ref))
+    return files.decode(path.read_bytes(), path.name)
+
+
+def revise(ctx: Context, ref: str, content: str) -> Candidate:
+    """Replace a candidate's whole file. It stays a candidate."""
+    old = waiting.find(ctx, ref)
+    path, data = old.memory.path, content.encode(errors="replace")
+    if not old.committed:
+        document.parse(path, data)
+        new = candidates.parse(path, data, old.memory.importance)
+        ctx.repo_of(new.memory.store)
+        files.write(waiting.file_of(ctx, old), data, durable=True)
+        Reviewed(ctx.repo).add(old.memory)
+        return new
+    with commits.writing(ctx, old.memory.store) as tx:
+        data = document.amend(path, data, {"status": "candidate"})
+        if data != tx.read(path):
+            tx.write(path, data)
+            tx.commit(commits.message(ctx, "edit", document.parse(path, data)))
+    return waiting.find(ctx, path)
+
+
+def _place(candidate: Candidate) -> tuple[bool, float, int, str]:
+    """Those of one second are in the order of their lines."""
+    memory = candidate.memory
+    source = memory.source or ""
+    return candidate.is_handoff, dates.timestamp(memory.created), len(source), source

@@ -1,0 +1,70 @@
+"""The Whoosh index: immutable segments, each over a run of consecutively numbered passages."""
+
+import sys
+import threading
+import types
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+_FIELD = "text"
+_BLOCK = 4096
+
+
+@contextmanager
+def _quick_import() -> Iterator[None]:
+    """Whoosh imports urllib.request, and so TLS and email, for a function it never calls."""
+    warnings.filterwarnings("ignore", category=SyntaxWarning, module=r".*whoosh.*")
+    if "urllib.request" in sys.modules or threading.active_count() > 1:
+        yield
+        return
+    sys.modules["urllib.request"] = placeholder = types.ModuleType("urllib.request")
+    vars(placeholder)["urlretrieve"] = None
+    try:
+        yield
+    finally:
+        del sys.modules["urllib.request"]
+
+
+with _quick_import():
+    from whoosh import fields, index
+    from whoosh.codec.whoosh3 import W3Codec, W3LeafMatcher
+    from whoosh.reading import TermNotFound
+
+
+def write(folder: Path, passages: Iterable[list[str]]) -> None:
+    """Make a segment from each passage's terms. Whoosh numbers them from 0, in order."""
+    folder.mkdir()
+    segment = index.create_in(str(folder), fields.Schema(**{_FIELD: fields.KEYWORD()}))
+    with segment.writer(codec=W3Codec(blocklimit=_BLOCK, compression=0), limitmb=256) as writer:
+        for terms in passages:
+            writer.add_document(**{_FIELD: terms})
+
+
+class Segment:
+    def __init__(self, folder: Path) -> None:
+        self._reader = index.open_dir(str(folder)).reader()
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def frequency(self, term: str) -> int:
+        return int(self._reader.doc_frequency(_FIELD, term))
+
+    def postings(self, term: str) -> Iterator[tuple[Sequence[int], Sequence[float]]]:
+        """Blocks of passage numbers and counts. Whoosh's own queries walk them one by one."""
+        try:
+            matcher: Any = self._reader.postings(_FIELD, term)
+        except TermNotFound:
+            return
+        while matcher.is_active():
+            if isinstance(matcher, W3LeafMatcher):
+                matcher._read_ids()
+                matcher._read_weights()
+                yield matcher._ids, matcher._weights
+                matcher._next_block()
+            else:
+                yield [matcher.id()], [matcher.weight()]
+                matcher.next()

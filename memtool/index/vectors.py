@@ -1,0 +1,193 @@
+"""A vector for each passage, in one flat file, fed from a cache keyed by content and model."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from memtool import files, state
+from memtool.embedding import model
+from memtool.embedding.embedder import Embedder, Unavailable
+from memtool.embedding.encoder import Floats, mapped
+from memtool.errors import Busy
+from memtool.index import background, catalog, passages
+from memtool.index.catalog import Snapshot
+from memtool.index.updates import PATIENCE, Index
+from memtool.progress import Progress
+from memtool.store.settings import Settings
+from memtool.text import short_hash
+
+_CHUNK = 256
+QUICK_BYTES = 2000
+
+
+def load(snapshot: catalog.Snapshot, embedder: Embedder, width: int) -> Floats:
+    """The vectors made so far, in passage order. There may be fewer than passages."""
+    count = min(_count(snapshot, embedder, width), snapshot.meta.passages)
+    if not count:
+        return np.zeros((0, width), np.float32)
+    return mapped(_file(snapshot, embedder, width))[: count * width].reshape(count, width)
+
+
+def missing(snapshot: catalog.Snapshot, embedder: Embedder, width: int) -> int:
+    return max(0, snapshot.meta.passages - _count(snapshot, embedder, width))
+
+
+def at_most(snapshot: catalog.Snapshot, count: int, size: int) -> bool:
+    """Whether the last `count` passages come to no more than `size` bytes."""
+    first = snapshot.meta.passages - count
+    return count * 20 <= size and len("".join(_texts(snapshot, first)).encode()) <= size
+
+
+def fill(
+    snapshot: catalog.Snapshot, embedder: Embedder, width: int, progress: Progress, timeout: float
+) -> None:
+    """Append the vectors that are missing. If interrupted, the next call carries on."""
+    with files.locked(state.lock(snapshot.repo, "vectors"), timeout):
+        count = _count(snapshot, embedder, width)
+        texts = _texts(snapshot, count)
+        if not texts:
+            return
+        cache = state.VECTORS.of(snapshot.repo) / f"{embedder.key}.db"
+        with _file(snapshot, embedder, width).open("ab") as file:
+            file.truncate(count * width * 4)
+            for start in range(0, len(texts), _CHUNK):
+                progress("Embedding", start, len(texts))
+                file.write(_vectors(cache, embedder, width, texts[start : start + _CHUNK]))
+                file.flush()
+        progress("Embedding", len(texts), len(texts))
+
+
+def purge(snapshot: catalog.Snapshot) -> None:
+    """Erase the cached vectors of every text that this index does not have, for every model."""
+    wanted = set(map(_key, _texts(snapshot, 0)))
+    with files.locked(state.lock(snapshot.repo, "vectors"), 600):
+        for path in state.VECTORS.of(snapshot.repo).glob("*.db"):
+            with _cache(path) as cache:
+                with cache:
+                    keys = cache.execute("SELECT key FROM vectors").fetchall()
+                    unwanted = [row for row in keys if row[0] not in wanted]
+                    cache.executemany("DELETE FROM vectors WHERE key = ?", unwanted)
+                cache.execute("VACUUM")
+
+
+def _vectors(path: Path, embedder: Embedder, width: int, texts: list[str]) -> bytes:
+    found = {}
+    with _cache(path) as cache:
+        for text in texts:
+            row = cache.execute("SELECT vector FROM vectors WHERE key = ?", [_key(text)]).fetchone()
+            if row and len(row[0]) == width * 4:
+                found[text] = row[0]
+    if new := [text for text in dict.fromkeys(texts) if text not in found]:
+        made = embedder.embed(new)
+        if made.shape[1] != width:
+            raise Unavailable("the model's vectors changed size", "give the new model a new name")
+        found.update(zip(new, (vector.tobytes() for vector in made), strict=True))
+        with _cache(path) as cache, cache:
+            rows = [(_key(text), found[text]) for text in new]
+            cache.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+    return b"".join(found[text] for text in texts)
+
+
+def _texts(snapshot: catalog.Snapshot, first: int) -> list[str]:
+    return [
+        text
+        for row, memory in snapshot.from_passage(first)
+        for number, text in enumerate(passages.indexed(memory), row)
+        if number >= first
+    ]
+
+
+@contextmanager
+def _cache(path: Path) -> Iterator[sqlite3.Connection]:
+    """If the cache proves damaged, it is deleted and the rest of the block is skipped."""
+    path.parent.mkdir(exist_ok=True)
+    try:
+        with closing(_connect(path)) as cache:
+            yield cache
+    except sqlite3.DatabaseError as error:
+        _discard(path, error)
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    cache = sqlite3.connect(path)
+    try:
+        cache.execute("PRAGMA synchronous = OFF")
+        cache.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
+    except sqlite3.DatabaseError as error:
+        cache.close()
+        _discard(path, error)
+        return _connect(path)
+    return cache
+
+
+def _discard(path: Path, error: sqlite3.DatabaseError) -> None:
+    if isinstance(error, sqlite3.OperationalError):  # busy or full, rather than damaged
+        raise error
+    path.unlink()
+
+
+def _key(text: str) -> bytes:
+    return bytes.fromhex(short_hash(text, 32))
+
+
+def _file(snapshot: catalog.Snapshot, embedder: Embedder, width: int) -> Path:
+    return snapshot.folder / f"vectors-{embedder.key}-{width}.f32"
+
+
+def _count(snapshot: catalog.Snapshot, embedder: Embedder, width: int) -> int:
+    with suppress(FileNotFoundError):
+        return _file(snapshot, embedder, width).stat().st_size // (width * 4)
+    return 0
+
+
+class Model(NamedTuple):
+    embedder: Embedder
+    prompts: Floats  # the background's
+    memories: Floats
+
+    @property
+    def width(self) -> int:
+        return int(self.prompts.shape[1])
+
+
+def open_model(settings: Settings, index: Index) -> Model | None:
+    """The model with its view of the background, which takes a second or two to make, once."""
+    embedder = model.load(settings, timeout=30 if index.patient else 1)
+    if embedder is None:
+        return None
+    prompts = background.lines("prompts")
+    texts = [*prompts, *background.lines("memories")]
+    name = f"{embedder.key}-{zlib.crc32(''.join(texts).encode()):08x}.f32"
+    path = model.cache_root() / "background" / name
+    data = files.read(path)
+    if not data or len(data) % (4 * len(texts)):
+        if not index.patient:
+            index.catch_up_later()
+            return None
+        data = embedder.embed(texts).tobytes()
+        with suppress(OSError):
+            files.write(path, data)
+    known = np.frombuffer(data, np.float32).reshape(len(texts), -1)
+    return Model(embedder, known[: len(prompts)], known[len(prompts) :])
+
+
+def catch_up(index: Index, snapshot: Snapshot, settings: Settings) -> None:
+    if opened := open_model(settings, index):
+        current(index, snapshot, opened)
+
+
+def current(index: Index, snapshot: Snapshot, opened: Model) -> Floats:
+    """Embed what is new, now if there is time and otherwise in the background."""
+    embedder, width = opened.embedder, opened.width
+    lacking = missing(snapshot, embedder, width)
+    if lacking and not index.patient and not at_most(snapshot, lacking, QUICK_BYTES):
+        index.catch_up_later()
+    elif lacking:
+        with suppress(Busy):
+            fill(snapshot, embedder, width, index.progress, PATIENCE * index.patient)
+    return load(snapshot, embedder, width)

@@ -1,1 +1,0 @@
-"""Finding memories in HEAD: the catalog, keywords, vectors and ranking."""

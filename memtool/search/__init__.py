@@ -1,0 +1,1 @@
+"""Ranking memories for a text: search, list and show."""

@@ -1,0 +1,55 @@
+"""The memories in scope as arrays, across stores: what both lanes score."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memtool.format.memory import Memory
+from memtool.index.library import View
+
+Ints = NDArray[np.intp]
+Scores = NDArray[np.float64]
+
+
+class Corpus:
+    """Numbers the memories in scope from 0. `owner` gives each passage's memory, or -1."""
+
+    def __init__(self, views: Sequence[View]) -> None:
+        self.views = views
+        owners, facts, rows = [], [np.zeros((0, 3), np.intc)], []
+        memories = 0
+        for _, snapshot, scope in views:
+            visible = np.sort(np.fromstring(snapshot.rows(scope), np.intp, sep=","))
+            numbers = np.full(snapshot.meta.passages, -1)
+            numbers[visible] = np.arange(len(visible)) + memories
+            for packed in snapshot.passage_facts():
+                facts.append(np.frombuffer(packed, np.intc).reshape(-1, 3))
+                owners.append(numbers[facts[-1][:, 0]])
+            rows.append(visible)
+            memories += len(visible)
+        self.size = memories
+        self.owner: Ints = np.concatenate([np.zeros(0, np.intp), *owners])
+        _, self.length, self.chinese = np.concatenate(facts).T
+        self.in_scope: Ints = np.flatnonzero(self.owner >= 0)
+        # A memory's passages are consecutive: this is where each one's begin, within `in_scope`.
+        self._starts = np.searchsorted(self.owner[self.in_scope], np.arange(memories + 1))
+        self._rows = np.concatenate(rows)
+        self._view_of = np.repeat(np.arange(len(rows)), [len(part) for part in rows])
+
+    def best(self, by_passage: NDArray[np.floating]) -> Scores:
+        """For each memory, the highest value among its passages."""
+        if len(self.in_scope) == self.size:  # each has just one
+            return np.asarray(by_passage[self.in_scope], np.float64)
+        highest = np.fmax.reduceat(by_passage[self.in_scope], self._starts[:-1])
+        return np.asarray(highest, np.float64)
+
+    def passages_of(self, number: int) -> Ints:
+        return self.in_scope[self._starts[number] : self._starts[number + 1]]
+
+    def memories(self, numbers: Sequence[int]) -> list[Memory]:
+        loaded = [
+            view.snapshot.at_rows([int(self._rows[n]) for n in numbers if self._view_of[n] == at])
+            for at, view in enumerate(self.views)
+        ]
+        return [loaded[self._view_of[n]][self._rows[n]] for n in numbers]

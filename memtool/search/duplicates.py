@@ -1,0 +1,40 @@
+"""Whether one result only repeats another, so that the two take one slot."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from memtool.embedding.encoder import Floats
+from memtool.format.memory import Memory
+
+DUPLICATE_COSINE, DUPLICATE_OVERLAP = 0.93, 0.8
+_FIGURE_OR_NAME = r"\d+|(?<=[^.!?\n] )[A-Z][A-Za-z]+|(?<=[^\0-\x7f])[A-Z][A-Za-z]+"
+_NEGATION = r"(?i)\b(?:no|not|never)\b|n['’]t\b|不|别|禁止"
+
+
+class Gist(NamedTuple):
+    memory: Memory
+    words: set[str]
+    vector: Floats | None
+
+    def repeats(self, other: Gist, wanted: set[str]) -> bool:
+        """Alike in wording or meaning, with nothing else that was asked about."""
+        if _may_disagree(self.memory.text, other.memory.text):
+            return False
+        overlap = len(self.words & other.words) / max(1, len(self.words | other.words))
+        if overlap >= DUPLICATE_OVERLAP:
+            return not wanted & (self.words - other.words)
+        if self.vector is None or other.vector is None:
+            return False
+        both_asked_about = wanted & (self.words - other.words) and wanted & (
+            other.words - self.words
+        )
+        return not both_asked_about and float(self.vector @ other.vector) >= DUPLICATE_COSINE
+
+
+def _may_disagree(one: str, other: str) -> bool:
+    """Opposite decisions look most alike, and the assistant should see both."""
+    ours, theirs = (set(re.findall(_FIGURE_OR_NAME, text)) for text in (one, other))
+    opposed = bool(re.search(_NEGATION, one)) != bool(re.search(_NEGATION, other))
+    return opposed or bool(ours - theirs and theirs - ours)

@@ -1,0 +1,35 @@
+"""What retrieval hands back, and how it reports on its work."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from memtool.format.memory import Memory
+
+
+class Hit(NamedTuple):
+    """A memory that matches a text.
+
+    `relevance` (0 to 1) depends on the text alone, and decides what is injected. `score` adds
+    tags, importance and freshness, and decides the order. `dropped` says why it would not be
+    injected, and is empty if it would. `highlights` are spans of `passage`.
+    """
+
+    memory: Memory
+    score: float
+    relevance: float
+    passage: str
+    highlights: Sequence[tuple[int, int]]
+    signals: Mapping[str, Any]
+    dropped: str = ""
+
+    def to_json(self, *, explain: bool = False) -> dict[str, Any]:
+        found = {
+            **self.memory.to_json(),
+            "score": round(self.score, 4),
+            "relevance": round(self.relevance, 4),
+            "passage": self.passage,
+            "highlights": list(self.highlights),
+        }
+        if explain:
+            found["explain"] = {**self.signals, "kept": not self.dropped, "dropped": self.dropped}
+        return found

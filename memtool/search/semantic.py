@@ -1,0 +1,59 @@
+"""The vector lane: keep the vectors up to date, and compare a prompt with them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from memtool.embedding.embedder import Unavailable
+from memtool.embedding.encoder import Floats
+from memtool.index import vectors
+from memtool.index.vectors import open_model
+from memtool.search.corpus import Corpus, Scores
+from memtool.store.settings import Settings
+
+# What is near every prompt, or near every memory in scope, is that much less of a match.
+PROMPT_CENTRING, STORE_CENTRING = 0.3, 0.5
+_PRIOR_MEMORIES, _SAMPLE = 30, 1000
+
+
+class Meaning(NamedTuple):
+    """Likeness in standard deviations above that of an unrelated pair; NaN without a vector."""
+
+    by_part: Scores  # a row for each part of the prompt, a column for each passage
+    vectors: Sequence[tuple[int, Floats]]  # each store's first passage, and its vectors
+
+    def vector(self, passage: int) -> Floats | None:
+        rows = (m[passage - first] for first, m in self.vectors if 0 <= passage - first < len(m))
+        return next(rows, None)
+
+
+def compare(corpus: Corpus, parts: Sequence[str], settings: Settings) -> Meaning | None:
+    """Each part of the prompt against each passage. None with no model."""
+    opened = open_model(settings, corpus.views[0].index)
+    if opened is None:
+        return None
+    embedder, prompts, memories = opened
+    queries = embedder.embed(parts)
+    if queries.shape[1] != opened.width:
+        raise Unavailable("the model's vectors changed size", "give the new model a new name")
+    stores, first = [], 0
+    for index, snapshot, _ in corpus.views:
+        stores.append((first, vectors.current(index, snapshot, opened)))
+        first += snapshot.meta.passages
+
+    sample = corpus.in_scope[:: len(corpus.in_scope) // _SAMPLE + 1]
+    sampled = np.concatenate(
+        [m[sample[(sample >= at) & (sample < at + len(m))] - at] for at, m in stores]
+    )
+    centre = (sampled.sum(0) + _PRIOR_MEMORIES * memories.mean(0)) / (
+        len(sampled) + _PRIOR_MEMORIES
+    )
+    shift = PROMPT_CENTRING * prompts.mean(0) + STORE_CENTRING * centre
+    unrelated = (prompts - shift) @ memories.T
+    queries = (queries - shift).astype(np.float32)
+
+    by_part = np.full((len(parts), len(corpus.owner)), np.nan)
+    for first, matrix in stores:
+        by_part[:, first : first + len(matrix)] = (matrix @ queries.T).T
+    return Meaning((by_part - unrelated.mean()) / max(unrelated.std(), 1e-6), stores)

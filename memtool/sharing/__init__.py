@@ -1,1 +1,0 @@
-"""Across machines and people: sync, team stores, and forgetting for good."""

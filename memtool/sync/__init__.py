@@ -1,0 +1,1 @@
+"""Exchanging commits with remotes, and mounting team stores."""

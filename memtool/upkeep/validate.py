@@ -1,0 +1,74 @@
+"""validate: check a whole store's work tree, or a commit that is being made."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+
+from memtool import files, state
+from memtool.context import Context, PathLike
+from memtool.errors import MemtoolError
+from memtool.format import document, layout
+from memtool.format.memory import PERSONAL
+from memtool.git.repo import OWN_IGNORES, Repo, nul_split
+from memtool.index.scope import Scope
+from memtool.store import validation
+
+_WHOLE_STORE = Scope(all_projects=True, any_session=True, any_user=True, live=False)
+
+
+def validate(
+    ctx: Context, paths: Iterable[PathLike] = (), *, staged: bool = False
+) -> list[MemtoolError]:
+    """What is wrong in the work tree, in these files, or in what is staged for commit."""
+    if not staged:
+        chosen = [(ctx.cwd if (ctx.cwd / p).exists() else ctx.root) / p for p in paths]
+        return _work_tree(ctx.repo, chosen)
+    ids: dict[str, str] = {}
+    with suppress(MemtoolError):
+        index = ctx.index_of(PERSONAL, ctx.repo)
+        with closing(index.open()) as snapshot:
+            ids = dict(snapshot.columns(_WHOLE_STORE, "id", "path"))
+    return _staged(ctx.repo, ids)
+
+
+def _work_tree(repo: Repo, chosen: Sequence[Path]) -> list[MemtoolError]:
+    """Check the chosen files and folders, or with none every file that git could commit."""
+    args = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    listed = nul_split(repo.query(*OWN_IGNORES, *args))
+    known = sorted(filter(validation.is_checked, set(listed)))
+    paths, outside = [] if chosen else known, []
+    for file in chosen:
+        given = file.resolve()
+        inside = [path for path in known if (repo.root / path).is_relative_to(given)]
+        paths += inside
+        if not inside:
+            outside += _as_draft(file)
+    present = {path for path in known if os.path.lexists(repo.root / path)}
+    outside += validation.clashes((p for p in paths if p in present), present.difference(paths))
+    contents = ((path, validation.read_working(repo, path)) for path in paths)
+    return outside + validation.problems(((p, c) for p, c in contents if c is not None), {})
+
+
+def _as_draft(file: Path) -> list[MemtoolError]:
+    """A file from elsewhere is checked as a memory with no folder to agree with."""
+    try:
+        document.check_size(file.name, file.stat().st_size)
+        document.parse(f"{layout.INBOX}/{file.name}", file.read_bytes())
+    except MemtoolError as error:
+        return [error.at(str(file))]
+    except OSError as error:
+        return [MemtoolError(error.strerror or "it cannot be read", "name a file", str(file))]
+    return []
+
+
+def _staged(repo: Repo, ids: Mapping[str, str]) -> list[MemtoolError]:
+    """Check staged content, which may differ from the work tree. `ids` are HEAD's, with paths."""
+    if files.read(state.JOURNAL.of(repo)) is not None:
+        fix = "run `memtool status`, which undoes it, then stage your files again"
+        return [MemtoolError("a memtool change is unfinished, and may be half staged", fix)]
+    changes = repo.staged()
+    entries = [entry for path, entry in changes.items() if entry and validation.is_checked(path)]
+    others = {memory_id: path for memory_id, path in ids.items() if path not in changes}
+    errors = validation.problems(validation.read_entries(repo, entries), others)
+    return errors + validation.new_clashes(repo, changes)

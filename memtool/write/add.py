@@ -1,0 +1,111 @@
+"""add and supersede."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypedDict, Unpack
+
+from memtool.context import Context
+from memtool.errors import MemtoolError
+from memtool.format.memory import Memory
+from memtool.store import lifecycle
+from memtool.store.transaction import Transaction
+from memtool.write import commits, destination, repeats
+from memtool.write.destination import refuse_personal
+
+
+class Fields(TypedDict, total=False):
+    """A memory's fields, as in its file. `project="global"` means none."""
+
+    title: str | None
+    type: str | None
+    status: str | None
+    importance: str | None
+    project: str | None
+    tags: str | Sequence[str] | None
+    cues: str | Sequence[str] | None
+    pinned: bool | None
+    created: str | None
+    updated: str | None
+    expires: str | None
+    session: str | None
+    source: str | None
+    session_only: bool | None
+    paths: str | Sequence[str] | None
+    verified_at: str | None
+    allow_secret: bool | None
+
+
+def add(ctx: Context, text: str, *, store: str | None = None, **fields: Unpack[Fields]) -> Memory:
+    """Commit a new memory. A repeat of a live one gives that one, with any new fields set."""
+    given = ctx.stamped(lifecycle.tidy(fields))
+    draft = lifecycle.draft(text, given)[0]  # refuse before waiting for the lock
+    store = store or destination.store_for(ctx, given.get("project"), draft)
+    ctx.read(ctx.mention_doubts)
+    with commits.writing(ctx, store) as tx:
+        given["project"] = destination.project_for(ctx, tx, store, given.get("project"))
+        if repeat := repeats.find(ctx, store, text, given):
+            return repeats.apply(ctx, tx, repeat, given)
+        memory = create(ctx, tx, store, text, pinned_if_global(given))
+        tx.commit(commits.message(ctx, "add", memory, source=memory.source))
+    return memory
+
+
+def supersede(
+    ctx: Context,
+    ref: str,
+    text: str | None = None,
+    *,
+    by: str | None = None,
+    reason: str | None = None,
+    store: str | None = None,
+    **fields: Unpack[Fields],
+) -> Memory:
+    """Archive a memory in favour of new `text`, or of the memory `by`. Gives the successor.
+
+    A personal replacement for a team's memory is written only if `store` names that team.
+    """
+    if (text is None) == (by is None):
+        raise MemtoolError("a replacement is needed", "give either its text or --by REF")
+    given = lifecycle.tidy({**fields, "reason": reason})
+    reason = given.get("reason")
+    named, store = store, ctx.find(ref).store
+    if named and named != store:
+        raise MemtoolError(f"that memory is in the store {store}", "leave out --store")
+    with commits.writing(ctx, store) as tx:
+        old = ctx.find(ref)
+        if by is None:
+            given = ctx.stamped(lifecycle.inheritance(old) | given)
+            if not named:
+                refuse_personal(lifecycle.draft(text or "", given)[0], old)
+            if old.expires and "expires" not in given:
+                ctx.notify("the replacement does not expire; --expires gives it an end")
+            if fields.get("project"):
+                given["project"] = destination.project_for(ctx, tx, store, given["project"])
+            new = create(ctx, tx, store, text or "", given | {"supersedes": [old.id]})
+        else:
+            new = ctx.find(by)
+            if new.id == old.id or not new.active or new.store != store:
+                fix = "name another live memory of the same store"
+                raise MemtoolError(f"{new.short_id} cannot replace {old.short_id}", fix)
+            links = {"supersedes": lifecycle.linked(new.supersedes, old.id)}
+            new = lifecycle.amend(tx, new, given | links)
+        lifecycle.retire(tx, old, new, reason)
+        details = {"supersedes": [old.id], "reason": reason, "source": new.source}
+        tx.commit(commits.message(ctx, "supersede", new, **details))
+    return new
+
+
+def create(
+    ctx: Context, tx: Transaction, store: str, text: str, fields: Mapping[str, Any]
+) -> Memory:
+    default = {"importance": ctx.settings["importance_default"]}
+    fields = {**default, **fields, **commits.verification(ctx, fields)}
+    memory = ctx.read(
+        lambda library: lifecycle.create(tx, text, fields, library.view(store).snapshot.has_path)
+    )
+    return memory._replace(store=store)
+
+
+def pinned_if_global(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A global preference is for every conversation, unless it says otherwise."""
+    everywhere = fields.get("type") == "preference" and not fields["project"]
+    return {"pinned": everywhere, **fields}

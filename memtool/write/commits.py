@@ -1,0 +1,62 @@
+"""Holding a store's write lock, and describing the commit."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from memtool.context import Context
+from memtool.errors import MemtoolError
+from memtool.format.memory import PERSONAL, Memory
+from memtool.git.log import Message
+from memtool.git.repo import Repo
+from memtool.store import settings, transaction
+from memtool.store.transaction import Transaction
+from memtool.write import indexing
+
+
+def verification(ctx: Context, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A memory that is given `paths` is true at the project's current commit."""
+    checkout = ctx.checkout()
+    if not fields.get("paths") or fields.get("verified_at") or not checkout.is_repository:
+        return {}
+    return {"verified_at": Repo(checkout.root).head()}
+
+
+def message(ctx: Context, action: str, memory: Memory, **details: Any) -> Message:
+    session = ctx.session or (memory.session if action in ("add", "supersede") else None)
+    details |= {"session": session, "actor": ctx.author}
+    return Message(action, memory.title, [memory.id], **details)
+
+
+@contextmanager
+def writing_all(ctx: Context, stores: Iterable[str]) -> Iterator[dict[str, Transaction]]:
+    """Locks are taken in order of name, so that two writers never wait for each other."""
+    with ExitStack() as stack:
+        yield {store: stack.enter_context(writing(ctx, store)) for store in sorted(stores)}
+
+
+def commit_as(
+    ctx: Context,
+    tx: Transaction,
+    action: str,
+    memories: Sequence[Memory],
+    reason: str | None,
+    otherwise: str = "",
+) -> None:
+    title = memories[0].title if len(memories) == 1 else f"{len(memories)} memories"
+    details: dict[str, Any] = {"reason": reason, "session": ctx.session, "actor": ctx.author}
+    ids = [memory.id for memory in memories]
+    tx.commit(Message(action, title if memories else otherwise, ids, **details))
+
+
+@contextmanager
+def writing(ctx: Context, store: str = PERSONAL) -> Iterator[Transaction]:
+    """Hold a store's write lock. Afterwards the index catches up, so that no prompt has to."""
+    repo = ctx.repo_of(store)
+    _ = ctx.settings if store == PERSONAL else settings.load(repo)  # refuses a newer format
+    with transaction.begin(repo) as tx:
+        yield tx
+    try:
+        indexing.refresh(ctx)
+    except (MemtoolError, OSError) as error:
+        ctx.notify(f"the change is committed, but the index is behind: {error}")

@@ -1,0 +1,72 @@
+"""Bringing the indexes and the model up to date."""
+
+from contextlib import suppress
+from typing import Any
+
+from memtool import files, state
+from memtool.context import Context
+from memtool.embedding import model
+from memtool.embedding.embedder import Unavailable
+from memtool.errors import Busy
+from memtool.index import changelog
+from memtool.index.catalog import Snapshot
+from memtool.index.library import Library
+
+
+def reindex(ctx: Context, *, purge: bool = False) -> int:
+    """Rebuild the indexes from HEAD, and give the number of memories.
+
+    Cached vectors are reused; `purge` erases those of texts that HEAD does not have.
+    """
+    from memtool.index import vectors
+
+    if model.source_folder(ctx.settings["embedding.model"]):
+        install_model(ctx)
+    for store, repo in ctx.repos().items():
+        changelog.catch_up(repo, ctx.progress)
+        index = ctx.index_of(store, repo)
+
+        def embed(snapshot: Snapshot, index: Any = index) -> None:
+            try:
+                vectors.catch_up(index, snapshot, ctx.settings)
+            except Unavailable as error:
+                ctx.notify(f"keywords only: {error}")
+            if purge:
+                vectors.purge(snapshot)
+
+        index.rebuild(embed)
+    ctx.reload()
+    return ctx.read(lambda library: library.everything().count())
+
+
+def catch_up(ctx: Context) -> None:
+    """Bring the indexes to HEAD, unless another process is doing that already."""
+    with suppress(Busy), files.locked(state.lock(ctx.repo, "catch-up"), 0):
+        refresh(ctx)
+        for repo in ctx.repos().values():
+            state.CATCHING_UP.of(repo).unlink(missing_ok=True)
+
+
+def install_model(ctx: Context) -> None:
+    if model.state(ctx.settings) == "missing":
+        from memtool.embedding import install
+
+        try:
+            install.install(ctx.settings["embedding.model"])
+        except Unavailable as error:
+            ctx.notify(f"keywords only for now: {error}")
+
+
+def refresh(ctx: Context) -> None:
+    """Bring each index to HEAD, with its vectors."""
+
+    def embed(library: Library) -> None:
+        if model.state(library.settings) in ("ready", "endpoint"):
+            from memtool.index import vectors
+
+            for index, snapshot, _ in library.views:
+                vectors.catch_up(index, snapshot, library.settings)
+
+    ctx.read(embed)
+    for repo in ctx.repos().values() if ctx.patient else ():
+        changelog.keep_up(repo, ctx.progress)
