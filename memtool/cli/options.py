@@ -118,6 +118,8 @@ field_options = stack(
     click.option("--tags", "--tag", multiple=True, metavar="A,B"),
     click.option("--cues", "--cue", multiple=True, help="Phrases for when it should come up."),
     click.option("--paths", multiple=True, metavar="GLOBS", help="The code it is about."),
+    click.option("--commands", "--command", multiple=True, help="Starts of commands it is about."),
+    click.option("--guard/--no-guard", default=None, help="Hold such a command once."),
     click.option("--pinned/--no-pinned", default=None, help="Give it to every conversation."),
     click.option("--expires", metavar="WHEN", help="A date, or a span such as 7d."),
     click.option("--created", metavar="WHEN", help="Default: now."),
@@ -133,10 +135,10 @@ field_options = stack(
 def given_fields(options: dict[str, Any]) -> dict[str, Any]:
     """The fields that `field_options` were given, for the API."""
     fields = {name: value for name, value in options.items() if value not in (None, ())}
-    if "cues" in fields:
+    for name in fields.keys() & {"cues", "commands"}:
         from memtool.format.schema import split_list
 
-        fields["cues"] = [cue for cues in fields["cues"] for cue in split_list("cues", cues)]
+        fields[name] = [item for given in fields[name] for item in split_list(name, given)]
     return fields | ({"project": "global"} if fields.pop("is_global") else {})
 
 

@@ -8,6 +8,7 @@ import sysconfig
 from pathlib import Path
 from typing import Any
 
+from memtool.clients import folders
 from memtool.errors import MemtoolError
 
 SCOPES = ("user", "project")
@@ -53,23 +54,17 @@ def settings_files(client: str, scope: str, project: Path) -> tuple[Path | None,
     if client not in EVENTS or scope not in SCOPES:
         fix = f"name one of {', '.join(EVENTS)}, for the {' or the '.join(SCOPES)}"
         raise MemtoolError(f"cannot set up {client!r} for {scope!r}", fix)
-    base = Path.home() if scope == "user" else project
-
-    def moved(variable: str) -> Path | None:
-        return Path(os.environ[variable]) if scope == "user" and os.environ.get(variable) else None
-
+    folder = folders.of_user(client) if scope == "user" else project / f".{client}"
     if client == "claude" and scope == "project":
-        return base / ".claude/settings.local.json", base / ".mcp.json"
+        return folder / "settings.local.json", project / ".mcp.json"
     if client == "claude":
-        folder = moved("CLAUDE_CONFIG_DIR")
-        return (folder or base / ".claude") / "settings.json", (folder or base) / ".claude.json"
+        beside = folder if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
+        return folder / "settings.json", beside / ".claude.json"
     if client == "codex":
-        folder = moved("CODEX_HOME") or base / ".codex"
         return folder / "hooks.json", folder / "config.toml"
     if client == "gemini":
-        file = (moved("GEMINI_CLI_HOME") or base) / ".gemini/settings.json"
-        return file, file
-    return None, base / ".cursor/mcp.json"
+        return folder / "settings.json", folder / "settings.json"
+    return None, folder / "mcp.json"
 
 
 def hook_groups(client: str, home: Path | None) -> dict[str, dict[str, Any]]:

@@ -34,6 +34,8 @@ class Memory(NamedTuple):
     source: str | None = None
     session_only: bool = False
     paths: Sequence[str] = ()
+    commands: Sequence[str] = ()
+    guard: bool = False
     verified_at: str | None = None
     supersedes: Sequence[str] = ()
     superseded_by: Sequence[str] = ()

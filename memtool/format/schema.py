@@ -82,9 +82,11 @@ def _resembles(key: str, name: str) -> bool:
 
 def split_list(name: str, value: str | Iterable[str]) -> list[str]:
     """A list field's items, however they were separated."""
+    phrases = r"[,，、;；]" if isinstance(value, str) else r"\n"
     separators = {
         "tags": r"[,，、;；]|\s#",
-        "cues": r"[,，、;；]" if isinstance(value, str) else r"\n",
+        "cues": phrases,
+        "commands": phrases,
     }.get(name, r"[,，、;；](?![^{}]{0,200}})")  # `*.{ts,js}` is one glob
     parts = [value] if isinstance(value, str) else value
     items = (item.strip() for part in parts for item in re.split(separators, part))

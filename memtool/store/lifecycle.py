@@ -11,10 +11,10 @@ from memtool.format import document, layout, schema
 from memtool.format.memory import Memory
 from memtool.store.transaction import Transaction
 
-INHERITED = ("user", "session_only", "type", "tags", "cues", "importance", "pinned", "paths")
 NEW = "new memory"
-_ADDED_TO = ("tags", "cues", "paths")
-_REPLACED = ("type", "importance", "pinned", "expires", "verified_at")
+_ADDED_TO = ("tags", "cues", "paths", "commands")
+_REPLACED = ("type", "importance", "pinned", "guard", "expires", "verified_at")
+INHERITED = ("user", "session_only", "type", "importance", "pinned", "guard", *_ADDED_TO)
 
 
 def tidy(fields: Mapping[str, Any]) -> dict[str, Any]:

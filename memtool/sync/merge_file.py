@@ -12,7 +12,7 @@ from memtool.store import project_file
 
 _STATUSES = ("candidate", "active", "archived", "superseded")
 _LISTS = (
-    *("tags", "cues", "paths", "supersedes", "superseded_by", "conflicts_with"),
+    *("tags", "cues", "paths", "commands", "supersedes", "superseded_by", "conflicts_with"),
     *project_file.KINDS,
 )
 

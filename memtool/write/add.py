@@ -30,6 +30,8 @@ class Fields(TypedDict, total=False):
     source: str | None
     session_only: bool | None
     paths: str | Sequence[str] | None
+    commands: str | Sequence[str] | None
+    guard: bool | None
     verified_at: str | None
     allow_secret: bool | None
 
