@@ -20,5 +20,5 @@ class Unavailable(MemtoolError):
 class Embedder(Protocol):
     key: str  # differs whenever the vectors would
 
-    def embed(self, texts: Sequence[str]) -> Floats:
-        """A unit vector for each text."""
+    def embed(self, texts: Sequence[str], query: bool = False) -> Floats:
+        """A unit vector for each text. Some models embed a query and a passage differently."""

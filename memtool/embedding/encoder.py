@@ -53,7 +53,7 @@ class Encoder:
             for name, (offset, *shape) in facts["weights"].items()
         }
 
-    def embed(self, texts: Sequence[str]) -> Floats:
+    def embed(self, texts: Sequence[str], query: bool = False) -> Floats:
         encoded = self.tokenizer.encode(texts, len(self._weights["positions"]))
         batches: list[list[list[int]]] = [[]]
         for ids in encoded:

@@ -20,7 +20,7 @@ class Endpoint:
         self._model, self._api_key, self._timeout = model, api_key, timeout
         self.key = hashlib.sha256(f"{self._url} {model}".encode()).hexdigest()[:16]
 
-    def embed(self, texts: Sequence[str]) -> Floats:
+    def embed(self, texts: Sequence[str], query: bool = False) -> Floats:
         batches = [texts[n : n + _BATCH] for n in range(0, len(texts), _BATCH)]
         try:
             return unit(np.concatenate([self._request(batch) for batch in batches]))

@@ -169,7 +169,8 @@ def open_model(settings: Settings, index: Index) -> Model | None:
         if not index.patient:
             index.catch_up_later()
             return None
-        data = embedder.embed(texts).tobytes()
+        data = embedder.embed(prompts, query=True).tobytes()
+        data += embedder.embed(texts[len(prompts) :]).tobytes()
         with suppress(OSError):
             files.write(path, data)
     known = np.frombuffer(data, np.float32).reshape(len(texts), -1)

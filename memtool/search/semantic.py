@@ -34,7 +34,7 @@ def compare(corpus: Corpus, parts: Sequence[str], settings: Settings) -> Meaning
     if opened is None:
         return None
     embedder, prompts, memories = opened
-    queries = embedder.embed(parts)
+    queries = embedder.embed(parts, query=True)
     if queries.shape[1] != opened.width:
         raise Unavailable("the model's vectors changed size", "give the new model a new name")
     stores, first = [], 0
