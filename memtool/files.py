@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -45,9 +46,22 @@ def write(path: Path, data: bytes, *, durable: bool = False) -> None:
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        temporary.replace(path)
+        replace(temporary, path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def replace(source: Path, target: Path) -> None:
+    """Windows refuses while a reader or a virus scanner has either file open, so wait a little."""
+    for pause in (0.001, 0.005, 0.02, 0.05, 0.1, 0.3, 0.5):
+        try:
+            source.replace(target)
+            return
+        except PermissionError as error:
+            if not hasattr(error, "winerror"):
+                raise
+        time.sleep(pause)
+    source.replace(target)
 
 
 def sqlite_uri(path: Path, options: str) -> str:

@@ -18,7 +18,8 @@ def start(home: Path, *args: str, cwd: Path | str | None = None) -> None:
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
-        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+        # On Windows, a hidden console. With none at all, each git would open a visible one.
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
 
 
