@@ -17,6 +17,12 @@ class Unavailable(MemtoolError):
     """The model cannot embed just now. Keywords serve instead."""
 
 
+class Interrupted(Unavailable):
+    """The model failed part way. `finished` has the vectors of the first texts, to be kept."""
+
+    finished: Sequence[Floats] = ()
+
+
 class Embedder(Protocol):
     key: str  # differs whenever the vectors would
 

@@ -4,14 +4,16 @@ import json
 import math
 import mmap
 import os
-from collections.abc import Sequence
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memtool.embedding.embedder import MANIFEST
+from memtool.embedding.embedder import MANIFEST, Unavailable
 from memtool.embedding.tokenizer import Tokenizer
 
 Floats = NDArray[np.float32]
@@ -41,20 +43,39 @@ def mapped(path: Path, dtype: str = "<f4") -> NDArray[Any]:
     return np.frombuffer(data, dtype, len(data) // np.dtype(dtype).itemsize)
 
 
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, KeyError, sqlite3.Error) as error:
+        fix = f"delete {folder} and run `memtool init`"
+        raise Unavailable(f"the model's files are damaged ({error})", fix) from None
+
+
 class Encoder:
     def __init__(self, folder: Path) -> None:
-        self._facts = facts = json.loads((folder / MANIFEST).read_bytes())
-        self.key: str = facts["key"]
-        self.tokenizer = Tokenizer(folder, facts["tokenizer"])
-        self._table = folder / TOKEN_TABLE
-        flat = mapped(folder / WEIGHTS)
-        self._weights = {
-            name: flat[offset : offset + math.prod(shape)].reshape(shape)
-            for name, (offset, *shape) in facts["weights"].items()
-        }
+        self._folder = folder
+        with _reading(folder):
+            self._facts = facts = json.loads((folder / MANIFEST).read_bytes())
+            self.key: str = facts["key"]
+            self._recipe = facts.get("recipe", {})
+            self.tokenizer = Tokenizer(folder, facts["tokenizer"])
+            flat = mapped(folder / WEIGHTS)
+            self._weights = {
+                name: flat[offset : offset + math.prod(shape)].reshape(shape)
+                for name, (offset, *shape) in facts["weights"].items()
+            }
 
     def embed(self, texts: Sequence[str], query: bool = False) -> Floats:
-        encoded = self.tokenizer.encode(texts, len(self._weights["positions"]))
+        prefix = self._recipe.get("query_prefix" if query else "passage_prefix", "")
+        texts = [prefix + text for text in texts]
+        if self._recipe.get("lower_case"):
+            texts = [text.lower() for text in texts]
+        length = self._recipe.get("length", len(self._weights["positions"]))
+        with _reading(self._folder):
+            return self._in_batches(self.tokenizer.encode(texts, length))
+
+    def _in_batches(self, encoded: list[list[int]]) -> Floats:
         batches: list[list[list[int]]] = [[]]
         for ids in encoded:
             if batches[-1] and sum(map(len, batches[-1])) + len(ids) > _BATCH_TOKENS:
@@ -92,14 +113,15 @@ class Encoder:
             x = self._norm(x + self._linear(attended, f"{n}.merge"), f"{n}.attention_norm")
             expanded = _gelu(self._linear(x, f"{n}.expand"))
             x = self._norm(x + self._linear(expanded, f"{n}.reduce"), f"{n}.output_norm")
-        return unit(np.stack([x[asker].mean(0) for asker in askers]))
+        pool = np.max if self._recipe.get("max_pooling") else np.mean
+        return unit(np.stack([pool(x[asker], 0) for asker in askers]))
 
     def _tokens(self, ids: list[int]) -> Floats:
         """Rows are read, not mapped: each mapped row would pull its neighbours into memory."""
         dtype = np.dtype(self._facts["table"]["dtype"])
         size = dtype.itemsize * self._facts["table"]["width"]
         rows = []
-        with self._table.open("rb", buffering=0) as file:
+        with (self._folder / TOKEN_TABLE).open("rb", buffering=0) as file:
             for n in ids:
                 file.seek(n * size)
                 rows.append(file.read(size))

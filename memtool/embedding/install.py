@@ -3,56 +3,76 @@
 import hashlib
 import json
 import shutil
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from memtool import files
-from memtool.embedding import model, tokenizer
+from memtool.embedding import model, recipe, tokenizer
 from memtool.embedding.embedder import MANIFEST, Unavailable
 from memtool.embedding.encoder import TOKEN_TABLE, WEIGHTS, as_float32
+from memtool.embedding.recipe import Find
+from memtool.text import short_hash
 
 _NEEDED = ["config.json", "tokenizer.json", "model.safetensors", "1_Pooling/config.json"]
-_SUPPORTED = "use a sentence-transformers model of the BERT or XLM-RoBERTa family, in safetensors"
+_SUPPORTED = (
+    "use a sentence-transformers model of the BERT or XLM-RoBERTa family, in safetensors, with cls,"
+    " mean or max pooling and no other module; or serve this one through embedding.endpoint"
+)
 _STORED_AS = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 
 
 def install(name: str) -> None:
     """Make a model ready. Safe to repeat, and to run in several processes at once."""
     target = model.folder_for(name)
+    downloads = target.with_name(f"{target.name}.download")  # a failed download resumes from here
     with files.locked(target.with_name(f"{target.name}.lock"), 3600):
-        if (target / MANIFEST).exists():
-            return
-        source = model.source_folder(name) or _download(name)
-        shutil.rmtree(target, ignore_errors=True)
-        target.mkdir(parents=True)
-        try:
-            manifest = _convert(source, target)
-        except (FileNotFoundError, KeyError, ValueError) as error:
-            raise Unavailable(f"cannot use the model {name}: {error}", _SUPPORTED) from None
-        files.write(target / MANIFEST, json.dumps(manifest).encode())
+        if not model.is_installed(name):
+            try:
+                _install(name, _source(name, downloads), target)
+            except (KeyError, ValueError, TypeError, AttributeError) as error:
+                for folder in (target, downloads):
+                    shutil.rmtree(folder, ignore_errors=True)
+                cause = f"it has no {error}" if isinstance(error, KeyError) else error
+                raise Unavailable(f"cannot use the model {name}: {cause}", _SUPPORTED) from None
+        shutil.rmtree(downloads, ignore_errors=True)
 
 
-def _download(name: str) -> Path:
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.utils import logging
+def _source(name: str, downloads: Path) -> Find:
+    if folder := model.source_folder(name):
+        return lambda file: folder / file if (folder / file).is_file() else None
+    from memtool.embedding.hub import Download
 
-    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    try:
-        return Path(snapshot_download(name, allow_patterns=_NEEDED))
-    except Exception as error:  # the hub raises many kinds, its HTTP client's among them
-        reason = str(error).strip().partition("\n")[0][:160]
-        fix = "run `memtool init` again when huggingface.co (or HF_ENDPOINT) can be reached"
-        raise Unavailable(f"could not download {name}: {reason}", fix) from None
+    return cache(Download(name, model.PINNED.get(name), downloads).find)
 
 
-def _convert(source: Path, target: Path) -> dict[str, Any]:
-    config = json.loads((source / "config.json").read_bytes())
-    if config["model_type"] not in ("bert", "xlm-roberta") or config["hidden_act"] != "gelu":
+def _install(name: str, find: Find, target: Path) -> None:
+    """The small files come first, so that a model is refused before its weights are fetched."""
+    config = json.loads(recipe.required(find, "config.json").read_bytes())
+    if config["model_type"] not in ("bert", "xlm-roberta"):
         raise ValueError(f"it is a {config['model_type']} model")
-    pooling = json.loads((source / "1_Pooling" / "config.json").read_bytes())
-    tensors = _read_safetensors(source / "model.safetensors")
+    for setting, supported in (("hidden_act", "gelu"), ("position_embedding_type", "absolute")):
+        if config.get(setting, supported) != supported:
+            raise ValueError(f"its {setting} is {config[setting]}")
+    positions = config["max_position_embeddings"] - _first_position(config)
+    needs = {} if name in model.PINNED else recipe.read(name, find, positions)
+    try:
+        manifest = json.loads((target / MANIFEST).read_bytes())  # converted without a recipe
+    except (FileNotFoundError, ValueError):
+        manifest = _convert(find, config, target)
+    manifest |= {"recipe": needs, "first_token_pooling": recipe.pooling(find) == "cls"}
+    if needs:
+        manifest["key"] = short_hash(manifest["key"] + json.dumps(needs, sort_keys=True))
+    files.write(target / MANIFEST, json.dumps(manifest).encode())
+
+
+def _convert(find: Find, config: dict[str, Any], target: Path) -> dict[str, Any]:
+    paths = {name: recipe.required(find, name) for name in _NEEDED}
+    shutil.rmtree(target, ignore_errors=True)
+    target.mkdir(parents=True)
+    tensors = _read_safetensors(paths["model.safetensors"])
     table = tensors["embeddings.word_embeddings.weight"]
     table.tofile(target / TOKEN_TABLE)  # only the rows that a text uses are ever converted
     places, offset = {}, 0
@@ -61,20 +81,17 @@ def _convert(source: Path, target: Path) -> dict[str, Any]:
             places[name] = [offset, *weight.shape]
             offset += file.write(weight.astype("<f4").tobytes()) // 4
     digest = hashlib.sha256()
-    for name in _NEEDED:
-        with (source / name).open("rb") as file:
+    for path in paths.values():
+        with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return {
         "key": digest.hexdigest()[:16],
         "layers": config["num_hidden_layers"],
         "heads": config["num_attention_heads"],
         "epsilon": config["layer_norm_eps"],
-        "first_token_pooling": bool(
-            pooling.get("pooling_mode_cls_token") or pooling.get("pooling_mode") == "cls"
-        ),
         "table": {"dtype": table.dtype.str, "width": table.shape[1]},
         "weights": places,
-        "tokenizer": tokenizer.convert(source / "tokenizer.json", target),
+        "tokenizer": tokenizer.convert(paths["tokenizer.json"], target),
     }
 
 
@@ -93,13 +110,16 @@ def _read_safetensors(path: Path) -> dict[str, Any]:
     }
 
 
+def _first_position(config: dict[str, Any]) -> int:
+    return int(config["pad_token_id"]) + 1 if config["model_type"] == "xlm-roberta" else 0
+
+
 def _weights(tensors: dict[str, Any], config: dict[str, Any]) -> dict[str, Any]:
     def get(name: str) -> Any:
         return as_float32(tensors[name])
 
-    first_position = config["pad_token_id"] + 1 if config["model_type"] == "xlm-roberta" else 0
     weights = {
-        "positions": get("embeddings.position_embeddings.weight")[first_position:]
+        "positions": get("embeddings.position_embeddings.weight")[_first_position(config) :]
         + get("embeddings.token_type_embeddings.weight")[0]
     }
     parts = {"input_norm": "embeddings.LayerNorm"}

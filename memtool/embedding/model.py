@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
+import json
 import os
 import zlib
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from memtool import files
 from memtool.embedding.embedder import MANIFEST, Embedder, Unavailable
 from memtool.format import layout
 from memtool.store.settings import Settings
+
+# The thresholds were set with this revision, which needs no recipe.
+PINNED = {
+    "ibm-granite/granite-embedding-107m-multilingual": "d6cffd338414d6a1c1f5decfad5fec62eebc90d5"
+}
+PROMPT_SECONDS, BULK_SECONDS = 1, 30  # how long an endpoint may take to answer
 
 
 def cache_root() -> Path:
@@ -42,6 +51,28 @@ def state(settings: Settings) -> str:
     return "ready" if (folder_for(settings["embedding.model"]) / MANIFEST).exists() else "missing"
 
 
+def is_installed(name: str) -> bool:
+    """Whether `install` has nothing to do. A model that lacks its recipe runs, but less well."""
+    with suppress(ValueError):
+        manifest = json.loads(files.read(folder_for(name) / MANIFEST) or b"")
+        return name in PINNED or "recipe" in manifest
+    return False
+
+
+def check(settings: Settings) -> None:
+    """Embed a full batch of passages, then a prompt in a hook's time, or raise `Unavailable`."""
+    for_passages = load(settings, timeout=BULK_SECONDS)
+    for_prompts = load(settings, timeout=PROMPT_SECONDS)
+    if for_passages is None or for_prompts is None:
+        return
+    longest = "Retry the payment 3 times, 然后通知值班的人。" * 10
+    passages = for_passages.embed([longest, *(f"Note {n}" for n in range(63))])
+    prompts = for_prompts.embed(["How often is a payment retried?"], query=True)
+    if prompts.shape[1] != passages.shape[1] or not passages[0] @ passages[1] < 0.9999:
+        cause = "the model's vectors do not tell texts apart"
+        raise Unavailable(cause, "check that embedding.model names an embedding model")
+
+
 def load(settings: Settings, *, timeout: float) -> Embedder | None:
     """The configured model, if it is at hand. Nothing is downloaded here."""
     name, found = settings["embedding.model"], state(settings)
@@ -57,8 +88,4 @@ def load(settings: Settings, *, timeout: float) -> Embedder | None:
 def _local(folder: Path) -> Embedder:
     from memtool.embedding.encoder import Encoder
 
-    try:
-        return Encoder(folder)
-    except (OSError, ValueError, KeyError) as error:
-        fix = f"delete {folder} and run `memtool init`"
-        raise Unavailable(f"the model's files are damaged ({error})", fix) from None
+    return Encoder(folder)

@@ -1,5 +1,6 @@
 """How every request to an OpenAI-compatible server is addressed, and how its failure is told."""
 
+import http.client
 import ipaddress
 import json
 import urllib.request
@@ -9,6 +10,37 @@ from urllib.parse import urlsplit
 from memtool import secrets
 from memtool.errors import MemtoolError
 from memtool.text import shorten
+
+
+class Refused(MemtoolError):
+    """The server answered with an error."""
+
+    status = 0
+    retry_after = 1.0
+
+
+def post(url: str, body: object, key: str, timeout: float) -> bytes:
+    """One request with no retry and no redirect, for when the library is too slow to import."""
+    opener = urllib.request.OpenerDirector()
+    opener.add_handler(urllib.request.HTTPHandler())
+    try:
+        proxy = proxy_for(url)
+        request = urllib.request.Request(url, json.dumps(body).encode(), headers(key))
+        opener.add_handler(urllib.request.ProxyHandler({request.type: proxy} if proxy else {}))
+        opener.add_handler(urllib.request.UnknownHandler())
+        if "https" in (request.type, urlsplit(proxy or "").scheme):  # loading certificates is slow
+            opener.add_handler(urllib.request.HTTPSHandler())
+        with opener.open(request, timeout=timeout) as response:
+            answer: bytes = response.read()
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        raise MemtoolError(printable(str(getattr(error, "reason", error)), key)) from None
+    if response.status < http.HTTPStatus.MULTIPLE_CHOICES:
+        return answer
+    refused = Refused(refusal(response.status, answer.decode(errors="replace"), key))
+    refused.status = response.status
+    with suppress(ValueError):
+        refused.retry_after = max(0.0, float(response.headers.get("Retry-After", "")))
+    raise refused
 
 
 def headers(key: str) -> dict[str, str]:
@@ -23,9 +55,13 @@ def headers(key: str) -> dict[str, str]:
 
 def proxy_for(url: str) -> str | None:
     """The proxy that the system names for this URL. A server on this machine needs none."""
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise MemtoolError("the endpoint is not a URL", "start it with http:// or https://")
+    try:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError
+    except ValueError:
+        fix = "write it like https://example.com/v1 or http://localhost:11434/v1"
+        raise MemtoolError("the endpoint is not a valid URL", fix) from None
     if _is_this_machine(parts.hostname) or urllib.request.proxy_bypass(parts.netloc):
         return None
     proxy = urllib.request.getproxies().get(parts.scheme)
