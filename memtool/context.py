@@ -146,7 +146,7 @@ class Context:
         return found + [outer for one in found for outer in checkouts.parents(one, self.repo)]
 
     def find(self, ref: str) -> Memory:
-        """The memory that a write is aimed at. With no conversation named, it may be any one's."""
+        """The memory that a write is aimed at. With no conversation set, all are searched."""
         return self.read(lambda lib: lib.within(any_session=not self.session).find(ref, self.cwd))
 
     def find_live(self, ref: str) -> Memory:

@@ -1,4 +1,4 @@
-"""Dates as people type them."""
+"""Read dates as people type them, and write them in ISO 8601."""
 
 import re
 import time
@@ -12,7 +12,12 @@ _WORDED = ("%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y", "%d-%b-%Y", "%Y%m%d")
 
 
 def now() -> str:
-    return datetime.now().astimezone().isoformat(timespec="seconds")
+    return from_timestamp(time.time())
+
+
+def from_timestamp(seconds: float) -> str:
+    """ISO 8601 in local time, to the second."""
+    return datetime.fromtimestamp(int(seconds)).astimezone().isoformat()
 
 
 def normalise(text: str) -> str:

@@ -1,4 +1,4 @@
-"""How long work tells the user what it is doing."""
+"""The types of the functions through which work reports its remarks and its progress."""
 
 from collections.abc import Callable
 

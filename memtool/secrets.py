@@ -230,7 +230,7 @@ _NEEDS = {
 
 
 def find(text: str, stored: bytes = b"") -> Iterator[Secret]:
-    """What an earlier version would have let through is not found if `stored` has it already."""
+    """The secrets in a text. Newer rules skip those that the `stored` bytes hold already."""
     lowered = text.lower()
     absent = [kind for kind, words in _NEEDS.items() if not any(w in lowered for w in words)]
     text = _IDENTIFIER.sub(lambda name: "x" * len(name[0]), text)

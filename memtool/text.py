@@ -21,7 +21,7 @@ def fold(text: str) -> str:
 
 
 def sentences(text: str) -> list[str]:
-    """The distinct sentences of a text, less Markdown's marks and whatever was pasted in."""
+    """The distinct sentences of a text, without Markdown's marks and pasted lines."""
     found: list[str] = []
     for line in text.replace("**", "").splitlines():
         if not re.match(_PASTED, line):

@@ -69,7 +69,7 @@ def test_invalid_files_are_named_and_never_repaired(store):
     assert state_of(store.root) == before
 
 
-def test_a_fork_is_listed_until_it_is_settled(store):
+def test_a_dispute_is_listed_until_it_is_settled(store):
     old = store.add("Use Postgres")
     first = store.supersede(old.id, "Use SQLite")
     commit_files(store.root, {f"{ACTIVE}/rival.md": memory_file("Use MySQL", supersedes=old.id)})

@@ -72,11 +72,12 @@ def test_a_terminal_is_asked_until_the_text_is_valid(retype, monkeypatch):
     def check(text):
         if "bad" in text:
             raise MemtoolError("it is bad")
+        return text
 
     monkeypatch.setattr("sys.stdin.isatty", lambda: True)
     monkeypatch.setattr("click.confirm", lambda *args, **options: True)
     retype(("old", "bad new"), ("bad ", ""))
-    assert editor.edit_until_valid("old text", check) == "new text"
+    assert editor.edit_text("old text", check) == "new text"
 
 
 def test_an_edit_does_not_overwrite_a_change_made_meanwhile(store, plan, notices):

@@ -89,4 +89,4 @@ def test_precedence(store, home):
     ],
 )
 def test_remote_spellings(url):
-    assert urls.normalise(url) == "example.com/team/api"
+    assert urls.split_remote(url)[0] == "example.com/team/api"

@@ -85,19 +85,19 @@ def test_a_conflict_keeps_both_sides_until_it_is_decided(laptop, desktop, kept):
     edit(laptop, memory, "three", "four")
     edit(desktop, memory, "three", "five")
     desktop.sync()
-    (fork,) = cli_json("sync")["forks"]
+    (dispute,) = cli_json("sync")["forks"]
     assert live(laptop) == ["Callbacks retry five times", "Callbacks retry four times"]
     block = laptop.inject("how many times do callbacks retry?").block
     assert block.count("disputed:") == 2
     assert "<<<" not in block
     assert_sound(laptop)
-    cli("sync", *(f"--keep={fork['rivals'][n]['id']}" for n in kept))
+    cli("sync", *(f"--keep={dispute['rivals'][n]['id']}" for n in kept))
     assert desktop.sync()["forks"] == []
-    assert live(desktop) == sorted(fork["rivals"][n]["text"] for n in kept)
+    assert live(desktop) == sorted(dispute["rivals"][n]["text"] for n in kept)
 
 
 @pytest.mark.parametrize("both", [False, True])
-def test_two_replacements_of_one_memory_are_a_fork(laptop, desktop, both):
+def test_two_replacements_of_one_memory_are_a_dispute(laptop, desktop, both):
     old = laptop.add("The database is Postgres")
     sync_all(laptop, desktop)
     one = laptop.supersede(old.id, "The database is SQLite", reason="smaller")

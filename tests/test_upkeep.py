@@ -194,7 +194,7 @@ def test_backup_and_restore_overwrite_nothing(store, home):
     assert store.backup("store.zip") == file
     assert store.backup("new/").parent == home / "new"
     write(home, "thesis.zip", "mine")
-    for target, cause in [("thesis.zip", "no backup"), (store.root / "b.zip", "inside the store")]:
+    for target, cause in [("thesis.zip", "not a backup"), (store.root / "b.zip", "inside the")]:
         with pytest.raises(MemtoolError, match=cause):
             store.backup(target)
     assert "not empty" in cli("backup", "--restore", file, status=1).stderr

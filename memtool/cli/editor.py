@@ -5,6 +5,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import click
 
@@ -12,8 +13,10 @@ from memtool import files
 from memtool.cli import output
 from memtool.errors import MemtoolError
 
+T = TypeVar("T")
 
-def edit_file(file: Path, check: Callable[[], object]) -> None:
+
+def edit_file(file: Path, check: Callable[[], T]) -> T:
     """Open a file until `check` passes. If the user gives up, or cannot be asked, it raises."""
     terminal = sys.stdin.isatty()
     if not (terminal or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
@@ -26,34 +29,27 @@ def edit_file(file: Path, check: Callable[[], object]) -> None:
             fix = "set EDITOR to a command that waits, such as `nano` or `code --wait`"
             raise MemtoolError(error.message, fix) from None
         try:
-            check()
+            return check()
         except MemtoolError as error:
             if not terminal:
                 raise
             output.say(str(error))
             if not click.confirm("Edit it again?", default=True, err=True):
                 raise MemtoolError("nothing was changed") from None
-        else:
-            return
 
 
-def edit_until_valid(text: str, check: Callable[[str], object]) -> str | None:
-    """The edited text, once `check` raises no MemtoolError for it.
-
-    None if the text was left as it was, or the edit was given up, in which case it is kept in a
-    file and the user is told.
-    """
+def edit_text(text: str, check: Callable[[str], T]) -> T | None:
+    """What `check` gives for the edited text. If the user gives up, it is kept in a file."""
     handle, name = tempfile.mkstemp(".md", "memtool-")
     os.close(handle)
-    file, original = Path(name), text.encode()
-    file.write_bytes(original)
+    file, result = Path(name), None
+    file.write_bytes(text.encode())
     try:
-        edit_file(file, lambda: check(files.decode(file.read_bytes(), name)))
+        result = edit_file(file, lambda: check(files.decode(file.read_bytes(), name)))
     except MemtoolError as error:
         output.say(str(error))
-        if files.read(file) != original:
+        if files.read(file) != text.encode():
             output.say(f"your text is kept in {file}")
             return None
-    edited = files.decode(file.read_bytes(), name)
     file.unlink()
-    return None if edited == files.decode(original, name) else edited
+    return result

@@ -16,6 +16,7 @@ from memtool.search.hit import Hit
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
+
 _MODEL = {
     "ready": "{name}",
     "endpoint": "{name}, at the configured endpoint",
@@ -47,7 +48,7 @@ def show(result: object, *lines: str) -> None:
 
 
 def show_styled(result: object, *lines: str) -> None:
-    """The same, for lines that `style` or `plain` has already made safe."""
+    """Like `show`, for lines that `style` or `plain` has already made safe."""
     if wants_json():
         indent = 2 if sys.stdout.isatty() else None
         click.echo(json.dumps(_as_json(result), ensure_ascii=False, indent=indent))
@@ -72,7 +73,7 @@ def hint(message: object) -> None:
 
 
 def confirm(question: str) -> bool:
-    """The answer is no when there is nobody to ask."""
+    """Ask a yes-or-no question. The answer is no when there is nobody to ask."""
     return sys.stdin.isatty() and not wants_json() and click.confirm(plain(question), err=True)
 
 

@@ -1,4 +1,4 @@
-"""config."""
+"""The `config` command: show, set and unset settings."""
 
 from typing import Any
 

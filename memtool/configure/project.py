@@ -1,4 +1,4 @@
-"""project list, project link and project split."""
+"""The `project` commands: `list`, `link` and `split`."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from memtool.write import commits, update
 
 
 def project_list(ctx: Context) -> list[dict[str, Any]]:
-    """Each project, its live memories, and the identities that mean it."""
+    """Each project, with its number of live memories and the evidence that identifies it."""
 
     def run(library: Library) -> list[dict[str, Any]]:
         return [

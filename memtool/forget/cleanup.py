@@ -1,4 +1,4 @@
-"""What a forgotten memory leaves outside the commits: sweep it, and find what must stay."""
+"""Delete a forgotten memory's text from outside the commits, and find the files that repeat it."""
 
 import os
 import re
@@ -32,10 +32,12 @@ def _sweep(home: Repo, repo: Repo, traces: Traces, ids: Collection[str]) -> None
                 if store is repo or path.startswith(f"{layout.INBOX}/"):
                     _sweep_file(store, path, data, traces, ids)
     erasure.clean_staged(repo, traces, repo.staged(), ids)
-    settled = Reviewed(home)
+    reviewed = Reviewed(home)
     for text in {note.body for note in traces.notes}:  # or capture would bring it back
-        settled.add_forgotten(text)
-    _remove_empty_folders(repo, traces)
+        reviewed.add_forgotten(text)
+    for folder in {(repo.root / note.path).parent for note in traces.erased.values()}:
+        with suppress(OSError):
+            os.removedirs(folder)  # only an empty folder is removed
     for store in stores:
         _sweep_records(store, set(ids))
     out_folder.erase(repo)
@@ -43,7 +45,7 @@ def _sweep(home: Repo, repo: Repo, traces: Traces, ids: Collection[str]) -> None
 
 
 def quoting_candidates(home: Repo, traces: Traces, reader: str | None) -> list[str]:
-    """The reader's candidates and hand-offs that repeat the text. They go with it."""
+    """The reader's candidates and hand-offs that quote the text, and so are erased with it."""
     found = ((path, files.read(home.root / path) or b"") for path in location.inbox_paths(home))
     return [
         p for p, data in found if traces.quoted_in(data) and RawFile(p, data).visible_to(reader)
@@ -61,7 +63,7 @@ def mentions(home: Repo, repo: Repo, traces: Traces, reader: str | None) -> list
     texts = [
         ((prefix / path).as_posix(), traces.scrubbed.get(entry, note.data))
         for entry, note in past.texts.items()
-        if entry not in traces.doomed
+        if entry not in traces.erased
         for path in [now.get(note.id, note.path) if note.is_memory else note.path]
     ]
     texts += [(file.relative_to(home.root).as_posix(), file.read_bytes()) for file in _files(home)]
@@ -78,14 +80,14 @@ def mentions(home: Repo, repo: Repo, traces: Traces, reader: str | None) -> list
 
 
 def returned(home: Repo, repo: Repo, since: str, reader: str | None) -> list[str]:
-    """The memories that arrived after a commit, and repeat what this machine has forgotten."""
-    settled = Reviewed(home)
-    if not settled.any_forgotten:
+    """The memories that arrived after the commit `since` and repeat text forgotten here."""
+    reviewed = Reviewed(home)
+    if not reviewed.any_forgotten:
         return []
     entries = [e for e in repo.changes(since, "HEAD").values() if e and layout.is_memory(e.path)]
-    content, prefix = repo.read(entries), repo.root.relative_to(home.root)
-    notes = (RawFile(entry.path, content[entry.blob]) for entry in entries)
-    found = (n for n in notes if settled.mostly_forgotten(n.body) and n.visible_to(reader))
+    prefix = repo.root.relative_to(home.root)
+    notes = (RawFile(entry.path, data) for entry, data in repo.read(entries).items())
+    found = (n for n in notes if reviewed.mostly_forgotten(n.body) and n.visible_to(reader))
     return [(prefix / note.path).as_posix() for note in found]
 
 
@@ -95,12 +97,6 @@ def _sweep_file(repo: Repo, path: str, data: bytes, traces: Traces, ids: Collect
         transaction.put(repo, path, None)
     elif (cleaned := traces.clean(path, data, ids)) != data:
         transaction.put(repo, path, cleaned)
-
-
-def _remove_empty_folders(repo: Repo, traces: Traces) -> None:
-    for folder in {(repo.root / note.path).parent for note in traces.doomed.values()}:
-        with suppress(OSError):
-            os.removedirs(folder)
 
 
 def _sweep_records(repo: Repo, ids: set[str]) -> None:
@@ -135,19 +131,20 @@ def exclusive(ctx: Context, repo: Repo) -> Iterator[None]:
         for folder in repo.state.glob(state.SCRATCH.name):  # left by a killed sync or forget
             create.remove(folder)
         if marked := erasure.unswept(repo):
-            buried = tombstones.read(repo, "HEAD")
-            finish(ctx, repo, erasure.no_traces(repo, buried, marked.notes))
+            recorded = tombstones.read(repo, "HEAD")
+            finish(ctx, repo, erasure.no_traces(repo, recorded, marked.notes))
             ctx.notify("cleared up after an interrupted forget")
         if ids := erasure.pulled(repo):
-            buried = tombstones.read(repo, "HEAD")
-            traces = erasure.survey(repo, buried, references.logged(repo))
+            recorded = tombstones.read(repo, "HEAD")
+            traces = erasure.survey(repo, recorded, references.logged(repo))
             finish(ctx, repo, traces, ids)
-            erasure.note_swept(repo, buried)
+            erasure.note_swept(repo, recorded)
             ctx.notify(f"cleared up what another clone forgot ({len(ids)} in all)")
         yield
 
 
 def finish(ctx: Context, repo: Repo, traces: Traces, pulled: Iterable[str] = ()) -> None:
+    """After the history is rewritten, erase the text from everywhere else and rebuild the index."""
     marked = erasure.unswept(repo)
     ids = {*(marked.ids if marked else ()), *(note.id for note in traces.loose), *pulled}
     if marked or ids:

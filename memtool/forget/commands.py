@@ -1,7 +1,8 @@
-"""forget."""
+"""The `forget` command: choose the memories, erase them, and report what still holds their text."""
 
 from collections.abc import Iterable
 from contextlib import ExitStack
+from itertools import chain
 from typing import Any
 
 from memtool.context import Context
@@ -29,57 +30,50 @@ def forget(
         for repo in ctx.repos().values():
             locks.enter_context(cleanup.exclusive(ctx, repo))
         chosen = _choose(ctx, ref) if ref else _choose_all_of(ctx, str(user).strip())
+        memories = [row for s, traces in chosen.items() for row in described(s, _latest(traces))]
+        reader = user or ctx.reader
         if dry_run:
-            return _preview(ctx, chosen, user or ctx.reader)
+            quoting = (cleanup.quoting_candidates(ctx.repo, t, reader) for t in chosen.values())
+            candidates = sorted(set(chain(*quoting)) - {row["path"] for row in memories})
+            remotes = _holders(ctx, chosen)
+            return {"memories": memories, "candidates": candidates, "remotes": remotes}
         for store, traces in chosen.items():
             targets.erase(ctx.repo_of(store), traces)
             cleanup.finish(ctx, ctx.repo_of(store), traces)
-    mentions = (
-        cleanup.mentions(ctx.repo, ctx.repo_of(store), traces, user or ctx.reader)
-        for store, traces in chosen.items()
-    )
+    mentions = (cleanup.mentions(ctx.repo, ctx.repo_of(s), t, reader) for s, t in chosen.items())
     return {
         "forgotten": sorted({note.id for traces in chosen.values() for note in traces.notes}),
-        "memories": [row for s, t in chosen.items() for row in described(s, _latest(t))],
+        "memories": memories,
         "remotes": _holders(ctx, chosen),
-        "mentions": sorted({path for paths in mentions for path in paths}),
+        "mentions": sorted(set(chain(*mentions))),
     }
 
 
 def _choose(ctx: Context, ref: str) -> dict[str, Traces]:
     try:
         memory = ctx.find(ref)
-        return {memory.store: targets.Search(ctx.repo_of(memory.store)).traces({memory.id})}
+        return {memory.store: targets.Inventory(ctx.repo_of(memory.store)).traces({memory.id})}
     except MemtoolError as error:  # it may be deleted, invalid, uncommitted or in the inbox
         if not (isinstance(error, NotFound) or error.path):
             raise
-    searches = {store: targets.Search(repo) for store, repo in ctx.repos().items()}
+    inventories = {store: targets.Inventory(repo) for store, repo in ctx.repos().items()}
     places = ctx.library().places
-    found = targets.find(Ref(ref, ctx.cwd), searches, places, ctx.reader)
-    return {found.store: searches[found.store].traces({found.id})}
+    found = targets.find(Ref(ref, ctx.cwd), inventories, places, ctx.reader)
+    return {found.store: inventories[found.store].traces({found.id})}
 
 
 def _choose_all_of(ctx: Context, user: str) -> dict[str, Traces]:
-    searches = {store: targets.Search(repo) for store, repo in ctx.repos().items()}
-    return {s: found.traces(ids) for s, found in searches.items() if (ids := found.owned(user))}
-
-
-def _preview(ctx: Context, chosen: dict[str, Traces], reader: str | None) -> dict[str, Any]:
-    memories = [row for s, t in chosen.items() for row in described(s, _latest(t))]
-    quoting = {p for t in chosen.values() for p in cleanup.quoting_candidates(ctx.repo, t, reader)}
-    return {
-        "memories": memories,
-        "candidates": sorted(quoting - {row["path"] for row in memories}),
-        "remotes": _holders(ctx, chosen),
-    }
+    inventories = {store: targets.Inventory(repo) for store, repo in ctx.repos().items()}
+    return {s: found.traces(ids) for s, found in inventories.items() if (ids := found.owned(user))}
 
 
 def _holders(ctx: Context, chosen: dict[str, Traces]) -> list[dict[str, str]]:
-    found = {s: remote.url_of(ctx.repo_of(s)) for s, traces in chosen.items() if traces.doomed}
+    found = {s: remote.url_of(ctx.repo_of(s)) for s, traces in chosen.items() if traces.erased}
     return [{"store": store, "url": urls.shown(url)} for store, url in found.items() if url]
 
 
 def described(store: str, notes: Iterable[RawFile]) -> list[dict[str, Any]]:
+    """A row for each memory, as `forget` and `sync` report what they erased."""
     return [
         {"id": n.id, "store": store, "project": n.project, "path": n.path, "title": n.title}
         for n in notes
@@ -87,13 +81,11 @@ def described(store: str, notes: Iterable[RawFile]) -> list[dict[str, Any]]:
 
 
 def one_line(row: dict[str, Any]) -> str:
-    """A row of `described`, for a message."""
-    return "{id:.8}  {title}  ({place}, in the store {store})".format(
-        **row, place=f"project {row['project']}" if row["project"] else "global"
-    )
+    """A row from `described` as one line of a message."""
+    place = f"project {row['project']}" if row["project"] else "global"
+    return f"{row['id']:.8}  {row['title']}  ({place}, in the store {row['store']})"
 
 
 def _latest(traces: Traces) -> Iterable[RawFile]:
-    return {
-        n.id: n for n in [*traces.doomed.values(), *traces.held.values(), *traces.loose]
-    }.values()
+    versions = [*traces.erased.values(), *traces.at_head.values(), *traces.loose]
+    return {note.id: note for note in versions}.values()

@@ -1,6 +1,6 @@
 """Move a store to a new commit, erasing what its tombstones name.
 
-Preparing changes nothing that the user can see. `land` switches every ref at once. What is left
+Preparing changes nothing that the user can see. `apply` switches every ref at once. What is left
 to sweep after that is noted in a marker, so that the next sync or forget finishes it. The marker
 holds the texts, as nothing else could then tell which candidates quote them.
 """
@@ -13,8 +13,8 @@ from typing import NamedTuple
 from memtool import files, state
 from memtool.errors import MemtoolError
 from memtool.forget import rewrite, tombstones
-from memtool.forget.past import Past
 from memtool.forget.traces import Traces
+from memtool.forget.versions import Past
 from memtool.format.unchecked import RawFile
 from memtool.git import objects, references
 from memtool.git.repo import Entry, Repo
@@ -22,19 +22,17 @@ from memtool.store import transaction
 
 
 def survey(repo: Repo, wanted: tombstones.Tombstones, also: Iterable[str] = ()) -> Traces:
-    """The traces of these memories in every ref, and in the commits `also`."""
+    """Find these memories in the history of every ref, and of the commits `also`."""
     return Traces(Past(repo, [*references.Refs(repo).tips, *also]), wanted, repo.tree("HEAD"))
 
 
 def survey_news(repo: Repo, wanted: tombstones.Tombstones) -> Traces:
-    """The same, but quick when nothing since the last survey bears on a tombstone."""
+    """Like `survey`, but quick when no commit since the last survey has one of these memories."""
     if not wanted:
         return no_traces(repo, wanted)
     if clean := files.recall(state.TOMBSTONES_SEEN.of(repo), _counts(wanted)):
-        news = Past(
-            repo, [*references.Refs(repo).tips, *(f"^{tip}" for tip in clean)]
-        ).notes.values()
-        if not any(note.id in wanted for note in news):
+        news = Past(repo, [*references.Refs(repo).tips, *(f"^{tip}" for tip in clean)])
+        if not any(note.id in wanted for note in news.notes.values()):
             return no_traces(repo, wanted)
     return survey(repo, wanted)
 
@@ -48,12 +46,12 @@ def pulled(repo: Repo) -> list[str]:
     seen = {}
     with suppress(OSError, ValueError, KeyError, TypeError):
         seen = dict(json.loads(state.TOMBSTONES_SEEN.of(repo).read_bytes())["key"])
-    buried = _counts(tombstones.read(repo, "HEAD"))
-    return sorted(i for i, count in buried.items() if count > seen.get(i, 0))
+    recorded = _counts(tombstones.read(repo, "HEAD"))
+    return sorted(i for i, count in recorded.items() if count > seen.get(i, 0))
 
 
 def note_swept(repo: Repo, wanted: tombstones.Tombstones, clean: Iterable[str] = ()) -> None:
-    """Record that these tombstones are dealt with, and the commits that have no trace of them."""
+    """Record that these memories are erased here, and that the `clean` commits are free of them."""
     if wanted:
         files.remember(state.TOMBSTONES_SEEN.of(repo), _counts(wanted), list(clean))
 
@@ -63,32 +61,32 @@ def _counts(wanted: tombstones.Tombstones) -> dict[str, int]:
 
 
 class Unswept(NamedTuple):
-    """What has left the commits, and has yet to be swept from outside git."""
+    """Memories that are gone from the commits, but may still be in files outside git."""
 
     ids: list[str]
     notes: list[RawFile]
 
 
 def unswept(repo: Repo) -> Unswept | None:
-    """None when there is no sweep to do. If the refs never switched, it names nothing."""
+    """What an interrupted forget has yet to clear, or None. It is empty if no ref had moved."""
     marked = files.read(state.ERASING.of(repo))
     if marked is None:
         return None
     fresh, texts = json.loads(marked)
-    buried = tombstones.read(repo, "HEAD")
+    recorded = tombstones.read(repo, "HEAD")
     notes = (RawFile(path, text.encode("latin-1")) for path, text in texts)
-    return Unswept([i for i in fresh if i in buried], [n for n in notes if n.id in buried])
+    return Unswept([i for i in fresh if i in recorded], [n for n in notes if n.id in recorded])
 
 
 class Erasure:
-    """With no traces, it is a plain move. `fresh` are the ids that HEAD has no tombstone for."""
+    """A move to a new commit that erases these traces. `fresh` ids have no tombstone in HEAD."""
 
     def __init__(self, repo: Repo, traces: Traces) -> None:
         self.repo, self.traces, self.refs = repo, traces, references.Refs(repo)
         self.branch = repo.text("symbolic-ref", "HEAD")
         self.head = self.refs.commits[self.branch]
         self.fresh = tombstones.lacking(repo, self.head, traces.wanted)
-        if traces.tainted:
+        if traces.affected:
             references.require_rewritable(repo)
             files.write(state.REMOTE_HOLDS.of(repo), b"")
         self.moved = rewrite.rewrite(repo, traces, self.refs.tips)
@@ -96,10 +94,11 @@ class Erasure:
         self._erased = repo.changes(self.head, self.start) if self.head in self.moved else {}
 
     def of(self, commit: str) -> str:
+        """The commit that replaces this one, or the same commit if it is not rewritten."""
         return self.moved.get(commit, commit)
 
     def check(self, target: str) -> None:
-        """Refuse if files that git lacks are in the way. It would overwrite ignored ones."""
+        """Refuse to overwrite uncommitted files. Git itself would overwrite ignored ones."""
         incoming = self.repo.changes(self.start, target)
         if not incoming:
             return
@@ -113,8 +112,8 @@ class Erasure:
             fix = "run `memtool commit` (or move the file away), then sync again"
             raise MemtoolError(f"uncommitted content would be overwritten{others}", fix, paths[0])
 
-    def land(self, target: str, action: str, spare: str = "") -> None:
-        """Bring the branch and files to `target`, and all refs but `spare` to their rewrites."""
+    def apply(self, target: str, action: str, spare: str = "") -> None:
+        """Move the branch and its files to `target`, and rewrite every other ref but `spare`."""
         updates = self.refs.updates(self.moved, self.traces.without_names)
         updates.pop(spare, None)
         rewritten = bool(updates) or any(stash in self.moved for stash in self.refs.stashes)
@@ -135,14 +134,14 @@ class Erasure:
     def _switch(self, target: str, updates: dict[str, str], action: str) -> None:
         repo = self.repo
         incoming = repo.changes(self.start, target)
-        before = {path: self._working(path) for path in {**self._erased, **incoming}}
+        before = {path: read_regular(repo, path) for path in {**self._erased, **incoming}}
         content = repo.read([*self._erased.values(), *incoming.values()])
-        erased = {path: entry and content[entry.blob] for path, entry in self._erased.items()}
-        # Where the user has edits, it is those that are cleaned.
+        erased = {path: entry and content[entry] for path, entry in self._erased.items()}
+        # A file with uncommitted edits keeps them, and loses only what is forgotten.
         ids = {note.id for note in self.traces.notes}
         edited, staged = (repo.uncommitted(), repo.staged()) if erased else ([], {})
         erased |= {p: self.traces.clean(p, before[p], ids) for p in edited if p in erased}
-        after = erased | {path: entry and content[entry.blob] for path, entry in incoming.items()}
+        after = erased | {path: entry and content[entry] for path, entry in incoming.items()}
         commands = "".join(f"update {r} {updates[r]} {self.refs.objects[r]}\n" for r in updates)
         with transaction.journalled(repo, {path: (before[path], after[path]) for path in after}):
             for path, data in erased.items():
@@ -154,12 +153,8 @@ class Erasure:
                 repo.run("read-tree", "-m", "-u", self.start, target)
             repo.run("update-ref", "-m", action, "--stdin", stdin=commands.encode())
 
-    def _working(self, path: str) -> bytes | None:
-        file = self.repo.root / path
-        return file.read_bytes() if file.is_file() and not file.is_symlink() else None
-
     def _blocked(self, path: str, incoming: Collection[str]) -> bool:
-        """Whether something that will not be removed is at a new path, or is one of its folders."""
+        """Whether a file that will stay is in the way of a new path, or of one of its folders."""
         file = self.repo.root / path
         while not (file.exists() or file.is_symlink()):
             file = file.parent
@@ -174,9 +169,15 @@ class Erasure:
 
 
 def clean_staged(repo: Repo, traces: Traces, staged: objects.Changes, ids: Collection[str]) -> None:
-    content = repo.read(staged.values())
+    """Erase the memories `ids`, and the links to them, from these staged files."""
     changes: dict[str, Entry | None] = {}
-    for path, entry in staged.items():
-        if entry and (data := traces.clean(path, content[entry.blob], ids)) != content[entry.blob]:
-            changes[path] = None if data is None else objects.blob(repo, path, data)
+    for (path, _, _), data in repo.read(staged.values()).items():
+        if (cleaned := traces.clean(path, data, ids)) != data:
+            changes[path] = None if cleaned is None else objects.blob(repo, path, cleaned)
     objects.stage(repo, changes)
+
+
+def read_regular(repo: Repo, path: str) -> bytes | None:
+    """A file of the work tree; None if it is missing, a folder or a link."""
+    file = repo.root / path
+    return files.read(file) if file.is_file() and not file.is_symlink() else None

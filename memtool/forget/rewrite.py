@@ -10,7 +10,7 @@ from typing import Any
 from memtool.errors import MemtoolError
 from memtool.forget import signing
 from memtool.forget.traces import Traces
-from memtool.git import objects
+from memtool.git import log, objects, remote
 from memtool.git.log import Commit
 from memtool.git.repo import Entry, Repo, git_environment
 
@@ -18,19 +18,19 @@ _PLAN = "plan.json"
 
 
 def rewrite(repo: Repo, traces: Traces, tips: Collection[str]) -> dict[str, str]:
-    """The replacement for each of these commits that is tainted, now among the store's objects."""
-    tainted = {f"refs/heads/tip-{tip}": tip for tip in tips if tip in traces.tainted}
-    if not tainted:
+    """Give the rewritten commit for each affected tip. The new commits are added to the store."""
+    affected = {f"refs/heads/tip-{tip}": tip for tip in tips if tip in traces.affected}
+    if not affected:
         return {}
     with objects.scratch(repo) as folder:
         plan = _plan(repo, traces)
-        # Untainted commits are left out, so they keep their ids and signatures.
-        parents = {parent for step in traces.tainted.values() for parent in step.parents}
-        plan["refs"] = [*tainted, *(f"^{c}" for c in sorted(parents - set(traces.tainted)))]
+        # Unaffected commits are left out, so they keep their ids and signatures.
+        parents = {parent for step in traces.affected.values() for parent in step.parents}
+        plan["refs"] = [*affected, *(f"^{c}" for c in sorted(parents - set(traces.affected)))]
         clone = Repo(folder / "clone.git")
         repo.run("clone", "--quiet", "--bare", "--shared", "--template=", ".", str(clone.root))
         in_clone = {"GIT_DIR": str(clone.root)}
-        creations = "".join(f"update {ref} {tip}\n" for ref, tip in tainted.items())
+        creations = "".join(f"update {ref} {tip}\n" for ref, tip in affected.items())
         clone.run("update-ref", "--stdin", stdin=creations.encode(), env=in_clone)
         (clone.root / _PLAN).write_text(json.dumps(plan))
         done = subprocess.run(
@@ -43,15 +43,14 @@ def rewrite(repo: Repo, traces: Traces, tips: Collection[str]) -> dict[str, str]
         if done.returncode:
             said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             raise MemtoolError(f"git-filter-repo failed, and nothing was changed: {said}")
-        made = clone.query("rev-parse", *tainted, env=in_clone).decode().split()
-        options = ("--quiet", "--no-tags", "--no-auto-gc", "--no-write-fetch-head")
-        repo.run("-c", "protocol.file.allow=always", "fetch", *options, str(clone.root), *tainted)
-    return signing.signed(repo, traces, dict(zip(tainted.values(), made, strict=True)))
+        made = clone.query("rev-parse", *affected, env=in_clone).decode().split()
+        repo.run("-c", "protocol.file.allow=always", *remote.FETCH, str(clone.root), *affected)
+    return signing.signed(repo, traces, dict(zip(affected.values(), made, strict=True)))
 
 
 def _plan(repo: Repo, traces: Traces) -> dict[str, Any]:
     made = objects.blobs(repo, list(traces.scrubbed.values()))
-    replaced: dict[Entry, str | None] = dict.fromkeys(traces.doomed)
+    replaced: dict[Entry, str | None] = dict.fromkeys(traces.erased)
     replaced |= zip(traces.scrubbed, made, strict=True)
 
     def outcome(entry: Entry | None) -> tuple[str, str] | None:
@@ -61,10 +60,9 @@ def _plan(repo: Repo, traces: Traces) -> dict[str, Any]:
     def emptied(step: Commit) -> bool:
         return len(step.parents) == 1 and all(outcome(a) == outcome(b) for a, b in step.changes)
 
-    steps = list(traces.tainted.values())
+    steps = list(traces.affected.values())
     messages = {}
-    for step, raw in zip(steps, repo.contents(traces.tainted), strict=True):
-        text = (raw or b"").partition(b"\n\n")[2].decode(errors="replace")
+    for step, (_, text) in zip(steps, log.read(repo, traces.affected).values(), strict=True):
         if (message := traces.message(step, text)) != text:
             messages[step.commit] = message
     return {
@@ -75,7 +73,7 @@ def _plan(repo: Repo, traces: Traces) -> dict[str, Any]:
 
 
 def _filter(plan: dict[str, Any]) -> None:
-    """Runs in a process of its own: the library keeps global state, prints, and exits."""
+    """Run git-filter-repo. It needs its own process: it keeps global state, prints and exits."""
     import git_filter_repo as library
 
     emptied = set(plan["emptied"])

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from memtool import files
 from memtool.errors import MemtoolError
 from memtool.forget import erasure, tombstones
-from memtool.forget.past import Past
 from memtool.forget.traces import Traces
-from memtool.forget.versions import Versions
+from memtool.forget.versions import Past, Versions
 from memtool.format import layout
 from memtool.format.refs import Place, Ref, Target, choose, only
 from memtool.format.unchecked import RawFile, is_derived
@@ -16,7 +14,7 @@ from memtool.git.repo import Entry, Repo
 from memtool.store import location, trust
 
 
-class Search:
+class Inventory:
     """Everything in one store that could be forgotten."""
 
     def __init__(self, repo: Repo) -> None:
@@ -25,12 +23,12 @@ class Search:
         self.repo, self.past = repo, Past(repo, self._tips)
         self._loose = [RawFile(path, data) for path, data in loose_files(repo)]
         self._loose = [n for n in self._loose if n.is_memory or n.path.startswith(layout.INBOX)]
+        self._now = [self.past.notes[entry] for entry in self._head if entry in self.past.notes]
         self._notes = [*self.past.notes.values(), *self._loose]
 
     def targets(self, store: str, reader: str | None) -> set[Target]:
-        """Each path that the reader's memories ever had, with the project that they are in now."""
-        now = filter(None, map(self.past.notes.get, self._head))
-        projects = {note.id: note.project for note in [*self._notes, *now]}
+        """Every path that the reader's memories ever had, each with its present project."""
+        projects = {note.id: note.project for note in [*self._notes, *self._now]}
         hidden = {note.id for note in self._notes if not note.visible_to(reader)}
         return {
             Target(n.id, n.path, projects[n.id], store) for n in self._notes if n.id not in hidden
@@ -38,56 +36,53 @@ class Search:
 
     def owned(self, user: str) -> set[str]:
         """The memories that were ever this user's, except those that HEAD gives to others."""
-        now = filter(None, map(self.past.notes.get, self._head))
         ids = {note.id for note in self._notes if note.belongs_to(user)}
-        return ids - {note.id for note in now if note.id in ids and not note.belongs_to(user)}
+        return ids - {note.id for note in self._now if not note.belongs_to(user)}
 
     def traces(self, ids: set[str]) -> Traces:
-        """Only a memory that was committed needs a tombstone."""
+        """Find these memories in the history. Only those that were committed get a tombstone."""
         versions = Versions(self.past)
         chosen = versions.around(entry for i in ids for entry in self._meant(versions, i))
-        buried = tombstones.read(self.repo, *references.branches(self.repo))
-        wanted = tombstones.extended(buried, (self.past.notes[entry] for entry in chosen))
+        recorded = tombstones.read(self.repo, *references.branches(self.repo))
+        wanted = tombstones.extended(recorded, (self.past.notes[entry] for entry in chosen))
         return Traces(self.past, wanted, self._head, (n for n in self._loose if n.id in ids))
 
     def _meant(self, versions: Versions, memory_id: str) -> set[Entry]:
-        """The versions with this id, less those of a namesake that lives beside HEAD's memory."""
+        """The versions with this id, except those of another living memory with the same name."""
         found = set(versions.with_id(memory_id))
         own = versions.around(found.intersection(self._head))
         if not (is_derived(memory_id) and own and found - own):
             return found
-        living = versions.around(found).intersection(
-            e for t in self._tips for e in self.repo.tree(t)
-        )
+        at_tips = (entry for tip in self._tips for entry in self.repo.tree(tip))
+        living = versions.around(found).intersection(at_tips)
         return found - versions.around(living - own)
 
 
 def erase(repo: Repo, traces: Traces) -> None:
-    """The caller holds the write lock, and sweeps afterwards."""
+    """Rewrite the history. The caller holds the write lock, and then calls `cleanup.finish`."""
     trust.untrusted(repo)  # while the reflog still shows which edits are the user's own
     move = erasure.Erasure(repo, traces)
     target = tombstones.add(repo, move.start, traces.wanted)
     move.check(target)
-    move.land(target, "forget")
+    move.apply(target, "forget")
     move.note_clean()
 
 
 def loose_files(repo: Repo) -> Iterator[tuple[str, bytes]]:
-    """Markdown that git does not have as it stands: edits, new files and the inbox."""
+    """The Markdown files that are not committed: edited files, new files and the inbox."""
     for path in dict.fromkeys([*repo.uncommitted(), *location.inbox_paths(repo)]):
-        file = repo.root / path
-        if path.lower().endswith(".md") and file.is_file() and not file.is_symlink():
-            yield path, files.read(file) or b""
+        if path.lower().endswith(".md") and (data := erasure.read_regular(repo, path)) is not None:
+            yield path, data
 
 
 def find(
-    ref: Ref, searches: Mapping[str, Search], places: Mapping[str, Place], reader: str | None
+    ref: Ref, inventories: Mapping[str, Inventory], places: Mapping[str, Place], reader: str | None
 ) -> Target:
-    """The one memory that a REF means, be it deleted, invalid, uncommitted or in the inbox."""
-    targets = (t for store, search in searches.items() for t in search.targets(store, reader))
+    """The one memory that a REF means, even if it is deleted, invalid or not committed."""
+    targets = (t for store, each in inventories.items() for t in each.targets(store, reader))
     matches = {(t.store, t.id): t for t in choose(ref, targets, places)}
-    buried = (i for search in searches.values() for i in tombstones.read(search.repo, "HEAD"))
-    if ref.prefix and not matches and any(i.startswith(ref.prefix) for i in buried):
+    recorded = (i for each in inventories.values() for i in tombstones.read(each.repo, "HEAD"))
+    if ref.prefix and not matches and any(i.startswith(ref.prefix) for i in recorded):
         fix = "`memtool sync --rewrite-remote` erases it from the remote's history too"
         raise MemtoolError(f"{ref.text} is already forgotten here", fix)
     return only(ref, [matches[key] for key in sorted(matches)])

@@ -20,7 +20,7 @@ Tombstones = Mapping[str, Sequence[str]]  # for each id, the marks on each of it
 
 
 class Line(NamedTuple):
-    """One act of forgetting. `repeat` tells equal lines apart."""
+    """A line of a tombstone, written by one `forget`. `repeat` numbers lines that are equal."""
 
     id: str
     marks: str
@@ -35,7 +35,7 @@ def lines(memory_id: str, marks: Sequence[str]) -> set[Line]:
 
 
 def extended(wanted: Tombstones, notes: Iterable[RawFile]) -> dict[str, Sequence[str]]:
-    """With one more line for each id that these versions have."""
+    """These tombstones, with one more line for each id that these versions have."""
     marks: dict[str, set[str]] = {}
     for note in notes:
         marks.setdefault(note.id, set()).add(note.mark if is_derived(note.id) else "")
@@ -48,34 +48,35 @@ def id_of(path: str) -> str | None:
 
 
 def parse(data: bytes) -> list[str]:
+    """The marks on each line of a tombstone's file."""
     return [word.partition(":")[2] for word in data.decode(errors="replace").split()] or [""]
 
 
 def read(repo: Repo, *commits: str) -> dict[str, list[str]]:
-    """Those that any of these commits has."""
+    """The tombstones that any of these commits has."""
     entries = {entry for commit in set(commits) for entry in repo.tree(commit, FOLDER)}
-    content = repo.read(entries)
     found: dict[str, Counter[str]] = {}
-    for entry in entries:
+    for entry, data in repo.read(entries).items():
         if memory_id := id_of(entry.path):
-            found[memory_id] = found.get(memory_id, Counter()) | Counter(parse(content[entry.blob]))
+            found[memory_id] = found.get(memory_id, Counter()) | Counter(parse(data))
     return {memory_id: sorted(marks.elements()) for memory_id, marks in found.items()}
 
 
 def lacking(repo: Repo, commit: str, wanted: Tombstones) -> list[str]:
+    """The ids for which this commit lacks the wanted tombstone, or a line of it."""
     present = read(repo, commit) if wanted else {}
     return sorted(i for i in wanted if lines(i, wanted[i]) - lines(i, present.get(i, ())))
 
 
 def reconciled(repo: Repo, ours: str, theirs: str, wanted: Tombstones) -> tuple[str, str]:
-    """Two commits that agree on each tombstone that both have, so that they merge cleanly."""
+    """Extend both commits until the tombstones that they share are equal, so that they merge."""
     one, other = (read(repo, commit) if wanted else {} for commit in (ours, theirs))
     differing = {i: wanted[i] for i in one if one[i] != other.get(i, one[i])}
     return add(repo, ours, differing), add(repo, theirs, differing)
 
 
 def add(repo: Repo, commit: str, wanted: Tombstones) -> str:
-    """A commit after this one with the tombstones that it lacks; itself if it lacks none."""
+    """Commit the tombstones that this commit lacks. If it lacks none, give the same commit."""
     ids = lacking(repo, commit, wanted)
     if not ids:
         return commit

@@ -12,9 +12,8 @@ from urllib.parse import unquote
 
 from memtool.errors import MemtoolError
 from memtool.forget import tombstones
-from memtool.forget.past import Past
 from memtool.forget.tombstones import Line
-from memtool.forget.versions import Versions
+from memtool.forget.versions import Past, Versions
 from memtool.format import document, refs
 from memtool.format.refs import UUID
 from memtool.format.unchecked import BLANK, LINK, RawFile, is_derived
@@ -27,10 +26,11 @@ MIN_TEXT_BYTES, MIN_TITLE_BYTES = 8, 20  # anything shorter turns up by chance
 
 
 class Traces:
-    """`wanted` grows by the other ids that these memories have had; `head` are HEAD's files.
+    """Where the memories with the tombstones `wanted` appear in a history.
 
-    `doomed` versions are erased, and `scrubbed` ones replaced. `tainted` commits hold one of
-    either, or follow one that does. `loose` are doomed notes that are in no commit.
+    `erased` versions are removed, and `scrubbed` ones lose their links to them. `affected` commits
+    hold either kind, or follow a commit that does. `loose` files are to be erased but are in no
+    commit. `wanted` is extended by the other ids that the memories have had.
     """
 
     def __init__(
@@ -44,43 +44,44 @@ class Traces:
         versions = Versions(past)
         while True:
             self._lines = {i: tombstones.lines(i, marks) for i, marks in self.wanted.items()}
-            self._laid_at: dict[Line, int] = {}
+            self._added_at: dict[Line, int] = {}
             self._known = self._knowledge()
             concurrent = list(self._concurrent())
             found = versions.around(entry for entry, covered in concurrent if covered)
-            self.doomed = {entry: note for entry, note in past.notes.items() if entry in found}
-            if not (others := [n for n in self.doomed.values() if n.id not in self.wanted]):
+            self.erased = {entry: note for entry, note in past.notes.items() if entry in found}
+            if not (others := [n for n in self.erased.values() if n.id not in self.wanted]):
                 break
             self.wanted = tombstones.extended(self.wanted, others)
-        self.held = {entry.path: self.doomed[entry] for entry in head if entry in self.doomed}
+        self.at_head = {entry.path: self.erased[entry] for entry in head if entry in self.erased}
         # A link that may mean a memory that stays is left alone.
-        namesakes = {past.notes[entry].id for entry, _ in concurrent if entry not in self.doomed}
+        namesakes = {past.notes[entry].id for entry, _ in concurrent if entry not in self.erased}
         self._gone = {note.id for note in self.notes} - namesakes
-        self._spared = [past.notes[e] for e in head if e in past.notes and e not in self.doomed]
-        self._labels = _labels(self.doomed.values())
+        self._spared = [past.notes[e] for e in head if e in past.notes and e not in self.erased]
+        self._labels = _labels(self.erased.values())
         if self._labels:
             self._labels -= _labels(self._spared)
         self.scrubbed = dict(self._find_scrubbed())
-        self.tainted: dict[str, Commit] = {}
+        self.affected: dict[str, Commit] = {}
         for step in past.steps:
-            changed = (after in self.doomed or after in self.scrubbed for _, after in step.changes)
-            if any(parent in self.tainted for parent in step.parents) or any(changed):
-                self.tainted[step.commit] = step
+            changed = (after in self.erased or after in self.scrubbed for _, after in step.changes)
+            if any(parent in self.affected for parent in step.parents) or any(changed):
+                self.affected[step.commit] = step
 
     @property
     def notes(self) -> list[RawFile]:
-        return [*self.doomed.values(), *self.loose]
+        return [*self.erased.values(), *self.loose]
 
     @cached_property
     def phrases(self) -> set[str]:
-        """The titles and texts, by which a quotation is known."""
+        """The titles and texts to look for in files that may quote these memories."""
         said = [(note.body, MIN_TEXT_BYTES) for note in self.notes]
         said += [(note.title, MIN_TITLE_BYTES) for note in self.notes]
         tidied = ((" ".join(text.casefold().split()).rstrip("….。"), least) for text, least in said)
         return {text for text, least in tidied if len(text.encode()) >= least}
 
-    def scrub(self, note: RawFile, data: bytes) -> bytes:
-        """Another file, without its links to the forgotten, or the reason given for such a link."""
+    def _scrub(self, note: RawFile) -> bytes:
+        """Another file's content, without its links to these memories and their `reason`."""
+        data = note.data
         changes: dict[str, object] = {}
         for field in (*REPLACEMENTS, "conflicts_with"):
             kept = [link for link in note.links(field) if not self._is_dead(link, note)]
@@ -98,10 +99,10 @@ class Traces:
         return any(phrase in text for phrase in self.phrases)
 
     def message(self, step: Commit, text: str) -> str:
-        """A tainted commit's message. One that changed a forgotten memory keeps the bare facts."""
+        """An affected commit's new message. If it changed an erased memory, little is kept."""
         text = LINK.sub(self._unlink, text.encode()).decode()
         trailers = log.trailers(text)
-        if not any(entry in self.doomed for change in step.changes for entry in change):
+        if not any(entry in self.erased for change in step.changes for entry in change):
             return text if trailers else self.without_names(text)
         ids = {value for name, value in trailers if name == "Id"}
         about_others = ids and ids.isdisjoint(self.wanted)
@@ -116,7 +117,7 @@ class Traces:
 
     @cached_property
     def _names(self) -> re.Pattern[str]:
-        names = {name for n in self.doomed.values() for name in (n.title, f"{n.name}.md") if name}
+        names = {name for n in self.erased.values() for name in (n.title, f"{n.name}.md") if name}
         choices = "|".join(map(re.escape, sorted(names, key=lambda name: (-len(name), name))))
         return re.compile(rf"(?<!\w)(?:{choices or '(?!)'})(?!\w)", re.ASCII)
 
@@ -134,23 +135,17 @@ class Traces:
         return refs.Links(note.target for note in [*self.notes, *self._spared])
 
     def _knowledge(self) -> dict[str, frozenset[Line]]:
-        """For each commit, the tombstones' lines that it comes after."""
+        """For each commit, the tombstone lines that it or one of its ancestors added."""
         known: dict[str, frozenset[Line]] = {}
         for step in self.past.steps:
-            laid = frozenset(
-                line
-                for _, after in step.changes
-                if after and (memory_id := tombstones.id_of(after.path))
-                for line in tombstones.lines(
-                    memory_id, tombstones.parse(self.past.content[after.blob])
-                )
-            )
-            for line in laid:
-                self._laid_at.setdefault(line, step.authored)
+            written = {new: tombstones.id_of(new.path) for _, new in step.changes if new}
+            records = [(i, tombstones.parse(self.past.content[e])) for e, i in written.items() if i]
+            added = frozenset(line for record in records for line in tombstones.lines(*record))
+            for line in added:
+                self._added_at.setdefault(line, step.authored)
             earlier = [known.get(parent, frozenset()) for parent in step.parents]
-            known[step.commit] = (
-                earlier[0] if len(earlier) == 1 and not laid else laid.union(*earlier)
-            )
+            unchanged = len(earlier) == 1 and not added
+            known[step.commit] = earlier[0] if unchanged else added.union(*earlier)
         return known
 
     def _precedes(self, step: Commit, line: Line) -> bool:
@@ -158,10 +153,10 @@ class Traces:
         if line not in self._known[step.commit]:
             return True
         recognisable = bool(line.marks) or not is_derived(line.id)
-        return recognisable and step.committed > step.authored <= self._laid_at[line]
+        return recognisable and step.committed > step.authored <= self._added_at[line]
 
     def _concurrent(self) -> Iterator[tuple[Entry, bool]]:
-        """Each version from before a tombstone of its id, and whether that was made for it."""
+        """Each version that is older than a tombstone of its id, and whether that covers it."""
         seen: set[Entry] = set()
         for step in self.past.steps:
             for _, after in step.changes:
@@ -173,33 +168,33 @@ class Traces:
                         yield after, any(line.covers(note) for line in lines)
 
     def _find_scrubbed(self) -> Iterator[tuple[Entry, bytes]]:
-        lines = {line for note in self.doomed.values() for line in self._lines[note.id]}
-        seen: set[Entry] = set(self.doomed)
+        lines = {line for note in self.erased.values() for line in self._lines[note.id]}
+        seen: set[Entry] = set(self.erased)
         for step in self.past.steps:
             if not any(self._precedes(step, line) for line in lines):
                 continue
             for _, after in step.changes:
                 if after and after not in seen and after in self.past.texts:
                     seen.add(after)
-                    data = self.past.content[after.blob]
-                    if (cleaned := self.scrub(self.past.texts[after], data)) != data:
+                    note = self.past.texts[after]
+                    if (cleaned := self._scrub(note)) != note.data:
                         yield after, cleaned
 
-    def erases(self, note: RawFile, ids: Collection[str]) -> bool:
-        """Whether an uncommitted file is one of the memories `ids`, and not only named like one."""
+    def _erases(self, note: RawFile, ids: Collection[str]) -> bool:
+        """Whether an uncommitted file is one of the memories `ids`, and not just a namesake."""
         if not (note.is_memory and note.id in ids):
             return False
         same = (other.mark == note.mark for other in self.notes)
-        return not is_derived(note.id) or note.path in self.held or any(same)
+        return not is_derived(note.id) or note.path in self.at_head or any(same)
 
     def clean(self, path: str, data: bytes | None, ids: Collection[str]) -> bytes | None:
-        """What becomes of an uncommitted file: None if it is one of the memories `ids`."""
+        """An uncommitted file's content after the erasure; None if it is to be deleted."""
         if data is None or not path.lower().endswith(".md"):
             return data
         note = RawFile(path, data)
-        return None if self.erases(note, ids) else self.scrub(note, data)
+        return None if self._erases(note, ids) else self._scrub(note)
 
 
 def _labels(notes: Iterable[RawFile]) -> set[str]:
-    """What a link may call these."""
+    """The names and titles by which a link may refer to these files."""
     return {label.casefold() for n in notes for label in (n.name, n.title)}

@@ -1,19 +1,36 @@
-"""Which versions in a history are one memory.
+"""Read every version in a history, and work out which versions are the same memory.
 
-An id does not settle that. A hand-written file's id comes from its name, so it changes with a
+The id is not enough. A hand-written file's id comes from its name, so it changes with a
 rename, and two people who choose one name get one id.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from memtool.forget.past import Past
+from memtool.forget import tombstones
 from memtool.format import refs, unchecked
+from memtool.format.unchecked import RawFile
+from memtool.git import log
 from memtool.git.log import Commit
-from memtool.git.repo import Entry
+from memtool.git.repo import Entry, Repo
+
+
+class Past:
+    """The commits of `revisions` (as for `git rev-list`), parents first, and their files."""
+
+    def __init__(self, repo: Repo, revisions: Iterable[str]) -> None:
+        self.steps = log.walk(repo, revisions)
+        entries = dict.fromkeys(e for s in self.steps for change in s.changes for e in change if e)
+        texts = [entry for entry in entries if entry.path.lower().endswith(".md")]
+        records = [entry for entry in entries if tombstones.id_of(entry.path)]
+        self.content = repo.read(texts + records)
+        self.texts = {entry: RawFile(entry.path, self.content[entry]) for entry in texts}
+        self.notes = {entry: note for entry, note in self.texts.items() if note.is_memory}
 
 
 class Versions:
+    """Ties each version to those that it was made from, reading commits only as needed."""
+
     def __init__(self, past: Past) -> None:
         self._past = past
         self._steps: dict[Entry, list[Commit]] = defaultdict(list)
@@ -51,7 +68,7 @@ class Versions:
                 self._ties[new].add(old)
 
     def _continuations(self, step: Commit) -> Iterator[tuple[Entry, Entry]]:
-        """Each version that a commit made, after a version that it was made from."""
+        """Pairs of an old version and the new one that this commit made from it."""
         read = self._past.notes
         before = {old for old, _ in step.changes if old in read}
         after = {new for _, new in step.changes if new in read}

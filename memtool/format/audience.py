@@ -1,4 +1,4 @@
-"""Whether a memory is about its author, and so reaches a team only when the user sends it there."""
+"""Tell whether a memory is personal. Such a memory goes to a team only when the user says so."""
 
 import re
 

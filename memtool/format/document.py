@@ -11,6 +11,7 @@ from memtool import files, secrets
 from memtool.errors import MemtoolError
 from memtool.format import layout, schema, yamltext
 from memtool.format.memory import Memory
+from memtool.text import shorten
 
 MAX_BYTES = 256 * 1024
 MAX_TITLE = 80
@@ -85,10 +86,6 @@ def _parse(path: str, text: str, importance_default: str) -> Memory:
     body = re.sub(r"\A\s*\n", "", parts.body).rstrip()
     body_line = text.count("\n", 0, len(text) - len(parts.body.lstrip())) + 1
 
-    def refuse(key: str, cause: str, fix: str) -> MemtoolError:
-        written = next(k for k in parsed.values if schema.canonical(k) == key)
-        return MemtoolError(cause, fix, path, parsed.line_of((written,)))
-
     if re.match(r"---[ \t]*\n\s*[\w-]+:(?s:.*?)\n---[ \t]*(\n|$)", body):
         raise MemtoolError("a second header follows the first", "merge the two", path, body_line)
     if not body and "title" not in fields:
@@ -96,7 +93,8 @@ def _parse(path: str, text: str, importance_default: str) -> Memory:
     if "\0" in body:
         raise MemtoolError("the text holds NUL bytes", "save it as UTF-8 text", path, body_line)
     if fields.get("session_only") and "session" not in fields:
-        raise refuse("session_only", "`session_only` needs a session", "name it with `session`")
+        line = parsed.line_of(("session_only",))
+        raise MemtoolError("`session_only` needs a session", "name it with `session`", path, line)
     if path.startswith(f"{layout.INBOX}/"):
         project = layout.project_slug(fields["project"]) if "project" in fields else None
     else:
@@ -104,7 +102,8 @@ def _parse(path: str, text: str, importance_default: str) -> Memory:
         folder = project or "global"
         if layout.slug(fields.get("project", folder)) != layout.slug(folder):
             cause = f"`project` is {fields['project']}, but the file is in the folder of {folder}"
-            raise refuse("project", cause, "move the file, or correct or remove the line")
+            fix = "move the file, or correct or remove the line"
+            raise MemtoolError(cause, fix, path, parsed.line_of(("project",)))
     defaults = {
         "id": derived_id(project, layout.name_of(path)),
         "title": fields.get("title") or title_of(body),
@@ -126,10 +125,7 @@ def title_of(body: str) -> str:
     else:
         first = " ".join(prose[: 4 * MAX_TITLE].split("\n")[0].split())
         title = re.split(r"[。！？]|(?<!\be\.g)(?<!\bi\.e)(?<!^\d)[.!?](?: |$)", first)[0] or first
-    title = " ".join(title.split())
-    if len(title) <= MAX_TITLE:
-        return title
-    return re.sub(r" [!-~]{0,20}$", "", title[:MAX_TITLE]) + "…"
+    return shorten(title, MAX_TITLE)
 
 
 def compose(text: str, fields: Mapping[str, Any]) -> bytes:
@@ -146,15 +142,14 @@ def amend(path: str, data: bytes, changes: Mapping[str, Any], text: str | None =
     """
     parts = split(files.decode(data, path), path)
     header = parts.header
-    written = {schema.canonical(key): key for key in yamltext.Parsed(header, path).values}
     for key, value in changes.items():
-        header = yamltext.assign(header, (written.get(key, key),), value, path)
+        header = yamltext.assign(header, (key,), value, path)
     body = parts.body if text is None else f"\n{_clean(text)}\n"
     return like(data, "".join(parts._replace(header=header, body=body)))
 
 
 def like(original: bytes, text: str) -> bytes:
-    """`text` saved the way `original` was."""
+    """Encode `text` with the BOM and the line ends that `original` has."""
     if b"\r\n" in original:
         text = text.replace("\n", "\r\n")
     return text.encode("utf-8-sig" if original.startswith(b"\xef\xbb\xbf") else "utf-8", "replace")

@@ -78,7 +78,7 @@ def project_slug(name: str) -> str:
 
 
 def free_name(title: str, memory_id: str, taken: Callable[[str], bool]) -> str:
-    """A file name for this title. A clash is settled by the id, so clones never pick alike."""
+    """A free file name for this title. A taken name gets part of the id, so clones differ."""
     base = slug(title) or "memory"
     names = (base, f"{base}-{memory_id[:4]}", f"{base}-{memory_id[:8]}", f"{base}-{memory_id}")
     return next(name for name in names if not taken(name))

@@ -55,19 +55,28 @@ class Memory(NamedTuple):
 
     @property
     def active(self) -> bool:
-        """Filed under `active/` with status active. It is live if it has also not expired."""
+        """Whether it is in `active/` with status active. It is live if it has also not expired."""
         return self.status == "active" and self.path.split("/")[-2] == "active"
 
     @property
+    def in_archive(self) -> bool:
+        return self.path.split("/")[-2] == "archived"
+
+    @property
+    def misfiled(self) -> bool:
+        """Whether its folder and its status disagree."""
+        return self.in_archive != (self.status in RETIRED)
+
+    @property
     def full_text(self) -> str:
-        """The text, led by the title when that says something more."""
+        """The text, with the title before it unless the text contains the title."""
         if self.title.rstrip("…") in " ".join(self.text.split()):
             return self.text
         return f"{self.title}\n{self.text}".strip()
 
     @property
     def place(self) -> str:
-        """Its project, led by its store if that is a team's."""
+        """Its project or `global`, after the store's name if that is a team store."""
         return f"{self.store}:" * (self.store != PERSONAL) + (self.project or "global")
 
     def visible_to(self, user: str | None, session: str | None) -> bool:

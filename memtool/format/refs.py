@@ -44,7 +44,7 @@ class Target(NamedTuple):
 
 
 class Place(NamedTuple):
-    """A store's folder, and those of its projects that the user is working in."""
+    """A store's folder, and the projects in it that the user is working in."""
 
     root: Path
     projects: Collection[str]
@@ -115,7 +115,7 @@ class Links:
 
     @cached_property
     def _by_key(self) -> dict[str, set[Target]]:
-        """Made only when a link is not a whole id."""
+        """The memories by name and by the start of their id. Whole ids do not need this."""
         found: dict[str, set[Target]] = {}
         for item in self._items:
             for key in (item.id[:MIN_PREFIX], _name_of(item)):

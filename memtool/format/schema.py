@@ -14,6 +14,7 @@ import jsonschema
 from memtool import dates, files, secrets
 from memtool.errors import MemtoolError
 from memtool.format.yamltext import Key, Parsed
+from memtool.format.yamltext import canonical as canonical
 
 Schema = dict[str, Any]
 
@@ -41,7 +42,7 @@ def _validator(name: str) -> jsonschema.Draft202012Validator:
 
 
 def check(parsed: Parsed, name: str) -> dict[str, Any]:
-    """The values that the schema knows, typed. Raises for the first that breaks it."""
+    """Give the values that the schema knows, with their types. Raise for the first invalid one."""
     values = _mapping(parsed, parsed.values, definition(name), ())
     for error in _validator(name).iter_errors(values):
         key = tuple(map(str, error.absolute_path))
@@ -59,17 +60,12 @@ def check(parsed: Parsed, name: str) -> dict[str, Any]:
             cause, fix = f"`{label}` has the wrong form", f"make it match {rule}"
         else:
             cause, fix = f"`{label}` is out of range", f"keep to {error.validator} {rule}"
-        raise MemtoolError(cause, fix, parsed.path, _line(parsed, key))
+        raise MemtoolError(cause, fix, parsed.path, parsed.line_of(key))
     return values
 
 
-def canonical(key: str) -> str:
-    """A key as the schemas spell it: `Session-Only` is `session_only`."""
-    return re.sub(r"[- ]", "_", key.strip().lower())
-
-
 def near_miss(key: str, known: Iterable[str]) -> str | None:
-    """The known key that this one looks like a slip for."""
+    """The known key that this one seems to be a misspelling of."""
     return next((name for name in known if _resembles(key, name)), None)
 
 
@@ -182,8 +178,3 @@ def _fix(schema: Schema) -> str:
 
 def _brief(value: object) -> str:
     return f"`{secrets.mask(str(value))[:40]}`"
-
-
-def _line(parsed: Parsed, key: Key) -> int:
-    written = {tuple(map(canonical, k)): k for k in parsed.places}
-    return parsed.line_of(written.get(key) or written.get(key[:1], ()))

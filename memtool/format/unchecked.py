@@ -60,7 +60,7 @@ class RawFile:
 
     @cached_property
     def mark(self) -> str:
-        """A hash that tells this version from another memory's. Erasing its links keeps it."""
+        """A hash that identifies this version. It stays the same when links in it are erased."""
         text = LINK.sub(BLANK.encode(), self.body.encode(errors="replace"))
         words = [self.id.encode(), self.field("created").encode(errors="replace"), *text.split()]
         return hashlib.sha256(b" ".join(words)).hexdigest()[:8]
@@ -107,7 +107,7 @@ def is_derived(memory_id: str) -> bool:
 
 
 def pair(before: Iterable[RawFile], after: Iterable[RawFile]) -> dict[str, str]:
-    """For each file after a change that continues a file before it, that file's path.
+    """Match the files after a change with the files before it, as {new path: old path}.
 
     Git's own rename detection would pair any two short memories, as their headers are alike.
     """

@@ -15,7 +15,7 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _RESOLVER = yaml.resolver.Resolver()
 
 
-class Place(NamedTuple):
+class Span(NamedTuple):
     """The lines (from 0, `end` exclusive) of one `key: value`, and what follows the value."""
 
     start: int
@@ -30,7 +30,7 @@ class Parsed:
     def __init__(self, text: str, path: str, first_line: int = 1) -> None:
         self.path, self.first_line = path, first_line
         self.lines = text.split("\n")
-        self.places: dict[Key, Place] = {}
+        self.places: dict[Key, Span] = {}
         spaced = re.sub(r"(?m)^( *[\w-]+:)[\xa0\u3000]", r"\1 ", text)  # as pasted from a page
         self._events = yaml.parse(spaced, Loader=_LOADER)
         self._end = (0, 0)
@@ -48,8 +48,16 @@ class Parsed:
             raise self._error("expected `key: value` lines", self._hint(line), line)
         self.values: dict[str, Any] = values
 
+    def spelled(self, key: Key) -> Key:
+        """A canonical key as this text spells it. For a new key, only its parent is respelled."""
+        if not key or key in self.places:
+            return key
+        written = {tuple(map(canonical, other)): other for other in self.places}
+        return written.get(key) or (*self.spelled(key[:-1]), key[-1])
+
     def line_of(self, key: Key) -> int:
         """The file's line for a key, else for its nearest parent, else 1."""
+        key = self.spelled(key)
         while key and key not in self.places:
             key = key[:-1]
         return self.places[key].start + self.first_line if key else 1
@@ -91,7 +99,7 @@ class Parsed:
         line, column = self._end
         trailing = self.lines[line][column:] if column and line < len(self.lines) else ""
         end = line + 1 if column else line
-        self.places[(*parent, name)] = Place(start.line, end, start.column, trailing)
+        self.places[(*parent, name)] = Span(start.line, end, start.column, trailing)
 
     def _explain(self, error: yaml.YAMLError) -> MemtoolError:
         problem = getattr(error, "problem", None) or "it holds a control character"
@@ -119,6 +127,11 @@ class Parsed:
         return MemtoolError(cause, fix, self.path, line + self.first_line)
 
 
+def canonical(key: str) -> str:
+    """A key as the schemas spell it: `Session-Only` is `session_only`."""
+    return re.sub(r"[- ]", "_", key.strip().lower())
+
+
 def render(value: object) -> str:
     """A value on one line, in a form that other YAML readers take the same way."""
     if isinstance(value, bool):
@@ -142,6 +155,7 @@ def dump(values: Mapping[str, object]) -> str:
 def assign(text: str, key: Key, value: object, path: str) -> str:
     """`text` with one key set, or removed if `value` is None. No other line changes."""
     before = Parsed(text, path)
+    key = before.spelled(key)
     lines = before.lines if text.endswith("\n") or not text else [*before.lines, ""]
     if place := before.places.get(key):
         comment = place.trailing if place.trailing.lstrip().startswith("# ") else ""

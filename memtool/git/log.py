@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from datetime import datetime
 from typing import NamedTuple
 
-from memtool import secrets
-from memtool.git.repo import Change, Repo, raw_diff
+from memtool import dates, secrets
+from memtool.git.repo import Change, Repo, line_joined, raw_diff
 
 
 class Message(NamedTuple):
@@ -36,12 +35,12 @@ class Message(NamedTuple):
 
 
 def _one_line(text: str) -> str:
-    """Users' text can neither start a trailer of its own nor carry a secret into the log."""
+    """Make a user's text safe for a message: on one line, and with its secrets masked."""
     return " ".join("".join(c if c.isprintable() else " " for c in secrets.mask(text)).split())
 
 
 class Commit(NamedTuple):
-    """A commit. A merge lists its changes against each parent."""
+    """A commit with its changes. A merge lists its changes against each parent."""
 
     commit: str
     parents: list[str]
@@ -64,13 +63,18 @@ def trailers(message: str) -> list[tuple[str, str]]:
     return re.findall(r"(?m)^Memtool-(\w+): (.*)", message)
 
 
+def read(repo: Repo, commits: Collection[str]) -> dict[str, tuple[str, str]]:
+    """The header and the message of each commit."""
+    texts = ((data or b"").decode(errors="replace") for data in repo.contents(commits))
+    return {c: text.partition("\n\n")[::2] for c, text in zip(commits, texts, strict=True)}
+
+
 def details(repo: Repo, commits: Collection[str]) -> dict[str, Details]:
     found = {}
-    for commit, data in zip(commits, repo.contents(commits), strict=True):
-        header, _, message = (data or b"").decode(errors="replace").partition("\n\n")
+    for commit, (header, message) in read(repo, commits).items():
         line = re.search(r"(?m)^author (.*) (\d+) \S+$", header)
         author, seconds = line.groups() if line else ("unknown", 0)
-        date = datetime.fromtimestamp(int(seconds)).astimezone().isoformat()
+        date = dates.from_timestamp(int(seconds))
         found[commit] = Details(date, author, message.partition("\n")[0], trailers(message))
     return found
 
@@ -78,14 +82,17 @@ def details(repo: Repo, commits: Collection[str]) -> dict[str, Details]:
 def changes(repo: Repo, commits: Iterable[str], merges: str) -> dict[str, list[Change]]:
     """What each commit changed. `merges` is `-m` for each parent, or `-c` for what it resolved."""
     args = ("diff-tree", "--stdin", "-r", "-z", merges, "--raw", "--root", "--no-renames")
-    return raw_diff(repo.query(*args, stdin="\n".join([*commits, ""]).encode()))
+    return raw_diff(repo.query(*args, stdin=line_joined(commits)))
 
 
 def walk(repo: Repo, revisions: Iterable[str]) -> list[Commit]:
     """The commits that `git rev-list` gives for these revisions, parents first."""
     options = ("--ignore-missing", "--parents", "--topo-order", "--reverse", "--format=%at %ct")
-    stdin = "\n".join([*revisions, ""]).encode()
-    rows = repo.query("rev-list", *options, "--stdin", stdin=stdin).decode().splitlines()
+    rows = (
+        repo.query("rev-list", *options, "--stdin", stdin=line_joined(revisions))
+        .decode()
+        .splitlines()
+    )
     graph = [names.removeprefix("commit ") for names in rows[::2]]
     changed = changes(repo, graph, "-m")
     return [

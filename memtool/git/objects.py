@@ -7,14 +7,14 @@ from pathlib import Path
 
 from memtool import state
 from memtool.git.log import Message
-from memtool.git.repo import Entry, Repo
+from memtool.git.repo import Entry, Env, Repo
 
 Changes = Mapping[str, Entry | None]
 
 
 @contextmanager
 def scratch(repo: Repo) -> Iterator[Path]:
-    """A folder as private as the store. If a kill leaves it behind, forget knows where it is."""
+    """A temporary folder inside the store, where `forget` finds it if a kill leaves it behind."""
     with tempfile.TemporaryDirectory(dir=repo.state, prefix=state.SCRATCH.name[:-1]) as folder:
         yield Path(folder)
 
@@ -35,7 +35,7 @@ def blob(repo: Repo, path: str, data: bytes) -> Entry:
     return Entry(path, *blobs(repo, [data]))
 
 
-def stage(repo: Repo, changes: Changes, env: Mapping[str, str] | None = None) -> None:
+def stage(repo: Repo, changes: Changes, env: Env = None) -> None:
     removed = [path for path, entry in changes.items() if not entry]
     rows = [f"{entry.mode} {entry.blob}\t{path}" for path, entry in changes.items() if entry]
     for option, lines in ((["--force-remove", "--stdin"], removed), (["--index-info"], rows)):
@@ -54,15 +54,10 @@ def tree(repo: Repo, start: str, changes: Changes) -> str:
 
 
 def commit(
-    repo: Repo,
-    content: str,
-    parents: Sequence[str],
-    message: Message | str,
-    env: Mapping[str, str] | None = None,
+    repo: Repo, content: str, parents: Sequence[str], message: Message | str, env: Env = None
 ) -> str:
     """A commit with the tree of `content`, on no branch."""
     options = [*(arg for parent in parents for arg in ("-p", parent)), *["-S"] * repo.signs()]
     text = str(message).encode(errors="replace")
-    return repo.run(
-        "commit-tree", *options, f"{content}^{{tree}}", stdin=text, env=env or repo.identity()
-    )
+    env = env or repo.identity()
+    return repo.run("commit-tree", *options, f"{content}^{{tree}}", stdin=text, env=env)

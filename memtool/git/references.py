@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from memtool.errors import MemtoolError
-from memtool.git.repo import Repo
+from memtool.git.repo import Repo, line_joined
 
 _NOTES_OF_GIT = ("*_HEAD", "*_MSG", "*EDITMSG*", "AUTO_MERGE", "rr-cache", "lost-found")
 
@@ -21,7 +21,7 @@ class Refs:
         self.objects: dict[str, str] = dict(rows)
         stashed = self.objects.pop("refs/stash", None)
         self.stashes = repo.text("rev-list", "-g", "refs/stash").split() if stashed else []
-        request = "".join(f"{name}^{{}}\n" for name in self.objects.values()).encode()
+        request = line_joined(f"{name}^{{}}" for name in self.objects.values())
         peeled = repo.query("cat-file", "--batch-check=%(objectname)", stdin=request)
         self.commits = dict(zip(self.objects, peeled.decode().split(), strict=True))
 
@@ -43,7 +43,7 @@ class Refs:
         return found
 
     def restash(self, moved: Mapping[str, str]) -> None:
-        """The new entries go in before the old ones are dropped, so that a kill loses none."""
+        """Replace rewritten stashes. The new ones are added first, so that a kill loses none."""
         if any(stash in moved for stash in self.stashes):
             commits = dict.fromkeys(moved.get(stash, stash) for stash in reversed(self.stashes))
             for commit in commits:
@@ -78,7 +78,7 @@ def require_rewritable(repo: Repo) -> None:
         cause = f"{repo.root} uses SHA-256 object names, which git-filter-repo cannot rewrite"
         raise MemtoolError(cause, fix)
     for file in strays(repo):
-        cause = "this is no valid git ref; a file-syncing program may have left it"
+        cause = "this is not a valid git ref; a file-syncing program may have left it"
         raise MemtoolError(cause, "delete it, and run the command again", str(file))
     if repo.text("worktree", "list", "--porcelain").count("\nHEAD ") > 1:
         fix = f"remove them first; `git worktree list` in {repo.root} shows them"
@@ -92,7 +92,7 @@ def purge(repo: Repo) -> None:
         for path in repo.git_dir.glob(pattern):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
     repo.run("update-index", "--clear-resolve-undo")
-    # Given as settings, the limits spare the stash.
+    # Expire the reflogs through settings, since `git reflog expire` would also drop the stashes.
     now = ("-c", "gc.reflogExpire=now", "-c", "gc.reflogExpireUnreachable=now")
     try:
         repo.run(*now, "-c", "gc.bigPackThreshold=0", "gc", "--quiet", "--prune=now")

@@ -9,7 +9,7 @@ from memtool.errors import MemtoolError
 from memtool.git.repo import Repo
 from memtool.git.urls import shown
 
-_FETCH = ("fetch", "--quiet", "--no-tags", "--no-auto-gc", "--no-write-fetch-head")
+FETCH = ("fetch", "--quiet", "--no-tags", "--no-auto-gc", "--no-write-fetch-head")
 
 
 class Moved(MemtoolError):
@@ -84,7 +84,7 @@ def fetch(repo: Repo, *options: str) -> Branch:
             raise MemtoolError(
                 "only one of the store and its remote uses git's SHA-256 format", fix
             )
-        _talk(repo, *_FETCH, *options, remote, f"+{ref}:{tracking}")
+        _talk(repo, *FETCH, *options, remote, f"+{ref}:{tracking}")
         return repo.text(*tracked)
 
     return Branch(
@@ -105,14 +105,14 @@ def _pairs_with(repo: Repo, local: str, ref: str) -> bool:
 
 
 def deepen(repo: Repo) -> None:
-    """Fetch the history that a shallow clone lacks. Erasing from a part would split it in two."""
+    """Fetch the history that a shallow clone lacks, so that all of it can be rewritten."""
     if (repo.git_dir / "shallow").exists() and (remote := name_of(repo)):
-        _talk(repo, *_FETCH, "--unshallow", remote)
+        _talk(repo, *FETCH, "--unshallow", remote)
 
 
 def init_for(repo: Repo, url: str) -> None:
     """Start a repository for this remote. Git fetches only between equal object formats."""
-    if not (repo.git_dir / "objects").exists() or not (repo.git_dir / "HEAD").exists():
+    if not repo.is_initialised:
         worked, listing = repo.talk("ls-remote", "--", url, "refs/heads/*")
         repo.init("sha256" if worked and listing.find("\t") == 64 else "sha1")
     set_url(repo, url)
@@ -128,14 +128,14 @@ def has_file(url: str, path: str) -> bool:
 
 
 def push(repo: Repo, branch: Branch, commit: str, *, rewrite: bool = False) -> None:
-    """Advance the remote's branch. A rewrite is leased: it replaces only what was fetched."""
+    """Advance the remote's branch. A rewrite fails if someone has pushed since the fetch."""
     ref = f"refs/heads/{branch.name}"
     lease = [f"--force-with-lease={ref}:{branch.tip}"] if rewrite else []
     _talk(repo, "push", "--quiet", "--no-follow-tags", *lease, branch.remote, f"{commit}:{ref}")
 
 
 def follow(repo: Repo, branch: Branch) -> None:
-    """Make it the upstream, so that plain git agrees with sync."""
+    """Make this branch the upstream, so that plain git agrees with sync."""
     section = f"branch.{repo.branch()}"
     if repo.config(f"{section}.merge") != f"refs/heads/{branch.name}":
         repo.run("config", f"{section}.remote", branch.remote)

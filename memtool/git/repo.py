@@ -1,4 +1,4 @@
-"""Everything that runs git."""
+"""A git repository. Every git command is started from here."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ _INHERITED = (
 )
 _FIXED = {"GIT_LITERAL_PATHSPECS": "1", "GIT_OPTIONAL_LOCKS": "0", "LANGUAGE": "C"}
 _NO_GIT = ("git is not installed, or not on PATH", "install git 2.30 or later")
+Env = Mapping[str, str] | None  # variables to add for one command
 LOCK_PATIENCE = 2.0
 NETWORK_SECONDS = 300
 _NO_PROMPT = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
@@ -38,6 +39,13 @@ class Entry(NamedTuple):
     path: str
     blob: str
     mode: str = "100644"
+
+
+class Change(NamedTuple):
+    """One file, or one memory, before and after."""
+
+    before: Entry | None = None
+    after: Entry | None = None
 
 
 def _inherited() -> list[str]:
@@ -72,21 +80,22 @@ def nul_joined(paths: Iterable[str]) -> bytes:
     return os.fsencode("".join(f"{path}\0" for path in paths))
 
 
+def line_joined(lines: Iterable[str]) -> bytes:
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
 class Repo:
-    """A git work tree. `query` only looks, and is cheap; `run` changes things."""
+    """A git work tree. `query` is for reading, and starts quickly; `run` is for changes."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.git_dir = git_dir_of(root)
+        self.git_dir = root / ".git"
+        if self.git_dir.is_file():  # in a worktree or a submodule, it points to the real folder
+            pointer = os.fsdecode(self.git_dir.read_bytes())
+            self.git_dir = root / pointer.removeprefix("gitdir:").strip()
         self.state = self.git_dir / "memtool"
 
-    def query(
-        self,
-        *args: str,
-        stdin: bytes = b"",
-        check: bool = True,
-        env: Mapping[str, str] | None = None,
-    ) -> bytes:
+    def query(self, *args: str, stdin: bytes = b"", check: bool = True, env: Env = None) -> bytes:
         """Git's output. When `check` is off, a failure gives nothing."""
         import subprocess
 
@@ -106,7 +115,7 @@ class Repo:
     def text(self, *args: str, check: bool = True) -> str:
         return self.query(*args, check=check).decode(errors="replace").strip()
 
-    def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+    def run(self, *args: str, stdin: bytes = b"", env: Env = None) -> str:
         """Change the repository, waiting briefly for a lock that another git holds."""
         import tempfile
 
@@ -200,6 +209,10 @@ class Repo:
         self.run("init", "--quiet", "--initial-branch=main", f"--object-format={object_format}")
 
     @property
+    def is_initialised(self) -> bool:
+        return (self.git_dir / "objects").exists() and (self.git_dir / "HEAD").exists()
+
+    @property
     def is_team(self) -> bool:
         """Whether this is a team store, mounted inside a personal one."""
         return self.root.parent.name == layout.MOUNTS
@@ -224,10 +237,8 @@ class Repo:
         }
 
     def tree(self, commit: str, *paths: str) -> list[Entry]:
-        rows = (
-            row.split("\t", 1)
-            for row in nul_split(self.query("ls-tree", "-rz", commit, "--", *paths))
-        )
+        listing = nul_split(self.query("ls-tree", "-rz", commit, "--", *paths))
+        rows = (row.split("\t", 1) for row in listing)
         return [Entry(path, info.split()[2], info.split()[0]) for info, path in rows]
 
     def empty_tree(self) -> str:
@@ -254,7 +265,7 @@ class Repo:
         return list(dict.fromkeys(row[3:] for row in rows if row[3:] not in ignored))
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
-        """Those of these files that git ignores."""
+        """The files among these that git ignores."""
         args, listed = ("check-ignore", "-z", "--stdin"), nul_joined(paths)
         return set(nul_split(self.query(*args, stdin=listed, check=False, env=PATTERNS)))
 
@@ -268,20 +279,20 @@ class Repo:
         """The paths in HEAD."""
         return nul_split(self.query("ls-tree", "-rz", "--name-only", "HEAD", check=False))
 
-    def read(self, entries: Iterable[Entry | None]) -> dict[str, bytes]:
-        """The content of these files, by blob."""
-        names = list({entry.blob for entry in entries if entry})
-        return {name: data or b"" for name, data in zip(names, self.contents(names), strict=True)}
+    def read(self, entries: Iterable[Entry | None]) -> dict[Entry, bytes]:
+        """The content of each of these files."""
+        wanted = dict.fromkeys(filter(None, entries))
+        contents = self.contents(entry.blob for entry in wanted)
+        return {entry: data or b"" for entry, data in zip(wanted, contents, strict=True)}
 
     def sizes(self, blobs: Iterable[str]) -> list[int]:
         """The size of each object; 0 for a missing one."""
-        request = "".join(f"{blob}\n" for blob in blobs).encode()
-        output = self.query("cat-file", "--batch-check=%(objectsize)", stdin=request)
+        output = self.query("cat-file", "--batch-check=%(objectsize)", stdin=line_joined(blobs))
         return [int(line) if line.isdigit() else 0 for line in output.splitlines()]
 
     def contents(self, objects: Iterable[str]) -> list[bytes | None]:
         """Many blobs (ids, or `COMMIT:path`) in one call; None for a missing one."""
-        request = "".join(f"{name}\n" for name in objects).encode()
+        request = line_joined(objects)
         output = self.query("cat-file", "--batch", stdin=request) if request else b""
         found: list[bytes | None] = []
         position = 0
@@ -311,18 +322,3 @@ def raw_diff(output: bytes) -> dict[str, list[Change]]:
 
 def _results(output: bytes) -> dict[str, Entry | None]:
     return {(new or old or Entry("", "")).path: new for old, new in raw_diff(output)[""]}
-
-
-def git_dir_of(root: Path) -> Path:
-    """`.git`, or the folder that a worktree's or submodule's `.git` file points to."""
-    dot_git = root / ".git"
-    if dot_git.is_file():
-        return root / os.fsdecode(dot_git.read_bytes()).removeprefix("gitdir:").strip()
-    return dot_git
-
-
-class Change(NamedTuple):
-    """One file, or one memory, before and after."""
-
-    before: Entry | None = None
-    after: Entry | None = None

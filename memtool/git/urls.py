@@ -9,11 +9,6 @@ from memtool.errors import MemtoolError
 _USUAL_PORTS = ("", "22", "80", "443", "9418")
 
 
-def normalise(url: str) -> str | None:
-    """`host/path` for every spelling of a remote, without credentials. None for a local path."""
-    return (split_remote(url) or [None])[0]
-
-
 def split_remote(url: str) -> tuple[str, str] | None:
     """A remote's `host/path`, and its port unless that is a usual one."""
     found = re.fullmatch(r"(?!file:)[\w+]+://(?:[^/]*@)?([^/:]+)(?::(\d*))?/([^?#]+).*", url)
@@ -50,6 +45,7 @@ def same(one: str, other: str) -> bool:
 
     def key(url: str) -> str:
         folder = os.path.realpath(url.removeprefix("file://"))
-        return normalise(url) or folder.removesuffix(".git").rstrip("/\\")
+        remote = split_remote(url)
+        return remote[0] if remote else folder.removesuffix(".git").rstrip("/\\")
 
     return key(one) == key(other)

@@ -1,1 +1,1 @@
-"""A memory's past: following it through git, committing hand edits, and bringing it back."""
+"""A memory's past: following it through git, and bringing it back."""

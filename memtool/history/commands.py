@@ -1,4 +1,4 @@
-"""history, and finding the memory that a REF once named."""
+"""The `history` command, and finding a memory by a REF that it has or once had."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,7 +15,7 @@ from memtool.index import changelog
 
 
 def history(ctx: Context, ref: str, *, diff: bool = False) -> list[Event]:
-    """All that happened to a memory and to those it replaced or gave way to, oldest first.
+    """What happened to a memory, its predecessors and its replacements, oldest first.
 
     `ref` may also name a memory that was deleted, or be a name that it used to have.
     """
@@ -31,18 +31,14 @@ def replacements(ctx: Context, ref: str) -> list[Memory]:
 
 
 def at_head(ctx: Context, lineage: Lineage, threads: list[Thread]) -> list[Memory]:
-    """Those of these memories that HEAD has."""
+    """The current version of each of these memories that is still in HEAD."""
     ids = [thread.changes[-1].id for thread in threads]
-    return ctx.read(
-        lambda library: (
-            library.only(lineage.store).everything().within(any_session=True).with_ids(ids)
-        )
-    )
+    return ctx.read(lambda library: library.only(lineage.store).by_id(ids))
 
 
 @contextmanager
 def find_thread(ctx: Context, ref: str, *, any_session: bool) -> Iterator[tuple[Lineage, Thread]]:
-    """The memory that a REF names now or, failing that, ever named."""
+    """The memory that a REF names now or, if there is none, the one that it used to name."""
 
     def visible(memory: Memory) -> bool:
         reader = ctx.reader if memory.user else None

@@ -1,11 +1,9 @@
 """Memories with all their versions, and the chains that they form, as one reader may see them."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from memtool.errors import MemtoolError
 from memtool.format import layout, refs
 from memtool.format.memory import Memory
 from memtool.git.repo import Entry
@@ -20,7 +18,7 @@ class Version(NamedTuple):
 
 @dataclass(eq=False)
 class Thread:
-    """One memory's life. `versions`, by path and blob, has those that are valid and visible."""
+    """All changes to one memory. `versions` has the valid and visible ones, by path and blob."""
 
     number: int
     changes: Sequence[Revision]
@@ -33,12 +31,12 @@ class Thread:
 
     @property
     def ids(self) -> set[str]:
-        """There are several if its file was renamed in git before it had an `id` line."""
+        """Its ids. It has several if its file was renamed before it had an `id` line."""
         return {change.id for change in self.changes}
 
 
 class Lineage:
-    """The threads of one store. One whose latest version is hidden is hidden altogether."""
+    """The threads of one store. If a thread's latest version is hidden, all of it is hidden."""
 
     def __init__(
         self, log: Changelog, store: str, importance: str, visible: Callable[[Memory], bool]
@@ -48,7 +46,7 @@ class Lineage:
         self._threads: dict[int, Thread | None] = {}
 
     def named(self, ref: refs.Ref) -> list[refs.Target]:
-        """What this REF might ever have meant, as far as the reader may see it."""
+        """The memories that this REF may ever have named, among those that the reader may see."""
         found = self._log.named(ref)
         return [target._replace(store=self.store) for target in found if self.of(target.id)]
 
@@ -71,14 +69,10 @@ class Lineage:
 
     def _successors(self, thread: Thread) -> list[Thread]:
         """The memories that stand as this one's direct replacements."""
-        return [
-            *self.linked(thread.latest.memory.superseded_by, thread.latest.memory),
-            *(
-                other
-                for other in self._mentioning(thread)
-                if thread in self.linked(other.latest.memory.supersedes, other.latest.memory)
-            ),
-        ]
+        memory = thread.latest.memory
+        others = ((other, other.latest.memory) for other in self._mentioning(thread))
+        claiming = [other for other, new in others if thread in self.linked(new.supersedes, new)]
+        return [*self.linked(memory.superseded_by, memory), *claiming]
 
     def linked(self, links: Iterable[str | None], origin: Memory) -> list[Thread]:
         """The threads that these links in a memory's header mean."""
@@ -112,15 +106,11 @@ class Lineage:
         shown, hidden = [], True
         for change in changes:
             content = data.get(change.blob or "")
-            with suppress(MemtoolError):
-                if content and (
-                    memory := validation.check_stored(change.path, content, self._importance)
-                ):
-                    assert isinstance(content, bytes)
-                    hidden = not self._visible(memory)
-                    if not hidden:
-                        version = Version(memory._replace(store=self.store), content)
-                        versions[change.path, change.blob] = version
+            if content and isinstance(content, bytes):
+                memory = validation.memory_in(change.path, content, self._importance, self.store)
+                hidden = not self._visible(memory) if memory else hidden
+                if memory and not hidden:
+                    versions[change.path, change.blob] = Version(memory, content)
             if not hidden:
                 shown.append(change)
         return None if hidden else Thread(number, shown, versions)

@@ -13,7 +13,7 @@ from memtool.store import lifecycle, moments, validation
 from memtool.store.transaction import Transaction
 from memtool.write import commits
 
-# An earlier wording does not bring back an earlier audience, or earlier links.
+# These fields keep their present values when an earlier wording is restored.
 _STAYS = ("user", "session", "session_only", "project", "supersedes")
 
 

@@ -65,7 +65,7 @@ class Event(NamedTuple):
 
 
 def of_chain(repo: Repo, chain: Sequence[Thread], *, diff: bool) -> list[Event]:
-    """Oldest first. Within one commit, what gave way comes before what replaced it."""
+    """The events, oldest first. Within a commit, a replaced memory comes before its successor."""
     steps = sorted((s for thread in chain for s in _steps(thread)), key=lambda s: s[0].number)
     order = {h: n for n, h in enumerate(dict.fromkeys(change.hash for change, _, _ in steps))}
     commits = log.details(repo, order)
@@ -98,8 +98,10 @@ def _event(
     changed = [f for f in Memory._fields if getattr(old, f) != getattr(memory, f)]
     trailers, new = dict(commit.trailers), action == "add"
     if action == "supersede" and memory.superseded_by and visible.isdisjoint(memory.superseded_by):
-        trailers = {"Actor": trailers.get("Actor", commit.author)}  # the rest is the successor's
+        trailers = {"Actor": trailers.get("Actor", commit.author)}  # hide the successor's facts
     written = memory.reason if new or "reason" in changed else None
+    reason = written or trailers.get("Reason")
+    shows_diff = diff and action != "break"
     return Event(
         commit=change.hash,
         date=commit.date,
@@ -107,16 +109,12 @@ def _event(
         memory=memory,
         author=commit.author,
         actor=trailers.get("Actor"),
-        reason=written
-        or trailers.get("Reason")
-        or (None if trailers else secrets.mask(commit.subject)),
+        reason=reason or (None if trailers else secrets.mask(commit.subject)),
         source=(memory.source if new else None) or trailers.get("Source"),
         session=(memory.session if new else None) or trailers.get("Session"),
         previous_path=old.path if old.path != memory.path else None,
         changed=[name for name in changed if name not in _TOLD_OTHERWISE],
-        diff=_diff(before if change.old_blob else None, after)
-        if diff and action != "break"
-        else None,
+        diff=_diff(before if change.old_blob else None, after) if shows_diff else None,
     )
 
 

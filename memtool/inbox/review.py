@@ -14,7 +14,7 @@ from memtool.write import commits
 
 
 def review(ctx: Context, *, similar: bool = True) -> list[Candidate]:
-    """What waits in every project, oldest first and hand-offs last.
+    """The waiting candidates of every project, oldest first and hand-offs last.
 
     With `similar`, each comes with the live memories that it might replace.
     """
@@ -24,7 +24,7 @@ def review(ctx: Context, *, similar: bool = True) -> list[Candidate]:
             waiting.remove(ctx, candidate)
         elif not (candidate.is_handoff and dates.has_passed(candidate.memory.expires)):
             found.append(compare(ctx, candidate) if similar else candidate)
-    return sorted(found, key=_place)
+    return sorted(found, key=_order)
 
 
 def compare(ctx: Context, candidate: Candidate) -> Candidate:
@@ -34,9 +34,7 @@ def compare(ctx: Context, candidate: Candidate) -> Candidate:
     def run(library: Library) -> list[Memory]:
         found = library.within(all_projects=True).with_ids(memory.supersedes)
         found += [hit.memory for hit in lookup.similar(library, memory.full_text)]
-        if not found and contradictions.announces_change(
-            memory.title
-        ):  # it says that it replaces something
+        if not found and contradictions.announces_change(memory.title):
             found = [hit.memory for hit in lookup.rank(library, memory.full_text, 2)]
         return [*{other.id: other for other in found}.values()][:3]
 
@@ -81,8 +79,8 @@ def revise(ctx: Context, ref: str, content: str) -> Candidate:
     return waiting.find(ctx, path)
 
 
-def _place(candidate: Candidate) -> tuple[bool, float, int, str]:
-    """Those of one second are in the order of their lines."""
+def _order(candidate: Candidate) -> tuple[bool, float, int, str]:
+    """Candidates from the same second are sorted by their line in the transcript."""
     memory = candidate.memory
     source = memory.source or ""
     return candidate.is_handoff, dates.timestamp(memory.created), len(source), source

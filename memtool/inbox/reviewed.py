@@ -43,7 +43,7 @@ class Reviewed:
         self._append(mark for mark in marks if mark not in self._digests)
 
     def mostly_forgotten(self, text: str) -> bool:
-        """Whether it holds a whole forgotten text, or is mainly forgotten sentences, reworded."""
+        """Whether the text holds a whole forgotten text, or is mostly forgotten sentences."""
         if not self.any_forgotten:
             return False
         if any(_mark("whole", run) in self._digests for run in self._runs(gist(text))):
@@ -81,7 +81,7 @@ class Reviewed:
                 yield words[start:]
 
     def _runs(self, words: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
-        """The forgotten runs among these words."""
+        """The runs of these words that repeat a forgotten sentence."""
         for rest in self._openings(words):
             yield from (rest[:n] for n in self._lengths if _mark(n, rest[:n]) in self._digests)
 

@@ -24,7 +24,7 @@ def seen_from_origin(ctx: Context, candidate: Candidate) -> Context:
 
 
 def is_from_here(ctx: Context, candidate: Candidate) -> bool:
-    """Two repositories that no store has recorded yet may go by one name."""
+    """Whether a candidate came from this repository, and not another of the same name."""
     origin, here = checkouts.from_description(candidate.origin), ctx.checkout()
     unnamed = origin.name and here.name and "project" in origin.identities
     return not unnamed or projects.is_same(here.identities, origin.identities)
@@ -56,7 +56,7 @@ def in_inbox(ctx: Context) -> list[Candidate]:
 
 
 def everything(ctx: Context) -> list[Candidate]:
-    """The same, and the committed files whose status is `candidate`."""
+    """The reader's candidates in inbox/, and the committed files whose status is `candidate`."""
 
     def committed(library: Library) -> list[Memory]:
         library = library.everything().within(any_session=not ctx.session)
@@ -83,10 +83,7 @@ def find(ctx: Context, ref: str) -> Candidate:
 
 
 def stored(ctx: Context, memory_id: str) -> Memory | None:
-    def run(library: Library) -> list[Memory]:
-        return library.everything().within(any_session=True).with_ids([memory_id])
-
-    return next(iter(ctx.read(run)), None)
+    return next(iter(ctx.read(lambda library: library.by_id([memory_id]))), None)
 
 
 def landed(ctx: Context, candidate: Candidate) -> Memory | None:

@@ -20,7 +20,7 @@ from memtool.text import fold
 
 FILE = "index/history-2.db"  # renumber it when the tables or the pairing change
 _CHUNK = 1000
-_LINKS = r"(?im)^\W?(?:supersedes|superseded.by|copy.of)\W?[ \t]*:(.*(?:\n[ \t-].*)*)"
+_LINKS = ("supersedes", "superseded_by", "copy_of")
 _END_OF_ID = r"(?<=[0-9a-f]{4})[0-9a-f]{4}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _TABLES = """
 PRAGMA synchronous = OFF;
@@ -53,7 +53,7 @@ class Changelog:
         self.repo, self._db = repo, db
 
     def changes(self, thread: int) -> list[Revision]:
-        """Oldest first."""
+        """The changes to one memory, oldest first."""
         sql = f"SELECT {', '.join(Revision._fields)} FROM changes WHERE thread = ? ORDER BY number"
         return [Revision(*row) for row in self._db.execute(sql, [thread])]
 
@@ -74,7 +74,7 @@ class Changelog:
         return self._threads("instr(mentions, ?) OR instr(mentions, ?)", memory_id[:4], fold(name))
 
     def follow(self, progress: Progress) -> None:
-        """Come to HEAD: drop the commits that it no longer has, and read those that are new."""
+        """Catch up with HEAD: drop the commits that it no longer has, and read the new ones."""
         head = self.repo.head()
         if not head or self._head() == head:
             return
@@ -98,9 +98,9 @@ class Changelog:
         self._db.execute("COMMIT")
 
     def _read(self, commits: list[str]) -> None:
-        """A merge counts only for the files that it resolved."""
+        """Record the changes of these commits. A merge counts only for files that it resolved."""
         changed = {
-            commit: [c for c in changes if any(c) and _is_of_a_memory(c)]
+            commit: list(filter(_changes_a_memory, changes))
             for commit, changes in log.changes(self.repo, commits, "-c").items()
         }
         entries = (e for changes in changed.values() for change in changes for e in change if e)
@@ -129,7 +129,8 @@ class Changelog:
         # A new file under a name that another was renamed from is a different memory.
         continues = last and (origin[0] or last[1] == file.id)
         (number,) = self._db.execute("SELECT ifnull(max(number), 0) + 1 FROM changes").fetchone()
-        mentions = [re.sub(_END_OF_ID, "", fold(link)) for link in re.findall(_LINKS, file.header)]
+        links = (link for field in _LINKS for link in file.links(field))
+        mentions = [re.sub(_END_OF_ID, "", fold(link)) for link in links]
         row = (number, last[0] if continues else number, commit, file.id, file.path, blob, *origin)
         self._db.execute(
             "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -145,8 +146,8 @@ class Changelog:
 
 
 @contextmanager
-def opened(repo: Repo, progress: Progress = lambda task, done, total: None) -> Iterator[Changelog]:
-    """The changelog at HEAD. A damaged one is made again; in memory, if nothing can be written."""
+def opened(repo: Repo, progress: Progress) -> Iterator[Changelog]:
+    """Open the changelog at HEAD. A damaged one is rebuilt, in memory if the disk is read-only."""
     file = repo.state / FILE
     for place in (file, file, ":memory:"):
         with suppress(OSError):
@@ -165,13 +166,13 @@ def opened(repo: Repo, progress: Progress = lambda task, done, total: None) -> I
 
 
 def catch_up(repo: Repo, progress: Progress) -> None:
-    """Read the commits that `history` has not seen, so that it need not."""
+    """Read the new commits now, so that `history` will not have to."""
     with opened(repo, progress):
         pass
 
 
 def keep_up(repo: Repo, progress: Progress) -> None:
-    """After a write: about one in sixteen catches up, so `history` never has far to go."""
+    """Catch up after about one write in sixteen, chosen by the last digit of the commit's hash."""
     if not (repo.state / FILE).exists() or str(repo.head()).endswith("0"):
         catch_up(repo, progress)
 
@@ -189,8 +190,8 @@ def _current(repo: Repo, place: str, progress: Progress) -> sqlite3.Connection:
     return db
 
 
-def _is_of_a_memory(change: Change) -> bool:
-    entries = [entry for entry in change if entry]
-    return layout.is_memory(entries[0].path) and not (
-        entries[1:] and entries[0].blob == entries[1].blob
-    )
+def _changes_a_memory(change: Change) -> bool:
+    old, new = change
+    if old and new and old.blob == new.blob:  # only the file's mode changed
+        return False
+    return any(layout.is_memory(entry.path) for entry in change if entry)

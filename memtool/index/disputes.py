@@ -1,4 +1,4 @@
-"""Live memories that each claim to be the current form of one memory."""
+"""Find disputes: live memories that each claim to be the current form of one memory."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple

@@ -24,7 +24,7 @@ class View(NamedTuple):
 
     @property
     def problems(self) -> list[MemtoolError]:
-        """Why files were skipped, but for another user's, whose very names tell what they hold."""
+        """Why files were skipped. Other users' files are left out, as names reveal content."""
         owners, reader = self.snapshot.meta.owners, (self.scope.user or "").casefold()
         return [p for p in self.snapshot.problems if owners.get(p.path, reader) == reader]
 
@@ -73,6 +73,10 @@ class Library:
         """Every memory, whoever it belongs to."""
         return self.everything().within(any_user=True, any_session=True)
 
+    def by_id(self, ids: Iterable[str]) -> list[Memory]:
+        """These memories, whatever their project, status or conversation."""
+        return self.everything().within(any_session=True).with_ids(ids)
+
     def view(self, store: str) -> View:
         return next(view for view in self.views if view.snapshot.store == store)
 
@@ -94,7 +98,7 @@ class Library:
         return self.within(ids=list(ids)).select()
 
     def with_text(self, text: str) -> list[Memory]:
-        """Exact repeats, white space aside."""
+        """The memories that have exactly this text, apart from white space."""
         return [m for m in self.within(text=text).select() if m.text.split() == text.split()]
 
     def find(self, text: str, cwd: Path | None = None) -> Memory:

@@ -3,8 +3,8 @@
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 
 from memtool import files, state
@@ -27,7 +27,7 @@ class NotReady(MemtoolError):
 
 
 class Index:
-    """With `patient` off, work that takes long is left to one background process."""
+    """One store's index. With `patient` off, slow work is left to a background process."""
 
     def __init__(
         self,
@@ -165,7 +165,5 @@ class Index:
             return snapshot
         raise MemtoolError("the index cannot be opened", "run `memtool reindex`", str(self.root))
 
-    @contextmanager
-    def _lock(self, timeout: float) -> Iterator[None]:
-        with files.locked(state.lock(self.repo, "index"), timeout):
-            yield
+    def _lock(self, timeout: float) -> AbstractContextManager[None]:
+        return files.locked(state.lock(self.repo, "index"), timeout)

@@ -1,1 +1,1 @@
-"""The files and their history: format, validation, git and lifecycle."""
+"""A store on disk: its settings, projects, validation, transactions and local records."""

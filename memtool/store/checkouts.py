@@ -43,7 +43,7 @@ class Checkout(NamedTuple):
         return Repo(self.root).branch() if self.is_repository else ""
 
     def described(self) -> list[str]:
-        """The checkout as lines for a candidate's header, which may outlive the folder."""
+        """The checkout as lines for a candidate's header. `from_description` reads them."""
         facts = {"folder": [str(self.root)], "name": [self.name], **self.identities}
         return [f"{key} {value}" for key, values in facts.items() for value in values if value]
 
@@ -83,10 +83,8 @@ def inspect(folder: Path, store: Repo) -> Checkout:
             identities["clones"] += [_place_mark(source / ".git", facts["roots"])]
             break
         facts = found
-        identities |= {
-            "remotes": facts["remotes"],
-            "clones": identities["clones"] + facts["clones"],
-        }
+        identities["remotes"] = facts["remotes"]
+        identities["clones"] = [*identities["clones"], *facts["clones"]]
     return Checkout(root, facts["name"], identities)
 
 
@@ -156,7 +154,7 @@ def _ask_git(repo: Repo, common: Path) -> dict[str, Any]:
 
 
 def _birth_mark(common: Path) -> str:
-    """Stays when the folder is renamed. A copy, or a new repository in its place, has another."""
+    """A hash of this clone that survives a rename. A copy or a new clone gets another."""
     with suppress(OSError):
         made = (common / "description").stat()  # git writes it once
         return short_hash(f"{made.st_ino} {made.st_mtime_ns}")
@@ -164,5 +162,5 @@ def _birth_mark(common: Path) -> str:
 
 
 def _place_mark(common: Path, roots: Sequence[str]) -> str:
-    """Stays when the repository is restored from a backup to where it was."""
+    """A hash of this clone that survives being restored from a backup to the same place."""
     return short_hash(f"{common} {' '.join(roots)}")

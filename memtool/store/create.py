@@ -15,21 +15,19 @@ TEAM = ".memtool-team"
 _TEAM_NOTE = b"This store is a team's. memtool refuses to sync a personal store into it.\n"
 
 
-def create(root: Path, *, team: bool = False) -> bool:
-    """Make a store, or repair the hook and mode of one. True if it is new."""
+def create(root: Path, *, team: bool = False) -> None:
+    """Make a store, or repair the git hook and the permissions of an existing one."""
     repo = Repo(root)
     _refuse_foreign(repo)
     root.mkdir(parents=True, exist_ok=True)
     root.chmod(0o700)
     with files.locked(state.lock(repo, "init"), transaction.WRITE_PATIENCE):
-        if not (repo.git_dir / "objects").exists() or not (repo.git_dir / "HEAD").exists():
+        if not repo.is_initialised:
             repo.init()
         githook.install(repo)
-        new = not (repo.head() and repo.tree("HEAD", layout.CONFIG))
-        if new:
+        if not (repo.head() and repo.tree("HEAD", layout.CONFIG)):
             _commit_template(repo, team)
         trust.note_template(repo)
-    return new
 
 
 def clone(url: str, root: Path) -> None:
@@ -60,7 +58,7 @@ def clone(url: str, root: Path) -> None:
 
 
 def _check_out(repo: Repo, commit: str) -> None:
-    """Only files that an interrupted checkout wrote are overwritten."""
+    """Write a commit's files. Only those that an interrupted checkout left are overwritten."""
     begun = state.CLONING.of(repo)
     if [path.name for path in repo.root.iterdir()] == [".git"]:
         begun.touch()
@@ -80,7 +78,7 @@ def remove(folder: Path) -> None:
 
 
 def _refuse_foreign(repo: Repo) -> None:
-    """Neither somebody's project folder nor a store of a newer format is touched."""
+    """Refuse a folder that holds other files, and a store of a newer format."""
     others = repo.root.exists() and any(p.name != ".git" for p in repo.root.iterdir())
     if others and not (repo.root / "memories").is_dir() and not repo.state.exists():
         fix = "set MEMTOOL_HOME to a new or empty folder"

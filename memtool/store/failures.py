@@ -22,11 +22,10 @@ def log(repo: Repo, source: str, message: str) -> None:
     from memtool import secrets
 
     entries = [*recent(repo)[-KEPT:], Failure(time.time(), source, secrets.mask(message)[:2000])]
+    lines = "".join(f"{json.dumps(entry)}\n" for entry in entries)
     with suppress(OSError):
         if repo.git_dir.is_dir():
-            files.write(
-                state.FAILURES.of(repo), "".join(f"{json.dumps(e)}\n" for e in entries).encode()
-            )
+            files.write(state.FAILURES.of(repo), lines.encode())
 
 
 def recent(repo: Repo, since: float = 0) -> list[Failure]:

@@ -25,9 +25,8 @@ def tidy(fields: Mapping[str, Any]) -> dict[str, Any]:
         name = {"tag": "tags", "cue": "cues"}.get(name, name)  # as the flags may be spelled
         if name not in known:
             guess = schema.near_miss(name, known)
-            raise MemtoolError(
-                f"unknown field `{name}`", (guess and f"did you mean `{guess}`?") or ""
-            )
+            fix = f"did you mean `{guess}`?" if guess else ""
+            raise MemtoolError(f"unknown field `{name}`", fix)
         if value is None:
             continue
         if known[name].get("type") == "array":
@@ -97,25 +96,18 @@ def read_all(tx: Transaction, paths: Sequence[str]) -> None:
 
 
 def differences(memory: Memory, changes: Mapping[str, Any]) -> dict[str, Any]:
-    """The changes that would make a difference. A status counts if the file is to move for it."""
-    folder = os.path.dirname(layout.memory_path(memory.project, memory.name, memory.status))
-    misfiled = os.path.dirname(memory.path) != folder
+    """The changes that would alter the memory. A status also counts if the file is misfiled."""
     return {
-        name: value
-        for name, value in changes.items()
-        if (value or None) != (getattr(memory, name) or None) or (name == "status" and misfiled)
+        key: new
+        for key, new in changes.items()
+        if (new or None) != (getattr(memory, key) or None) or (key == "status" and memory.misfiled)
     }
 
 
 def additions(memory: Memory, fields: Mapping[str, Any]) -> dict[str, Any]:
     """The changes that a repeat of a memory brings. Its lists add to the memory's own."""
     lists = {k: [*dict.fromkeys([*getattr(memory, k), *fields.get(k, ())])] for k in _ADDED_TO}
-    changes = lists | {name: fields[name] for name in _REPLACED if name in fields}
-    return {k: v for k, v in changes.items() if (v or None) != (_plain(getattr(memory, k)) or None)}
-
-
-def _plain(value: object) -> object:
-    return list(value) if isinstance(value, tuple) else value
+    return differences(memory, lists | {name: fields[name] for name in _REPLACED if name in fields})
 
 
 def revised(
@@ -157,7 +149,7 @@ def retire(tx: Transaction, old: Memory, successor: Memory, reason: str | None) 
         fix = "supersede the current one instead"
         raise MemtoolError(f"this memory was already replaced by {successors}", fix, old.path)
     changes = {"status": "superseded", "superseded_by": linked(old.superseded_by, successor.id)}
-    if successor.user and not old.user:  # the reason speaks of what only that user may see
+    if successor.user and not old.user:  # the reason may reveal the private successor
         reason = None
     return amend(tx, old, changes | ({"reason": reason} if reason else {}))
 

@@ -1,4 +1,4 @@
-"""Where the stores are. It is light enough for a hook that may have nothing to do."""
+"""Where the stores are. This imports little, because the hook uses it on every prompt."""
 
 import os
 from pathlib import Path

@@ -25,7 +25,7 @@ class Moment(NamedTuple):
 
 
 def resolve(repo: Repo, when: str) -> Moment:
-    """A date means its end, and a span (`7d`) that long ago. Anything else names a commit."""
+    """Read a date (its end), a span such as `7d` (that long ago), or the name of a commit."""
     when = when.strip()
     # A short hash may be all digits, and read like a date.
     if re.fullmatch(r"\d{7,}", when) and (found := _commit(repo, when)):
@@ -40,7 +40,7 @@ def resolve(repo: Repo, when: str) -> Moment:
     if re.fullmatch(r"\w[\w./~^@{}-]*", when) and (found := _commit(repo, when)):
         return found
     fix = "give a date such as 2026-03-02, a span such as 7d, or a commit of the store"
-    raise MemtoolError(f"{when!r} is no commit, and {cause}", fix)
+    raise MemtoolError(f"{when!r} is not a commit, and {cause}", fix)
 
 
 def _commit(repo: Repo, name: str) -> Moment | None:

@@ -1,4 +1,4 @@
-"""project.yaml: the identities that mean one project."""
+"""Read and write `project.yaml`, the evidence of which repositories belong to a project."""
 
 from __future__ import annotations
 
@@ -10,11 +10,10 @@ from memtool.format import document, layout, schema, yamltext
 from memtool.git import urls
 from memtool.store import projects
 from memtool.store.checkouts import Checkout, Identities
+from memtool.store.projects import KINDS
 
 if TYPE_CHECKING:
     from memtool.store.transaction import Transaction
-
-KINDS = ("remotes", "remote_hashes", "roots", "clones", "folders")
 
 
 def parse(path: str, data: bytes) -> dict[str, list[str]]:
@@ -44,7 +43,7 @@ def record(tx: Transaction, project: str, evidence: Identities, *, verified: boo
 
 
 def record_writer(tx: Transaction, project: str, checkout: Checkout, recorded: Identities) -> None:
-    """Keep a project's evidence current, on a write from a checkout that is that project."""
+    """Update a project's evidence when one of its own checkouts writes to it."""
     if projects.is_doubtful(recorded):
         only_a_root = not recorded.get("remotes") and len(recorded["roots"]) == 1
         if not (only_a_root and projects.has_name(checkout, project)):
@@ -89,10 +88,9 @@ def _write(tx: Transaction, project: str, lists: Identities) -> None:
     path, recorded = layout.project_file(project), _read(tx, project)
     data = tx.read(path) or b""
     text = files.decode(data, path)
-    written = {schema.canonical(key): key for key in yamltext.Parsed(text, path).values}
     for key, values in lists.items():
         if list(values) != recorded.get(key, []):
             value = True if key == "verified" else list(values) or None
-            text = yamltext.assign(text, (written.get(key, key),), value, path)
+            text = yamltext.assign(text, (key,), value, path)
     if document.like(data, text) != data:
         tx.write(path, document.like(data, text))

@@ -16,6 +16,7 @@ from memtool.text import short_hash
 
 Known = Mapping[str, Identities]  # a store's projects, by name
 
+KINDS = ("remotes", "remote_hashes", "roots", "clones", "folders")  # of evidence
 _PROVEN, _ASSUMED = 2, 1
 
 
@@ -35,16 +36,12 @@ def of_checkout(checkout: Checkout, stores: Mapping[str, Known]) -> dict[str, li
 
 
 def of_name(name: str, stores: Mapping[str, Known]) -> dict[str, list[str]]:
-    """The same for a project that the user named. A team may know it by another name."""
+    """For each store, the projects that a typed name means. A team may use another name."""
     if not (own := chosen(name, stores[PERSONAL])):
         return {store: [] for store in stores}
     evidence = _evidence([stores[PERSONAL].get(own, {})])
-    return {
-        store: [*dict.fromkeys([*_proven(evidence, known), named(name, known)])]
-        if store != PERSONAL
-        else [own]
-        for store, known in stores.items()
-    }
+    found = {s: [*_proven(evidence, known), named(name, known)] for s, known in stores.items()}
+    return {store: [*dict.fromkeys(names)] for store, names in found.items()} | {PERSONAL: [own]}
 
 
 def recorded_for(checkout: Checkout, stores: Mapping[str, Known]) -> dict[str, list[str]]:
@@ -58,7 +55,7 @@ def recorded_for(checkout: Checkout, stores: Mapping[str, Known]) -> dict[str, l
 
 
 def matches(checkout: Checkout, known: Known) -> list[str]:
-    """The projects of one store that this checkout is. There are two if two machines named it."""
+    """This checkout's projects in one store. Two machines may each have given it a name."""
     if not checkout.is_repository:
         depths = {name: _depth(checkout.root, recorded) for name, recorded in known.items()}
         if deepest := max(depths.values(), default=0):
@@ -161,23 +158,21 @@ def _strength(checkout: Checkout, name: str, recorded: Identities) -> int:
     # Before `verified`, the first commit was all that was recorded of a repository with no remote.
     if not _remotes(recorded):
         return _ASSUMED
-    linked = len(recorded["roots"]) > 1 or {*ours.get("others", ())} & {
-        *recorded.get("remotes", ())[:1]
-    }
+    is_upstream = any(url in ours.get("others", ()) for url in recorded.get("remotes", ())[:1])
+    linked = len(recorded["roots"]) > 1 or is_upstream
     return _ASSUMED if not ours.get("remotes") and (linked or has_name(checkout, name)) else 0
 
 
 def _proven(evidence: Identities, known: Known) -> list[str]:
-    """The projects that any of several repositories is."""
+    """The projects that this evidence, which may be of several repositories, proves a match for."""
     parts = [evidence, {key: evidence[key] for key in ("clones", "folders")}]
     return [n for n in sorted(known) if any(is_same(part, known[n]) for part in parts)]
 
 
 def _evidence(entries: Iterable[Identities]) -> Identities:
-    """All that these projects are known by, leaving out any that may be several repositories."""
+    """The joint evidence of these projects, without those that may be several repositories."""
     trusted = [entry for entry in entries if not is_doubtful(entry)]
-    keys = ("remotes", "remote_hashes", "roots", "clones", "folders")
-    return {key: [value for entry in trusted for value in entry.get(key, ())] for key in keys}
+    return {key: [value for entry in trusted for value in entry.get(key, ())] for key in KINDS}
 
 
 def _depth(folder: Path, recorded: Identities) -> int:

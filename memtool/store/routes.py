@@ -22,13 +22,10 @@ def for_checkout(
     recorded = projects.recorded_for(checkout, stores) if routes else {}
     for name, store in routes.items():
         if meant := _meaning(repo, name, store, stores):
-            entries = [
-                stores[s][project] for s in (PERSONAL, store) for project in recorded.get(s, ())
-            ]
-            entries = [e for e in entries if e is meant or not projects.is_doubtful(e)]
-            if any(
-                e is meant or projects.is_same(e, meant) for e in [checkout.identities, *entries]
-            ):
+            linked = (stores[s][p] for s in (PERSONAL, store) for p in recorded.get(s, ()))
+            certain = [e for e in linked if e is meant or not projects.is_doubtful(e)]
+            evidence = [checkout.identities, *certain]
+            if any(e is meant or projects.is_same(e, meant) for e in evidence):
                 return name, store
         elif checkout.name == layout.slug(name):  # its first write records which one it is
             return name, store
@@ -48,17 +45,18 @@ def for_name(repo: Repo, routes: Mapping[str, str], name: str, stores: Mapping[s
 
 
 def bind(repo: Repo, name: str, identities: Identities | None) -> None:
-    """Remember which repository a route stands for; None forgets it."""
-    bound = {
-        **(files.recall(state.ROUTES.of(repo), state.ROUTES.name) or {}),
-        layout.slug(name): identities,
-    }
+    """Remember which repository a route stands for. None removes the record."""
+    bound = {**_bound(repo), layout.slug(name): identities}
     files.remember(state.ROUTES.of(repo), state.ROUTES.name, {k: v for k, v in bound.items() if v})
 
 
+def _bound(repo: Repo) -> dict[str, Identities]:
+    return files.recall(state.ROUTES.of(repo), state.ROUTES.name) or {}
+
+
 def _meaning(repo: Repo, name: str, store: str, stores: Mapping[str, Known]) -> Identities | None:
-    """A route typed into the file means the team's project of that name, else one's own."""
-    bound = (files.recall(state.ROUTES.of(repo), state.ROUTES.name) or {}).get(layout.slug(name))
+    """The repository that a route stands for: as bound, else the team's, else the user's own."""
+    bound = _bound(repo).get(layout.slug(name))
     return bound or entry(name, stores.get(store, {})) or entry(name, stores[PERSONAL])
 
 

@@ -60,8 +60,6 @@ def assign(path: str, data: bytes, name: str, value: object) -> bytes:
     if name.endswith(".api_key_env"):
         secrets.refuse(str(value), name, "give the name of the variable that holds the key")
     key = tuple(name.split(".", 1))
-    written = {tuple(map(schema.canonical, k)): k for k in _parse(path, data).places}
-    key = written.get(key) or (*written.get(key[:-1], key[:-1]), key[-1])
     text = files.decode(data, path)
     typed = _values(yamltext.Parsed(yamltext.assign(text, key, value, path), path)).get(name)
     if kind in ("integer", "number", "boolean") and typed is not None:

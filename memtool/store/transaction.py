@@ -1,4 +1,4 @@
-"""One change, one commit: all of it lands, or the store is as it was."""
+"""Make a change as one commit. If any part of it fails, the store is left as it was."""
 
 import json
 import os
@@ -22,7 +22,7 @@ _UNFINISHED = {
 
 
 class Transaction:
-    """Collects changes in memory; `commit` validates them and makes them real."""
+    """Collects changes in memory. `commit` validates them, writes them and commits them."""
 
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
@@ -35,7 +35,7 @@ class Transaction:
         if path in self.changes:
             return self.changes[path]
         if path not in self._before:
-            data = self._working(path)
+            data = validation.require_working(self.repo, path)
             if not edited and self.repo.uncommitted(path):
                 if data is not None:
                     validation.check(path, data)
@@ -60,7 +60,7 @@ class Transaction:
     def write(self, path: str, data: bytes | None) -> None:
         """Set a file's content; None deletes it. A file that is there must be read first."""
         if path not in self._before:
-            if self._working(path) is not None:
+            if validation.require_working(self.repo, path) is not None:
                 raise MemtoolError("a file is already there", "rename or remove it", path)
             self._before[path] = None
         self.changes[path] = data
@@ -75,7 +75,7 @@ class Transaction:
         if errors := errors or obstacles.large_file_storage(self.repo, [p for p, _ in written]):
             raise validation.combined(errors)
         for path in self.changes:
-            if self._working(path) != self._before[path]:
+            if validation.require_working(self.repo, path) != self._before[path]:
                 raise MemtoolError("this file was edited just now", "try again", path)
         sides = {path: (self._before[path], data) for path, data in self.changes.items()}
         with journalled(self.repo, sides):
@@ -109,19 +109,20 @@ class Transaction:
         finally:
             message_file.unlink()
 
-    def _working(self, path: str) -> bytes | None:
-        data = validation.read_working(self.repo, path)
-        if isinstance(data, MemtoolError):
-            raise data
-        return data
-
 
 @contextmanager
-def exclusive(repo: Repo, timeout: float = WRITE_PATIENCE) -> Iterator[None]:
+def exclusive(repo: Repo) -> Iterator[None]:
     """Hold the store's write lock, having undone whatever a killed writer left."""
-    with files.locked(state.lock(repo, "write"), timeout):
+    with files.locked(state.lock(repo, "write"), WRITE_PATIENCE):
         recover(repo)
         yield
+
+
+def undo_unfinished(repo: Repo) -> None:
+    """Undo the change that a killed writer left, if there is one."""
+    if state.JOURNAL.of(repo).exists():
+        with files.locked(state.lock(repo, "write"), WRITE_PATIENCE):
+            recover(repo)
 
 
 @contextmanager
@@ -180,7 +181,7 @@ def recover(repo: Repo) -> None:
 
 
 def same_text(one: bytes | None, other: bytes | None) -> bool:
-    """Equal but for the line ends that git converts."""
+    """Whether two files are equal, apart from the line ends that git converts."""
     if one is None or other is None:
         return one is other
     return one.replace(b"\r\n", b"\n") == other.replace(b"\r\n", b"\n")

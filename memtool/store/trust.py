@@ -1,4 +1,4 @@
-"""Configuration that can run code is not run just because it arrived from elsewhere.
+"""Keep configuration that came from another machine from running code until it is approved.
 
 A configuration that may name a script brings the store's other files under the same rule, since
 a script can load any of them.
@@ -30,9 +30,9 @@ _NEVER_RUN = re.compile(
 
 
 def untrusted(repo: Repo, configs: Sequence[str] = GUARDED) -> list[str]:
-    """The files that these configurations wait for: themselves, and whatever they may run."""
+    """The files that need approval: these configurations, and the files that they may run."""
     scripts = _scripts(repo) if any(_may_run_scripts(repo, name) for name in configs) else []
-    return [name for name in [*configs, *scripts] if not is_trusted(repo, name)]
+    return [name for name in [*configs, *scripts] if not _is_trusted(repo, name)]
 
 
 def require(repo: Repo, config: str) -> None:
@@ -43,7 +43,7 @@ def require(repo: Repo, config: str) -> None:
 
 
 def content(repo: Repo, name: str) -> bytes | None:
-    """What there is to approve. For a link: where it leads, and the content if that is inside."""
+    """The content to approve. For a link, its target, and the content if that is in the store."""
     file = repo.root / name
     readable = file.is_file() and file.resolve().is_relative_to(repo.root.resolve())
     data = file.read_bytes() if readable else None
@@ -55,14 +55,13 @@ def content(repo: Repo, name: str) -> bytes | None:
 def approve(repo: Repo, name: str, data: bytes) -> None:
     folder = _folder(repo, name)
     files.write(folder / _digest(data), data)
-    files.write(
-        folder / "reviewed", "\n".join(_reviewed(repo, name) | _arrivals(repo, name)).encode()
-    )
+    reviewed = _reviewed(repo, name) | _arrivals(repo, name)
+    files.write(folder / "reviewed", "\n".join(reviewed).encode())
     (folder / "suspect").unlink(missing_ok=True)
 
 
 def note_template(repo: Repo) -> None:
-    """Files that are this release's template stay trusted when a later release changes it."""
+    """Trust this release's templates, so that they stay trusted after a later release."""
     for name in GUARDED:
         data = _template(name)
         if not (file := _folder(repo, name) / _digest(data)).exists():
@@ -89,13 +88,13 @@ def _may_run_scripts(repo: Repo, config: str) -> bool:
 
 
 def _scripts(repo: Repo) -> list[str]:
-    """The tracked files, but for Markdown and those that memtool puts there."""
+    """The tracked files, except Markdown and the files that memtool itself adds."""
     names = dict.fromkeys(map(os.fsdecode, repo.query("ls-files", "-z").split(b"\0")[:-1]))
     template = files.packaged("template-repo")
     return [n for n in names if not (_NEVER_RUN.fullmatch(n) or (template / n).is_file())]
 
 
-def is_trusted(repo: Repo, name: str) -> bool:
+def _is_trusted(repo: Repo, name: str) -> bool:
     """True for the template, for content that the user approved, and for their own edits."""
     data = content(repo, name)
     if data is None or _approved(repo, name, data):

@@ -1,7 +1,8 @@
-"""Check any file of a store, from wherever it is read."""
+"""Read and check a store's files, from the work tree, the staging area or a commit."""
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 
 from memtool import files
 from memtool.errors import MemtoolError
@@ -14,11 +15,8 @@ Content = bytes | MemtoolError
 
 
 def is_checked(path: str) -> bool:
-    return layout.is_memory(path) or layout.is_project_file(path) or _is_special(path)
-
-
-def _is_special(path: str) -> bool:
-    return path == layout.CONFIG or is_local_only(path)
+    is_settings = path == layout.CONFIG or layout.is_project_file(path)
+    return is_settings or layout.is_memory(path) or is_local_only(path)
 
 
 def is_local_only(path: str) -> bool:
@@ -49,6 +47,14 @@ def check_stored(path: str, data: Content, importance_default: str = "normal") -
     return check(path, data, importance_default, data if isinstance(data, bytes) else b"")
 
 
+def memory_in(path: str, data: bytes, importance_default: str, store: str) -> Memory | None:
+    """The memory in a committed file; None if the file is invalid or is not a memory."""
+    with suppress(MemtoolError):
+        memory = check_stored(path, data, importance_default)
+        return memory and memory._replace(store=store)
+    return None
+
+
 def problems(
     contents: Iterable[tuple[str, Content]], ids: Mapping[str, str], stored: bytes = b""
 ) -> list[MemtoolError]:
@@ -72,7 +78,7 @@ def folded(path: str) -> str:
 
 
 def clashes(paths: Iterable[str], others: Iterable[str] = ()) -> list[MemtoolError]:
-    """Those of the paths that some systems take for an earlier one, or for one of the others."""
+    """An error for each path that macOS and Windows would confuse with another one."""
     found, owners = [], {folded(path): path for path in others}
     for path in filter(is_checked, paths):
         if (owner := owners.setdefault(folded(path), path)) != path:
@@ -103,8 +109,15 @@ def read_entries(repo: Repo, entries: list[Entry]) -> Iterator[tuple[str, Conten
         yield entry.path, data or b""
 
 
+def require_working(repo: Repo, path: str) -> bytes | None:
+    """Like `read_working`, but a refusal is raised."""
+    if isinstance(data := read_working(repo, path), MemtoolError):
+        raise data
+    return data
+
+
 def read_working(repo: Repo, path: str) -> Content | None:
-    """The same for a file in the work tree; None when it is not there."""
+    """The content of a file in the work tree, or why it is refused; None if it is missing."""
     file = repo.root / path
     if file.resolve() != repo.root.resolve() / path:
         return _unreadable(path, 0, link=True)
@@ -114,7 +127,7 @@ def read_working(repo: Repo, path: str) -> Content | None:
 
 
 def _misnamed(path: str) -> MemtoolError | None:
-    """Bytes of a name that are not UTF-8 come from git as U+FFFD."""
+    """Refuse a name that is not UTF-8. Git's output has U+FFFD in place of its bad bytes."""
     if "\ufffd" not in path:
         return None
     return MemtoolError("the file's name is not UTF-8", "rename it, and commit with git", path, 1)
@@ -131,7 +144,7 @@ def _unreadable(path: str, size: int, *, link: bool) -> MemtoolError | None:
 
 
 def check_commit(repo: Repo, commit: str, whose: str = "the remote") -> None:
-    """Refuse a commit that is no store, is of a newer format, or holds one machine's files."""
+    """Refuse a commit that is not a store, has a newer format, or holds local files."""
     top = nul_split(repo.query("ls-tree", "-z", "--name-only", commit))
     if all(name.upper().startswith(("README", "LICEN")) for name in top):
         return  # as hosting services start a repository

@@ -1,4 +1,4 @@
-"""sync and trust."""
+"""The `sync` and `trust` commands."""
 
 from collections.abc import Callable
 from typing import Any
@@ -18,7 +18,7 @@ from memtool.write import indexing
 
 
 def take_in(ctx: Context, store: str) -> None:
-    """Take in a fresh clone, whose history may still hold what was forgotten."""
+    """Prepare a fresh clone: erase what was forgotten, and report files that need `trust`."""
     if tombstones.read(ctx.repo_of(store), "HEAD"):
         _sync_store(ctx, store, None, push=False, rewrite=False)
     else:
@@ -31,7 +31,7 @@ def approve_changes(
     *,
     store: str | None = None,
 ) -> list[dict[str, Any]]:
-    """Each changed file that can run code: its `store`, `path`, `diff` and if it is `trusted`.
+    """List the changed files that can run code, with `store`, `path`, `diff` and `trusted`.
 
     `approve` is asked about each. Exactly the content that it was shown becomes trusted.
     """
@@ -61,7 +61,7 @@ def sync(
     `remote` first sets the URL, of the personal store unless another is named.
     `rewrite_remote` replaces a remote's history if it holds forgotten text. Without `yes`,
     `WouldShare` is raised before personal memories are sent to other people. Gives what
-    happened in each of the `stores`, and the `forks` that await `settle`.
+    happened in each of the `stores`, and under `forks` the disputes that await `settle`.
     """
     repos = ctx.repos()
     names = [store or PERSONAL] if store or remote is not None else [*repos]
@@ -83,7 +83,7 @@ def sync(
         for outcome in done:
             ctx.notify(f"{outcome['store']} is synced")
         raise validation.combined(errors)
-    return {"stores": done, "forks": [fork.to_json() for fork in settle.forks(ctx)]}
+    return {"stores": done, "forks": [each.to_json() for each in settle.forks(ctx)]}
 
 
 def _sync_store(
@@ -119,10 +119,10 @@ def _erasures(ctx: Context, store: str, synced: Synced) -> dict[str, Any]:
     """Say which of the reader's memories a sync `erased`, and which files still repeat one."""
     repo, traces = ctx.repo_of(store), synced.traces
     hidden = {note.id for note in traces.notes if not note.visible_to(ctx.reader)}
-    erased = described(store, (n for n in traces.held.values() if n.id not in hidden))
+    erased = described(store, (n for n in traces.at_head.values() if n.id not in hidden))
     mentions = cleanup.returned(ctx.repo, repo, synced.start, ctx.reader)
     ids = {note.id for note in traces.notes}.intersection(synced.outcome.forgotten)
-    if ids := ids | {note.id for note in traces.held.values()}:
+    if ids := ids | {note.id for note in traces.at_head.values()}:
         listed = "".join(f"\n  {one_line(row)}" for row in erased)
         ctx.notify(f"erased what another clone forgot ({len(ids)} in all){listed}")
         mentions += cleanup.mentions(ctx.repo, repo, traces, ctx.reader)
@@ -140,7 +140,7 @@ def _untrusted(ctx: Context, store: str) -> list[str]:
 
 
 def refuse_shared_remote(ctx: Context, store: str, url: str) -> None:
-    """Two stores on one remote would merge, and personal memories would reach the team."""
+    """Refuse another store's remote. The two would merge, and personal memories would leak."""
     for name, repo in ctx.repos().items():
         places = filter(None, (str(repo.root), remote.url_of(repo)))
         if name != store and any(urls.same(url, place) for place in places):

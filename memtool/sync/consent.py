@@ -1,15 +1,16 @@
-"""Keep a personal store from being sent to other people unasked."""
+"""Ask before a personal store is sent to a remote that other people use."""
 
 from collections.abc import Sequence
 
 from memtool import files, state
 from memtool.errors import MemtoolError
-from memtool.forget import past
+from memtool.forget.versions import Past
 from memtool.format import audience, document, layout
 from memtool.format.unchecked import RawFile
 from memtool.git import remote, urls
 from memtool.git.repo import Repo
 from memtool.store import create
+from memtool.text import indented
 
 _LISTED = 20
 
@@ -29,7 +30,7 @@ def require(repo: Repo, ours: str, theirs: Sequence[str], yes: bool, reader: str
     team = bool(repo.tree(theirs[0], create.TEAM))
     if not team and files.recall(state.AGREED_REMOTE.of(repo), url):
         return
-    outgoing = past.Past(repo, unsent)
+    outgoing = Past(repo, unsent)
     written = (new for step in outgoing.steps if not step.parents[1:] for _, new in step.changes)
     notes = [outgoing.notes[entry] for entry in written if entry in outgoing.notes]
     first = any(not step.parents for step in outgoing.steps)
@@ -49,9 +50,8 @@ def require(repo: Repo, ours: str, theirs: Sequence[str], yes: bool, reader: str
         "to send this, run it again with --yes. A team's store belongs beside a personal store of "
         "your own: `memtool store add NAME URL`"
     )
-    raise remote.WouldShare(
-        f"{url} {whose}, and would be sent {what}{_listing(notes, reader)}", fix
-    )
+    cause = f"{url} {whose}, and would be sent {what}{_listing(notes, reader)}"
+    raise remote.WouldShare(cause, fix)
 
 
 def _is_personal(note: RawFile) -> bool:
@@ -71,4 +71,4 @@ def _listing(notes: Sequence[RawFile], reader: str | None) -> str:
     lines = [f"{n.id[:8]}  {n.title}" for n in latest if n.visible_to(reader)][:_LISTED]
     if more := len(latest) - len(lines):
         lines.append(f"and {more} more")
-    return "".join(f"\n  {line}" for line in lines)
+    return indented(lines, len(lines))

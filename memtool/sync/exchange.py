@@ -1,6 +1,7 @@
 """Exchange commits with a store's remote. The push comes first, so a refusal changes nothing."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from memtool import state
@@ -26,7 +27,7 @@ class Outcome(NamedTuple):
     other_refs: list[str]
 
     def remarks(self, store: str, url: str) -> Iterator[str]:
-        """What the user should be told."""
+        """The messages that tell the user of conflicts, and of forgotten text at the remote."""
         yield from (f"conflict in {conflict}" for conflict in self.conflicts)
         if self.remote_history == "holds":
             yield (
@@ -39,11 +40,12 @@ class Outcome(NamedTuple):
                 "garbage (in a bare repository: `git gc --prune=now`; else ask the host)"
             )
             if self.other_refs:
-                yield f"not rewritten, so may hold the text: {', '.join(self.other_refs[:20])}"
+                refs = ", ".join(self.other_refs[:20])
+                yield f"these refs were not rewritten, and may hold the text: {refs}"
 
 
 class Synced(NamedTuple):
-    """`start` is where HEAD was, less whatever has been erased."""
+    """The result of a sync. `start` is the old HEAD, or the commit that it was rewritten to."""
 
     outcome: Outcome
     traces: Traces
@@ -51,15 +53,11 @@ class Synced(NamedTuple):
 
 
 def sync(repo: Repo, *, push: bool, rewrite: bool, yes: bool, reader: str | None) -> Synced:
-    """The caller holds the write lock, and sweeps afterwards."""
-    attempts = 0
-    while True:
-        try:
+    """Fetch, merge and push. The caller holds the write lock, and then calls `cleanup.finish`."""
+    for _ in range(ATTEMPTS - 1):
+        with suppress(remote.Moved):
             return _attempt(repo, push, rewrite, yes, reader)
-        except remote.Moved:
-            attempts += 1
-            if attempts == ATTEMPTS:
-                raise
+    return _attempt(repo, push, rewrite, yes, reader)
 
 
 def _attempt(repo: Repo, push: bool, rewrite: bool, yes: bool, reader: str | None) -> Synced:
@@ -85,14 +83,14 @@ def _attempt(repo: Repo, push: bool, rewrite: bool, yes: bool, reader: str | Non
         if rewrite or (push and target != theirs):
             validation.check_commit(repo, target, "this store")
             sent = target
-            if branch.tip and holds and not rewrite:  # the remote's history stays, behind ours
+            if branch.tip and holds and not rewrite:  # a push must extend the remote's history
                 message = Message("sync", "join the history from before a forget")
                 sent = objects.commit(repo, target, [target, branch.tip], message)
             remote.push(repo, branch, sent, rewrite=rewrite)
             tracked = target
-        move.land(target, "sync", spare=branch.tracking)
+        move.apply(target, "sync", spare=branch.tracking)
     finally:
-        if tracked and holds:  # what was just fetched must not stay
+        if tracked and holds:  # the fetched commits hold forgotten text, so drop them
             repo.run("update-ref", branch.tracking, tracked)
         if state.REMOTE_HOLDS.of(repo).exists() and erasure.unswept(repo) is None:
             references.purge(repo)

@@ -6,6 +6,7 @@ archives new ones when a folder empties. Here a memory is followed by its id.
 
 import posixpath
 import uuid
+from functools import partial
 
 from memtool import files
 from memtool.errors import MemtoolError
@@ -35,7 +36,7 @@ class _Merger:
 
     def __init__(self, repo: Repo, base: str, ours: str, theirs: str, reader: str | None) -> None:
         self.repo, self.reader = repo, reader
-        self.content: dict[str, bytes] = {}
+        self.content: dict[Entry, bytes] = {}
         self.conflicts: list[str] = []
         self.result: dict[str, Entry | None] = {}
         self.taken = {entry.path.casefold() for entry in repo.tree(theirs)}
@@ -58,7 +59,7 @@ class _Merger:
         return self.result
 
     def _changes(self, base: str, side: str) -> dict[str, Change]:
-        """By the path in `base`. A new memory goes by its id, and another new file by its path."""
+        """One side's changes, keyed by the path in `base`. A new memory is keyed by its id."""
         ends = (self.repo.changes(side, base), self.repo.changes(base, side))
         before, after = ({path: entry for path, entry in end.items() if entry} for end in ends)
         memories = [
@@ -94,16 +95,12 @@ class _Merger:
         # With no base, as when both sides imported it, it is taken to have been active.
         start = base.path if base else theirs.path.replace("/archived/", "/active/")
         was = self._read(base) if base else b"---\nstatus: active\n---\n"
-        path, sides = (
-            _merged_path(start, ours.path, theirs.path),
-            (self._read(ours), self._read(theirs)),
-        )
+        path = _merged_path(start, ours.path, theirs.path)
+        combine = partial(merge_file.memory, self.repo, path, was)
         try:
-            data, clashed = merge_file.memory(self.repo, path, was, *sides)
+            data, clashed = combine(self._read(ours), self._read(theirs))
             merged = document.parse(path, data, stored=data)
-            ours_first = (
-                merge_file.memory(self.repo, path, was, *sides[::-1])[0] if clashed else None
-            )
+            ours_first = combine(self._read(theirs), self._read(ours))[0] if clashed else None
         except MemtoolError:
             return [theirs, self._copy(ours, theirs)]
         entry = objects.blob(self.repo, path, data)
@@ -144,7 +141,7 @@ class _Merger:
         return [objects.blob(self.repo, path, data)._replace(mode=theirs.mode)]
 
     def _renamed(self, entry: Entry) -> Entry:
-        """A different file has this path on their side."""
+        """Give our file a free name, because the other side has a different file at its path."""
         stem, suffix = posixpath.splitext(entry.path)
         if not layout.is_memory(entry.path):
             return entry._replace(path=f"{stem}-{entry.blob[:8]}{suffix}")
@@ -163,12 +160,12 @@ class _Merger:
         return RawFile(entry.path, self._read(entry))
 
     def _read(self, entry: Entry) -> bytes:
-        if entry.blob not in self.content:
+        if entry not in self.content:
             self.content |= self.repo.read([entry])
-        return self.content[entry.blob]
+        return self.content[entry]
 
 
 def _merged_path(base: str, ours: str, theirs: str) -> str:
-    """Scope, folder and name merge apart: one side may archive what the other renames."""
+    """Merge each part of a path separately, as one side may archive what the other renames."""
     sides = (path.rsplit("/", 2) for path in (base, ours, theirs))
     return "/".join(o if t == b else t for b, o, t in zip(*sides, strict=False))

@@ -1,6 +1,7 @@
 """Merge two versions of one file. No result ever holds conflict markers."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from memtool import dates, files
@@ -8,12 +9,12 @@ from memtool.errors import MemtoolError
 from memtool.format import document, schema, yamltext
 from memtool.git import objects
 from memtool.git.repo import Repo
-from memtool.store import project_file
+from memtool.store import projects
 
 _STATUSES = ("candidate", "active", "archived", "superseded")
 _LISTS = (
     *("tags", "cues", "paths", "commands", "supersedes", "superseded_by", "conflicts_with"),
-    *project_file.KINDS,
+    *projects.KINDS,
 )
 
 
@@ -22,7 +23,7 @@ class Clash(MemtoolError):
 
 
 def pick(base: Any, ours: Any, theirs: Any) -> Any:
-    """The side that changed."""
+    """The value of the side that changed. If both changed it differently, raise `Clash`."""
     if ours in (base, theirs):
         return theirs
     if theirs == base:
@@ -43,7 +44,7 @@ def lines(repo: Repo, base: bytes, ours: bytes, theirs: bytes) -> bytes:
 
 
 def settings(path: str, base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, list[str]]:
-    """A YAML file merged key by key, and the keys that clashed, which keep their value."""
+    """Merge a YAML file key by key, and list the keys that clashed. The remote wins those."""
     text, clashes = _keys(path, *(files.decode(data, path) for data in (base, ours, theirs)))
     return document.like(theirs, text), clashes
 
@@ -51,7 +52,7 @@ def settings(path: str, base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes,
 def memory(repo: Repo, path: str, base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
     """A memory merged field by field and line by line, and whether something clashed.
 
-    What clashes stays as they have it.
+    Where the sides clash, the remote's version is used.
     """
     parts = [document.split(files.decode(data, path), path) for data in (base, ours, theirs)]
     header, clashes = _keys(path, *(part.header for part in parts))
@@ -99,9 +100,7 @@ def _value(name: str, base: Any, ours: Any, theirs: Any) -> Any:
                 items = dict.fromkeys([*now[0], *now[1]])
                 return [i for i in items if i not in was or (i in now[0] and i in now[1])] or None
             if name == "updated":
-                return max(
-                    both, key=lambda when: dates.timestamp(dates.resolve(when, direction=-1))
-                )
+                return max(both, key=lambda at: dates.timestamp(dates.resolve(at, direction=-1)))
             if name == "status":
                 return max(both, key=lambda status: _STATUSES.index(status.strip().lower()))
         except (ValueError, TypeError):
@@ -113,12 +112,10 @@ def _value(name: str, base: Any, ours: Any, theirs: Any) -> Any:
 
 def _typed(value: Any) -> Any:
     """Scalars are read as text; a number or a boolean is written back without quotes."""
-    if isinstance(value, str):
-        for kind in (int, float):
-            try:
-                if str(kind(value)) == value:
-                    return kind(value)
-            except ValueError:
-                continue
-        return {"true": True, "false": False}.get(value, value)
-    return value
+    if not isinstance(value, str):
+        return value
+    for kind in (int, float):
+        with suppress(ValueError):
+            if str(kind(value)) == value:
+                return kind(value)
+    return {"true": True, "false": False}.get(value, value)

@@ -1,4 +1,4 @@
-"""Two clones gave one project name to different repositories. Before they merge, ours moves."""
+"""Rename our project before a merge, if the remote uses its name for a different repository."""
 
 import uuid
 from contextlib import suppress
@@ -15,7 +15,7 @@ from memtool.store.checkouts import Checkout, Identities
 
 
 def separate(repo: Repo, base: str, ours: str, theirs: str) -> tuple[str, list[str]]:
-    """A commit after `ours` in which no project has a namesake in `theirs`, and what was moved."""
+    """Commit the renaming of each such project after `ours`. Gives the commit, and messages."""
     changed = repo.changes(base, ours)
     if not any(map(layout.is_project_file, changed)):
         return ours, []
@@ -46,11 +46,11 @@ def separate(repo: Repo, base: str, ours: str, theirs: str) -> tuple[str, list[s
 
 def _projects(repo: Repo, commit: str) -> dict[str, Identities]:
     entries = [e for e in repo.tree(commit, "memories/projects") if layout.is_project_file(e.path)]
-    content, found = repo.read(entries), {}
-    for entry in entries:
+    found: dict[str, Identities] = {}
+    for entry, data in repo.read(entries).items():
         with suppress(MemtoolError):
-            found[entry.path.split("/")[2]] = project_file.parse(entry.path, content[entry.blob])
-    return dict(found)
+            found[entry.path.split("/")[2]] = project_file.parse(entry.path, data)
+    return found
 
 
 def _moves(
@@ -60,10 +60,9 @@ def _moves(
     folder, new_folder = layout.scope_folder(name), layout.scope_folder(target)
     shared, their_ids = (_ids(repo, commit, folder) for commit in (base, theirs))
     entries = [entry for path, entry in changed.items() if entry and path.startswith(f"{folder}/")]
-    content = repo.read(entries)
     moves: dict[str, Entry | None] = {}
-    for entry in entries:
-        path, data = new_folder + entry.path.removeprefix(folder), content[entry.blob]
+    for entry, data in repo.read(entries).items():
+        path = new_folder + entry.path.removeprefix(folder)
         if layout.is_memory(path):
             note = RawFile(entry.path, data)
             if note.id in shared:
@@ -79,5 +78,4 @@ def _moves(
 
 def _ids(repo: Repo, commit: str, folder: str) -> set[str]:
     entries = [entry for entry in repo.tree(commit, folder) if layout.is_memory(entry.path)]
-    content = repo.read(entries)
-    return {RawFile(entry.path, content[entry.blob]).id for entry in entries}
+    return {RawFile(entry.path, data).id for entry, data in repo.read(entries).items()}

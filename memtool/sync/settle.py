@@ -1,4 +1,4 @@
-"""End a dispute, by keeping one of its rivals or several."""
+"""Settle a dispute, by keeping one or several of the memories in it."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -39,7 +39,7 @@ def _next_step(
 
 
 def _detach(tx: Transaction, library: Library, rival: Memory, replaced: str) -> bool:
-    """Cut the link by which a rival descends from the replaced memory, so that it stands alone."""
+    """Remove the link that leads from a disputed memory to the replaced one, if there is one."""
     ids = refs.reach([rival.id], lambda i: (x for m in library.with_ids([i]) for x in m.supersedes))
     for memory in (found for memory_id in ids for found in library.with_ids([memory_id])):
         if memory.copy_of == replaced:
@@ -60,17 +60,18 @@ def _detach(tx: Transaction, library: Library, rival: Memory, replaced: str) -> 
 
 
 def forks(ctx: Context) -> list[Dispute]:
-    """Memories that two machines replaced, or edited, in different ways."""
+    """The disputes: memories that were replaced or edited in two ways, or that contradict."""
     return ctx.read(disputes.find)
 
 
 def settle(ctx: Context, *keep: str) -> list[Memory]:
-    """Decide forks: the rivals that are not named are superseded by the first that is."""
+    """Settle disputes. The memories that are not named are superseded by the first that is."""
     chosen = [ctx.find(ref) for ref in keep]
     disputed = {rival.id for dispute in forks(ctx) for rival in dispute.rivals}
     for memory in chosen:
         if memory.id not in disputed:
-            raise MemtoolError(f"{memory.short_id} is not disputed", "`memtool sync` lists forks")
+            fix = "`memtool sync` lists the disputes"
+            raise MemtoolError(f"{memory.short_id} is not disputed", fix)
     ids = [memory.id for memory in chosen]
     for store in {memory.store for memory in chosen}:
         with commits.writing(ctx, store) as tx:

@@ -1,4 +1,4 @@
-"""Making a store, and mounting the teams' stores in it: init, store add, list and remove."""
+"""Make a store, and mount team stores in it: `init` and `store add`, `list` and `remove`."""
 
 import os
 import re
@@ -105,7 +105,7 @@ def _store_name(name: str) -> str:
 
 
 def init(ctx: Context, *, clone: str | None, model: bool) -> None:
-    """A team's store is not made the personal one, but mounted beside it."""
+    """Make or clone the personal store. If `clone` is a team's store, it is mounted instead."""
     if clone and _mount_if_team(ctx, clone):
         clone = None
     if clone:

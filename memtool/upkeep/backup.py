@@ -25,6 +25,7 @@ from memtool import dates, state
 from memtool.context import Context, PathLike
 from memtool.errors import MemtoolError
 from memtool.format import layout
+from memtool.git import log
 from memtool.git.repo import Repo
 from memtool.store import create, githook, transaction
 from memtool.write import indexing
@@ -40,14 +41,14 @@ _FOLLOWED = (layout.INBOX, layout.MOUNTS)
 
 
 def _write(repos: Sequence[Repo], target: Path) -> list[str]:
-    """Give what the backup cannot hold. `target` appears whole, or not at all.
+    """Write the backup in one step, and list what it could not hold.
 
     The first repository is the personal store.
     """
     if target.is_relative_to(repos[0].root):
         raise MemtoolError("a backup cannot go inside the store", "name a file elsewhere")
     if target.exists() and not _is_backup(target):
-        raise MemtoolError("this exists, and is no backup", "name another file", str(target))
+        raise MemtoolError("this exists, and is not a backup", "name another file", str(target))
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(".memtool-tmp", ".", target.parent) as folder:
         scratch = Path(folder)
@@ -85,7 +86,7 @@ def _restore(source: Path, root: Path) -> None:
                 parts = scratch / "parts" / str(number)
                 _unpack(_inside(store, described["folder"]), parts, described)
         except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError) as error:
-            cause = f"this is no memtool backup, or it is damaged ({error})"
+            cause = f"this is not a memtool backup, or it is damaged ({error})"
             fix = "name a file made by `memtool backup`; `memtool import` reads exports"
             raise MemtoolError(cause, fix, str(source)) from None
         store.chmod(0o700)
@@ -103,11 +104,10 @@ def _pack(
         apart += [f"site/{name}" for name in (repo.root / "site/.memtool-site").read_text().split()]
     links, lacks = {}, []
     with transaction.exclusive(repo):
+        git_folders = (repo.common_dir(), repo.git_dir)
         parts = {
             "files": dict(_walk(repo.root, re.compile("|".join(map(re.escape, apart))))),
-            "git": dict(
-                [*_walk(repo.common_dir(), _NOT_COPIED), *_walk(repo.git_dir, _NOT_COPIED)]
-            ),
+            "git": dict(item for folder in git_folders for item in _walk(folder, _NOT_COPIED)),
             "state": dict(_walk(repo.state, _DISPOSABLE)),
         }
         for part, found in parts.items():
@@ -154,9 +154,8 @@ def _unpack(root: Path, parts: Path, described: dict[str, Any]) -> None:
         create.remove(repo.git_dir)
         (parts / "git").rename(repo.git_dir)
         with suppress(MemtoolError):  # it fails if the setting is not there
-            Repo(parts).run(
-                "config", "-f", str(repo.git_dir / "config"), "--unset", "core.worktree"
-            )
+            config = str(repo.git_dir / "config")
+            Repo(parts).run("config", "-f", config, "--unset", "core.worktree")
         repo.run("config", "core.bare", "false")
     else:
         _check_out_format_1(repo, tips, described)
@@ -178,8 +177,7 @@ def _check_out_format_1(repo: Repo, tips: str, described: dict[str, Any]) -> Non
     refs = re.findall(r"(?m)^(\w+) (refs/.*)", tips)
     listing = repo.text("cat-file", "--batch-all-objects", "--batch-check")
     commits = dict.fromkeys(re.findall(r"(?m)^(\w+) commit", listing))
-    for commit, data in zip(commits, repo.contents(commits), strict=True):
-        header = (data or b"").partition(b"\n\n")[0].decode(errors="replace")
+    for commit, (header, _) in log.read(repo, commits).items():
         if any(parent not in commits for parent in re.findall(r"(?m)^parent (\w+)", header)):
             with (repo.git_dir / "shallow").open("a") as shallow:  # The store was a shallow clone.
                 shallow.write(f"{commit}\n")
@@ -206,7 +204,7 @@ def _walk(folder: Path, skipped: re.Pattern[str], above: str = "") -> Iterator[t
 
 
 def _steady(file: Path, scratch: Path) -> Path:
-    """The file or, for a database that a prompt may be writing to, a consistent copy."""
+    """The file to copy. For a database that may be in use, this is a consistent snapshot."""
     if file.suffix == ".db":
         copy = scratch / "copy.db"
         with (

@@ -83,7 +83,7 @@ def cloud_folder(repo: Repo) -> Iterator[Problem]:
 
 
 def locks(repo: Repo) -> Iterator[Problem]:
-    """A lock is safe to remove once it is old, unless a commit may be waiting on its editor."""
+    """Find git's lock files. An old one may go, unless a commit may be waiting for its editor."""
     message = repo.git_dir / "COMMIT_EDITMSG"
     for lock in [*repo.git_dir.glob("*.lock"), *(repo.git_dir / "refs").rglob("*.lock")]:
         taken = lock.stat().st_mtime
@@ -95,7 +95,7 @@ def locks(repo: Repo) -> Iterator[Problem]:
 
 
 def objects(repo: Repo) -> Iterator[Problem]:
-    """A copy that was made during a write, or never finished, lacks part of its history."""
+    """Find a damaged history, as in a copy that was made during a write or never finished."""
     if copies := references.strays(repo):
         for ref in copies:
             yield Problem(f"{ref} is a stray copy of a branch", "move it out of the store")
@@ -109,7 +109,7 @@ def objects(repo: Repo) -> Iterator[Problem]:
 
 
 def _salvage(repo: Repo) -> str:
-    """How to go on from the files that are there, with as much history as is whole."""
+    """Advice on how to keep the present files, with as much history as is undamaged."""
     log = (files.read(repo.git_dir / "logs" / "HEAD") or b"").decode(errors="replace")
     recent = re.findall(r"(?m)^\w+ (\w+) ", log)[:-21:-1]
     for commit in recent:
@@ -132,11 +132,8 @@ def commits(repo: Repo) -> Iterator[Problem]:
 
 
 def repository(repo: Repo) -> Iterator[Problem]:
-    def undo() -> None:
-        with transaction.exclusive(repo):
-            pass
-
     if state.JOURNAL.of(repo).exists():
+        undo = partial(transaction.undo_unfinished, repo)
         yield Problem(f"a change in {repo.root} is unfinished", "run `memtool status`", repair=undo)
     transaction.require_branch(repo)
     if erasure.unswept(repo) is not None:
@@ -180,7 +177,7 @@ def embedding(settings: Settings) -> Iterator[Problem]:
 
 
 def contents(library: Library) -> Iterator[Problem]:
-    """HEAD's invalid files are known to the index, so only edited ones are read."""
+    """Find invalid and uncommitted files. The index knows HEAD's, so only edits are read."""
     for view in library.whole_store().views:
         repo = view.snapshot.repo
         edited = [path for path in repo.uncommitted() if validation.is_checked(path)]
@@ -209,7 +206,7 @@ def open_disputes(library: Library) -> Iterator[Problem]:
     for replaced, rivals in disputes.find(library):
         listed = "; ".join(f"{rival.short_id} ({rival.title})" for rival in rivals)
         fix = f"keep one: `memtool supersede {rivals[0].short_id} --by {rivals[-1].short_id}`"
-        yield Problem(f"{replaced[:8]} has rival replacements: {listed}", fix)
+        yield Problem(f"{replaced[:8]} is disputed between: {listed}", fix)
 
 
 def capture(repo: Repo) -> Iterator[Problem]:
@@ -261,9 +258,8 @@ def project_identities(library: Library, checkout: Checkout) -> Iterator[Problem
                 f" then, in one that does, `memtool project link {name}{option}`",
                 minor=True,
             )
-    yield from (
-        Problem(*doubt, minor=True) for doubt in projects.doubts(checkout, library.projects)
-    )
+    for cause, fix in projects.doubts(checkout, library.projects):
+        yield Problem(cause, fix, minor=True)
 
 
 def configuration(repo: Repo) -> list[Problem]:

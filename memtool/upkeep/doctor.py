@@ -1,4 +1,4 @@
-"""doctor: run each check, and make the repairs that are safe."""
+"""The `doctor` command: run each check, and make the repairs that are safe."""
 
 from collections.abc import Callable, Iterable
 from functools import partial

@@ -64,7 +64,7 @@ def _facts(memory: Memory) -> str:
 
 
 def _body(memory: Memory) -> str:
-    """The text without its title, and with no heading, fence or HTML that reaches beyond it."""
+    """The text without its title, changed so that its markup cannot affect the next memory."""
     if memory.text == memory.title:
         return ""
     if not re.search(r"(?m)<|^ {0,3}(#|```|~~~|=+ *$|-+ *$)", memory.text):
@@ -94,18 +94,15 @@ def _escaped(text: str) -> str:
 def export(
     ctx: Context, format: str = "jsonl", *, all: bool = False, all_projects: bool = True
 ) -> str:
-    """`jsonl` has every memory and its file. `markdown` digests the live ones, or `all`."""
+    """`jsonl` has each memory and its file. `markdown` lists live memories, or `all`."""
     if format not in ("jsonl", "markdown"):
         raise MemtoolError(f"there is no format {format!r}", "use jsonl or markdown")
 
     def run(library: Library) -> str:
         library.warn_about([])
+        library = library.within(all_projects=all_projects)
         if format == "jsonl":
-            return _json_lines(
-                library.within(all_projects=all_projects, any_session=not ctx.session).within(
-                    live=False
-                )
-            )
-        return _digest(library.within(live=not all, all_projects=all_projects))
+            return _json_lines(library.within(live=False, any_session=not ctx.session))
+        return _digest(library.within(live=not all))
 
     return ctx.read(run)

@@ -1,4 +1,4 @@
-"""Which memories have outlived their use."""
+"""The `prune` command: find the memories that are expired, repeated or unused."""
 
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -59,7 +59,7 @@ def _propose(library: Library, repo: Repo) -> list[Proposal]:
 
 
 def _groups(memories: Sequence[Memory], uses: Mapping[str, Use]) -> Iterator[list[Memory]]:
-    """Memories that say the same to the same readers, the one to keep first.
+    """Group the memories that have the same text and readers. The one to keep comes first.
 
     Only equal wording counts: opposite decisions are often the most similar texts.
     """
@@ -94,11 +94,8 @@ def prune(
 
     `only` limits that to the ids that the user agreed to.
     """
-    proposals = ctx.read(
-        lambda lib: _propose(
-            lib.within(all_projects=all_projects, any_session=not ctx.session), ctx.repo
-        )
-    )
+    scope = {"all_projects": all_projects, "any_session": not ctx.session}
+    proposals = ctx.read(lambda library: _propose(library.within(**scope), ctx.repo))
     if only is not None:
         agreed = set(only)
         proposals = [proposal for proposal in proposals if proposal.memory.id in agreed]

@@ -1,11 +1,11 @@
-"""What is stored, used and injected."""
+"""The `stats` command: count what is stored, used and injected."""
 
 import time
 from collections import Counter
-from datetime import datetime
 from typing import Any
 
 from memtool.context import Context
+from memtool.dates import from_timestamp
 from memtool.format.memory import PERSONAL
 from memtool.git.repo import Repo
 from memtool.inbox import summaries
@@ -17,7 +17,7 @@ _COLUMNS = ("id", "active", "expires", "status", "project", "type", "importance"
 
 
 def _gather(library: Library, repo: Repo) -> dict[str, Any]:
-    """The counts `by_*`, but for status, are of live memories."""
+    """Count the memories. `by_status` covers all; the other `by_*` counts cover live ones."""
     ids, live, pinned, now = [], set(), 0, time.time()
     names = ("status", "project", "type", "importance", "tag")
     counts: dict[str, Counter[str]] = {name: Counter() for name in names}
@@ -45,27 +45,20 @@ def _gather(library: Library, repo: Repo) -> dict[str, Any]:
         "live": len(live),
         "pinned": pinned,
         **{f"by_{name}": dict(counter.most_common()) for name, counter in counts.items()},
-        "recorded_since": _date(usage.since(repo)),
+        "recorded_since": (since := usage.since(repo)) and from_timestamp(since),
         "uses": sum(use.uses for use in uses.values()),
         "injections": sum(use.injections for use in uses.values()),
         "never_used": len(live - uses.keys()),
         "most_used": [
-            {"id": i, "title": title, **uses[i]._asdict(), "last_used": _date(uses[i].last_used)}
+            {"id": i, "title": title, **use._asdict(), "last_used": from_timestamp(use.last_used)}
             for i in top
-            if (title := titles.get(i))
+            if (title := titles.get(i)) and (use := uses[i])
         ],
     }
 
 
-def _date(moment: float | None) -> str | None:
-    return datetime.fromtimestamp(int(moment)).astimezone().isoformat() if moment else None
-
-
 def stats(ctx: Context, *, all_projects: bool = True) -> dict[str, Any]:
     """What is stored, and how much of it this machine has used and injected."""
-    found = ctx.read(
-        lambda lib: _gather(
-            lib.within(all_projects=all_projects, any_session=not ctx.session), ctx.repo
-        )
-    )
+    scope = {"all_projects": all_projects, "any_session": not ctx.session}
+    found = ctx.read(lambda library: _gather(library.within(**scope), ctx.repo))
     return {**found, "inbox": summaries.count_waiting(ctx.repo, ctx.reader)}

@@ -1,8 +1,7 @@
-"""status."""
+"""The `status` command: a summary of the store, and of what needs the user's attention."""
 
 from typing import Any
 
-from memtool import state
 from memtool.capture.accounts import capture_status
 from memtool.context import Context
 from memtool.embedding import model
@@ -14,22 +13,17 @@ from memtool.store import githook, projects, transaction, validation
 
 def status(ctx: Context) -> dict[str, Any]:
     """Where the store is, what it holds, and what needs the user."""
-    if state.JOURNAL.of(ctx.repo).exists():
-        with transaction.exclusive(ctx.repo):
-            pass
-
+    transaction.undo_unfinished(ctx.repo)
     capture = capture_status(ctx)
 
     def run(library: Library) -> dict[str, Any]:
         view, everything = library.view(PERSONAL), library.everything()
+        doubts = projects.doubts(ctx.checkout(), library.projects)
         return {
             "store": str(ctx.root),
             "head": view.snapshot.meta.head,
             "project": view.scope.project,
-            "project_doubts": [
-                f"{cause}; {fix}"
-                for cause, fix in projects.doubts(ctx.checkout(), library.projects)
-            ],
+            "project_doubts": [f"{cause}; {fix}" for cause, fix in doubts],
             "user": ctx.user,
             "live": library.count(),
             "total": everything.count(),
@@ -37,10 +31,7 @@ def status(ctx: Context) -> dict[str, Any]:
             "inbox": capture["waiting"],
             "capture": capture,
             "disputes": len(disputes.find(library)),
-            "model": {
-                "name": library.settings["embedding.model"],
-                "state": model.state(library.settings),
-            },
+            "model": {"name": ctx.settings["embedding.model"], "state": model.state(ctx.settings)},
             "hook": str(githook.problem(ctx.repo) or "installed"),
             "invalid": [p.to_json() for v in library.views for p in v.problems],
             "uncommitted": [

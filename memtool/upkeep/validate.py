@@ -1,4 +1,4 @@
-"""validate: check a whole store's work tree, or a commit that is being made."""
+"""The `validate` command: check a store's work tree, or a commit that is being made."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -51,7 +51,7 @@ def _work_tree(repo: Repo, chosen: Sequence[Path]) -> list[MemtoolError]:
 
 
 def _as_draft(file: Path) -> list[MemtoolError]:
-    """A file from elsewhere is checked as a memory with no folder to agree with."""
+    """Check a file from outside the store as a memory, without the rules about its folder."""
     try:
         document.check_size(file.name, file.stat().st_size)
         document.parse(f"{layout.INBOX}/{file.name}", file.read_bytes())

@@ -15,7 +15,7 @@ from memtool.write import indexing
 
 
 def verification(ctx: Context, fields: Mapping[str, Any]) -> dict[str, Any]:
-    """A memory that is given `paths` is true at the project's current commit."""
+    """The `verified_at` field for a memory with `paths`: the project's current commit."""
     checkout = ctx.checkout()
     if not fields.get("paths") or fields.get("verified_at") or not checkout.is_repository:
         return {}
@@ -30,7 +30,7 @@ def message(ctx: Context, action: str, memory: Memory, **details: Any) -> Messag
 
 @contextmanager
 def writing_all(ctx: Context, stores: Iterable[str]) -> Iterator[dict[str, Transaction]]:
-    """Locks are taken in order of name, so that two writers never wait for each other."""
+    """Lock several stores, in order of name, so that two writers never wait for each other."""
     with ExitStack() as stack:
         yield {store: stack.enter_context(writing(ctx, store)) for store in sorted(stores)}
 
@@ -43,10 +43,10 @@ def commit_as(
     reason: str | None,
     otherwise: str = "",
 ) -> None:
+    """Commit a change to these memories. With none, `otherwise` is the commit's title."""
     title = memories[0].title if len(memories) == 1 else f"{len(memories)} memories"
-    details: dict[str, Any] = {"reason": reason, "session": ctx.session, "actor": ctx.author}
-    ids = [memory.id for memory in memories]
-    tx.commit(Message(action, title if memories else otherwise, ids, **details))
+    title, ids = title if memories else otherwise, [memory.id for memory in memories]
+    tx.commit(Message(action, title, ids, reason=reason, session=ctx.session, actor=ctx.author))
 
 
 @contextmanager

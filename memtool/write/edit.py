@@ -1,19 +1,23 @@
-"""edit and commit."""
+"""The `edit` and `commit` commands, which store changes made in an editor."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from memtool import files, state
 from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.format import document, layout, refs
 from memtool.format.memory import Memory
 from memtool.format.unchecked import RawFile
+from memtool.git.repo import Repo
 from memtool.index.library import Library
+from memtool.progress import Notify
 from memtool.store import lifecycle, transaction, validation
 from memtool.store.transaction import Transaction
-from memtool.write import commits, drafts, hand_edits, update
-from memtool.write.hand_edits import Edit
+from memtool.write import commits, hand_edits, update
+from memtool.write.hand_edits import Contents, Edit
 
 Editor = Callable[[Path, Callable[[], object]], object]  # given a file, and a check of that file
 
@@ -30,7 +34,7 @@ def edit(ctx: Context, ref: str, text: str | Editor, *, reason: str | None = Non
     store, path = _locate(ctx, ref)
     repo = ctx.repo_of(store)
     transaction.require_branch(repo)
-    with drafts.kept(repo, path, ctx.notify) as (draft, original):
+    with _draft(repo, path, ctx.notify) as (draft, original):
         text(draft, lambda: document.parse(path, draft.read_bytes()))
         with commits.writing(ctx, store) as tx:
             if tx.read(path, edited=True) != original:
@@ -52,7 +56,7 @@ def commit(ctx: Context, *, reason: str | None = None) -> list[Edit]:
         for store, tx in transactions.items():
             paths = [p for p in tx.repo.uncommitted() if not validation.is_local_only(p)]
             if others := [path for path in paths if not validation.is_checked(path)]:
-                ctx.notify(f"left for git, as they are no memories: {', '.join(others[:10])}")
+                ctx.notify(f"not memories, so left for git: {', '.join(others[:10])}")
             paths = [*filter(validation.is_checked, paths), *_committed(ctx, store, misfiled=True)]
             try:
                 contents = {path: tx.read(path, edited=True) for path in paths}
@@ -69,6 +73,32 @@ def commit(ctx: Context, *, reason: str | None = None) -> list[Edit]:
     done = [edit for _, edits in staged for edit in edits]
     reader = ctx.reader if done else None
     return [e for e in done if not e.memory or e.memory.visible_to(reader, e.memory.session)]
+
+
+@contextmanager
+def _draft(repo: Repo, path: str, notify: Notify) -> Iterator[tuple[Path, bytes]]:
+    """Give a copy to edit, and the file's content. The copy stays until it is committed."""
+    original = validation.require_working(repo, path)
+    if original is None:
+        raise MemtoolError("this memory's file is gone", "`memtool restore` brings it back", path)
+    memory_id = RawFile(path, original).id
+    draft = state.DRAFTS.of(repo) / f"{memory_id}-{zlib.crc32(original):08x}.md"
+    for earlier in draft.parent.glob(f"{memory_id}-*.md"):
+        if earlier == draft:
+            notify(f"resuming your unfinished edit; to start afresh, delete {draft}")
+        else:
+            notify(f"an unfinished edit of an earlier version is in {earlier}")
+    if not draft.exists():
+        files.write(draft, original)
+    try:
+        yield draft, original
+    except BaseException:
+        if files.read(draft) not in (original, None):
+            notify(f"your text is kept in {draft}")
+        else:
+            draft.unlink(missing_ok=True)
+        raise
+    draft.unlink(missing_ok=True)
 
 
 def _locate(ctx: Context, ref: str) -> tuple[str, str]:
@@ -96,22 +126,18 @@ def _committed(ctx: Context, store: str, misfiled: bool = False) -> dict[str, st
     return ctx.read(run)
 
 
-def _stage(
-    ctx: Context, tx: Transaction, store: str, contents: Mapping[str, bytes | None]
-) -> list[Edit]:
+def _stage(ctx: Context, tx: Transaction, store: str, contents: Contents) -> list[Edit]:
     """Put edited files in the change, and retire what they newly claim to supersede."""
-    rules = hand_edits.Rules(
-        store, _committed(ctx, store), ctx.settings["importance_default"], ctx.user
-    )
-    staged = hand_edits.stage(tx, contents, rules)
-    for _, _, new, before in [edit for edit in staged if edit.action != "delete"]:
-        claimed = set(new.supersedes if new and new.active else ())
-        for link in sorted(claimed - set(before.supersedes if before else ())):
+    staged = hand_edits.stage(ctx, tx, store, contents, _committed(ctx, store))
+    for action, _, new, before in list(staged):
+        if action == "delete" or not (new and new.active):
+            continue
+        for link in sorted(set(new.supersedes) - set(before.supersedes if before else ())):
             with suppress(MemtoolError):
-                old = ctx.find((new and _linked(ctx, link, new)) or "")
-                if new and old.active and old.store == store and old.path not in contents:
+                old = ctx.find(_linked(ctx, link, new) or "")
+                if old.active and old.store == store and old.path not in contents:
                     retired = lifecycle.retire(tx, old, new, new.reason)
-                    staged.append(hand_edits.Edit("archive", retired.path, retired, old))
+                    staged.append(Edit("archive", retired.path, retired, old))
     return staged
 
 

@@ -2,15 +2,17 @@
 
 import uuid
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any, NamedTuple
 
+from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.format import document, layout, unchecked
-from memtool.format.memory import RETIRED, Memory
+from memtool.format.memory import Memory
 from memtool.format.unchecked import RawFile
 from memtool.store import lifecycle, transaction, validation
 from memtool.store.transaction import Transaction
+
+Contents = Mapping[str, bytes | None]  # by path; None stands for a deleted file
 
 
 class Edit(NamedTuple):
@@ -29,26 +31,20 @@ class Edit(NamedTuple):
         return {"action": self.action, **memory, "path": self.path}
 
 
-class Rules(NamedTuple):
-    """What the rest of the store means for these files. `ids` has the id at each path of HEAD."""
-
-    store: str
-    ids: Mapping[str, str]
-    importance: str
-    user: str | None
-
-
-def stage(tx: Transaction, contents: Mapping[str, bytes | None], rules: Rules) -> list[Edit]:
-    """Put these files (None for a deleted one) in the transaction, or raise for every bad one."""
+def stage(
+    ctx: Context, tx: Transaction, store: str, contents: Contents, ids: Mapping[str, str]
+) -> list[Edit]:
+    """Put these files in the transaction, or raise. `ids` has the id at each path of HEAD."""
+    importance = ctx.settings["importance_default"]
     written = {path: data for path, data in contents.items() if data is not None}
-    parsed = _checked(written, rules)
+    parsed = _checked(written, importance, store)
     old = _committed(tx, contents)
     was, now = (
         {path: RawFile(path, data) for path, data in side.items() if layout.is_memory(path)}
         for side in (old, written)
     )
     pairs = unchecked.pair(was.values(), now.values())
-    owners = {i: path for path, i in rules.ids.items() if path not in contents}
+    owners = {i: path for path, i in ids.items() if path not in contents}
     taken = {*owners, *(file.id for file in now.values() if file.stated)}
     taken |= {was[source].id for source in pairs.values()}
 
@@ -56,7 +52,9 @@ def stage(tx: Transaction, contents: Mapping[str, bytes | None], rules: Rules) -
     for path in sorted(old.keys() - written.keys()):
         tx.write(path, None)
         if path not in pairs.values():
-            edits.append(Edit("delete", path, _parse(path, old[path], rules)))
+            edits.append(
+                Edit("delete", path, validation.memory_in(path, old[path], importance, store))
+            )
     for path, data in written.items():
         memory, source = parsed[path], pairs.get(path, "")
         untouched = transaction.same_text(data, old.get(path))
@@ -65,12 +63,12 @@ def stage(tx: Transaction, contents: Mapping[str, bytes | None], rules: Rules) -
                 tx.write(path, data)
                 edits.append(Edit("edit" if path in old else "add", path))
             continue
-        if untouched and not _misfiled(memory):
+        if untouched and not memory.misfiled:
             continue
         if not now[path].stated and (source or memory.id in taken):
             memory = memory._replace(id=was[source].id if source else str(uuid.uuid4()))
-        before = _parse(source, old[source], rules) if source else None
-        data = _settled(memory, data, before, old.get(source), rules.user)
+        before = validation.memory_in(source, old[source], importance, store) if source else None
+        data = _completed(memory, data, before, old.get(source), ctx.user)
         status = document.parse(path, data).status
         memory = lifecycle.refile(tx, memory._replace(status=status), data)
         edits.append(Edit(_action(before, memory, source), memory.path, memory, before))
@@ -80,12 +78,12 @@ def stage(tx: Transaction, contents: Mapping[str, bytes | None], rules: Rules) -
     return edits
 
 
-def _checked(written: Mapping[str, bytes], rules: Rules) -> dict[str, Memory | None]:
+def _checked(written: Mapping[str, bytes], importance: str, store: str) -> dict[str, Memory | None]:
     parsed, errors = {}, []
     for path, data in written.items():
         try:
-            memory = validation.check(path, data, rules.importance)
-            parsed[path] = memory and memory._replace(store=rules.store)
+            memory = validation.check(path, data, importance)
+            parsed[path] = memory and memory._replace(store=store)
         except MemtoolError as error:
             errors.append(error)
     if errors:
@@ -93,7 +91,7 @@ def _checked(written: Mapping[str, bytes], rules: Rules) -> dict[str, Memory | N
     return parsed
 
 
-def _committed(tx: Transaction, contents: Mapping[str, bytes | None]) -> dict[str, bytes]:
+def _committed(tx: Transaction, contents: Contents) -> dict[str, bytes]:
     """HEAD's side of these files. One that cannot be read counts as empty."""
     listing = tx.repo.tree("HEAD", *(contents if len(contents) < 100 else ()))
     entries = [entry for entry in listing if entry.path in contents]
@@ -101,30 +99,15 @@ def _committed(tx: Transaction, contents: Mapping[str, bytes | None]) -> dict[st
     return {e.path: data if isinstance(data := blobs[e.blob], bytes) else b"" for e in entries}
 
 
-def _parse(path: str, data: bytes, rules: Rules) -> Memory | None:
-    with suppress(MemtoolError):
-        memory = validation.check_stored(path, data, rules.importance)
-        return memory and memory._replace(store=rules.store)
-    return None
-
-
-def _misfiled(memory: Memory) -> bool:
-    return _in_archive(memory) != (memory.status in RETIRED)
-
-
-def _in_archive(memory: Memory) -> bool:
-    return memory.path.split("/")[-2] == "archived"
-
-
-def _settled(
+def _completed(
     memory: Memory, data: bytes, before: Memory | None, old_data: bytes | None, user: str | None
 ) -> bytes:
-    """The file with the lines that follow from what was done to it."""
+    """The file with the `status`, `user`, `updated` and `id` lines that the edit calls for."""
     changes: dict[str, Any] = {}
-    if _misfiled(memory) and not (before and before.status != memory.status):
-        if _in_archive(memory):  # the folder was chosen, rather than the status
+    if memory.misfiled and not (before and before.status != memory.status):
+        if memory.in_archive:  # the folder was chosen, rather than the status
             changes["status"] = "archived"
-        elif before and _in_archive(before):
+        elif before and before.in_archive:
             changes["status"] = "active"
     if old_data is None and user and not memory.user:
         changes["user"] = user
@@ -142,5 +125,5 @@ def _action(before: Memory | None, after: Memory, source: str) -> str:
     if not source:
         return "add"
     if before and source.split("/")[-2] != after.path.split("/")[-2]:
-        return "archive" if _in_archive(after) else "restore"
+        return "archive" if after.in_archive else "restore"
     return "edit" if source == after.path else "rename"

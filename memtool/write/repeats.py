@@ -5,14 +5,9 @@ from typing import Any
 
 from memtool.context import Context
 from memtool.format.memory import Memory
-from memtool.index.library import Library
 from memtool.store import lifecycle
 from memtool.store.transaction import Transaction
 from memtool.write import commits
-
-
-def find(ctx: Context, store: str, text: str, fields: Mapping[str, Any]) -> Memory | None:
-    return ctx.read(lambda library: _repeat(library.only(store), text, fields))
 
 
 def apply(ctx: Context, tx: Transaction, memory: Memory, fields: Mapping[str, Any]) -> Memory:
@@ -26,15 +21,13 @@ def apply(ctx: Context, tx: Transaction, memory: Memory, fields: Mapping[str, An
     return memory
 
 
-def _repeat(library: Library, text: str, fields: Mapping[str, Any]) -> Memory | None:
+def find(ctx: Context, store: str, text: str, fields: Mapping[str, Any]) -> Memory | None:
     """A live memory with this text that everyone who would see the new one sees already."""
-    library = library.within(project=fields["project"], also_read=(), session=fields.get("session"))
-    for memory in library.with_text(text.removeprefix("\ufeff")):
-        narrower = (
-            (memory.session_only and not fields.get("session_only"))
-            or (memory.user and not fields.get("user"))
-            or (memory.expires and not fields.get("expires"))
-        )
+    scope = {"project": fields["project"], "also_read": (), "session": fields.get("session")}
+    text = text.removeprefix("\ufeff")
+    for memory in ctx.read(lambda library: library.only(store).within(**scope).with_text(text)):
+        limits = ("session_only", "user", "expires")
+        narrower = any(getattr(memory, name) and not fields.get(name) for name in limits)
         same_title = fields.get("title", memory.title) == memory.title
         if memory.project == fields["project"] and same_title and not narrower:
             return memory

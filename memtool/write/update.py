@@ -1,4 +1,4 @@
-"""update and archive."""
+"""The `update` and `archive` commands, which change the fields of existing memories."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Unpack
@@ -13,17 +13,17 @@ from memtool.store.transaction import Transaction
 from memtool.write import commits, destination
 from memtool.write.add import Fields
 
-Refs = str | Iterable[str]
+OneOrMore = str | Iterable[str]
 
 
-class Changes(Fields, total=False):
+class UpdatedFields(Fields, total=False):
     user: str | None
     reason: str | None
 
 
 def update(
     ctx: Context,
-    refs: Refs,
+    refs: OneOrMore,
     *,
     text: str | None = None,
     add_tags: str | Sequence[str] = (),
@@ -31,7 +31,7 @@ def update(
     add_tag: str | Sequence[str] = (),
     remove_tag: str | Sequence[str] = (),
     unset: str | Sequence[str] = (),
-    **fields: Unpack[Changes],
+    **fields: Unpack[UpdatedFields],
 ) -> list[Memory]:
     """Set fields on one or several memories, in one commit. `unset` names fields to remove."""
     names = [schema.canonical(name) for name in schema.split_list("unset", unset)]
@@ -55,14 +55,14 @@ def update(
         if given.get("session_only") and ctx.session:
             wanted.setdefault("session", ctx.session)
         if given.get("status") == "active" and memory.superseded_by and not memory.active:
-            fix = f"`memtool restore {memory.short_id}` also settles its replacement"
+            fix = f"`memtool restore {memory.short_id}` also retires its replacement"
             raise MemtoolError("this memory was replaced by another", fix, memory.path)
         return wanted
 
     return amend_all(ctx, refs, "update", changes, given.get("reason"), text)
 
 
-def archive(ctx: Context, refs: Refs, *, reason: str | None = None) -> list[Memory]:
+def archive(ctx: Context, refs: OneOrMore, *, reason: str | None = None) -> list[Memory]:
     """Retire one or several memories without a replacement, in one commit."""
     given = lifecycle.tidy({"status": "archived", "reason": reason or None})
 
@@ -74,13 +74,13 @@ def archive(ctx: Context, refs: Refs, *, reason: str | None = None) -> list[Memo
 
 def amend_all(
     ctx: Context,
-    refs: Refs,
+    refs: OneOrMore,
     action: str,
     changes_for: Callable[[Transaction, Memory], Mapping[str, Any]],
     reason: str | None,
     text: str | None = None,
 ) -> list[Memory]:
-    """Change memories, with one commit to a store. Those that would not differ are left be."""
+    """Change memories, with one commit for each store. Unchanged memories are not written."""
     named = [refs] if isinstance(refs, str) else [*refs]
 
     def find(library: Library) -> list[Memory]:

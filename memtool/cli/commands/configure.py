@@ -1,4 +1,4 @@
-"""config and project."""
+"""The command line for `config` and `project`."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""forget."""
+"""The command line for `forget`."""
 
 from typing import Any
 
@@ -23,11 +23,7 @@ _LISTED = 20
 @rewrite_option
 @yes_option
 def forget_command(
-    ref: str | None,
-    dry_run: bool,
-    rewrite_remote: bool,
-    yes: bool,
-    **who: str | None,
+    ref: str | None, dry_run: bool, rewrite_remote: bool, yes: bool, **who: str | None
 ) -> None:
     """Erase a memory for good, from the files and all history.
 

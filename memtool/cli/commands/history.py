@@ -1,4 +1,4 @@
-"""history and restore."""
+"""The command line for `history` and `restore`."""
 
 import sys
 
@@ -33,12 +33,7 @@ def history_command(store: Store, ref: str, diff: bool) -> None:
 @click.option("--reason", "-m", help="Why; `history` shows it.")
 @yes_option
 def restore_command(
-    store: Store,
-    ref: str,
-    at: str | None,
-    keep_both: bool,
-    reason: str | None,
-    yes: bool,
+    store: Store, ref: str, at: str | None, keep_both: bool, reason: str | None, yes: bool
 ) -> None:
     """Bring back an archived or deleted memory, or an earlier wording.
 

@@ -1,4 +1,4 @@
-"""review."""
+"""The command line for `review`."""
 
 import sys
 from collections.abc import Callable
@@ -8,7 +8,7 @@ import click
 
 from memtool.api import Store
 from memtool.cli import output
-from memtool.cli.editor import edit_until_valid
+from memtool.cli.editor import edit_text
 from memtool.cli.options import command
 from memtool.errors import MemtoolError
 from memtool.format.memory import Memory
@@ -81,7 +81,7 @@ def review_command(
 def _accept_all(
     store: Store, candidates: list[Candidate], report: Callable[[str, Memory], None]
 ) -> int:
-    """Accept all that can be, bar hand-offs, and give the number of those that could not."""
+    """Accept every candidate except hand-offs, and give the number that were refused."""
     refused = 0
     for memory in (candidate.memory for candidate in candidates if not candidate.is_handoff):
         try:
@@ -136,9 +136,8 @@ def _act(store: Store, candidate: Candidate, key: str) -> bool:
             _report(verb, action(ref))
             return True
         numbers = "123"[: len(similar)]
-        if not (
-            number := "1" if numbers == "1" else _key(f"Which? [{'/'.join(numbers)}]", numbers)
-        ):
+        number = "1" if numbers == "1" else _key(f"Which? [{'/'.join(numbers)}]", numbers)
+        if not number:
             return False
         target = similar[int(number) - 1].id
         if key == "s":
@@ -163,11 +162,8 @@ def _key(question: str, allowed: str) -> str | None:
 
 def _edit(store: Store, ref: str) -> Candidate | None:
     """The edited candidate; None if the edit was given up."""
-    path, valid = store.candidate(ref).memory.path, []
-    edit_until_valid(
-        store.candidate_file(path), lambda text: valid.append(store.revise(path, text))
-    )
-    return valid[-1] if valid else None
+    path = store.candidate(ref).memory.path
+    return edit_text(store.candidate_file(path), lambda text: store.revise(path, text))
 
 
 def _card(candidate: Candidate) -> str:

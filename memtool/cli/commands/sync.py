@@ -1,4 +1,4 @@
-"""init, sync, store and trust."""
+"""The command line for `init`, `sync`, `store` and `trust`."""
 
 import sys
 from typing import Any

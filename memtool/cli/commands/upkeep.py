@@ -1,4 +1,4 @@
-"""status, doctor, validate, reindex, prune, stats, export and backup."""
+"""The command line for checking, tidying, exporting and backing up a store."""
 
 import json
 import os

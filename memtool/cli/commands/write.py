@@ -1,4 +1,4 @@
-"""add, supersede, edit, commit, update and archive."""
+"""The command line for `add`, `supersede`, `edit`, `commit`, `update` and `archive`."""
 
 import os
 from typing import Any
@@ -38,7 +38,7 @@ def add_command(store: Store, text: str | None, store_name: str | None, **fields
     _report(memory)
     try:
         similar = store.similar(memory)
-    except (MemtoolError, OSError):  # it is stored, and `add` has said what ails the index
+    except (MemtoolError, OSError):  # it is stored, and `add` has reported the index's fault
         return
     for other in similar:
         output.say(
@@ -59,12 +59,7 @@ def add_command(store: Store, text: str | None, store_name: str | None, **fields
 @click.option("--store", "store_name", metavar="NAME", help="Share a personal text with its team.")
 @field_options
 def supersede_command(
-    store: Store,
-    ref: str,
-    text: str | None,
-    by: str | None,
-    store_name: str | None,
-    **fields: Any,
+    store: Store, ref: str, text: str | None, by: str | None, store_name: str | None, **fields: Any
 ) -> None:
     """Replace a memory, archiving it with the reason."""
     if by and text:
