@@ -9,16 +9,13 @@ from urllib.parse import unquote
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from site_support import AS_TYPED, uid
 from support import cli, cli_json, commit_files, git, memory_file, run, write
 
 from memtool import MemtoolError, Store
 from memtool.site import out_folder, pages, prose
 
 ACTIVE, ARCHIVED = "memories/global/active", "memories/global/archived"
-
-
-def uid(n):
-    return f"{n:08x}-0000-4000-8000-000000000000"
 
 
 def everything_in(folder):
@@ -69,6 +66,11 @@ def test_a_hidden_memory_leaves_no_trace(store, hiding, monkeypatch):
                 **{"id": uid(2), "tags": "[zebra]", "supersedes": f"[{uid(1)}]", **why, **hiding},
             ),
             f"{ACTIVE}/after.md": memory_file("After", id=uid(3), supersedes=f"[{uid(2)}]", **why),
+            f"{ACTIVE}/cued.md": memory_file(
+                f"# Cued\n```\nmemtool show {uid(2)[:8]}\nless active/zebra-file.md\n```",
+                cues="['[[Zebra plan]]']",
+                commands="['cat zebra-file.md']",
+            ),
             f"{ACTIVE}/rival.md": memory_file("Rival", supersedes=f"[{uid(1)}]"),
             f"{ACTIVE}/see-zebra-plan.md": memory_file(f"See {mentions}", source="zebra-file.md"),
             f"{ACTIVE}/cut.md": memory_file("word " * 13 + "[[Zebra plan|and a long label]]"),
@@ -77,11 +79,43 @@ def test_a_hidden_memory_leaves_no_trace(store, hiding, monkeypatch):
     write(store.root, "inbox/new.md", memory_file("Zebra candidate", status="candidate"))
     trailers = f"Memtool-Id: {uid(1)}\nMemtool-Reason: zebra"
     git(store.root, "commit", "--allow-empty", "--no-verify", "-m", "Zebra", "-m", trailers)
-    assert cli_json("site", "build")["memories"] == 5
+    assert cli_json("site", "build")["memories"] == 6
     published = everything_in(store.root / "site")
     assert "zebra" not in published
     assert uid(2)[:8] not in published
     assert "see (not published)" in published
+
+
+def test_the_message_of_a_commit_that_changed_a_hidden_memory_is_withheld(store):
+    private = {f"{ACTIVE}/private.md": memory_file("Private", user="ann")}
+    for text, others, subject in (("1", private, "Zebra"), ("2", {}, "Count to two")):
+        for path, content in {f"{ACTIVE}/a.md": memory_file(text, id=uid(1)), **others}.items():
+            write(store.root, path, content)
+        git(store.root, "add", "-A")
+        git(store.root, "commit", "--no-verify", "-m", subject)
+    git(store.root, "rm", "-q", *private)
+    commit_files(store.root, {})
+    store.site_build()
+    assert "zebra" not in everything_in(store.root / "site")
+    assert "Count to two" in article(store, uid(1))
+
+
+def test_a_shallow_clone_publishes_nothing_that_may_have_been_rejected(store, home):
+    store.reject(store.add("Zebra idea", status="candidate").id)
+    store.add("Use Postgres")
+    git(home, "clone", "-q", "--depth=1", store.root.as_uri(), "shallow")
+    done = cli("site", "build", env={"MEMTOOL_HOME": str(home / "shallow")})
+    assert ("Built 1 memory" in done.stdout, "--unshallow" in done.stderr) == (True, True)
+    assert "zebra" not in everything_in(home / "shallow" / "site")
+
+
+def test_a_candidate_is_published_once_it_has_been_live(store):
+    accepted, restored = (store.add(text, status="candidate") for text in ("Use tabs", "Lint it"))
+    store.accept(accepted.id)
+    store.archive(accepted.id)
+    store.reject(restored.id)
+    store.restore(restored.id)
+    assert store.site_build()["memories"] == 2
 
 
 def test_user_adds_only_that_users_own(store):
@@ -200,19 +234,36 @@ def test_long_chains_are_cut_and_cycles_end(store):
 
 @pytest.mark.parametrize(
     "text",
-    [
-        "Return List<String>, not <b>Object</b> & co",
-        "handlers[name](event) and [x](javascript:alert(1))",
-        "Call __init__ on user_id and group_id",
-        "if [[ -f x ]] then [[1, 2]]",
-        "[TODO]: later",
-        "{{ config }} {% raw %} --8<-- 'config.yaml'",
-    ],
+    AS_TYPED,
 )
 def test_text_is_shown_as_typed(text):
     for source in (text, f"`{text}`", f"```mermaid\n{text}\n```"):
         rendered = prose.render(source, "", lambda target: None)
         assert words(rendered.html) == rendered.plain == text
+
+
+@pytest.mark.parametrize(
+    ("text", "html"),
+    [
+        ("**Note:** use **`uv`**, not ~~pip~~.", "<strong>Note:</strong> use <strong><code>uv"),
+        ("请**不要**这样", "请<strong>不要</strong>这样"),
+        ("It is *not* ~~safe~~", "<em>*not*</em> <s>safe</s>"),
+        ("* one\n* 2 3 4", "<li>one</li>\n<li>2 3 4</li>"),
+        ("> quoted\n\n* * *", "</blockquote>\n<hr>"),
+        ("a | b\n--|--\n[[x|y]] | `c|d`", '<a href="x.html" rel="noopener noreferrer">y</a></td>'),
+        ("a | b\n--|--\nc | d | e", "c | d | e"),
+        ("见[[x]]", '见<a href="x.html"'),
+    ],
+)
+def test_formatting_that_is_plainly_meant_is_kept(text, html):
+    assert html in prose.render(text, "", lambda target: f"{target}.html").html
+
+
+@settings(max_examples=300)
+@given(st.text("ab1\\/.^$?{}&;_*", min_size=1, max_size=12).filter(lambda s: "**" not in s))
+def test_a_pattern_in_a_sentence_loses_no_character(pattern):
+    text = f"Match {pattern} and {pattern}."
+    assert words(prose.render(text, "", lambda target: None).html) == text
 
 
 PIECES = ["<", ">", '"', "[", "]", "[[", "]]", "(", ")", "![", "](", "|", "`", "\n", " ", "*", "x"]

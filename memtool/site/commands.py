@@ -26,11 +26,15 @@ def site_build(
     repo = ctx.repo_of(name)
 
     def read() -> publisher.Contents:
-        return ctx.read(lambda library: publisher.contents(library, name))
+        contents = ctx.read(lambda library: publisher.contents(library, name))
+        private = (memory for memory in contents.memories if memory.user)
+        if not own and any(memory.visible_to(ctx.reader, None) for memory in private):
+            ctx.notify(f"your private memories are left out; `--user {ctx.reader}` adds them")
+        return contents
 
     folder = Path(out or repo.root / "site").expanduser().resolve()
     user = ctx.user if own else None
-    built = publisher.publish(repo, read, folder, user, ctx.notify, sources=sources)
+    built = publisher.publish(repo, read, folder, user, ctx.notify, ctx.progress, sources=sources)
     if repo.uncommitted("memories"):
         ctx.notify("uncommitted edits reach the site only after `memtool commit`")
     return {"store": name, **built}

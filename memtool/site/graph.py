@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
-from itertools import islice
 from typing import NamedTuple
 
 from memtool import dates
 from memtool.format import refs
 from memtool.format.memory import Memory
+from memtool.history import succession, whole_store
+from memtool.history.timeline import Event
 from memtool.index.disputes import Dispute
 from memtool.site import links, prose
-
-CHAIN_REACH = 6  # generations drawn on each side of a memory
 
 _LONGEST_HEADLINE = 200
 _SENTENCE_END = re.compile(r"[。！？]|[.!?](?: |$)|$")
@@ -24,16 +23,19 @@ _SENTENCE_END = re.compile(r"[。！？]|[.!?](?: |$)|$")
 class Node:
     """One memory's page."""
 
+    title: str
     body: prose.Prose
 
-    def __init__(self, memory: Memory) -> None:
-        self.memory = memory
+    def __init__(self, memory: Memory, events: Sequence[Event], order: Mapping[str, int]) -> None:
+        self.memory, self.events = memory, events
         self.url = f"{memory.id}.html"
-        self.title = prose.plain_title(memory.title)
-        self.created, self.updated = map(dates.timestamp, (memory.created, memory.updated))
+        # An imported memory is older than its commit, and plain git does not set `updated`.
+        self.created = min(memory.created, events[0].date, key=dates.timestamp)
+        self.updated = events[-1].date if events[1:] else memory.updated
+        self.position = order[events[0].commit]
         self.ends = memory.expires and dates.timestamp(memory.expires, end_of_day=True)
-        self.older: list[Node] = []
-        self.newer: list[Node] = []
+        self.arrivals: list[Step] = []  # the times that it replaced another
+        self.departures: list[Step] = []  # the times that it was replaced
         self.current: list[Node] = []  # the live memories that replaced it, however indirectly
         self.depth = 0  # how many replacements lie between it and those
         self.rivals: list[Node] = []
@@ -45,6 +47,22 @@ class Node:
         else:
             self.state = "expired" if self.ends and self.ends <= time.time() else "current"
         self.live = self.state == "current"
+
+    @property
+    def replaces(self) -> list[Step]:
+        return [step for step in self.arrivals if step.stands]
+
+    @property
+    def replaced_by(self) -> list[Step]:
+        return [step for step in self.departures if step.stands]
+
+    @property
+    def badges(self) -> list[str]:
+        if not self.live:
+            return [self.state]
+        important, pinned = self.memory.importance == "high", self.memory.pinned
+        earned = {"disputed": bool(self.rivals), "important": important, "pinned": pinned}
+        return [badge for badge in earned if earned[badge]]
 
     @cached_property
     def summary(self) -> tuple[str, str]:
@@ -60,27 +78,33 @@ class Node:
         """Whether the text is one plain paragraph that the title already gives in full."""
         return self.body.plain.rstrip(".。") == self.title and self.body.html.count("<") == 2
 
-    def reason_for(self, newer: Node) -> str | None:
-        """Why `newer` replaced this.
-
-        Both record the reason, but each holds only the last one that it was given.
-        """
-        inherited = any(self.memory.reason == older.memory.reason for older in self.older)
-        ours = None if inherited else self.memory.reason
-        theirs = None if newer.newer else newer.memory.reason
-        return (theirs or ours) if len(self.newer) > 1 else (ours or theirs)
+    @property
+    def is_formatted(self) -> bool:
+        """Whether the page shows the text otherwise than as it was typed."""
+        typed = self.memory.text.removeprefix(f"# {self.title}")
+        return typed.split() != self.body.plain.split()
 
 
 class Step(NamedTuple):
-    """One generation of a chain, and why it replaced the one before. Empty for a gap."""
+    """A replacement. `position` is its commit's; it is -1 if it is older than the history."""
 
-    nodes: Sequence[Node]
-    reasons: Sequence[str]
+    old: Node
+    new: Node
+    date: str
+    who: str | None
+    reason: str | None
+    position: int
+    stands: bool
 
 
-def connect(memories: Sequence[Memory], disputes: Iterable[Dispute]) -> list[Node]:
+def connect(
+    memories: Sequence[Memory],
+    events: Mapping[str, Sequence[Event]],
+    order: Mapping[str, int],
+    disputes: Iterable[Dispute],
+) -> list[Node]:
     """A node for each memory, the latest change first."""
-    nodes = {memory.id: Node(memory) for memory in memories}
+    nodes = {memory.id: Node(memory, events[memory.id], order) for memory in memories}
     directory = links.Directory(memories)
 
     def resolve(origin: Node, target: str) -> str | None:
@@ -93,47 +117,27 @@ def connect(memories: Sequence[Memory], disputes: Iterable[Dispute]) -> list[Nod
             node.backlinks.append(origin)
         return node.url
 
-    linked = refs.Links(memories)
-    replacements = {(old, m.id) for m in memories for old in linked.all(m.supersedes, m)}
-    replacements |= {(m.id, new) for m in memories for new in linked.all(m.superseded_by, m)}
-    for old, new in sorted(replacements):
-        if old != new and old in nodes and new in nodes:
-            nodes[old].newer.append(nodes[new])
-            nodes[new].older.append(nodes[old])
+    for old, new, date, reason, event, stands in succession.replacements(events):
+        who, position = (whole_store.who(event), order[event.commit]) if event else (None, -1)
+        step = Step(nodes[old], nodes[new], date, who, reason, position, stands)
+        step.old.departures.append(step)
+        step.new.arrivals.append(step)
     for dispute in disputes:
         rivals = [nodes[rival.id] for rival in dispute.rivals if rival.id in nodes]
         for node in rivals:
             node.rivals = [other for other in rivals if other is not node]
     for node in nodes.values():
+        node.title = prose.plain_title(node.memory.title, partial(resolve, node))
         node.body = prose.render(node.memory.text, node.memory.title, partial(resolve, node))
-        generations = _generations(node, lambda n: n.older) if node.live else ()
-        for depth, generation in enumerate(generations, 1):
-            for ancestor in generation:
-                ancestor.current.append(node)
-                ancestor.depth = max(ancestor.depth, depth)
-    return sorted(nodes.values(), key=lambda node: (-node.updated, -node.created, node.url))
+        if node.live:
+            _, *generations = refs.follow([node], lambda n: (step.old for step in n.replaces))
+            for depth, generation in enumerate(generations, 1):
+                for ancestor in generation:
+                    ancestor.current.append(node)
+                    ancestor.depth = max(ancestor.depth, depth)
 
+    def recency(node: Node) -> tuple[float, int, float, str]:
+        updated, created = dates.timestamp(node.updated), dates.timestamp(node.created)
+        return -updated, -order[node.events[-1].commit], -created, node.url
 
-def chain(node: Node) -> list[Step]:
-    """What a memory replaced and what replaced it, oldest first; nothing if it stands alone."""
-    before, after = (
-        list(islice(_generations(node, step), CHAIN_REACH + 1))
-        for step in (lambda n: n.older, lambda n: n.newer)
-    )
-    if len(before) > CHAIN_REACH:
-        before[-1] = []
-    if len(after) > CHAIN_REACH:
-        beyond = [end for end in node.current if not any(end in row for row in after[:-1])]
-        after[-1:] = [after[-1]] if after[-1] == beyond else [[], beyond] if beyond else [[]]
-    rows = [*reversed(before), [node], *after]
-    steps = [Step(row, reasons(above, row)) for above, row in zip([[], *rows], rows, strict=False)]
-    return steps if len(steps) > 1 else []
-
-
-def reasons(olds: Iterable[Node], news: Sequence[Node]) -> list[str]:
-    given = (old.reason_for(new) for old in olds for new in old.newer if new in news)
-    return [reason for reason in dict.fromkeys(given) if reason]
-
-
-def _generations(node: Node, step: Callable[[Node], list[Node]]) -> Iterator[list[Node]]:
-    return islice(refs.follow([node], step), 1, None)
+    return sorted(nodes.values(), key=recency)

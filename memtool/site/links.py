@@ -8,7 +8,11 @@ from urllib.parse import unquote
 from memtool.format import layout
 from memtool.format.memory import Memory
 
-WIKILINK = re.compile(r"!?\[\[(?P<target>[^\[\]|\n]+?)(?:\\?\|(?P<label>[^\[\]\n]*))?\]\]")
+WIKILINK = re.compile(
+    r"(?:!|(?<![A-Za-z0-9_)])(?<![^\]]\]))"  # not an index, as in df[[col]]
+    r"""\[\[(?![\s"':]|[\d\s,.]+\]\])"""  # nor code such as [[ -f x ]] or [[1, 2]]
+    r"(?P<target>[^\[\]|\n]+?)(?:\\?\|(?P<label>[^\[\]\n]*))?\]\]"
+)
 WEB = re.compile(r"(?i)(https?://|mailto:)\S+\Z")
 NOTE = re.compile(r"(?i)[^:]*\.md(#.*)?\Z")
 
@@ -25,7 +29,7 @@ class Directory:
             self._named[memory.short_id].append(memory)
 
     def find(self, target: str, origin: Memory) -> Memory | None:
-        """Of several, the one in the folder named, else near the link's `origin`, else current."""
+        """Of several, prefer the named folder, then `origin`'s project, then global, then live."""
         path = re.sub(r"(?i)\.md\Z", "", unquote(target.partition("#")[0]).strip())
         folders, _, name = path.rpartition("/")
 

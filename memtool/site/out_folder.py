@@ -18,7 +18,7 @@ _PATIENCE = 600
 
 
 def locked(repo: Repo) -> AbstractContextManager[None]:
-    """Held from reading HEAD until the pages are in place, so `erase` misses no build."""
+    """A build holds this lock from reading HEAD until it ends, so that `erase` misses none."""
     return files.locked(state.lock(repo, "site"), _PATIENCE)
 
 
@@ -81,7 +81,7 @@ def _claim(repo: Repo, out: Path) -> None:
 
 
 def _recorded(repo: Repo) -> list[Path]:
-    """The folders built into that are still sites."""
+    """The folders that sites were built into, and that still hold one."""
     lines = (files.read(state.SITES.of(repo)) or b"").splitlines()
     folders = ((repo.root / os.fsdecode(line)).resolve() for line in [*lines, b"site"])
     return [out for out in dict.fromkeys(folders) if (out / MANIFEST).is_file()]

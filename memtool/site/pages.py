@@ -1,10 +1,9 @@
-"""The pages of a site. They share one folder, so a link reads the same on all of them."""
+"""The pages of a site. They are in one folder, so the same link works on all of them."""
 
 import hashlib
-import json
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,9 +12,9 @@ import jinja2
 
 from memtool.format import layout
 from memtool.format.memory import IMPORTANCES
-from memtool.site import graph, links
+from memtool.history import whole_store
+from memtool.site import chains, fields, links
 from memtool.site.graph import Node
-from memtool.site.provenance import Stamp
 from memtool.site.words import Translate
 from memtool.text import fold
 
@@ -36,7 +35,6 @@ _TYPES = {
     "fact": "Facts",
     "summary": "Summaries",
 }
-_IMPORTANCES = IMPORTANCES
 
 
 class Page(NamedTuple):
@@ -65,10 +63,9 @@ def name_for(kind: str, value: str | None) -> str:
 
 
 class Pages:
-    def __init__(
-        self, nodes: Sequence[Node], changes: Mapping[str, Sequence[Stamp]], _: Translate
-    ) -> None:
-        self._nodes, self._changes, self._ = nodes, changes, _
+    def __init__(self, nodes: Sequence[Node], home: str, _: Translate) -> None:
+        """`home` is where the page for a wrong address leads."""
+        self._nodes, self._home, self._ = nodes, home, _
         self._templates = jinja2.Environment(
             loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
             autoescape=True,
@@ -77,7 +74,7 @@ class Pages:
             lstrip_blocks=True,
             undefined=jinja2.StrictUndefined,
         )
-        self._templates.globals.update(_=_, name_for=name_for, fold=fold, reasons=graph.reasons)
+        self._templates.globals.update(_=_, name_for=name_for, fold=fold, who=whole_store.who)
         self._templates.tests["web"] = links.WEB.match
 
     def __iter__(self) -> Iterator[Page]:
@@ -92,46 +89,29 @@ class Pages:
             "home",
             everything=Shelf("", "", nodes, [node for node in nodes if node.live]),
             projects=projects,
-            recent=[node for node in nodes if not node.newer][:RECENT],
+            recent=[node for node in nodes if not node.replaced_by][:RECENT],
             attention=attention,
             topics=_topics,
         )
         yield self._page("browse", _("Browse"), "browse", projects=projects, types=types, tags=tags)
         yield self._page("search", _("Search"), "search")
+        yield self._page("404", _("There is no such page."), "missing", home=self._home)
         yield from self._timeline("timeline", _("Timeline"), nodes)
         note = _("These no longer apply. They are kept to show how things changed.")
         yield from self._listing("archive", _("Archive"), [("", n) for n in archive], note=note)
         if attention:
             rows = [(heading, node) for heading, found in attention.items() for node in found]
             yield from self._listing("attention", _("Needs attention"), rows)
+        everywhere = next((shelf for shelf in projects if shelf.name == "global"), None)
         for shelf in projects:
             timeline = f"timeline-{shelf.name}"
             yield from self._timeline(timeline, f"{_('Timeline')} · {shelf.title}", shelf.nodes)
-            yield from self._shelf(shelf, timeline=timeline)
+            yield from self._shelf(shelf, timeline=timeline, everywhere=everywhere)
         for shelf in (*types, *tags):
             yield from self._shelf(shelf)
         for node in nodes:
-            changes = self._changes.get(node.memory.id, ())
-            details = {"node": node, "chain": graph.chain(node), "changes": changes}
-            yield self._page(node.memory.id, node.title, "memory", **details)
-
-    def search_index(self) -> str:
-        """A script, because a page that is opened from disk may not fetch data."""
-        entries = [
-            {
-                "url": node.url,
-                "title": node.summary[0],
-                "text": node.summary[1],
-                "tags": " ".join([*node.memory.tags, *node.memory.cues]),
-                "reason": node.memory.reason or "",
-                "project": node.memory.project or self._("Global"),
-                "date": node.memory.updated[:10],
-                "retired": "" if node.live else self._(node.state),
-            }
-            for node in self._nodes
-        ]
-        listed = json.dumps(entries, ensure_ascii=False, separators=(",", ":"))
-        return "var memtoolIndex = " + listed.replace("<", "\\u003c")
+            details = {"chain": chains.around(node), "panels": fields.panels(node, _)}
+            yield self._page(node.memory.id, node.title, "memory", node=node, **details)
 
     def _page(self, name: str, title: str, template: str, **values: Any) -> Page:
         html = self._templates.get_template(f"{template}.html").render(title=title, **values)
@@ -141,7 +121,7 @@ class Pages:
         self,
         name: str,
         title: str,
-        rows: Sequence[tuple[str, Node]],
+        rows: Sequence[tuple[str, Node | chains.Entry]],
         template: str = "listing",
         **values: Any,
     ) -> Iterator[Page]:
@@ -156,20 +136,18 @@ class Pages:
             yield self._page(names[position], title, template, **paging, **values)
 
     def _timeline(self, name: str, title: str, nodes: Iterable[Node]) -> Iterator[Page]:
-        decisions = [n for n in nodes if n.memory.type == "decision" or n.older or n.newer]
-        decisions.sort(key=lambda n: (n.memory.created[:7], n.created, -n.depth), reverse=True)
-        rows = [(node.memory.created[:7], node) for node in decisions]
+        rows = [(entry.date[:7], entry) for entry in chains.timeline(nodes)]
         return self._listing(name, title, rows, "timeline")
 
     def _shelf(self, shelf: Shelf, **values: Any) -> Iterator[Page]:
         """Decisions first, and the important ones first among them; the archive last."""
-        ranked = sorted(shelf.live, key=lambda node: _IMPORTANCES.index(node.memory.importance))
+        ranked = sorted(shelf.live, key=lambda node: IMPORTANCES.index(node.memory.importance))
         rows = [(_TYPES[type], n) for type in _TYPES for n in ranked if n.memory.type == type]
         rows += [("Archive", node) for node in shelf.nodes if not node.live]
         return self._listing(shelf.name, shelf.title, rows, shelf=shelf, **values)
 
     def _shelves(self, kind: str, values: Callable[[Node], Iterable[str | None]]) -> list[Shelf]:
-        """The fullest first."""
+        """A shelf for each value that the memories have, the fullest first."""
         grouped = defaultdict(list)
         for node in self._nodes:
             for value in values(node):

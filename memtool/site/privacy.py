@@ -1,74 +1,129 @@
-"""What a site may show. Everything after this module sees nothing of the rest."""
+"""What a site may show. The modules that make the pages never see the rest."""
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
-from memtool.format import document, refs
-from memtool.format.memory import Memory
-from memtool.site import links
+from memtool.format import document, layout, refs
+from memtool.format.memory import RETIRED, Memory
+from memtool.history.timeline import Event
+from memtool.history.whole_store import Past
+from memtool.site import links, markdown
 
-_MENTIONS = (
-    links.WIKILINK,
-    re.compile(r"\[[^\[\]\n]*\]\(<?(?P<target>[^():<>\n]+\.md)(?:[#> ][^()\n]*)?\)", re.I),
-    re.compile(r"\b(?P<target>[0-9a-f]{8})(?:-[0-9a-f-]{27})?\b", re.I | re.ASCII),
-    re.compile(r"(?<![\w.%-])(?P<target>[\w.%-]{1,300}\.md)\b", re.I),
-)
+_ID = re.compile(r"\b(?P<target>[0-9a-f]{8})(?:-[0-9a-f-]{27})?\b", re.I | re.ASCII)
+_LINK = re.compile(r"\[[^\[\]\n]*\]\(<?(?P<target>[^():<>\n]+\.md)(?:[#> ][^()\n]*)?\)", re.I)
+_FILE = re.compile(r"(?<![\w.%/~-])(?P<target>[\w.%/~-]{1,400}\.md)\b", re.I)
+_FOLDERS = ("active", "archived")
 
 
-def publishable(everything: Sequence[Memory], user: str | None, stand_in: str) -> list[Memory]:
-    """The reviewed memories that everyone, or `user`, may read, with no trace of the others.
+def publishable(
+    everything: Sequence[Memory], past: Past, stand_in: str, *, shallow: bool
+) -> tuple[list[Memory], dict[str, list[Event]]]:
+    """The reviewed memories that the reader may see, and their events, with no trace of the rest.
 
-    A mention of one of the others becomes `stand_in`. A reason may describe either side of a
-    replacement, so it goes when a memory's predecessor or successor is not shown.
+    A mention of one of the others becomes `stand_in`. A reason is withheld where it may describe
+    one: on either side of a replacement, and in the message of a commit that changed it.
     """
     shown: dict[str, Memory] = {}
     hidden = []
     for memory in everything:
-        if memory.status != "candidate" and memory.visible_to(user, session=None):
-            shown.setdefault(memory.id, memory)
+        events = past.events.get(memory.id, ())
+        if events and events[-1].memory.path == memory.path and _is_reviewed(events, shallow):
+            shown[memory.id] = memory
         else:
             hidden.append(memory)
     linked = refs.Links(everything)
+    replaced = {old for memory in hidden for old in linked.all(memory.supersedes, memory)}
+    replacing = {new for memory in hidden for new in linked.all(memory.superseded_by, memory)}
+    hidden_ids = {memory.id for memory in hidden} - shown.keys()
+    mixed = past.unseen | {e.commit for i in hidden_ids for e in past.events.get(i, ())}
+    redactor = _Redactor(hidden, list(shown.values()), stand_in)
 
-    def neighbours(memory: Memory) -> set[str]:
-        written = (*memory.supersedes, *memory.superseded_by)
-        return {linked.resolve(link, memory) or link for link in written}
+    def is_beside_hidden(version: Memory) -> bool:
+        written = (*version.supersedes, *version.superseded_by)
+        return (
+            version.id in replacing
+            or (version.id in replaced and not version.active and not version.superseded_by)
+            or any(linked.resolve(link, version) not in shown for link in written)
+        )
 
-    beside_hidden = {other for memory in hidden for other in neighbours(memory)}
-    memories = [
-        memory._replace(reason=None)
-        if memory.id in beside_hidden or not shown.keys() >= neighbours(memory)
-        else memory
-        for memory in shown.values()
-    ]
-    if not hidden:
-        return memories
-    directories = links.Directory(hidden), links.Directory(memories)
-    return [_redacted(memory, *directories, stand_in) for memory in memories]
+    def told(event: Event) -> Event:
+        """Of an earlier version, the pages use only its links, status, date and reason."""
+        version, reason = event.memory, event.reason
+        if reason != version.reason and event.commit in mixed:
+            reason = None
+        written = version.reason
+        if (reason or written) and is_beside_hidden(version):
+            reason = written = None
+        reason, written = (text and redactor.text(text, version) for text in (reason, written))
+        if (reason, written) == (event.reason, version.reason):
+            return event
+        return event._replace(reason=reason, memory=version._replace(reason=written))
+
+    memories = [redactor.memory(memory._replace(reason=None)) for memory in shown.values()]
+    return memories, {i: [told(event) for event in past.events[i]] for i in shown}
 
 
-def _redacted(
-    memory: Memory, hidden: links.Directory, shown: links.Directory, stand_in: str
-) -> Memory:
-    def replace(mention: re.Match[str]) -> str:
-        target = mention["target"]
-        private = hidden.find(target, memory) and not shown.find(target, memory)
-        return stand_in if private else mention[0]
+def _is_reviewed(events: Sequence[Event], shallow: bool) -> bool:
+    """A rejected candidate is archived like any memory, so only its history tells them apart."""
+    statuses = [event.memory.status for event in events]
+    if in_force := [status for status in statuses if status not in RETIRED]:
+        return in_force[-1] != "candidate"
+    return not (shallow and statuses[0] == "archived")
 
-    def clean(text: str) -> str:
-        for pattern in _MENTIONS:
-            text = pattern.sub(replace, text)
+
+class _Redactor:
+    """Replaces the mentions of hidden memories, and leaves text that only resembles one."""
+
+    def __init__(self, hidden: Sequence[Memory], shown: Sequence[Memory], stand_in: str) -> None:
+        self._any_hidden, self._stand_in = bool(hidden), stand_in
+        self._hidden = links.Directory(hidden)
+        self._shown = links.Directory(shown if hidden else ())
+
+    def memory(self, memory: Memory) -> Memory:
+        if not self._any_hidden:
+            return memory
+        text, title = self.text(memory.text, memory), self.text(memory.title, memory)
+        if text != memory.text and memory.title == document.title_of(memory.text):
+            title = document.title_of(text)  # the old one may be cut off in the middle of a link
+        folder = memory.path.rpartition("/")[0]
+        return memory._replace(
+            text=text,
+            title=title,
+            path=memory.path if title == memory.title else f"{folder}/….md",  # made from the title
+            source=memory.source and self.text(memory.source, memory),
+            cues=[self.text(cue, memory) for cue in memory.cues],
+            commands=[self.text(command, memory) for command in memory.commands],
+            paths=[self.text(path, memory) for path in memory.paths],
+        )
+
+    def text(self, text: str, origin: Memory) -> str:
+        for pattern in (links.WIKILINK, _LINK, _FILE, _ID) if self._any_hidden else ():
+            text = self._replace(pattern, text, origin)
         return text
 
-    text, title = clean(memory.text), clean(memory.title)
-    if text != memory.text and memory.title == document.title_of(memory.text):
-        title = document.title_of(text)  # the old one may be cut off in the middle of a link
-    folder = memory.path.rpartition("/")[0]
-    return memory._replace(
-        text=text,
-        title=title,
-        path=memory.path if title == memory.title else f"{folder}/….md",  # named after the title
-        reason=memory.reason and clean(memory.reason),
-        source=memory.source and clean(memory.source),
-        cues=[clean(cue) for cue in memory.cues],
-    )
+    def _replace(self, pattern: re.Pattern[str], text: str, origin: Memory) -> str:
+        code = cache(lambda: markdown.code_ranges(text))
+
+        def replace(mention: re.Match[str]) -> str:
+            target = mention["target"]
+            memory = self._hidden.find(target, origin)
+            if not memory or self._shown.find(target, origin):
+                return mention[0]
+            *folders, name = target.split("/")
+            # An id or a path in the store is proof anywhere. In code, nothing else is.
+            if pattern is _ID or (folders and folders[-1] in _FOLDERS):
+                return self._stand_in
+            if any(mention.start() in span for span in code()):
+                return mention[0]
+            # Any repository may have a notes.md. A name of several words is likelier the memory's.
+            distinctive = "-" in memory.name or not memory.name.isascii()
+            elsewhere = bool(set(folders) - {".", "..", memory.project or "global"})
+            if pattern is _FILE:
+                exact = layout.slug(layout.name_of(name)) == layout.slug(memory.name)
+                meant = distinctive and exact and not elsewhere
+            else:
+                meant = distinctive or not elsewhere
+            return self._stand_in if meant else mention[0]
+
+        return pattern.sub(replace, text)

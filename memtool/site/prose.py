@@ -6,16 +6,13 @@ from html import escape
 from typing import NamedTuple
 
 import nh3
-from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from memtool.site import links
+from memtool.site import links, markdown
 
-Resolve = Callable[[str], str | None]  # the address of the memory that a link names
+Resolve = Callable[[str], str | None]  # gives the address of the memory that a link names
 
-_BARE_ADDRESS = re.compile(r"(https?://[\w/.~%?&=#+:@,;!*-]*[\w/=#-])", re.ASCII)
 _CLEANER = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS - {"img", "area", "map"},
     attributes={"a": {"href"}, "ol": {"start"}, "span": {"title"}},
@@ -29,9 +26,16 @@ class Prose(NamedTuple):
     plain: str
 
 
+class _Piece(NamedTuple):
+    """An inline token, ready to render, and the text that it shows."""
+
+    token: Token
+    text: str
+
+
 def render(text: str, title: str, resolve: Resolve) -> Prose:
     """The body, without a first heading that only repeats the title."""
-    blocks = _PARSER.parse(text)
+    blocks = markdown.parse(text)
     if blocks and blocks[0].type == "heading_open" and blocks[1].content.split() == title.split():
         del blocks[:3]
     words = []
@@ -41,74 +45,44 @@ def render(text: str, title: str, resolve: Resolve) -> Prose:
         if block.children is None:
             words.append(block.content)
         else:
-            words.append("".join(map(_words, block.children)))
-            block.children = list(_inline(block.children, resolve))
-    html = _PARSER.renderer.render(blocks, _PARSER.options, {})
-    return Prose(Markup(_CLEANER.clean(html)), " ".join(" ".join(words).split()))
+            pieces = list(_pieces(block.children, resolve))
+            words.append("".join(piece.text for piece in pieces))
+            block.children = [piece.token for piece in pieces]
+    html = _CLEANER.clean(markdown.html(blocks))
+    return Prose(Markup(html), " ".join(" ".join(words).split()))
 
 
-def plain_title(title: str) -> str:
+def plain_title(title: str, resolve: Resolve) -> str:
     """A title without the marks of links, code and bold text."""
-    title = links.WIKILINK.sub(lambda link: link["label"] or link["target"], title)
-    title = re.sub(r"\[([^\[\]]+)\]\((?:https?://[^()]*|[^():]+\.md)\)", r"\1", title)
-    return re.sub(r"(`|\*\*(?=\w))(.+?)\1", r"\2", title)
+    if not re.search(r"[`*~\[<]", title):
+        return title
+    return "".join(piece.text for piece in _pieces(markdown.parse_inline(title), resolve)) or title
 
 
-def _words(token: Token) -> str:
-    return " " if token.type.endswith("break") else token.content or _kept_marks(token)
-
-
-def _kept_marks(token: Token) -> str:
-    """In notes on code, `__init__` is far likelier than bold text."""
-    return token.markup if token.markup == "__" else ""
-
-
-def _inline(tokens: Sequence[Token], resolve: Resolve) -> Iterator[Token]:
-    """The tokens, with links resolved, and images turned into links."""
-    closing = ""  # of the link that is open
+def _pieces(tokens: Sequence[Token], resolve: Resolve) -> Iterator[_Piece]:
+    """The tokens, with links resolved and images turned into links."""
+    closing = ""  # the end tag of the link that is open
     for token in tokens:
-        target = str(token.attrs.get("href") or token.attrs.get("src") or "")
+        target, text = str(token.attrs.get("href") or token.attrs.get("src") or ""), ""
         if token.type == "link_open":
             html, closing = _link(target, resolve)
         elif token.type == "link_close":
             html, closing = closing, ""
-        elif token.type in ("wikilink", "image"):
-            around = ("", "") if closing else _link(target, resolve)
-            html = escape(token.content or target).join(around)
-        elif token.type == "text" and not closing:
-            pieces = enumerate(_BARE_ADDRESS.split(token.content))
-            html = "".join(
-                escape(p).join(_link(p, resolve)) if n % 2 else escape(p) for n, p in pieces
-            )
-        elif not (html := _kept_marks(token)):
-            yield token
+        elif token.type in ("wikilink", "image", "address"):
+            start, end = ("", "") if closing else _link(target, resolve)
+            as_typed = token.type == "wikilink" and end != "</a>"
+            text = token.markup if as_typed else token.content or target
+            html = f"{start}{escape(text)}{end}"
+        elif token.tag == "em":  # the marks stay, because *test* may be a glob
+            text = token.markup
+            html = f"<em>{text}" if token.nesting > 0 else f"{text}</em>"
+        else:
+            yield _Piece(token, " " if token.type.endswith("break") else token.content)
             continue
-        yield Token("html_inline", "", 0, content=html)
+        yield _Piece(Token("html_inline", "", 0, content=html), text)
 
 
 def _link(target: str, resolve: Resolve) -> tuple[str, str]:
     if address := (target if links.WEB.match(target) else resolve(target)):
         return f'<a href="{escape(address)}">', "</a>"
     return f'<span class="mt-dangling" title="{escape(target)}">', "</span>"
-
-
-def _wikilink(state: StateInline, silent: bool) -> bool:
-    found = links.WIKILINK.match(state.src, state.pos, state.posMax)
-    if not found or re.search(r"""^[\s"':]|^[\d\s,.]+$""", found["target"]):  # [[ -f x ]], [[1, 2]]
-        return False
-    if not silent:
-        token = state.push("wikilink", "", 0)
-        token.content, token.attrs = found["label"] or found["target"], {"href": found["target"]}
-    state.pos = found.end()
-    return True
-
-
-class _Parser(MarkdownIt):
-    def validateLink(self, url: str) -> bool:
-        """Anything else, such as `handlers[name](event)`, is not a link and stays as typed."""
-        return bool(links.WEB.match(url) or links.NOTE.match(url))
-
-
-# Tables and strikethrough, but no raw HTML. Deeper nesting would make runs of brackets slow.
-_PARSER = _Parser("js-default", {"breaks": True, "maxNesting": 24})
-_PARSER.inline.ruler.before("link", "wikilink", _wikilink)

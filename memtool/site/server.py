@@ -1,12 +1,14 @@
-"""The site on loopback, for whoever has its address."""
+"""Serves the site on this machine, to whoever has its address."""
 
 import hashlib
+import html
 import secrets
 import socketserver
 import sys
 import tempfile
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date
 from http.server import BaseHTTPRequestHandler
 from mimetypes import MimeTypes
@@ -18,6 +20,8 @@ from memtool import files
 from memtool.errors import MemtoolError
 from memtool.format import layout
 from memtool.git.repo import Repo
+from memtool.site import words
+from memtool.store import settings
 
 _HOST = "127.0.0.1"
 _TYPES = MimeTypes()  # not the system's, which on Windows may call a script plain text
@@ -27,10 +31,24 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Content-Security-Policy": "default-src 'self' 'unsafe-inline' data:; frame-ancestors 'none'",
 }
+# Every page asks for the version until it changes. A request that fails is simply made again.
+_RELOAD = """<script>(async () => {{
+  for (;;) {{
+    await new Promise((resume) => setTimeout(resume, 2000));
+    try {{
+      const reply = document.hidden ? null : await fetch("/{token}/.version");
+      if (reply?.ok && (await reply.text()) !== "{version}") return location.reload();
+    }} catch {{}}
+  }}
+}})()</script>"""
+_ERROR_PAGE = """<!doctype html><html lang="{language}"><title>{title}</title>
+<meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
+<link rel="icon" href="data:,"><body style="font-family: sans-serif; margin: 2rem">
+<h1>{title}</h1><pre style="white-space: pre-wrap">{cause}</pre>{home}"""
 
 
 class Server(socketserver.ThreadingTCPServer):
-    """Serves `url` from `serve_forever()` on. Closing it deletes its copy of the site.
+    """`serve_forever()` serves the site at `url`. Closing it deletes its copy of the site.
 
     The token is part of the path: a cookie would also be sent to every other port of this host.
     """
@@ -60,13 +78,19 @@ class Server(socketserver.ThreadingTCPServer):
             raise
 
     def version(self) -> str:
-        """Changes when the site would: with HEAD, the settings, and the day (memories expire)."""
+        """A digest of what the pages depend on: HEAD, the settings and, for expiry, the day."""
         names = (layout.SITE_CONFIG, layout.CONFIG, layout.LOCAL_CONFIG)
         state = (self._repo.head(), date.today(), [files.read(self._repo.root / n) for n in names])
         return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
 
-    def read(self, path: str) -> tuple[bytes | None, str]:
-        """A file of the site as it should be now, and that version. Old pages are never served."""
+    def language(self) -> str:
+        """The store's language, or English if its settings cannot be read."""
+        with suppress(MemtoolError, OSError):
+            return str(settings.load(self._repo)["language"])
+        return "en"
+
+    def read(self, path: str) -> bytes | None:
+        """A file of the site as it should be now. Old pages are never served."""
         with self._lock:
             version = self.version()
             if version != self._built or not (self._root / "index.html").exists():
@@ -75,9 +99,9 @@ class Server(socketserver.ThreadingTCPServer):
             try:
                 file = (self._root / path).resolve()
                 inside = file.is_relative_to(self._root) and not file.name.startswith(".")
-                return (file.read_bytes() if inside else None), version
+                return file.read_bytes() if inside else None
             except (OSError, ValueError):
-                return None, version
+                return None
 
     def server_close(self) -> None:
         super().server_close()
@@ -97,25 +121,34 @@ class _Handler(BaseHTTPRequestHandler):
         token, slash, path = self.path.partition("?")[0].removeprefix("/").partition("/")
         known = secrets.compare_digest(token.encode(), self.server.token.encode())
         if not known or self.headers.get("Host", "").lower() not in self.server.hosts:
-            return self._send(403, b"Open the address that `memtool site serve` printed.")
+            return self._send(403, self._error("Open the address that memtool site serve printed."))
         if not slash:
             return self._send(302, b"", Location=f"/{token}/")
+        version = self.server.version()
         if path == ".version":
-            return self._send(200, self.server.version().encode())
+            return self._send(200, version.encode(), "text/plain")
         path = unquote(path) or "index.html"
+        reload = _RELOAD.format(token=token, version=version).encode()
         try:
-            data, version = self.server.read(path)
+            data = self.server.read(path)
         except (MemtoolError, OSError) as error:
-            return self._send(503, f"The site cannot be built.\n\n{error}".encode(errors="replace"))
+            return self._send(503, self._error("The site cannot be built.", str(error)) + reload)
         if data is None:
-            return self._send(404, b"There is no such page.")
+            return self._send(404, self._error("There is no such page.", home=token) + reload)
         kind = _TYPES.guess_type(path)[0] or "application/octet-stream"
-        # The page's script reads this header, and reloads when `.version` says otherwise.
-        return self._send(200, data, kind, **{"Server-Timing": f"memtool;desc={version}"})
+        return self._send(200, data + reload if kind == "text/html" else data, kind)
 
     do_HEAD = do_GET
 
-    def _send(self, status: int, body: bytes, kind: str = "text/plain", **headers: str) -> None:
+    def _error(self, title: str, cause: str = "", home: str = "") -> bytes:
+        """A page that says what went wrong. With the token as `home`, it links to the site."""
+        language = self.server.language()
+        _ = words.translator(language)
+        link = f'<a href="/{home}/">{_("Home")}</a>' if home else ""
+        values = {"language": language, "title": _(title), "cause": html.escape(cause)}
+        return _ERROR_PAGE.format(**values, home=link).encode(errors="replace")
+
+    def _send(self, status: int, body: bytes, kind: str = "text/html", **headers: str) -> None:
         self.send_response(status)
         headers |= {"Content-Type": f"{kind}; charset=utf-8", "Content-Length": str(len(body))}
         for name, value in (_HEADERS | headers).items():

@@ -38,6 +38,8 @@ _CHINESE = {
     "All {}": "全部 {} 条",
     "Nothing here yet.": "这里还没有内容。",
     "Add a memory with": "添加记忆：",
+    "Private memories are shown only with": "要显示私人记忆，请加上",
+    "{} global memories also apply here": "另有 {} 条全局记忆同样适用",
     "Decisions, the latest first, with what each replaced.": (
         "按时间倒序排列的决策，以及各自替代了什么。"
     ),
@@ -84,33 +86,47 @@ _CHINESE = {
     "Created": "创建",
     "Updated": "更新",
     "Expires": "过期时间",
-    "Comes up for": "触发场景",
+    "When it comes up": "何时出现",
+    "Pinned": "置顶",
+    "At the start of every conversation": "每次对话开始时",
+    "Cues": "触发场景",
+    "Commands": "命令",
+    "Guard": "拦截",
+    "The first matching command of a conversation is held": "对话中第一条匹配的命令会先被拦下",
+    "Text as typed": "原文",
     "Code": "相关代码",
     "Verified at": "验证于",
     "Only for": "仅限用户",
-    "Reason": "原因",
-    "Provenance": "出处",
     "Source": "来源",
     "Session": "会话",
     "File": "文件",
+    # History
+    "History": "历史",
     "add": "添加",
-    "accept": "采纳",
-    "import": "导入",
     "edit": "编辑",
-    "update": "更新",
-    "commit": "提交",
-    "supersede": "替代",
+    "rename": "重命名",
+    "supersede": "被替代",
     "archive": "归档",
     "restore": "恢复",
-    "prune": "清理",
-    "verify": "验证",
+    "delete": "删除",
+    "break": "文件损坏",
+    "changed by {}": "由 {} 变更",
+    "added by {}": "由 {} 添加",
+    # Errors
+    "There is no such page.": "没有这个页面。",
+    "The site cannot be built.": "无法生成站点。",
+    "Open the address that memtool site serve printed.": "请打开 memtool site serve 输出的地址。",
     # Search
     "Search memories": "搜索记忆",
     "{} found": "找到 {} 条",
+    "No memory has every word. The closest {}:": "没有记忆包含全部词语。最接近的 {} 条：",
     "Nothing found.": "没有找到。",
     "Show more": "显示更多",
 }
-_ENGLISH_SINGULARS = {"{} decisions": "{} decision"}
+_ENGLISH_SINGULARS = {
+    "{} decisions": "{} decision",
+    "{} global memories also apply here": "{} global memory also applies here",
+}
 
 
 def translator(language: str) -> Translate:
