@@ -45,10 +45,8 @@ def _route(ctx: Context, project: str, store: object) -> tuple[str, object]:
     ctx.repo_of(str(store))
     stores, checkout = ctx.library().projects, ctx.checkout()
     team, own = (routes.entry(project, stores[name]) for name in (str(store), PERSONAL))
-    is_here = layout.slug(project) in (
-        checkout.name,
-        layout.slug(ctx.using(named_project="").project or ""),
-    )
+    current = layout.slug(ctx.using(named_project="").project or "")
+    is_here = layout.slug(project) in (checkout.name, current)
     routes.bind(ctx.repo, project, team or (checkout.identities if is_here else own))
     if not (team or own or is_here):
         ctx.notify(f"{project} is not known yet, and will mean the first such repository to write")

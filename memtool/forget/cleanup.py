@@ -138,7 +138,7 @@ def exclusive(ctx: Context, repo: Repo) -> Iterator[None]:
             recorded = tombstones.read(repo, "HEAD")
             traces = erasure.survey(repo, recorded, references.logged(repo))
             finish(ctx, repo, traces, ids)
-            erasure.note_swept(repo, recorded)
+            erasure.note_swept(repo, recorded, clean=False)
             ctx.notify(f"cleared up what another clone forgot ({len(ids)} in all)")
         yield
 

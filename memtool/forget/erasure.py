@@ -50,10 +50,11 @@ def pulled(repo: Repo) -> list[str]:
     return sorted(i for i, count in recorded.items() if count > seen.get(i, 0))
 
 
-def note_swept(repo: Repo, wanted: tombstones.Tombstones, clean: Iterable[str] = ()) -> None:
-    """Record that these memories are erased here, and that the `clean` commits are free of them."""
+def note_swept(repo: Repo, wanted: tombstones.Tombstones, *, clean: bool) -> None:
+    """Record that these memories are erased here and, if `clean`, that no ref holds them."""
     if wanted:
-        files.remember(state.TOMBSTONES_SEEN.of(repo), _counts(wanted), list(clean))
+        tips = references.Refs(repo).tips if clean else []
+        files.remember(state.TOMBSTONES_SEEN.of(repo), _counts(wanted), tips)
 
 
 def _counts(wanted: tombstones.Tombstones) -> dict[str, int]:
@@ -126,10 +127,6 @@ class Erasure:
         self.refs.restash(self.moved)
         if updates:
             self._switch(target, updates, action)
-
-    def note_clean(self) -> None:
-        if self.traces.wanted:
-            note_swept(self.repo, self.traces.wanted, references.Refs(self.repo).tips)
 
     def _switch(self, target: str, updates: dict[str, str], action: str) -> None:
         repo = self.repo

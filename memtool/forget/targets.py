@@ -65,7 +65,7 @@ def erase(repo: Repo, traces: Traces) -> None:
     target = tombstones.add(repo, move.start, traces.wanted)
     move.check(target)
     move.apply(target, "forget")
-    move.note_clean()
+    erasure.note_swept(repo, traces.wanted, clean=True)
 
 
 def loose_files(repo: Repo) -> Iterator[tuple[str, bytes]]:

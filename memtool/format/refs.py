@@ -8,10 +8,11 @@ import os
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, TypeVar
 
 from memtool.errors import MemtoolError
 from memtool.format import layout
+from memtool.format.memory import Memory
 from memtool.text import fold, indented
 
 MIN_PREFIX = 4
@@ -23,20 +24,9 @@ class NotFound(MemtoolError):
     """A REF names no memory that this reader can see."""
 
 
-class Named(Protocol):
-    """A memory, a candidate or an earlier version of one. `Memory` and `Target` both fit."""
-
-    @property
-    def id(self) -> str: ...
-    @property
-    def path(self) -> str: ...
-    @property
-    def project(self) -> str | None: ...
-    @property
-    def store(self) -> str: ...
-
-
 class Target(NamedTuple):
+    """As much of a memory as is needed to tell whether a REF means it."""
+
     id: str
     path: str
     project: str | None
@@ -50,6 +40,7 @@ class Place(NamedTuple):
     projects: Collection[str]
 
 
+Named = Memory | Target  # a memory, a candidate, or an earlier version of one
 T = TypeVar("T", bound=Named)
 Step = TypeVar("Step", bound=Hashable)
 

@@ -121,9 +121,8 @@ class Index:
                 return None
             changes = self._changes(snapshot, head)
             segments = len(snapshot.segments())
-        wasteful = (
-            segments > _MAX_SEGMENTS or snapshot.meta.spare > 500 + snapshot.meta.passages / 2
-        )
+        meta = snapshot.meta
+        wasteful = segments > _MAX_SEGMENTS or meta.spare > 500 + meta.passages / 2
         if changes is None or (wasteful and self.patient):
             return self._rebuild()
         from memtool.index import builder

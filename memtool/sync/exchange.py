@@ -97,7 +97,7 @@ def _attempt(repo: Repo, push: bool, rewrite: bool, yes: bool, reader: str | Non
     if rewrite or not holds:
         state.REMOTE_HOLDS.of(repo).unlink(missing_ok=True)
     remote.follow(repo, branch)
-    move.note_clean()
+    erasure.note_swept(repo, move.traces.wanted, clean=True)
     outcome = Outcome(
         received=_count(repo, move.start, theirs),
         sent=_count(repo, move.of(tips[0]) if tips else None, move.start) if push else 0,

@@ -33,7 +33,12 @@ def _examine(name: str, check: Check, *, fix: bool) -> list[Diagnosis]:
     """Run a check. With `fix`, repair what can be, and run it again to see what is left."""
     problems, fixed = _run(check), []
     if fix and (repairable := [problem for problem in problems if problem.repair]):
-        failed = [failure for a in repairable for failure in _run(partial(_repair, a))]
+        failed = []
+        for repair in filter(None, (problem.repair for problem in repairable)):
+            try:
+                repair()
+            except (MemtoolError, OSError) as error:
+                failed.append(as_problem(explained(error)))
         problems = [*_run(check), *failed]
         left = {problem.cause for problem in problems}
         fixed = [Diagnosis(name, "fixed", a.cause) for a in repairable if a.cause not in left]
@@ -42,12 +47,6 @@ def _examine(name: str, check: Check, *, fix: bool) -> list[Diagnosis]:
         for a in problems
     ]
     return [*fixed, *found] or [Diagnosis(name, "ok")]
-
-
-def _repair(problem: Problem) -> list[Problem]:
-    if problem.repair:
-        problem.repair()
-    return []
 
 
 def _run(check: Check) -> list[Problem]:

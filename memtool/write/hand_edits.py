@@ -95,8 +95,8 @@ def _committed(tx: Transaction, contents: Contents) -> dict[str, bytes]:
     """HEAD's side of these files. One that cannot be read counts as empty."""
     listing = tx.repo.tree("HEAD", *(contents if len(contents) < 100 else ()))
     entries = [entry for entry in listing if entry.path in contents]
-    blobs = validation.read_blobs(tx.repo, entries)
-    return {e.path: data if isinstance(data := blobs[e.blob], bytes) else b"" for e in entries}
+    found = validation.read_entries(tx.repo, entries)
+    return {path: data if isinstance(data, bytes) else b"" for path, data in found}
 
 
 def _completed(
