@@ -61,5 +61,8 @@ class Download:
             yield
         except Exception as error:  # the hub raises many kinds, its HTTP client's among them
             reason = shorten(str(error).strip().partition("\n")[0], 160)
-            fix = "run `memtool init` again when huggingface.co (or HF_ENDPOINT) can be reached"
+            fix = (
+                "check the model's name, and run `memtool init` again when huggingface.co"
+                " (or HF_ENDPOINT) can be reached"
+            )
             raise Unavailable(f"could not download {self._name}: {reason}", fix) from None
