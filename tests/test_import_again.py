@@ -110,3 +110,33 @@ def test_what_was_forgotten_does_not_return(store, home, rules):
     assert state_of(store.root) == before
     rules.write_text(RULES + "- Squash every merge\n")
     assert texts(store.import_path(rules).added) == ["Build: Squash every merge"]
+
+
+@pytest.mark.parametrize("in_between", [True, False])
+@pytest.mark.parametrize(("old", "new"), [("a.md", "ops/b.md"), ("a.mdc", "b.mdc")])
+def test_a_renamed_and_edited_file_leaves_one_statement(store, home, old, new, in_between):
+    first = write(home, f"notes/{old}", "Staging is reset on Mondays.")
+    (memory,) = store.import_path("notes").added
+    second = write(home, f"notes/{new}", first.read_text())
+    first.unlink()
+    if in_between:
+        store.import_path("notes")
+    second.write_text("Staging is reset on Fridays.")
+    store.import_path("notes")
+    assert [(m.id, m.text) for m in store.list()] == [(memory.id, second.read_text())]
+    assert store.show(memory.id).source.endswith(new)
+
+
+def test_a_like_note_in_another_file_is_another_memory(store, home):
+    store.import_path(write(home, "notes/a.md", "Staging is reset on Mondays."))
+    store.import_path(write(home, "notes/b.md", "Testing is reset on Mondays."))
+    assert len(store.list()) == 2
+
+
+def test_rules_that_become_one_leave_no_fragment(store, rules):
+    store.import_path(rules)
+    rules.write_text(RULES + "\nNone of the above is allowed.\n")
+    store.import_path(rules)
+    (memory,) = store.list()
+    assert memory.title == "Build: None of the above is allowed."
+    assert len(memory.supersedes) == 2

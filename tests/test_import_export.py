@@ -80,3 +80,16 @@ def test_nothing_is_written_outside_memories(store, home):
 def test_a_transcript_is_pointed_to_capture(store, home):
     write(home, "chat.jsonl", '{"type": "user", "message": {"content": "hello"}}\n')
     assert "memtool capture" in cli("import", "chat.jsonl", status=1).stderr
+
+
+def test_commands_come_back_and_a_guard_only_from_an_export(store, original, home):
+    file = memory_file("Ask first", commands='["gh pr merge", "git commit -m a,b"]', guard="true")
+    commit_files(original.root, {"memories/global/active/ask.md": file})
+    held = original.show("ask")
+    exports = {"all.jsonl": original.export(), "bare.jsonl": json.dumps(held.to_json())}
+    for n, path in enumerate([*(write(home, *one) for one in exports.items()), original.root]):
+        other = Store.init(home / f"other{n}", model=False)
+        other.import_path(path)
+        found = other.show(held.id)
+        assert (found.commands, found.guard) == (held.commands, path != original.root)
+    assert (len(held.commands), held.guard) == (2, True)

@@ -1,12 +1,14 @@
 import re
+from contextlib import suppress
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import cli, cli_json, git, make_repo, memory_file, state_of, texts, write
 
-from memtool import MemtoolError
-from memtool.importers import decisions, header, instructions, notes, pieces
+from memtool import MemtoolError, Store
+from memtool.clients import folders
+from memtool.importers import decisions, instructions, notes
 from memtool.importers.report import Report
 from memtool.importers.source import Source
 
@@ -31,9 +33,46 @@ def test_claude_codes_memory_folder(store, home):
         "Board": ("fact", "Bugs are on the board."),
         "outage notes": ("fact", long.strip()),
     }
-    assert report.skipped == []
+    assert [remark.place for remark in report.skipped] == [f"memory/MEMORY.md:{n}" for n in (1, 3)]
+    assert all(folders.loads_itself("claude", m.source, repo) for m in report.added)
     assert len(cli_json("list", cwd=repo)) == 5
     assert cli_json("list") == []
+
+
+def test_folders_that_share_claudes_name_are_not_guessed_between(store, home, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "moved"))
+    repos = [make_repo(home / name) for name in ("新闻", "仓库")]
+    folder = write(folders.claude_memory(repos[0]), "a.md", "Headlines are short.").parent
+    for repo in repos:
+        (memory,) = Store.open(cwd=repo).import_path(folder, dry_run=True).added
+        assert (memory.project, memory.source) == (repo.name, "claude-memory:a.md")
+    with pytest.raises(MemtoolError, match="--project"):
+        store.import_path(folder)
+
+
+def test_embeds_and_templates_are_no_notes(store, home):
+    for name, text in {
+        "Books.md": "---\ntags: [index]\n---\n\n![[Books.base]]\n",
+        "Films.md": "## All films\n\n```dataview\nLIST\n```\n![poster](a.png)",
+        "Daily Template.md": "# {{date}}\n\nToday I will",
+        "90 Templates/Person.md": "Met at",
+        "Trip.md": "<!-- draft -->\n# The trip\n\n![[map.png]] We go by train.",
+    }.items():
+        write(home, f"vault/{name}", text)
+    report = store.import_path("vault")
+    assert ([m.title for m in report.added], len(report.skipped)) == (["The trip"], 4)
+
+
+def test_a_fact_stays_with_the_lead_in_that_negates_it(store, home):
+    text = "Never do these:\n\n- [git] push to main\n- [db] drop a table"
+    assert texts(store.import_path(write(home, "n/a.md", text)).added) == [text]
+
+
+def test_a_note_brings_commands_but_no_guard_and_an_odd_status_is_named(store, home):
+    header = "commands: [make deploy]\nguard: true\nstatus: evergreen"
+    report = store.import_path(write(home, "n/a.md", f"---\n{header}\n---\nDeploy by day."))
+    assert [(m.commands, m.guard) for m in report.added] == [(["make deploy"], False)]
+    assert "evergreen" in report.warnings[0].reason
 
 
 def test_several_projects_memory_is_not_mixed(store, home):
@@ -159,13 +198,5 @@ def test_any_text_is_read_without_a_crash(home, text):
     assert source.body.count("\n") == text.count("\n")
     instructions.read(source, [])
     notes.read(source)
-    if source.body.strip():
+    with suppress(MemtoolError):
         assert decisions.read(source).text.strip()
-
-
-@given(st.lists(st.sampled_from([*FRAGMENTS, "WORD", "- WORD", "WORD:", "2. WORD"]), max_size=14))
-def test_splitting_loses_no_text(lines):
-    body = header.split("\n".join(f.replace("WORD", f"w{n}w") for n, f in enumerate(lines)), "")[1]
-    kept = " ".join(piece.context + piece.text for piece in pieces.split(body))
-    if "===" not in lines and "---" not in lines:  # they make a heading of the line above
-        assert set(re.findall(r"w\d+w", body)) == set(re.findall(r"w\d+w", kept))

@@ -1,5 +1,5 @@
 import pytest
-from support import texts, write
+from support import commit_files, git, make_repo, texts, write
 
 from memtool.importers import decisions, replacements
 from memtool.importers.report import Report
@@ -35,14 +35,24 @@ def read(home, **contents):
         "# A\n\n| Status | {} |\n|---|---|\n| Owner | x |\n",
         "# A\n\n| Date | Status |\n|---|---|\n| 2026-03-02 | {} |\n",
         "# A\n\n## Status: {}\n\n## Context\n\nText.",
+        "# A\n\n**Status**\n\n{}\n\n## Context\n\nText.",
+        "# A\n\n| Status | Date |\n|---|---|\n| :tada: {} | 2026-03-02 |\n",
+        "<!-- Status: Rejected -->\n## A\n\n_Status_: {}\n\nText.",
+        record("- [ ] Rejected\n- [x] {}"),
+        "# 甲\n\n## 一、状态 (Status)\n\n{}（2021年3月2日）\n\n## 背景\n\n正文。",
         "# 甲\n\n状态：{}\n\n## 背景\n\n正文。",
     ],
 )
 def test_the_status_wherever_it_is_written(home, form):
     expected = {
-        "active": ["Accepted", "Approved", "已采纳"],
-        "candidate": ["Pending", "DRAFT", "on hold", "proposed"],
-        "archived": ["Deprecated", "Rejected", "已废弃"],
+        "active": ["Accepted", "Approved", "Final", "已采纳"],
+        "candidate": ["Pending", "DRAFT", "on hold", "proposed", "Review"],
+        "archived": [
+            "Deprecated",
+            "Rejected",
+            "Reverted by [12](https://example.com/12)",
+            "已废弃",
+        ],
         "superseded": ["Superseded", "Superceded by ADR-99"],
     }
     for status, words in expected.items():
@@ -146,3 +156,167 @@ def test_a_later_record_replaces_one_imported_before(store, home):
     assert store.show(old.id).superseded_by == [new.id]
     assert store.import_path(first).updated == []
     assert texts(store.list()) == [new.text]
+
+
+@pytest.mark.parametrize(
+    "status",
+    [
+        "Accepted, but later reverted",
+        "Accepted (rolled back in 2021)",
+        "Accepted. No longer applies.",
+        "Accepted\n\nThis decision was reverted in May.",
+        "已采纳，后回滚",
+    ],
+)
+def test_a_decision_that_was_taken_back(home, status):
+    assert read(home, r1=record(status))[0] == ["archived"]
+
+
+@pytest.mark.parametrize("status", ["Parked for Q3", "Accepted | Rejected", "{pick one}", "看情况"])
+def test_an_unknown_status_waits_for_review(store, home, status):
+    report = store.import_path(write(home, "adr/0001-a.md", record(status)))
+    assert (report.added[0].status, store.list()) == ("candidate", [])
+    assert status in report.warnings[0].reason
+
+
+def note_of(home, text, name="0001-a-choice.md"):
+    return decisions.read(Source(write(home, f"adr/{name}", text), name, text, Report()))
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "Date: March 3rd, 2018",
+        "* Date: Saturday, 3 Mar. 2018 (revised 2020-01-01)",
+        "**Decided on:** 2018/3/3",
+        "## Date\n\n03-Mar-2018",
+        "日期：2018年3月3日",
+        "## Status\n\nAccepted on 2018-03-03\n\nSuperseded by X on 2017-01-01",
+        "## Changelog\n\n* 2019-02-11: Revised\n* 2018-03-03: First draft",
+    ],
+)
+def test_the_date_however_it_is_written(home, written):
+    note = note_of(home, f"# A\n\n{written}\n\n## Decision\n\nSince 2001-01-01, we do it.")
+    assert note.fields["created"] == "2018-03-03"
+
+
+def test_an_undated_record_has_the_date_of_its_first_commit(store, home):
+    repo = make_repo(home / "shop")
+    write(repo, "doc/adr/0001-a.md", record("Accepted"))
+    git(repo, "add", ".")
+    git(repo, "commit", "-m", "Decide", "--date=2018-05-05T10:00:00+02:00")
+    git(repo, "mv", "doc", "docs")
+    commit_files(repo, {"docs/adr/20200926-b.md": record("Accepted", "B")})
+    created = [memory.created for memory in store.import_path(repo).added]
+    assert created == ["2018-05-05T10:00:00+02:00", "2020-09-26"]
+
+
+@pytest.mark.parametrize(
+    ("text", "title", "opening"),
+    [
+        (
+            "<!-- lint -->\n# 1. Queue\n\n## Context\n\nRest.\n\n## Decision\n\n"
+            "<!-- say it -->\nWe will never:\n\n* poll\n\n* block\n",
+            "Queue",
+            "We will never:\n* poll\n* block",
+        ),
+        (
+            "# Orders\n\n## Considered Options\n\n* Rest.\n\n## Decision Outcome\n\n"
+            "Chosen option: Postgres.\n\n### Consequences\n\n* Good",
+            "Orders",
+            "Chosen option: Postgres.",
+        ),
+        ("Flags\n=====\n\nRest.\n\n**Decision:** Buy them.", "Flags", "**Decision:** Buy them."),
+        (
+            "- Start Date: 2014-03-11\n\n# Summary\n[s]: #s\n\nHide it.\n\n# Why\n\nRest.",
+            "a choice",
+            "Hide it.",
+        ),
+        (
+            "# ADR-5：会话\n\n## 背景\n\nRest.\n\n## 三、决策\n\n存入 Redis。",
+            "会话",
+            "存入 Redis。",
+        ),
+        ("# A\n\nDate: 2020-01-01\n\n## Context\n\nSlow.\n\n## B\n\nRest.", "A", "Context:\nSlow."),
+    ],
+)
+def test_the_decision_comes_first_under_the_records_own_title(home, text, title, opening):
+    note = note_of(home, text)
+    first, _, rest = note.text.partition("\n\n")
+    assert (note.title, first) == (title, opening)
+    assert "Rest." in rest
+    assert "<!--" not in note.text
+
+
+def test_templates_by_name_or_title(store, home):
+    for name in (
+        "XX-ADR-0000-template.md",
+        "adr.template.md",
+        "template-minimal.rst",
+        "决策模板.md",
+    ):
+        write(home, f"adr/{name}", record("Approved", name))
+    write(home, "adr/blank.md", record("Approved", "ADR {NUMBER}: {TITLE}"))
+    write(home, "adr/0007-email-template.md", record("Approved", "One email template"))
+    assert [m.title for m in store.import_path("adr").added] == ["One email template"]
+
+
+def test_a_password_or_a_picture_costs_only_its_line(store, home):
+    lines = ["password: !secret door_camera_password", "DB_PASSWORD=hunter2x9;tail"]
+    picture = f"[fig]: <data:image/png;base64,{'QUJD' * 400_000}>"
+    text = record("Accepted") + "\n".join(["```", *lines, "```", "", picture, "", "The end."])
+    report = store.import_path(write(home, "adr/0001-a.md", text))
+    (memory,) = report.added
+    assert memory.text.startswith("We do it.")
+    assert "The end." in memory.text
+    assert not any(gone in memory.text for gone in ("hunter2", "tail", "QUJD"))
+    assert {12, 15} <= {remark.line for remark in report.skipped}
+
+
+PEP = """PEP: 333
+Title: Gateway
+  interface
+Status: Final
+Created: 07-Dec-2003
+Superseded-By: 3333
+
+Abstract
+========
+
+Call ``start`` as :func:`run` does.
+
+Details
+=======
+
+Never do these:
+
+* block
+
+.. include:: private.txt
+
+.. raw:: html
+   :file: private.txt
+
+.. a remark
+"""
+
+
+def test_restructured_text(store, home):
+    write(home, "peps/private.txt", "Not for the store.")
+    write(home, "peps/pep-0333.rst", PEP.replace(" private", f" {home}/peps/private"))
+    later = "=====\nNewer\n=====\n\n:Status: Accepted\n:Date: 2010/9/26\n\nDecision\n****\n\nGo on."
+    write(home, "peps/pep-3333.rst", "\ufeff" + later.replace("\n", "\r\n"))
+    report = store.import_path("peps")
+    old, new = report.added
+    assert (old.title, old.created, old.superseded_by) == (
+        "Gateway interface",
+        "2003-12-07",
+        [new.id],
+    )
+    assert old.text.startswith(
+        "Call `start` as `run` does.\n\n# Details\n\nNever do these:\n\n- block"
+    )
+    assert "Not for the store" not in old.text
+    assert "peps/pep-0333.rst:25" in [remark.place for remark in report.skipped]
+    assert (new.title, new.status, new.created) == ("Newer", "active", "2010-09-26")
+    assert new.text.startswith("Go on.\n\n")

@@ -1,6 +1,9 @@
 import pytest
 from support import cli, cli_json, git, make_repo, state_of, texts, write
 
+from memtool import Store
+from memtool.clients import folders
+
 CLAUDE = """# CLAUDE.md
 
 This file provides guidance to Claude Code (claude.ai/code) when working here.
@@ -91,7 +94,7 @@ def test_a_repository_gives_its_rules_and_records_only(store, home):
     assert {m["text"]: m["paths"] for m in report["added"]} == {
         "Use pnpm with @types/node and the @cached decorator.": [],
         "Indent with tabs. See @../README.md": [],
-        "# Use a queue\n\nJobs go through a queue.": [],
+        "Jobs go through a queue.": [],
         "Components are functions.": ["web/**"],
         "No inline styles.": ["web/*.css"],
         "Validate input.": ["api/**/*.{py,pyi}"],
@@ -99,6 +102,7 @@ def test_a_repository_gives_its_rules_and_records_only(store, home):
     }
     assert {m["project"] for m in report["added"]} == {"shop"}
     assert {remark["path"] for remark in report["skipped"]} == {
+        *("AGENTS.md", "web/CLAUDE.md"),  # their lines that include another file
         *("CLAUDE.md", "GEMINI.md", "README.md", "docs/guide.md", "docs/01-intro.md"),
         *(".claude/commands/", "node_modules/", "build/", "2 other files"),
     }
@@ -146,7 +150,9 @@ def test_generated_blocks_and_comments_are_left_out(store, home):
     report = store.import_path(write(home, "a/AGENTS.md", text))
     kept = ["Keep this.", "And this.", "A `<claude-mem-context>` block is generated."]
     assert texts(report.added) == kept
-    assert [remark.line for remark in report.skipped] == [3, 8]
+    assert [(r.line, r.last_line) for r in report.skipped] == [
+        *((3, 6), (8, 10), (11, 12), (13, 13), (15, 15))
+    ]
 
 
 def test_a_secret_costs_only_its_own_rule(store, home):
@@ -167,7 +173,7 @@ def test_links_and_includes_stay_inside(store, home):
     (home / "a/AGENTS.md").symlink_to("../private.md")
     report = store.import_path("a")
     assert texts(report.added) == ["A rule."]
-    assert all("outside" in remark.reason for remark in report.skipped)
+    assert all("outside" in remark.reason for remark in report.skipped if not remark.line)
 
 
 def test_the_project_that_rules_go_to(store, home):
@@ -184,3 +190,35 @@ def test_the_project_that_rules_go_to(store, home):
     assert project(shop, "--project", "other", cwd=blog) == "other"
     assert project(shop, "--global", cwd=blog) is None
     assert project("~/.claude/CLAUDE.md", cwd=blog) is None
+
+
+def test_only_the_files_that_fit_the_brief_are_pinned(store, home):
+    def always(name, count):
+        rules = "".join(f"- The {name} tool takes the option --o{n}.\n" for n in range(count))
+        write(home, f"app/.cursor/rules/{name}.mdc", f"---\nalwaysApply: true\n---\n{rules}")
+
+    always("huge", 300)
+    always("small", 20)
+    done = cli("import", "app")
+    assert "20 pinned" in done.stdout
+    assert "huge.mdc: 300 rules not pinned" in done.stderr
+    always("later", 20)
+    assert "not pinned" in cli("import", "app/.cursor/rules/later.mdc").stderr
+    assert {m.text.split()[1] for m in store.list() if m.pinned} == {"small"}
+    assert store.inject("what is the capital of France").block.count("--o") == 20
+
+
+def test_a_source_tells_whether_a_client_loads_it_here(store, home, monkeypatch):
+    monkeypatch.setenv("CODEX_HOME", str(home / "moved"))
+    shop, blog = make_repo(home / "shop"), make_repo(home / "blog")
+    here = Store.open(cwd=blog)
+
+    def loaded_in(file, **options):
+        (memory,) = here.import_path(write(file.parent, file.name, str(file)), **options).added
+        return [root for root in (shop, blog) if folders.loads_itself("codex", memory.source, root)]
+
+    assert loaded_in(blog / "AGENTS.md") == [blog]
+    assert loaded_in(shop / "AGENTS.md") == [shop]
+    assert loaded_in(shop / "AGENTS.md", project="global") == [shop]
+    assert loaded_in(home / "moved/AGENTS.md") == [shop, blog]
+    assert len(store.list()) == 2

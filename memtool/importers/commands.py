@@ -11,10 +11,10 @@ from memtool.git.repo import Repo
 from memtool.importers import exports, holdings
 from memtool.importers.exports import Exported
 from memtool.importers.holdings import Holdings
+from memtool.importers.keys import Keys
 from memtool.importers.reader import Reader
 from memtool.importers.reconcile import Merge
 from memtool.importers.report import Report
-from memtool.importers.source import Note
 from memtool.importers.survey import Survey
 from memtool.store.transaction import Transaction
 from memtool.write import commits, destination
@@ -43,8 +43,8 @@ def import_path(
     with nullcontext(Transaction(repo)) if dry_run else commits.writing(ctx, store) as tx:
         if read.exported:
             _restore(ctx, tx, read.exported, report)
-        if read.notes:
-            _merge(writer, tx, read.notes, survey, project)
+        if read.sources:
+            _merge(writer, tx, read, survey, project)
         if (changed := [*report.added, *report.updated]) and not dry_run:
             title = f"{len(changed)} from {survey.path.name}"
             details = {
@@ -62,16 +62,14 @@ def _for_owner(ctx: Context, survey: Survey) -> Context:
         return ctx
     if survey.is_user_wide:
         return ctx.using(named_project="global")
-    if survey.path == survey.checkout.root and survey.is_repository:
-        return ctx.using(cwd=survey.owner())
-    owner = survey.owner()
-    borrowed = owner == survey.root and ctx.checkout().is_repository  # another repository's file
-    return ctx if borrowed else ctx.using(cwd=owner)
+    here = ctx.checkout()
+    owner = survey.owner(here.root)
+    is_root = survey.path == survey.checkout.root and survey.is_repository
+    borrowed = owner == survey.root and here.is_repository  # another repository's file
+    return ctx if borrowed and not is_root else ctx.using(cwd=owner)
 
 
-def _merge(
-    ctx: Context, tx: Transaction, notes: list[Note], survey: Survey, named: str | None
-) -> None:
+def _merge(ctx: Context, tx: Transaction, read: Reader, survey: Survey, named: str | None) -> None:
     store, root = survey.report.store, ctx.checkout().root
     project = destination.project_for(ctx, tx, store, named)
     fields = {
@@ -81,9 +79,9 @@ def _merge(
         if survey.checkout.is_repository and root == survey.root
         else None,
     }
-    held = _holdings(ctx, store, project)
-    merge = Merge(tx, held, ctx.stamped(fields), survey.origin, survey.report)
-    merge.run(notes, ctx.progress)
+    own = project and ctx.checkout().is_repository and not (named or ctx.named_project)
+    keys = Keys(survey, root if own else None, project, ctx.user)
+    Merge(tx, _holdings(ctx, store, project), ctx.stamped(fields), keys).run(read, ctx.progress)
 
 
 def _restore(ctx: Context, tx: Transaction, exported: list[Exported], report: Report) -> None:

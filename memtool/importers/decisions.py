@@ -1,71 +1,116 @@
-"""Decision records, in Nygard's form or MADR's."""
+"""Decision records: Nygard's form, MADR's and their kin, RFCs and PEPs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 
 from memtool.errors import MemtoolError
-from memtool.importers import notes, replacements
-from memtool.importers.markdown import Block
-from memtool.importers.source import Note, Source, status_of
+from memtool.importers import (
+    cleaning,
+    notes,
+    record_text,
+    replacements,
+    statements,
+    statuses,
+    written_dates,
+)
+from memtool.importers.source import Note, Source
+from memtool.importers.statements import SUPERSEDED, SUPERSEDES
 
-_STATUS = r"(?:status|state|状态)"
-_SUPERSEDES = r"(?:super[sc]edes|superseding|replaces|取代了?|替代了?)"
-_SUPERSEDED = r"(?:(?:super[sc]eded|replaced)[ _-]by|已?被(?=.*(?:取代|替代)))"
 # The words count at the start of a clause only: "may be superseded by" is prose.
 _REPLACEMENT = re.compile(
-    r"(?i)(?:^[\W\d]*|[,;.:(，；。：（→>–—-] ?|\band )"
-    r"(?:(?:this(?: adr| decision| record)?|it) (?:is |was |has been )?)?(?:now |fully )?"
-    rf"(?:({_SUPERSEDES})|{_SUPERSEDED})(?![a-z])[:： ]*"
+    r"(?i)(?:^[\W\d]*|[,;.:(，；。：（→>–—-] ?|\b(?:and|but) )"
+    r"(?:(?:this|it) (?:is |was |has been )?)?(?:now |fully |later )?"
+    rf"(?:({SUPERSEDES})|{SUPERSEDED})(?![a-z])[:： ]*"
 )
 _CLAUSE_END = re.compile(r"(?i)[;；。]|(?<!\d)\. |\.$|(?<![\w/-])(amend|see |relat|extend|because)")
-# "Rejected on Monday", but not "Rejected options are listed below".
-_BARE_STATUS = re.compile(
-    r"(?i)[\W\d]*(on hold|[^\W\d]+)(?!\w) ?($|[^\w ]|\d|(on|by|in|as|since)\b)"
-)
 _PARTLY = re.compile(r"(?i)\b(part(ly|ially|ial|s)?|sections?|only)\b|部分|§")
-_NOT_A_RECORD = re.compile(
-    r"(?i)readme|_?index|toc|summary|目录|模板|([\dnx]+[-_ ]|_)?((m?adr|decision|record)[-_ ])*"
-    r"template([-_](bare|minimal|full|short))*|(adr-)?(n{3,}|x{3,}).*"
+_INDEX_NAME = re.compile(r"(?i)(0+[-_])?(readme|_?index|toc|summary|contents|目录)([._-]\w\w)*")
+_TEMPLATE_NAME = re.compile(
+    r"(?i)(.*(?<![a-z\d])(0+|n{3,}|x{3,})[\W_].*(template|模板).*)|(adr-)?(n{3,}|x{3,}|yyyy).*"
+    r"|(?=.*(template|模板))([\W\d_]|m?adr|rfc|pep|decision|record|architecture|template|bare"
+    r"|minimal|full|short|nygard|架构|决策|记录|模板)++"
 )
-_PLACEHOLDER = re.compile(r"(?i)[\[{<](short )?title|^(number\. )?title$")
+_PLACEHOLDER = re.compile(
+    r"(?i)[\[{<](short |adr[ _-]|decision )?(title|number|标题|编号)|^(number\. )?title$"
+    r"|^(adr|rfc)[ -]?(n{3,}|x{3,})\b"
+)
+_NUMBERING = re.compile(r"(?i)^\[?(adr[ -]?\d+\W+|\d+[.:：、] ?(?!\d))(?=\w)")
 
 
 def looks_like(source: Source) -> bool:
     """Whether a numbered file, wherever it lies, has a record's parts."""
-    headings = (block.text for block in source.blocks if block.kind == "heading")
-    if any(re.fullmatch(r"(?i)decision( outcome)?|决[策定]", heading) for heading in headings):
+    names = (statements.heading_name(b) for b in source.blocks if b.kind == "heading")
+    if any(map(record_text.DECISION.fullmatch, names)):
         return True
-    return any(status_of(value) for key, value in _statements(source) if key == "status")
+    return any(statuses.status_of(value) for key, value in statements.of(source) if key == "status")
 
 
-def read(source: Source) -> Note:
-    if _NOT_A_RECORD.fullmatch(source.file.stem) or _PLACEHOLDER.search(source.title):
+def read(source: Source, first_commit: Callable[[Path], str | None] = lambda file: None) -> Note:
+    """`first_commit` dates a record that does not date itself."""
+    source.drop_comments()
+    said = list(statements.of(source))
+    stated = [value for key, value in said if key == "status" and value]
+    title = _title(source, said)
+    stem = source.file.stem
+    if _INDEX_NAME.fullmatch(stem) or _TEMPLATE_NAME.fullmatch(stem) or _PLACEHOLDER.search(title):
         raise MemtoolError("a template or an index page", "`--as notes` takes it", source.label)
-    if not source.body.strip():
+    if not cleaning.has_words(source.body):
         raise MemtoolError("there is nothing in it", "", source.label)
-    statements = list(_statements(source))
-    stated = [value for key, value in statements if key == "status" and value]
-    title = re.sub(r"(?i)^(adr[ -]?\d+\W+|\d+[.:：、] ?(?!\d))(?=\w)", "", source.title)
-    note = source.whole(source.body, title=title, type="decision", status=_status(stated))
-    dated = next((value for key, value in statements if key == "date"), "")
-    if not source.header.text("date", "created"):
-        note.fields["created"] = source.date(dated) or note.fields["created"]
+    text = record_text.decision_first(source, title) or title
+    note = source.whole(text, title=_NUMBERING.sub("", title), type="decision")
+    note.fields["status"] = _status(source, stated)
+    if not source.stated_date:
+        dated = _date(source, said) or first_commit(source.file)
+        note.fields["created"] = dated or note.fields["created"]
     lead = ""  # "Supersedes:", with the records on the lines below
-    for line in (value for key, value in statements if key != "date"):
-        if not re.match(r"(?i)\[|#?\d|adr", line):
-            lead = ""
-        _link(note, f"{lead} {line}".strip())
-        lead = line if _REPLACEMENT.fullmatch(line) else lead
+    for key, line in said:
+        if key == "status" or (key == "link" and (_REPLACEMENT.match(line) or line[:1] == "[")):
+            if not re.match(r"(?i)\[|#?\d|adr", line):
+                lead = ""
+            _link(note, f"{lead} {line}".strip())
+        lead = line if _REPLACEMENT.fullmatch(line) else lead if key in ("status", "link") else ""
     notes.link(source, note)
+    if note.fields["status"] is None and stated and not note.replaced_by:
+        _hold_if_unknown(note, stated[0])
     return note
 
 
-def _status(lines: list[str]) -> str | None:
-    """A record may list each status that it went through. The furthest one counts."""
-    clauses = [part for line in lines for part in re.split(r"[,;，；→]|->", line)]
-    later = (clause for clause in clauses[1:] if _BARE_STATUS.match(clause))
-    found = {status_of(clause) for clause in [*clauses[:1], *later]}
-    return next((s for s in ("superseded", "archived", "active", "candidate") if s in found), None)
+def _title(source: Source, said: list[tuple[str, str]]) -> str:
+    heading = statements.title_heading(source)
+    stated = (value for key, value in said if key == "title" and value)
+    from_name = re.sub(r"^[\d_-]+(?=\w)", "", source.file.stem).replace("-", " ")
+    title = source.header.text("title", "name") or next(stated, heading.text if heading else "")
+    return " ".join((title or from_name).split())[:300].strip()
+
+
+def _status(source: Source, stated: list[str]) -> str | None:
+    return None if stated and statuses.is_menu(stated[0]) else statuses.furthest(stated)
+
+
+def _date(source: Source, said: list[tuple[str, str]]) -> str | None:
+    """The stated date, else the earliest one in its status, its change log or its file's name."""
+    for key, value in said:
+        if key == "date" and (date := source.date(value)):
+            return date
+    passing = [
+        value
+        for key, value in said
+        if key == "changed" or (key == "status" and not _REPLACEMENT.search(value))
+    ]
+    found = []
+    for text in [*passing, source.file.stem]:
+        with suppress(ValueError):
+            found.append(written_dates.first_in(text[:200]))
+    return min(found, default=None)
+
+
+def _hold_if_unknown(note: Note, stated: str) -> None:
+    """A record that is only partly replaced, or that replaces another, is in force."""
+    partly = _PARTLY.search(stated) and re.search(r"(?i)super[sc]eded|replaced|取代|替代", stated)
+    if not (partly or note.replaces):
+        notes.hold_for_review(note, stated)
 
 
 def _link(note: Note, line: str) -> None:
@@ -74,55 +119,3 @@ def _link(note: Note, line: str) -> None:
         clause = _CLAUSE_END.split(rest)[0]
         if not _PARTLY.search(re.sub(r"\]\([^()]*\)|\[\[[^\[\]]*\]\]", "", clause)):
             (note.replaces if supersedes else note.replaced_by).extend(replacements.named(clause))
-
-
-def _statements(source: Source) -> Iterator[tuple[str, str]]:
-    """The lines that speak of the record itself, each keyed `status`, `date` or not at all."""
-    yield "status", source.header.text("status")
-    section, headings, has_status = "opening", 0, bool(source.header.text("status"))
-    for block in source.blocks:
-        if block.kind == "heading":
-            headings += 1
-            name, _, value = _plain(block.text).replace("：", ":").partition(":")
-            name = re.sub(r"^[\W\d]+", "", name).lower()
-            if value and block.end - block.start > 1:  # a later `key: value` above `---`
-                section = ""
-            elif re.fullmatch(_STATUS, name):
-                section, has_status = "links" if has_status else "status", True
-                yield section, value.strip()
-            elif re.fullmatch(r"metadata|元数据|基本信息", name) or headings == block.level == 1:
-                section = "opening"
-            else:
-                section = name
-        for line in _lines(block):
-            keyed = re.fullmatch(rf"(?i)\W*(?:({_STATUS})|date|日期) ?[:：] ?(.*)", line)
-            if keyed and section in ("opening", "status"):
-                if not (keyed[1] and has_status and section == "opening"):
-                    yield "status" if keyed[1] else "date", keyed[2]
-                has_status = has_status or bool(keyed[1])
-            elif section == "status":
-                yield "status", line
-            elif re.fullmatch(f"{_SUPERSEDES}|{_SUPERSEDED}", section):
-                yield "", f"{section} {line}"
-            elif re.match(r"opening|links|related|references|more info|相关|链接", section):
-                yield "", line if _REPLACEMENT.match(line) or line.startswith("[") else ""
-
-
-def _lines(block: Block) -> list[str]:
-    """A block's lines without markup. A table becomes `key: value` lines, whichever way it runs."""
-    if block.kind in ("heading", "fence", "code_block"):
-        return []
-    text = re.sub(r"(?s)<!--.*?-->|~~.*?~~", "", block.text[:10_000])
-    if block.kind != "table":  # several **Key:** value pairs may share a line
-        text = re.sub(r"[ .·|]{1,4}(?=\*\*[\w ]{1,20}(:\*\*|\*\*:))", "\n", text)
-    lines = [_plain(line) for line in text.split("\n")]
-    if block.kind != "table" or len(lines) < 2:
-        return list(filter(None, (re.sub(r"^[-+>\s]+", "", line) for line in lines)))
-    head, _, *rows = ([cell.strip(" :：") for cell in line.strip("|").split("|")] for line in lines)
-    if len(rows) == 1 and not any(status_of(cell) for cell in head):
-        rows += [list(pair) for pair in zip(head, rows[0], strict=False)]
-    return [": ".join(row[:2]) for row in [head, *rows]]
-
-
-def _plain(line: str) -> str:
-    return " ".join(re.sub(r"[*`]|\b__|__\b", "", line).split())

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,6 +44,15 @@ def read(file: Path, report: Report) -> list[Exported]:
         raise MemtoolError(first.reason, fix, str(file), first.line)
     if not found:
         report.skip(file.name, "there is nothing in it")
+    return found
+
+
+def unguarded(found: Exported, report: Report) -> Exported:
+    """A file from another store's folder, less `guard`: only the user may hold a command."""
+    with suppress(MemtoolError):  # `restore` reports a file that is not valid
+        if b"guard" in found.data.lower() and document.parse(found.path, found.data).guard:
+            report.warn(found.label, "`guard` is not copied; set it with `memtool update`")
+            return found._replace(data=document.amend(found.path, found.data, {"guard": None}))
     return found
 
 

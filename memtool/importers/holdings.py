@@ -3,29 +3,37 @@
 import re
 import uuid
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
+from memtool.format import layout
 from memtool.format.memory import PERSONAL, Memory
 from memtool.format.unchecked import RawFile
+from memtool.git.repo import Repo
 from memtool.inbox.reviewed import Reviewed
 from memtool.index.library import Library
 
 ERASED = "it was erased with `memtool forget`"
 MARK = 12  # the digits of a UUID's last group
 _WORDS_AT = (9, 10, 11, 12, 15, 16, 17, 20, 21, 22)  # the free digits of its middle groups
-_KEY = re.compile(r"([0-9a-f]{12})-([0-9a-f]{16})-([a-z]+)")
+_KEY = re.compile(r"([0-9a-f]{12})-([0-9a-f]{16})-([a-z]+)(?:-(pinned|unpinned))?")
 
 
 class Key(NamedTuple):
-    """The header line `import_key: ORIGIN-CONTENT-STATUS` of an imported memory.
+    """The header line `import_key: ORIGIN-CONTENT-STATUS-PIN` of an imported memory.
 
-    It has hashes of the file that the memory came from and of what that said, and the status that
-    it gave. Comparing the source and the memory with it tells which of the two has changed since.
+    It has hashes of the file that the memory came from and of what that said, and the status and
+    the pin that it gave. Comparing the source and the memory with it tells which of the two has
+    changed since. The first release wrote no `pin`.
     """
 
     origin: str
     content: str
     status: str
+    pin: str = ""
+
+    def __str__(self) -> str:
+        return "-".join(filter(None, self))
 
     def mark(self, *, whole_file: bool) -> str:
         """How the memory's id ends. Only the id outlasts `forget`, so this is what tells of it."""
@@ -39,16 +47,31 @@ class Key(NamedTuple):
         return "".join(digits)
 
 
+def words_mark(words: str) -> str:
+    """The part of a text's hash that an id holds."""
+    return words[: len(_WORDS_AT)]
+
+
 def marks_in(memory_id: str) -> tuple[str, str]:
     """The mark and the start of the text's hash, if this id was made by `Key.new_id`."""
     return memory_id[-MARK:], "".join(memory_id[place] for place in _WORDS_AT)
 
 
-class Earlier(NamedTuple):
+@dataclass(eq=False)
+class Earlier:
     """A memory that an earlier run imported."""
 
     key: Key
     memory: Memory
+
+
+def imported_text(repo: Repo, earlier: Earlier) -> str:
+    """The text as the import wrote it, before the user edited it."""
+    memory, mark = earlier.memory, f"{earlier.key.origin}-{earlier.key.content}"
+    paths = [layout.memory_path(memory.project, memory.name, s) for s in ("active", "archived")]
+    log = repo.text("log", "--format=%H", "--no-show-signature", f"-S{mark}", "--", *paths)
+    versions = repo.contents(f"{commit}:{path}" for commit in log.split()[-1:] for path in paths)
+    return next((RawFile(memory.path, data).body for data in versions if data), memory.text)
 
 
 class Holdings(NamedTuple):
@@ -68,7 +91,7 @@ def read(library: Library, store: str, project: str | None, forgotten: Iterable[
     rows = snapshot.columns(scope, "row", "blob", "id", "path")
     contents = snapshot.repo.contents(row[1] for row in rows)
     keys = {
-        row[0]: Key(*found.groups())
+        row[0]: Key(*found.groups(""))
         for row, data in zip(rows, contents, strict=True)
         if data and b"import_key" in data
         if (found := _KEY.match(RawFile(row[3], data).field("import_key")))

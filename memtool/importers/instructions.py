@@ -3,39 +3,47 @@
 import os
 import re
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from memtool import secrets
-from memtool.importers import markdown, pieces
+from memtool.clients import folders
+from memtool.format import document
+from memtool.importers import markdown, phrases, pieces
+from memtool.importers.pieces import Piece
 from memtool.importers.source import Note, Source
+from memtool.text import shorten
 
 _TAG = r"<(/?)(claude-mem-context|memory-context|system-reminder)>"
 _MARKER = r"(?i)<!--(?!.*(?:manual|custom|user)).*?\b(?:(end)|begin|start)\b.*-->$"
-_MENTION = re.compile(r"(?<![^\s(:：])@([^\s`@]+\.mdc?)\b")
 _ONLY_MENTIONS = re.compile(r"\s*([-*+] )?(@[^\s@]+\.mdc?\s*)+")
 _INDEX_LINE = re.compile(
     r"\s*+(?:[-*+|]|\d+[.)])?\s*+\**(?:\[[^\[\]]*\]\(<?([^)#>]+)|\[\[([^\]|#]+)|"
     r"`?([\w./-]+\.md)[`*]*(?= ?[:：|—–-]|$))"
 )
 _BOILERPLATE = re.compile(r"(?i)This file provides guidance to [^.]*(\.ai/code\))?[^.]*\.$")
-_DIRECTIVE = re.compile(
-    r"(?i)\b(always|never|must|should|prefer|avoid|don't|do not)\b|^\W*(use|keep|write|run)\b"
-    r"|必须|不要|不得|禁止|一律|始终|总是|优先|避免|务必"
-)
+_TITLE_ROOM = 60  # characters of a rule that its title shows after a long context
 
 
 def read(source: Source, paths: Sequence[str]) -> tuple[list[Note], list[Path]]:
-    """The file's conclusions, and the files that it includes with `@path`."""
-    lines, prose = _written_lines(source)
+    """The file's rules, and the files that it includes with `@path`.
+
+    Every line that is in no rule is reported.
+    """
+    source.is_rules = True
+    source.body = _without_generated(source)
+    source.drop_comments()
+    lines, code = source.body.split("\n"), markdown.fenced_lines(source.body)
     included = []
-    for n in prose:
-        mentions = _MENTION.findall(re.sub(r"`[^`]*`", "", lines[n]))
-        included += [source.file.parent / os.path.expanduser(name) for name in mentions]
-        line = lines[n][:400]
-        if _ONLY_MENTIONS.fullmatch(line) or _BOILERPLATE.match(line) or _is_index(source, line):
-            lines[n] = ""
+    pointers = set()
+    for n, line in enumerate(lines):
+        if n not in code:
+            included += folders.included_by(source.file, line)
+            if _is_pointer(source, line[:400]):
+                pointers.add(n)
+    text = "\n".join("" if n in pointers else line for n, line in enumerate(lines))
     description = source.header.text("description")
     always = source.header.is_true("alwaysapply") or source.header.text("trigger") == "always_on"
     fields: dict[str, Any] = {
@@ -43,17 +51,50 @@ def read(source: Source, paths: Sequence[str]) -> tuple[list[Note], list[Path]]:
         "pinned": always,
         "cues": [description] if description and not (always or paths) else [],
     }
-    secret_lines = _lines_of_long_secrets(source.body)
-    notes = []
-    for piece in pieces.split("\n".join(lines), description if len(description) <= 80 else ""):
-        if secret_lines.intersection(range(piece.start, piece.end)):
-            source.report.skip(source.label, "this looks like a private key", piece.start + 1)
-        else:
-            kind = "preference" if _DIRECTIVE.search(f"{piece.text} {piece.context}") else "fact"
-            notes.append(
-                source.piece(piece.start + 1, piece.context, piece.text, type=kind, **fields)
-            )
-    return notes, included
+    is_topic = len(description) <= (300 if phrases.negates(description) else 80)
+    found = pieces.split(text, description if is_topic else "")
+    _report_rest(source, lines, {n for piece in found for n in piece.lines}, pointers)
+    return [_note(source, piece, fields) for piece in found], included
+
+
+def _note(source: Source, piece: Piece, fields: dict[str, Any]) -> Note:
+    kind = "preference" if phrases.directs(piece.text) or phrases.directs(piece.context) else "fact"
+    note = source.piece(piece.start + 1, piece.context, piece.text, type=kind, **fields)
+    note.fields["title"] = _title(piece)
+    note.parts, note.last_line = piece.parts, max(piece.lines) + 1
+    return note
+
+
+def _title(piece: Piece) -> str | None:
+    """A title is also given alone. The usual one, the first sentence, will mostly do."""
+    first, *later = piece.text.split("\n")
+    verdicts = (
+        line
+        for line in later
+        if phrases.negates(line)
+        and (phrases.refers_to_all_above(line) or phrases.refers_back(line))
+        and not (phrases.negates(first) or phrases.directs(first) or phrases.ends_in_colon(line))
+    )
+    room = min(len(piece.context) + _TITLE_ROOM, 299)
+    if verdict := next(verdicts, None):  # the first line alone would say the opposite
+        return shorten(piece.context + verdict, room)
+    usual = document.title_of(piece.context + piece.text)
+    shown = len(usual) - len(piece.context)
+    is_cut = shown <= 0 or (usual.endswith("…") and shown < _TITLE_ROOM / 2)
+    return shorten(piece.context + first, room) if is_cut and "\n" not in piece.context else None
+
+
+def _report_rest(source: Source, lines: list[str], kept: set[int], pointers: set[int]) -> None:
+    def reason(n: int) -> str:
+        if n in pointers:
+            return "it only points to another file, or says what this one is"
+        # A line around a secret has been reported already.
+        empty = re.fullmatch(r"\W*|</[\w-]+>\s*", lines[n]) or secrets.MASK in lines[n]
+        return "" if empty or n in kept else "a heading, label or picture with no rule under it"
+
+    for why, run in groupby(range(len(lines)), reason):
+        if why and (numbers := list(run)):
+            source.report.skip(source.label, why, numbers[0] + 1, numbers[-1] + 1)
 
 
 def globs(source: Source, folder: str) -> list[str]:
@@ -64,8 +105,8 @@ def globs(source: Source, folder: str) -> list[str]:
     return [g if g.startswith(f"{folder}/") else f"{folder}/{g}" for g in stated or ["**"]]
 
 
-def _written_lines(source: Source) -> tuple[list[str], list[int]]:
-    """The lines, blank where a tool wrote them or they are comments; and which are not code."""
+def _without_generated(source: Source) -> str:
+    """The text, blank where a tool wrote it."""
     lines = source.body.split("\n")
     code = markdown.fenced_lines(source.body)
     prose = [n for n in range(len(lines)) if n not in code]
@@ -81,18 +122,15 @@ def _written_lines(source: Source) -> tuple[list[str], list[int]]:
                 spans.append((opened.pop(name), n + 1))
     spans += [(n, len(lines)) for n in opened.values() if re.match(_TAG, lines[n].strip())]
     for start, end in spans:
-        source.report.skip(source.label, "a block that a tool generated", start + 1)
+        source.report.skip(source.label, "a block that a tool generated", start + 1, end)
         lines[start:end] = [""] * (end - start)
-    comment = None
-    for n in prose:
-        if comment is None and lines[n].lstrip().startswith("<!--"):
-            comment = n
-        if comment is not None and "-->" in lines[n]:
-            lines[comment : n + 1] = [*[""] * (n - comment), lines[n].partition("-->")[2].strip()]
-            comment = None
-        elif re.fullmatch(r"</?[\w-]+>", lines[n].strip()):
-            lines[n] = ""
-    return lines, prose
+    return "\n".join(lines)
+
+
+def _is_pointer(source: Source, line: str) -> bool:
+    return bool(
+        _ONLY_MENTIONS.fullmatch(line) or _BOILERPLATE.match(line) or _is_index(source, line)
+    )
 
 
 def _is_index(source: Source, line: str) -> bool:
@@ -105,11 +143,3 @@ def _is_index(source: Source, line: str) -> bool:
         not os.path.exists(source.file.parent / ".git") or source.file.parent.name == "memory"
     )
     return bare or (in_notes and os.path.isfile(source.file.parent / name))
-
-
-def _lines_of_long_secrets(text: str) -> set[int]:
-    """A key that spans paragraphs would not be recognised once they are split."""
-    spans = (f for f in secrets.find(text) if "\n" in text[f.start : f.end])
-    return {
-        n for _, a, b in spans for n in range(text.count("\n", 0, a), text.count("\n", 0, b) + 1)
-    }

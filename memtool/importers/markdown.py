@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 
 # Only blocks matter, and every line must land in one, so tags and link definitions are prose.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference"])
+_TAG = re.compile(r"<(/?)([\w-]+)(?: [^<>]*)?>\s*")
 
 
 class Block(NamedTuple):
@@ -43,14 +44,33 @@ def blocks(text: str) -> list[Block]:
     return found
 
 
+def blocks_and_tags(text: str) -> list[Block]:
+    """Also `<name>` and `</name>`, where a pair of them stand on lines of their own."""
+    lines = text.split("\n")
+    code = fenced_lines(text) if "</" in text else range(len(lines))
+    tags: dict[int, Block] = {}
+    opened: list[tuple[str, int]] = []
+    for n, line in enumerate(lines):
+        if n in code or not (tag := _TAG.fullmatch(line)):
+            continue
+        if not tag[1]:
+            opened.append((tag[2], n))
+        elif opened and opened[-1][0] == tag[2]:
+            start = opened.pop()[1]
+            tags[start] = Block("tag", start, start + 1, lines[start].strip("<> \t"), 0, [])
+            tags[n] = Block("end_tag", n, n + 1, "", 0, [])
+    ruled = "\n".join("***" if n in tags else line for n, line in enumerate(lines))
+    return [tags.get(block.start, block) for block in blocks(ruled)]
+
+
 def fenced_lines(text: str) -> set[int]:
     fences = (token.map for token in _PARSER.parse(text) if token.type == "fence" and token.map)
     return {line for start, end in fences for line in range(start, end)}
 
 
 def first_heading(text: str) -> str:
-    """The heading that the text opens with, if it does."""
-    found = re.match(r"\s*# +(.+)", text)
+    """The heading that the text opens with, if it does. Comments may come before it."""
+    found = re.match(r"(?>\s*<!--(?s:.*?)-->)*\s*# +(.+)", text)
     return found[1].rstrip("# ") if found else ""
 
 

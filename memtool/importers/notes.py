@@ -3,10 +3,13 @@
 import re
 from typing import Any
 
+from memtool import secrets
+from memtool.errors import MemtoolError
 from memtool.format.memory import IMPORTANCES
-from memtool.importers import markdown, replacements
+from memtool.importers import cleaning, markdown, phrases, replacements
 from memtool.importers.markdown import Block
-from memtool.importers.source import Note, Source, status_of
+from memtool.importers.source import Note, Source
+from memtool.importers.statuses import status_of
 
 _TYPES = {
     **dict.fromkeys(("user", "feedback", "preference", "偏好"), "preference"),
@@ -19,9 +22,14 @@ _OBSERVATION = re.compile(r"(?s)\[([^\W\d_][\w /-]{1,40})\](?![(\[:])\s*(\S.{0,2
 _RELATION = re.compile(r"([\w -]{1,40}?):* ?((?:\[\[[^\[\]]+\]\](?:, ?| and | )?)+)(\(.*\))?")
 _HASHTAG = re.compile(r"(?<!\S)#([^\W\d][\w/-]*)")
 
+_TEMPLATE_NAME = re.compile(r"(?i)^templates?\b|template$|模板")
+_PLACEHOLDER = re.compile(r"(?i)\{\{ ?(title|date|time)\b|<%[ *_-]*tp\.")
+
 
 def read(source: Source) -> list[Note]:
     """The note itself, and a fact for each of its `- [category] text` lines."""
+    if _TEMPLATE_NAME.search(source.file.stem) and _PLACEHOLDER.search(source.text):
+        raise MemtoolError("a template", "", source.label)
     fields = _fields(source)
     lines = source.body.split("\n")
     facts = []
@@ -35,15 +43,31 @@ def read(source: Source) -> list[Note]:
         if category[0].isupper() and category.lower() not in _TYPES:
             text = item.text  # in "[Redis] is the cache", the word is part of the sentence
         text = re.sub(r"(?<! )(?: +#[^\W\d][\w/-]*+){1,50}+(?= \(.*\)$|$)", "", text)
-        facts.append(source.piece(item.start + 1, f"{source.title}: ", text, **fields | own))
+        if cleaning.has_words(text):
+            facts.append(source.piece(item.start + 1, f"{source.title}: ", text, **fields | own))
     text = re.sub(r"\n{3,}", "\n\n", "\n".join(lines)) if facts else source.body
     description = source.header.text("description", "summary")
-    if description not in " ".join(text.split()):
-        text = f"{description}\n\n{text.lstrip(chr(10))}"
+    if description and description not in " ".join(text.split()):
+        text = f"{secrets.mask(description)}\n\n{text.lstrip(chr(10))}"
     notes = [source.whole(text, **fields), *facts] if _says_something(text, facts) else facts
     if notes:
         link(source, notes[0])
+    stated = source.header.text("status")
+    if notes and stated and not (fields["status"] or notes[0].replaced_by):
+        if fields["type"] == "decision":
+            for note in notes:
+                hold_for_review(note, stated)
+        else:
+            reason = f"the status `{stated[:40]}` is not known, so the note is live"
+            source.report.warn(source.label, reason)
     return notes
+
+
+def hold_for_review(note: Note, status: str) -> None:
+    """A decision whose status is not understood may be no longer in force, or not yet."""
+    note.fields["status"] = "candidate"
+    reason = f"the status `{status[:40]}` is not known, so it waits for `memtool review`"
+    note.source.report.warn(note.source.label, reason)
 
 
 def is_basic_memory(source: Source) -> bool:
@@ -51,9 +75,23 @@ def is_basic_memory(source: Source) -> bool:
 
 
 def _observations(source: Source) -> list[tuple[Block, str, str]]:
-    """basic-memory's facts, with their category and text."""
-    matches = ((item, _OBSERVATION.fullmatch(item.text)) for item in _bracketed_items(source))
-    return [(item, found[1], found[2]) for item, found in matches if found]
+    """basic-memory's facts, with their category and text.
+
+    They stay in the note from the first lead-in or negating heading on, which may govern them.
+    """
+    facts, governed = [], False
+    for block in _bracketed_blocks(source):
+        if block.kind == "heading":
+            governed |= phrases.negates(block.text) and block.text != source.title
+        elif block.kind == "paragraph":
+            governed |= phrases.leads(block.text)
+            if phrases.refers_to_all_above(block.text):
+                return []
+        for item in block.items if block.kind == "bullet_list" else ():
+            if not governed and (found := _OBSERVATION.fullmatch(item.text)):
+                facts.append((item, found[1], found[2]))
+            governed |= phrases.ends_in_colon(item.text)
+    return facts
 
 
 def link(source: Source, note: Note) -> None:
@@ -61,7 +99,8 @@ def link(source: Source, note: Note) -> None:
     note.replaces += replacements.named(source.header.text("supersedes", "supercedes", "replaces"))
     keys = ("superseded_by", "superceded_by", "supersededby", "replaced_by")
     note.replaced_by += replacements.named(source.header.text(*keys))
-    for item in _bracketed_items(source):
+    lists = (block for block in _bracketed_blocks(source) if block.kind == "bullet_list")
+    for item in (item for block in lists for item in block.items):
         if relation := _RELATION.fullmatch(item.text):
             if re.fullmatch(r"(?i)super[sc]edes|replaces|取代|替代", relation[1]):
                 note.replaces += replacements.named(relation[2])
@@ -69,9 +108,9 @@ def link(source: Source, note: Note) -> None:
                 note.replaced_by += replacements.named(relation[2])
 
 
-def _bracketed_items(source: Source) -> list[Block]:
-    blocks = source.blocks if "[" in source.body else []  # most notes need no parsing
-    return [item for block in blocks if block.kind == "bullet_list" for item in block.items]
+def _bracketed_blocks(source: Source) -> list[Block]:
+    """Most notes have no list item with a bracket, and need no parsing."""
+    return source.blocks if re.search(r"(?m)^ *[-*+][ \t].*\[", source.body) else []
 
 
 def _fields(source: Source) -> dict[str, Any]:
@@ -86,6 +125,7 @@ def _fields(source: Source) -> dict[str, Any]:
         "tags": tags + ([] if _observations(source) else _HASHTAG.findall(prose)[:20]),
         "cues": header.items("cues", "cues", "aliases", "alias"),
         "paths": header.items("paths", "paths", "globs"),
+        "commands": header.items("commands", "commands"),
         "expires": source.date(header.text("expires")),
     }
     if header.text("status") and header.text("created"):  # a memory file keeps its audience
@@ -97,6 +137,6 @@ def _fields(source: Source) -> dict[str, Any]:
 def _says_something(text: str, facts: list[Note]) -> bool:
     """Once its facts are taken out, a note may be left with only headings and relations."""
     if not facts:
-        return bool(text.strip())
+        return cleaning.has_words(text)
     parts = (part for block in markdown.blocks(text) for part in block.items or [block])
     return any(p.kind not in ("heading", "hr") and not _RELATION.fullmatch(p.text) for p in parts)

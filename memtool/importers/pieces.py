@@ -1,117 +1,259 @@
-"""Cut a page of rules into conclusions that each stand alone."""
+"""Cut a page of rules into memories that each stand alone.
+
+A page is cut at its headings into sections, and a section into groups of blocks that belong
+together. A group is cut further only when it is one plain list. In doubt, it stays whole.
+"""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memtool.importers import markdown
+from memtool.importers import cleaning, markdown, phrases
 from memtool.importers.markdown import Block
+from memtool.text import sentences
 
-_LONG_PARAGRAPH, _LONG_PROCEDURE, _FRAGMENT = 600, 2000, 12  # bytes
-_EMPTY_HEADING = re.compile(
-    r"(?i)\S+\.mdc?\b.*|((project|repository|agents?|claude|code|cursor|copilot|gemini|auto|ai"
-    r"|instructions|guidelines|rules|memory|index|notes|for|项目|说明|规则|规范|指南|记忆) ?)+"
+_FRAGMENT, _LONG_LEAD, _LONG_PARAGRAPH, _LONG_GROUP = 12, 300, 600, 2000  # bytes
+_PROSE, _CODE = ("paragraph", "blockquote"), ("fence", "code_block")
+_EMPTY_TITLE = re.compile(
+    r"(?i)((\S+\.mdc?|project|repository|agents?|claude|code|cursor|copilot|gemini|auto|ai"
+    r"|instructions|guidelines|rules|memory|index|notes|for|项目|说明|规则|规范|指南|记忆)\W*+)++"
 )
 _NUMBERED_RULES = re.compile(r"(?i)rule|principle|convention|guideline|规则|原则|规范|约定")
 
 
 class Piece(NamedTuple):
+    """`lines` are those that it shows, counted from 0; its own text begins on `start`.
+
+    `parts` has its blocks and list items, by the text that each would have if it stood alone.
+    Those that govern others are not among them.
+    """
+
     start: int
-    end: int
     context: str
     text: str
+    lines: set[int]
+    parts: dict[str, str]
 
 
 def split(text: str, topic: str = "") -> list[Piece]:
-    """One piece for each bullet or paragraph. `topic` is the context where no heading gives one."""
+    """`topic` leads a piece that is under no heading, and every piece if it is a negation."""
+    lines = text.split("\n")
     pieces: list[Piece] = []
-    for headings, blocks in _sections(markdown.blocks(text)):
-        pieces += _pieces(headings or ([topic] if topic else []), blocks)
-    return pieces
+    for above, blocks in _sections(markdown.blocks_and_tags(text)):
+        context = [block for block in above if _label(block.text) and not _is_empty_title(block)]
+        if topic and (not context or phrases.negates(topic)):
+            context.insert(0, Block("heading", 0, 0, topic, 1, []))
+        for group in _groups(blocks):
+            pieces += [_piece(*unit, lines) for unit in _units(context, group, lines)]
+    return [piece for piece in pieces if _says_something(piece.text)]
 
 
-def _sections(blocks: list[Block]) -> Iterator[tuple[list[str], list[Block]]]:
-    """Each run of blocks with the headings above it."""
+def _sections(blocks: list[Block]) -> Iterator[tuple[list[Block], list[Block]]]:
+    """Each run of blocks, with the headings, tags and lead-ins that stand over it."""
     above: list[Block] = []
     section: list[Block] = []
     for block in [*blocks, Block("heading", 0, 0, "", 1, [])]:
-        if block.kind == "heading":
-            if not section and above and block.level <= above[-1].level and _is_rule(above[-1]):
-                section = [above.pop()._replace(kind="paragraph")]
-            names = (_label(h.text) for h in above if h.level > 1 or not _is_empty(h.text))
-            yield list(filter(None, names)), section
-            above, section = [*(h for h in above if h.level < block.level), block], []
-        elif block.kind != "hr":
-            section.append(block)
+        if block.kind not in ("heading", "tag", "end_tag"):
+            section += [block] if section or block.kind != "hr" else []
+            continue
+        level = max((one.level for one in above), default=0)
+        goes_deeper = block.kind == "tag" or (block.level > level and bool(block.text))
+        carried = _leads_at_end(section)
+        if not goes_deeper:  # only a prohibition with nothing else to govern reaches further
+            last = section[-1].text if carried and block.level and block.text else ""
+            carried = carried if phrases.ends_in_colon(last) and phrases.negates(last) else []
+            level = block.level - 1
+        if not (section or goes_deeper) and above and _is_rule(above[-1]):
+            yield above[:-1], [above[-1]._replace(kind="paragraph")]
+        short = [lead for lead in carried if _size(lead.text) <= _LONG_LEAD]
+        yield above, [own for own in section if own not in short]
+        leads = [_shortened(lead)._replace(level=level) for lead in carried]
+        if block.kind == "end_tag":
+            above = above[: max(n for n, one in enumerate(above) if one.kind == "tag")]
+        else:
+            outer = [one for one in above if block.kind == "tag" or one.level < block.level]
+            above = [*outer, *leads, block]
+        section = []
 
 
-def _is_empty(heading: str) -> bool:
-    return bool(_EMPTY_HEADING.fullmatch(_label(heading)[:80]))
+def _leads_at_end(section: list[Block]) -> list[Block]:
+    """The paragraphs at the end of a section that announce what comes after it."""
+    leads: list[Block] = []
+    for block in reversed(section):
+        if block.kind not in (*_PROSE, "hr"):
+            break
+        if phrases.announces(block.text) or (
+            phrases.is_label(block.text) and phrases.negates(block.text)
+        ):
+            leads.insert(0, block)
+    return leads
 
 
-def _is_rule(heading: Block) -> bool:
-    """Whether a heading with nothing below it says something by itself."""
-    return len(heading.text.encode()) >= 2 * _FRAGMENT and not _is_empty(heading.text)
+def _shortened(lead: Block) -> Block:
+    if _size(lead.text) <= _LONG_LEAD:
+        return lead
+    said = sentences(" ".join(lead.text.lstrip("> ").split()))
+    return lead._replace(text=" ".join(s for s in said if phrases.leads(s) or phrases.negates(s)))
+
+
+def _groups(blocks: list[Block]) -> list[list[Block]]:
+    """A paragraph starts a group, unless it needs what is before it or a lead-in may govern it."""
+    groups: list[list[Block]] = []
+    governed = ruled_off = False  # after a lead-in whose end is unknown; after a `---`
+    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+        group = groups[-1] if groups else []
+        after_lead = bool(group) and group[-1].kind in _PROSE and phrases.leads(group[-1].text)
+        if block.kind == "hr":
+            ruled_off = not (after_lead or governed)
+            continue
+        if after_lead and block.kind in _PROSE:
+            lead = group[-1].text
+            governed |= not phrases.is_bold(lead) or phrases.negates(lead)
+            governed |= phrases.is_bold(block.text)
+        if block.kind in _PROSE and phrases.refers_to_all_above(block.text):
+            groups = [[*(earlier for group in groups for earlier in group), block]]
+        elif group and not ruled_off and (governed or _continues(group, block, following)):
+            group.append(block)
+        else:
+            groups.append([block])
+        ruled_off = False
+    return groups
+
+
+def _continues(group: list[Block], block: Block, following: Block | None) -> bool:
+    if block.kind not in _PROSE or phrases.refers_back(block.text):
+        return True
+    if phrases.is_bold(group[0].text) and not phrases.is_bold(block.text):
+        return True
+    if group[-1].items and _opens(group[-1].items[-1], ""):
+        return True
+    labels_example = phrases.is_label(block.text) and following and following.kind in _CODE
+    return bool(labels_example) and not any(earlier.items for earlier in group)
+
+
+def _units(
+    context: list[Block], group: list[Block], lines: list[str]
+) -> list[tuple[list[Block], list[Block]]]:
+    """The blocks of each memory that a group gives, with their context."""
+    if len(group) == 1 and group[0].kind == "paragraph":
+        return [(context, [statement]) for statement in _statements(group[0])]
+    lead, rest = (group[:1], group[1:]) if group[0].kind in _PROSE else ([], group)
+    if not rest or not _is_separable([*context, *lead], lead, rest, lines):
+        return [(context, group)]
+    units: list[list[Block]] = []
+    governed = False
+    for item in (item for block in rest for item in block.items or [block]):
+        if units and (governed or item.kind in _CODE or phrases.refers_back(item.text)):
+            units[-1].append(item)
+        else:
+            units.append([item])
+        governed |= item.kind not in _CODE and _opens(item, lines[item.end - 1])
+    return [([*context, *lead], unit) for unit in units]
+
+
+def _is_separable(
+    context: list[Block], lead: list[Block], rest: list[Block], lines: list[str]
+) -> bool:
+    """Whether each item of a list makes sense alone, given its context."""
+    first, *others = rest
+    items = [item for block in rest for item in block.items]
+    allowed = _CODE if lead or first.kind == "ordered_list" else (*_CODE, "bullet_list")
+    if not first.items or any(block.kind not in allowed for block in others):
+        return False
+    if any(phrases.refers_to_all_above(item.text) for item in items):
+        return False
+    # An item may end the lead-in's reach, and so may one blank line in a list that has no others.
+    spacings = {not lines[item.end - 1].strip() for item in first.items[:-1]}
+    if lead and (len(spacings) > 1 or any(_opens(item, lines[item.end - 1]) for item in items)):
+        return False
+    if _size(first.text) > _LONG_GROUP:
+        return True
+    if lead and (_size(lead[0].text) > _LONG_LEAD or not phrases.leads(lead[0].text)):
+        return False
+    if first.kind == "ordered_list":  # the steps of a procedure
+        return any(_NUMBERED_RULES.search(block.text) for block in context[-2:])
+    only_names = len(items) >= 3 and all(_size(item.text) <= _FRAGMENT for item in items)
+    return not only_names or _size(first.text) > _LONG_PARAGRAPH
+
+
+def _opens(item: Block, written: str) -> bool:
+    """Whether a list item ends in a lead-in, and so may govern the items after it.
+
+    `written` is its last line in the file. Markdown takes an unindented one for part of the item.
+    """
+    last = item.text.rpartition("\n")[2]
+    if last != item.text and last == written:
+        return phrases.leads(last)
+    bare = phrases.is_label(last) and phrases.negates(last)
+    return phrases.announces(last) or phrases.is_bold(last) or (bare and not phrases.is_rule(last))
+
+
+def _statements(block: Block) -> list[Block]:
+    """A long paragraph is often one statement to a line. Wrapped or linked lines stay together."""
+    lines = [line.strip() for line in block.text.split("\n")]
+    tests = (phrases.leads, phrases.refers_back, phrases.refers_to_all_above)
+    if _size(block.text) <= _LONG_PARAGRAPH or any(test(x) for x in lines for test in tests):
+        return [block]
+    ends = [n for n, line in enumerate(lines, 1) if re.search(r"[.。!！]\W?$", line)]
+    wrapped = sum(line[:1].islower() for line in lines) > len(lines) / 4
+    if (wrapped and 0 < len(ends) < len(lines)) or (not ends and phrases.negates(block.text)):
+        return [block]
+    ends = sorted({*(ends or range(1, len(lines))), len(lines)})
+    return [
+        block._replace(start=block.start + a, end=block.start + b, text="\n".join(lines[a:b]))
+        for a, b in zip([0, *ends], ends, strict=False)
+    ]
+
+
+def _piece(context: list[Block], blocks: list[Block], lines: list[str]) -> Piece:
+    first = blocks[0]
+    own = range(first.start, blocks[-1].end)
+    text = first.text
+    if len(blocks) > 1:
+        text = re.sub(r"\n{3,}", "\n\n", "\n".join(lines[own.start : own.stop])).rstrip()
+        first = first._replace(kind="bullet_list") if first.kind == "list_item" else first
+    parts = {
+        _prefix(above, part) + part.text: part.text
+        for n, block in enumerate(blocks)
+        for above in (context, [*context, *(b for b in blocks[:n][-1:] if b.kind in _PROSE)])
+        for part in block.items or [block]
+        if part.text != text and not _governs(part)
+    }
+    shown = {*own, *(n for block in context for n in range(block.start, block.end))}
+    return Piece(first.start, _prefix(context, first), text, shown, parts)
+
+
+def _governs(block: Block) -> bool:
+    test = phrases.leads if block.kind in _PROSE else phrases.announces
+    return test(block.text) or phrases.refers_to_all_above(block.text)
+
+
+def _prefix(context: list[Block], block: Block) -> str:
+    inline = block.kind in ("paragraph", "list_item") and not block.text.startswith(("```", "~~~"))
+    names = " / ".join(_label(outer.text) for outer in context)
+    return names and names + (": " if inline else ":\n\n")
 
 
 def _label(text: str) -> str:
-    return re.sub(r"^\d+(\.\d+)*[.、)] ?", "", " ".join(text.replace("**", "").split())).rstrip(
-        ":："
-    )
+    words = " ".join(re.sub(r"(?m)^ *>|\*\*(?!/)", "", text).split())
+    return re.sub(r"^\d+(\.\d+)*[.、)] ?(?!\d)", "", words).rstrip(":：.。")
 
 
-def _pieces(headings: list[str], blocks: list[Block]) -> list[Piece]:
-    pieces: list[Piece] = []
-    lead = None  # a paragraph such as "Never do these:", which belongs to what follows
-    for block in blocks:
-        if block.items and _is_separable(block, [*headings, lead.text if lead else ""]):
-            if lead:
-                pieces[-1:] = _before_last_line(pieces[-1])
-            context = [*headings, _label(lead.text.rpartition("\n")[2])] if lead else headings
-            pieces += [_piece(context, item) for item in block.items]
-        elif pieces and (lead or block.kind in ("fence", "code_block")):
-            joined = f"{pieces[-1].text}\n\n{block.text}"
-            pieces[-1] = pieces[-1]._replace(end=block.end, text=joined)
-        else:
-            pieces += [_piece(headings, part) for part in _statements(block)]
-        leads = block.kind == "paragraph" and re.search(
-            r"[:：]\**$|^\*\*[^*.。!]+\*\*$", block.text
-        )
-        lead = block if leads else None
-    return [piece for piece in pieces if re.search(r"\w", piece.text)]
+def _is_empty_title(block: Block) -> bool:
+    return block.level <= 1 and bool(_EMPTY_TITLE.fullmatch(_label(block.text)[:80]))
 
 
-def _before_last_line(piece: Piece) -> list[Piece]:
-    return [piece._replace(text=piece.text.rpartition("\n")[0].rstrip())]
+def _is_rule(block: Block) -> bool:
+    """Whether a heading with nothing below it is a memory."""
+    return block.kind == "heading" and phrases.is_rule(block.text) and not _is_empty_title(block)
 
 
-def _piece(context: list[str], block: Block) -> Piece:
-    inline = block.kind in ("paragraph", "list_item") and not block.text.startswith(("```", "~~~"))
-    prefix = " / ".join(context) + (": " if inline else ":\n\n") if context else ""
-    return Piece(block.start, block.end, prefix, block.text)
+def _says_something(text: str) -> bool:
+    """A label, a lead-in with nothing after it, a picture or a table of contents does not."""
+    if "\n" not in text and (phrases.is_bold(text) or phrases.ends_in_colon(text)):
+        return phrases.is_rule(text)
+    return cleaning.has_words(re.sub(r"(?m)^[\W\d]{0,20}\[[^\[\]]*\]\(#[^()]*\)$", "", text))
 
 
-def _is_separable(block: Block, context: list[str]) -> bool:
-    """The steps of a procedure stay together, and so does a list of mere names."""
-    if block.kind == "ordered_list" and not _NUMBERED_RULES.search(" ".join(context[-2:])):
-        return len(block.text.encode()) > _LONG_PROCEDURE
-    if len(block.text.encode()) > _LONG_PARAGRAPH:
-        return True
-    return len(block.items) < 3 or any(len(i.text.encode()) > _FRAGMENT for i in block.items)
-
-
-def _statements(block: Block) -> Iterator[Block]:
-    """A long paragraph is often one statement to a line. Wrapped lines stay together."""
-    if block.kind != "paragraph" or len(block.text.encode()) <= _LONG_PARAGRAPH:
-        yield block
-        return
-    lines = [line.strip() for line in block.text.split("\n")]
-    wrapped = sum(line[0].islower() for line in lines if line) > len(lines) / 4
-    ends = [n for n, line in enumerate(lines, 1) if re.search(r"[.。!！]\W?$", line)]
-    if wrapped and 0 < len(ends) < len(lines):
-        ends = []
-    elif not ends:
-        ends = list(range(1, len(lines)))
-    for start, end in zip([0, *ends], [*ends, len(lines)], strict=True):
-        if text := "\n".join(lines[start:end]):
-            yield block._replace(start=block.start + start, end=block.start + end, text=text)
+def _size(text: str) -> int:
+    return len(text.encode())

@@ -7,16 +7,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from memtool import files
+from memtool.clients.folders import MAX_INCLUDE_DEPTH
 from memtool.errors import MemtoolError
 from memtool.format import audience, document
-from memtool.importers import decisions, exports, instructions, notes
+from memtool.importers import cleaning, decisions, exports, instructions, notes
 from memtool.importers.exports import Exported
 from memtool.importers.source import Note, Source
 from memtool.importers.survey import Survey
 from memtool.progress import Progress
 
 MAX_FILE_BYTES = 1024 * 1024
-MAX_INCLUDE_DEPTH = 4
+MAX_BYTES_WITH_PICTURES = 32 * MAX_FILE_BYTES
 _LOCAL = re.compile(r"(?i)\.(local|override)\.")
 
 
@@ -25,6 +26,7 @@ class Reader:
 
     def __init__(self, survey: Survey, progress: Progress) -> None:
         self.notes: list[Note] = []
+        self.sources: list[Source] = []
         self.exported: list[Exported] = []
         self._survey, self._report = survey, survey.report
         self._seen: set[tuple[str, tuple[str, ...]]] = set()
@@ -49,6 +51,7 @@ class Reader:
         for source in sorted(private, key=lambda source: source.label):
             self._report.skip(source.label, "it is kept out of git; import it by name to share it")
         self.notes = [note for note in self.notes if note.source not in private]
+        self.sources = [source for source in self.sources if source not in private]
         for exported in list(self.exported):
             with suppress(MemtoolError):
                 if audience.is_personal(document.parse(exported.path, exported.data)):
@@ -59,8 +62,10 @@ class Reader:
     def _read(self, file: Path, kind: str) -> None:
         if kind == "memory":
             path = file.relative_to(self._survey.path).as_posix()
-            self.exported.append(Exported(self._survey.label(file), 0, path, self._bytes(file)))
+            found = Exported(self._survey.label(file), 0, path, self._bytes(file, MAX_FILE_BYTES))
+            self.exported.append(exports.unguarded(found, self._report))
             return
+        skipped = len(self._report.skipped)
         source = self._source(file)
         if kind == "numbered":
             kind = "decisions" if decisions.looks_like(source) else "notes"
@@ -70,36 +75,38 @@ class Reader:
         if self._was_read(file, paths):
             raise MemtoolError("the same file was read under another name")
         if kind == "rules":
-            self._read_rules(source, paths, 0)
+            self._read_rules(source, paths, 0, skipped)
             return
+        self.sources.append(source)
         self._seen.add((os.path.realpath(file), ()))
         if kind == "decisions" and not notes.is_basic_memory(source):
-            self.notes.append(decisions.read(source))
-        elif found := notes.read(source):
-            self.notes += found
-        else:
-            self._report.skip(source.label, "there is nothing in it")
+            self.notes.append(decisions.read(source, self._survey.first_commit))
+        elif own := notes.read(source):
+            self.notes += own
+        elif skipped == len(self._report.skipped):
+            self._report.skip(source.label, "it is empty, or only embeds other files")
 
-    def _read_rules(self, source: Source, paths: list[str], depth: int) -> None:
+    def _read_rules(self, source: Source, paths: list[str], depth: int, skipped: int) -> None:
+        """`skipped` is the number of remarks from before the file was opened."""
         self._seen.add((os.path.realpath(source.file), tuple(paths)))
-        skipped = len(self._report.skipped)
+        self.sources.append(source)
         found, included = instructions.read(source, paths)
         self.notes += found
         if depth < MAX_INCLUDE_DEPTH:
             self._included += [(file, paths, depth + 1) for file in included]
         if not found and skipped == len(self._report.skipped):
-            self._report.skip(source.label, "it is empty, or only points to other files")
+            self._report.skip(source.label, "it is empty")
 
     def _follow_includes(self) -> None:
         """Last, so that a file which was surveyed too is read as what it is."""
         for file, paths, depth in self._included:  # it grows on the way
-            file = Path(os.path.normpath(file))
             label = self._survey.label(file)
             if file.stem.lower() in ("readme", "changelog") or self._was_read(file, paths):
                 continue
             self._report.unskip(label)
             with self._report.skipping(label):
-                self._read_rules(self._source(file), paths, depth)
+                skipped = len(self._report.skipped)
+                self._read_rules(self._source(file), paths, depth, skipped)
 
     def _was_read(self, file: Path, paths: Sequence[str] = ()) -> bool:
         """Whether a file was read for this part of the project, or for all of it."""
@@ -108,17 +115,25 @@ class Reader:
 
     def _source(self, file: Path) -> Source:
         label = self._survey.label(file)
-        text = files.decode(self._bytes(file), label)
+        text = files.decode(self._bytes(file, MAX_BYTES_WITH_PICTURES), label)
+        text = cleaning.without_pictures(text, label, self._report)
+        if len(text.encode()) > MAX_FILE_BYTES:
+            raise _too_large(label)
         if "\0" in text:
             raise MemtoolError("the text holds NUL bytes", "save it as UTF-8", label)
         return Source(file, label, text, self._report)
 
-    def _bytes(self, file: Path) -> bytes:
+    def _bytes(self, file: Path, most: int) -> bytes:
         label = self._survey.label(file)
         if not os.path.isfile(file):
             raise MemtoolError("it is missing, or not a regular file", "", label)
         if file != self._survey.path and not file.resolve().is_relative_to(self._survey.root):
             raise MemtoolError("it leads outside the imported folder; import it by name", "", label)
-        if file.stat().st_size > MAX_FILE_BYTES:
-            raise MemtoolError("a file to import may hold at most 1 MiB", "split it", label)
+        if file.stat().st_size > most:
+            raise _too_large(label)
         return file.read_bytes()
+
+
+def _too_large(label: str) -> MemtoolError:
+    cause = "a file to import may hold at most 1 MiB of text, and 32 MiB with its pictures"
+    return MemtoolError(cause, "split it", label)

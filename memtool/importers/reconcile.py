@@ -1,139 +1,188 @@
 """Bring notes into a store: add the new, follow changed sources, and respect the user's changes."""
 
-import difflib
-import hashlib
-import json
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from memtool import secrets
 from memtool.errors import MemtoolError
+from memtool.format import document
 from memtool.format.memory import Memory
-from memtool.importers import replacements
-from memtool.importers.holdings import ERASED, MARK, Earlier, Holdings, Key, marks_in
-from memtool.importers.report import Report
-from memtool.importers.source import Note
+from memtool.importers import pins, replacements
+from memtool.importers.holdings import ERASED, MARK, Earlier, Holdings, Key, marks_in, words_mark
+from memtool.importers.keys import Keys, wording
+from memtool.importers.matching import Matches
+from memtool.importers.reader import Reader
+from memtool.importers.source import Note, plain_lines
 from memtool.progress import Progress
 from memtool.store import lifecycle
 from memtool.store.transaction import Transaction
-
-_REWORDED = 0.7  # the likeness at which a new rule is taken for one that has gone from its file
-_MAX_COMPARISONS = 10_000  # for one file
 
 
 class Merge:
     """`fields` are those that every new memory gets, among them its project and user."""
 
     def __init__(
-        self,
-        tx: Transaction,
-        held: Holdings,
-        fields: Mapping[str, Any],
-        origin: Callable[[Path], str],
-        report: Report,
+        self, tx: Transaction, held: Holdings, fields: Mapping[str, Any], keys: Keys
     ) -> None:
-        self._tx, self._held, self._report = tx, held, report
-        self._fields, self._origin = fields, origin
+        self._tx, self._held, self._fields, self._keys = tx, held, fields, keys
+        self._report = keys.survey.report
+        self._erased = {mark for memory_id in held.forgotten for mark in marks_in(memory_id)}
         self._memories: dict[Note, Memory] = {}
         self._added: set[Note] = set()
         self._updated: set[Note] = set()
+        self._origins: set[str] = set()
 
-    def run(self, notes: list[Note], progress: Progress) -> None:
-        replaced = replacements.resolve(notes)
-        keys, repeats = self._keys(notes)
-        matches = self._match(keys)
-        claimed = {earlier.memory.id for earlier in matches.values()}
-        stored = {_wording(m.text, m.paths): m for m in self._held.visible if m.id not in claimed}
-        erased = {mark for memory_id in self._held.forgotten for mark in marks_in(memory_id)}
+    def run(self, read: Reader, progress: Progress) -> None:
+        for note in read.notes if self._erased else ():
+            self._cut_forgotten(note)
+        replaced = replacements.resolve(read.notes)
+        keys, repeats = self._distinct(read.notes)
+        self._origins = {key.origin for key in keys.values()}
+        matches = Matches(keys, read.sources, self._held.earlier, self._keys, self._tx.repo)
+        parts = [part for parts in matches.absorbed.values() for part in parts]
+        claimed = {e.memory.id for e in (*matches.pairs.values(), *parts, *matches.dropped)}
+        others = [memory for memory in self._held.visible if memory.id not in claimed]
+        stored = {wording(memory.text, memory.paths): memory for memory in others}
+        marked = {note for note in keys if note.fields.get("pinned")}
+        pins.limit(keys, others)
         for done, (note, key) in enumerate(keys.items(), 1):
             progress("Importing", done, len(keys))
-            with self._report.skipping(note.source.label, note.line):
-                new_id = key.new_id(self._hash(_wording(note.text, ())), whole_file=not note.line)
-                changed = note not in matches or matches[note].key.content != key.content
-                if changed and self._held.settled.mostly_forgotten(note.text):
-                    raise MemtoolError(ERASED)
-                if note in matches:
-                    self._follow(note, key, matches[note])
-                elif erased.intersection(marks_in(new_id)):
-                    raise MemtoolError(ERASED)
-                elif same := stored.get(_wording(note.text, note.paths)):
-                    raise MemtoolError(f"already stored as {same.short_id}")
+            key = key._replace(pin=_pin(note.fields.get("pinned")))
+            with self._report.skipping(note.source.label, note.line, note.last_line):
+                if earlier := matches.pairs.get(note):
+                    self._follow(note, key, earlier, marked=note in marked)
+                    for part in matches.absorbed.get(note, ()) if note in self._updated else ():
+                        self._absorb(note, part, matches, marked=note in marked)
                 else:
-                    self._add(note, key, new_id)
+                    self._add(note, key, stored)
+        for earlier in matches.dropped:
+            with self._report.skipping(earlier.memory.source or earlier.memory.path):
+                self._retire(earlier, "archived", {"reason": "Its source makes no such memory."})
         for old, new in replaced:
             with self._report.skipping(old.source.label, old.line):
                 self._link(repeats.get(old, old), repeats.get(new, new))
-        for note, memory in self._memories.items():
-            if note in self._added:
-                self._report.added.append(memory)
-            elif note in self._updated:
-                self._report.updated.append(memory)
-            else:
-                self._report.unchanged += 1
+        self._report.added += [m for note, m in self._memories.items() if note in self._added]
+        updated = self._updated - self._added
+        self._report.updated[:0] = [m for note, m in self._memories.items() if note in updated]
+        self._report.unchanged += len(self._memories) - len(self._added) - len(updated)
 
-    def _keys(self, notes: list[Note]) -> tuple[dict[Note, Key], dict[Note, Note]]:
+    def _distinct(self, notes: list[Note]) -> tuple[dict[Note, Key], dict[Note, Note]]:
         """The key of each distinct note, and for each repeat the note that it repeats."""
         keys, repeats = {}, {}
         firsts: dict[str, Note] = {}
         for note in notes:
-            content = self._content(note.title, note.text, note.paths)
-            if (first := firsts.setdefault(content, note)) is note:
-                origin = self._hash(self._origin(note.source.file), bool(note.line))[:MARK]
-                keys[note] = Key(origin, content, note.status)
+            key = self._keys.of(note)
+            if (first := firsts.setdefault(key.content, note)) is note:
+                keys[note] = key
             else:
                 repeats[note] = first
-                self._report.skip(note.source.label, f"it repeats {first.source.label}", note.line)
+                reason = f"it repeats {first.source.label}"
+                self._report.skip(note.source.label, reason, note.line, note.last_line)
         return keys, repeats
 
-    def _match(self, keys: Mapping[Note, Key]) -> dict[Note, Earlier]:
-        """Pair notes with earlier imports: by content, else by file and likeness."""
-        by_content = {earlier.key.content: earlier for earlier in self._held.earlier}
-        matches = {n: by_content.pop(k.content) for n, k in keys.items() if k.content in by_content}
-        gone: dict[str, list[Earlier]] = defaultdict(list)
-        for earlier in by_content.values():
-            gone[earlier.key.origin].append(earlier)
-        fresh: dict[str, list[Note]] = defaultdict(list)
-        for note, key in keys.items():
-            if note not in matches and key.origin in gone:
-                fresh[key.origin].append(note)
-        for origin, notes in fresh.items():
-            matches |= _pair(notes, gone[origin])
-        return matches
+    def _cut_forgotten(self, note: Note) -> None:
+        """A rule that was forgotten must not return as a part of a larger one."""
+        for alone, text in note.parts.items():
+            content = self._keys.content(document.title_of(alone), alone, note.paths)
+            if self._erased & {content[:MARK], words_mark(self._keys.words(alone))}:
+                gone = set(plain_lines(text))
+                kept = (x for x in note.body.split("\n") if gone.isdisjoint(plain_lines(x)))
+                note.body = "\n".join(kept).strip()
+                if (note.fields.get("title") or "").removeprefix(note.context)[:10] in text:
+                    note.fields["title"] = None
+                reason = "a part of it was erased with `memtool forget`"
+                self._report.skip(note.source.label, reason, note.line, note.last_line)
 
-    def _add(self, note: Note, key: Key, new_id: str) -> None:
+    def _refuse_forgotten(self, note: Note) -> None:
+        if not note.body or self._held.settled.mostly_forgotten(note.text):
+            raise MemtoolError(ERASED)
+
+    def _add(self, note: Note, key: Key, stored: Mapping[str, Memory]) -> None:
+        self._refuse_forgotten(note)
+        new_id = key.new_id(self._keys.words(note.text), whole_file=not note.line)
+        if self._erased.intersection(marks_in(new_id)):
+            raise MemtoolError(ERASED)
+        if same := stored.get(wording(note.text, note.paths)):
+            raise MemtoolError(f"already stored as {same.short_id}")
         fields = {**self._fields, **{name: value for name, value in note.fields.items() if value}}
         if not note.paths:
             fields.pop("verified_at", None)
-        fields |= {"source": secrets.mask(note.source.label), "import_key": "-".join(key)}
-        fields["id"] = new_id
+        fields |= {"id": new_id, "source": self._keys.source(note), "import_key": str(key)}
         memory = lifecycle.create(self._tx, note.text, fields, self._held.paths.__contains__)
         self._memories[note] = memory._replace(store=self._report.store)
         self._added.add(note)
 
-    def _follow(self, note: Note, key: Key, earlier: Earlier) -> None:
-        """Take over what changed in the source, unless the user changed the same thing."""
-        before, memory = earlier
+    def _follow(self, note: Note, key: Key, earlier: Earlier, *, marked: bool) -> None:
+        """Take over what changed in the source, unless the user changed the same thing.
+
+        `marked` says that the source asks for a pin, which the first release always gave.
+        """
+        before, memory = earlier.key, earlier.memory
+        if key.content != before.content:
+            self._refuse_forgotten(note)
         self._memories[note] = memory
         changes: dict[str, Any] = {}
-        after, text = before, None
+        after, text = before._replace(pin=before.pin or _pin(marked)), None
         if key.content != before.content:
-            present = self._content(memory.title, memory.text, memory.paths)
+            present = self._keys.content(memory.title, memory.text, memory.paths)
             if present in (before.content, key.content):
                 lifecycle.draft(note.text, {"title": note.title, "paths": note.paths})
                 changes = {"title": note.fields.get("title"), "paths": note.paths or None}
                 after, text = after._replace(content=key.content), note.text
             else:
                 reason = f"it changed, but so did {memory.short_id} in the store, which is kept"
-                self._report.skip(note.source.label, reason, note.line)
+                self._report.skip(note.source.label, reason, note.line, note.last_line)
         # A record read without its successor looks current, so a link is never undone.
         if before.status == memory.status != key.status and not memory.superseded_by:
             changes["status"] = key.status
             after = after._replace(status=key.status)
+        if after.pin == _pin(memory.pinned) != key.pin:
+            changes["pinned"] = not memory.pinned or None
+            after = after._replace(pin=key.pin)
+        if key.origin != before.origin and (
+            before.origin in self._origins or self._keys.has_moved(earlier, note)
+        ):
+            changes["source"] = self._keys.source(note)
+            after = after._replace(origin=key.origin)
+        if not before.pin:
+            changes |= self._corrections(note, memory)
         if changes:
-            self._amend(note, changes | {"import_key": "-".join(after)}, text)
+            self._amend(note, changes | {"import_key": str(after)}, text)
+
+    def _corrections(self, note: Note, memory: Memory) -> dict[str, Any]:
+        """The first release named no source that a client could be asked about.
+
+        It also gave a record the time of its file, where the record or git has a date.
+        """
+        changes = {}
+        if memory.source == secrets.mask(note.source.label):
+            changes["source"] = self._keys.source(note)
+        dated = note.fields["created"] != note.source.modified
+        if dated and "T" in memory.created and note.fields["created"] < memory.created:
+            changes["created"] = note.fields["created"]
+        return lifecycle.differences(memory, changes)
+
+    def _absorb(self, note: Note, part: Earlier, matches: Matches, *, marked: bool) -> None:
+        """Replace a memory that is now a part of a note, whose memory takes over its fields."""
+        whole, memory = self._memories[note], part.memory
+        pinned_by_user = memory.pinned and (part.key.pin or _pin(marked)) != _pin(True)
+        if not matches.is_untouched(part):
+            reason = f"this now includes the source of {memory.short_id}, which you changed"
+            self._report.warn(note.source.label, f"{reason} and which is kept", note.line)
+            if memory.pinned and not (pinned_by_user or note.fields.get("pinned")):
+                self._report.updated.append(self._changed(memory, {"pinned": None}))
+            return
+        self._retire(part, "superseded", {"superseded_by": [whole.id], "import_key": None})
+        own = {"tags": memory.tags, "cues": memory.cues}
+        changes = lifecycle.additions(whole, own | ({"pinned": True} if pinned_by_user else {}))
+        self._amend(note, changes | {"supersedes": lifecycle.linked(whole.supersedes, memory.id)})
+
+    def _retire(self, earlier: Earlier, status: str, changes: Mapping[str, Any]) -> None:
+        if earlier.memory.status != status:
+            key = str(earlier.key._replace(status=status))
+            changes = {"status": status, "import_key": key, **changes}
+            self._report.updated.append(self._changed(earlier.memory, changes))
 
     def _link(self, old: Note, new: Note) -> None:
         both = old in self._memories and new in self._memories and old is not new
@@ -147,50 +196,21 @@ class Merge:
                 self._amend(note, {field: [*ids, other_id], "updated": memory.updated})
 
     def _amend(self, note: Note, changes: Mapping[str, Any], text: str | None = None) -> None:
-        memory = self._memories[note]
+        self._memories[note] = self._changed(self._memories[note], changes, text)
+        self._updated.add(note)
+
+    def _changed(
+        self, memory: Memory, changes: Mapping[str, Any], text: str | None = None
+    ) -> Memory:
         if memory.path in self._uncommitted:
             raise MemtoolError(f"{memory.path} has uncommitted edits; run `memtool commit` first")
         self._tx.read(memory.path, edited=True)  # or git would be asked again for each file
-        self._memories[note] = lifecycle.amend(self._tx, memory, changes, text)
-        self._updated.add(note)
+        return lifecycle.amend(self._tx, memory, changes, text)
 
     @cached_property
     def _uncommitted(self) -> set[str]:
         return set(self._tx.repo.uncommitted())
 
-    def _content(self, title: str, text: str, paths: Sequence[str]) -> str:
-        return self._hash(title, _wording(text, paths))[:16]
 
-    def _hash(self, *parts: object) -> str:
-        """Each project and user has keys of their own, which stay when a memory is moved."""
-        scope = [self._fields.get("project"), (self._fields.get("user") or "").casefold()]
-        return hashlib.sha256(json.dumps([*scope, *parts]).encode()).hexdigest()
-
-
-def _wording(text: str, paths: Sequence[str]) -> str:
-    return "\n".join([" ".join(text.split()), *paths])
-
-
-def _pair(notes: list[Note], gone: list[Earlier]) -> dict[Note, Earlier]:
-    """Which of one file's new notes are rewordings of those that have left it."""
-    if not notes[0].line:
-        return {notes[0]: gone[0]}
-    if len(notes) * len(gone) > _MAX_COMPARISONS:
-        return {}
-    scored = [
-        (_likeness(note, earlier.memory), note, earlier) for note in notes for earlier in gone
-    ]
-    pairs: dict[Note, Earlier] = {}
-    for likeness, note, earlier in sorted(scored, key=lambda entry: -entry[0]):
-        if likeness >= _REWORDED and note not in pairs and earlier not in pairs.values():
-            pairs[note] = earlier
-    return pairs
-
-
-def _likeness(note: Note, memory: Memory) -> float:
-    """Shared headings do not count, and a rule under a renamed heading is the same rule."""
-    if memory.text == note.body or memory.text.endswith((f": {note.body}", f"\n{note.body}")):
-        return 1
-    old, new = memory.text.removeprefix(note.context), note.body
-    matcher = difflib.SequenceMatcher(None, old[:400].lower(), new[:400].lower(), autojunk=False)
-    return matcher.ratio() if matcher.quick_ratio() >= _REWORDED else 0
+def _pin(pinned: object) -> str:
+    return "pinned" if pinned else "unpinned"

@@ -10,7 +10,7 @@ from memtool.format import layout, refs
 from memtool.importers.source import Note, Source
 
 _LINK = re.compile(rf"{refs.WIKILINK}|\[([^\[\]]*)\]\(<?([^()#>]*)[^()]*\)")
-_NUMBER = r"(?:(?:adr|decision|record|no\.)s?[ _-]?)?#?(\d{1,5})(?!\d|[-/.年]\d)"
+_NUMBER = r"(?:(?:adr|rfc|pep|decision|record|no\.)s?[ _-]?)?#?(\d{1,5})(?!\d|[-/.年]\d)"
 _NOBODY = re.compile(
     r"(?i)\W*((n/?a|none|nothing|nil|tbd|not?|false)\b.*|无|暂无)?\W*|.*[{<].*|.*xxx.*"
 )
@@ -84,5 +84,5 @@ def resolve(notes: list[Note]) -> list[tuple[Note, Note]]:
 
 
 def _key(name: str) -> str:
-    last = name.rpartition("/")[2].removesuffix(".md")
+    last = re.sub(r"\.(md|rst)$", "", name.rpartition("/")[2])
     return layout.slug(last)

@@ -13,19 +13,21 @@ from memtool.format.memory import PERSONAL, Memory
 
 
 class Remark(NamedTuple):
-    """Something about a source file, or with a `line` about one part of it."""
+    """Something about a source file, or about its lines from `line` to `last_line`."""
 
     path: str
     line: int
     reason: str
+    last_line: int = 0
 
     @classmethod
-    def masked(cls, path: str, line: int, reason: str) -> Remark:
-        return cls(secrets.mask(path), line, secrets.mask(reason))
+    def masked(cls, path: str, line: int, reason: str, last_line: int = 0) -> Remark:
+        return cls(secrets.mask(path), line, secrets.mask(reason), max(line, last_line))
 
     @property
     def place(self) -> str:
-        return f"{self.path}:{self.line}" if self.line else self.path
+        lines = f"{self.line}-{self.last_line}" if self.last_line > self.line else self.line
+        return f"{self.path}:{lines}" if lines else self.path
 
 
 @dataclass
@@ -40,8 +42,8 @@ class Report:
     skipped: list[Remark] = field(default_factory=list)
     warnings: list[Remark] = field(default_factory=list)
 
-    def skip(self, path: str, reason: str, line: int = 0) -> None:
-        self.skipped.append(Remark.masked(path, line, reason))
+    def skip(self, path: str, reason: str, line: int = 0, last_line: int = 0) -> None:
+        self.skipped.append(Remark.masked(path, line, reason, last_line))
 
     def unskip(self, path: str) -> None:
         """A file that was passed over is read after all."""
@@ -51,12 +53,15 @@ class Report:
         self.warnings.append(Remark.masked(path, line, reason))
 
     @contextmanager
-    def skipping(self, path: str, line: int = 0) -> Iterator[None]:
+    def skipping(self, path: str, line: int = 0, last_line: int = 0) -> Iterator[None]:
         """Account for a file or note that is refused, and carry on with the next."""
+        before = len(self.skipped)
         try:
             yield
         except MemtoolError as error:
-            self.skip(path, error.cause, line or (error.line if error.path == path else 0))
+            del self.skipped[before:]  # what was said of its parts no longer matters
+            line = line or (error.line if error.path == path else 0)
+            self.skip(path, error.cause, line, last_line)
         except OSError as error:
             self.skip(path, f"it cannot be read: {error.strerror}", line)
 

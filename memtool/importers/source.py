@@ -9,37 +9,43 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from memtool import dates
 from memtool.format import document, schema
-from memtool.importers import header, markdown
+from memtool.importers import cleaning, header, markdown, rst, written_dates
 from memtool.importers.report import Report
 
-_STATUSES = {
-    "candidate": r"propos(ed|al)|pending|draft|on[ -]hold|(in|under)[ -](review|discussion)"
-    r"|candidate|deferred|postponed|提议|提案|草[稿案]|待[定审评确批]|暂[缓停]|搁置|(评审|讨论)中",
-    "archived": r"rejected|declined|deprecated|obsolete|withdrawn|abandoned|retired|archived"
-    r"|cancell?ed|not (accepted|approved)|已?(拒绝|否决|废弃|弃用|作废|撤[回销]|归档|过时)",
-    "superseded": r"(super[sc]eded|replaced)(?!.{0,3}(in part|part|by))|已?被?(取代|替代)$",
-    "active": r"accepted|approved|active|adopted|implemented|已?(接受|采纳|批准|通过)",
-}
+_MARKER = re.compile(r"^\s*(?:[-*+>]|#+|\d+[.)])(?:\s+|$)")
 
 
-def status_of(text: str) -> str | None:
-    """The memory status for a line that opens with a word such as `Accepted` or `on hold`."""
-    text = re.sub(r"^[\W\d_]+", "", text.lower())
-    return next(
-        (s for s, words in _STATUSES.items() if re.match(rf"({words})(?![a-z])", text)), None
-    )
+def plain_lines(text: str) -> list[str]:
+    """The lines that say something, without their list markers and spacing."""
+    lines = (" ".join(_MARKER.sub("", line).split()) for line in text.split("\n"))
+    return [line for line in lines if line]
 
 
 class Source:
-    """A Markdown file. `label` names it to the user; `body` has the file's line numbers."""
+    """A file as Markdown, less its secrets. `label` names it to the user.
+
+    `body` has the file's line numbers, unless the file is reStructuredText.
+    """
 
     def __init__(self, file: Path, label: str, text: str, report: Report) -> None:
         self.file, self.label, self.report = file, label, report
+        self.is_rules = False
         # Some keyboards put a no-break or full-width space after a Markdown marker.
-        text = re.sub(r"(?m)^( *(?:[-*+]|#{1,6}|\d+\.))[\xa0\u3000]", r"\1 ", text)
-        self.header, self.body = header.split(text, label)
+        self.text = re.sub(r"(?m)^( *(?:[-*+]|#{1,6}|\d+\.))[\xa0\u3000]", r"\1 ", text)
+        if file.suffix.lower() == ".rst":
+            text, comments = rst.as_markdown(cleaning.without_secrets(text, label, report), label)
+            for line in comments:
+                report.skip(label, "a comment", line)
+            self.header, self.body = header.split(text, label)
+        else:
+            self.header, body = header.split(self.text, label)
+            self.body = cleaning.without_secrets(body, label, report)
+
+    def drop_comments(self) -> None:
+        if "<!--" in self.body:
+            self.body = cleaning.without_comments(self.body, self.label, self.report)
+            vars(self).pop("blocks", None)
 
     @cached_property
     def blocks(self) -> list[markdown.Block]:
@@ -51,23 +57,30 @@ class Source:
         return " ".join((stated or self.file.stem).split())[:300].strip()
 
     @cached_property
+    def stated_date(self) -> str | None:
+        return self.date(self.header.text("created", "date", "date_created", "created_at", "日期"))
+
+    @cached_property
+    def modified(self) -> str:
+        moment = datetime.fromtimestamp(max(self.file.stat().st_mtime, 4e7))
+        return moment.astimezone().isoformat(timespec="seconds")
+
+    @cached_property
     def common_fields(self) -> dict[str, Any]:
         """What every note from this file gets: its dates and tags."""
-        modified = datetime.fromtimestamp(max(self.file.stat().st_mtime, 4e7)).astimezone()
-        created = self.date(self.header.text("created", "date", "date_created", "created_at"))
         updated = self.date(self.header.text("updated", "modified", "date_modified"))
         tags = self.header.items("tags", "tags", "tag")
         if isinstance(self.header.values.get("tags"), str) and len(tags) == 1:
             tags = tags[0].split()
         return {
-            "created": created or updated or modified.isoformat(timespec="seconds"),
+            "created": self.stated_date or updated or self.modified,
             "updated": updated,
             "tags": tags,
         }
 
     def date(self, text: str) -> str | None:
         try:
-            return dates.normalise(text) if text else None
+            return written_dates.first_in(text[:200]) if text else None
         except ValueError as error:
             self.report.warn(self.label, f"the date `{text[:40]}` is not used: {error}")
             return None
@@ -83,7 +96,10 @@ class Source:
 
 @dataclass(eq=False)
 class Note:
-    """`line` is 0 for a whole file. `replaces` and `replaced_by` name other files."""
+    """`line` is 0 for a whole file. `replaces` and `replaced_by` name other files.
+
+    A rule has the `parts` that it was not cut into, as `pieces.Piece` describes them.
+    """
 
     source: Source
     line: int
@@ -92,6 +108,8 @@ class Note:
     fields: dict[str, Any]
     replaces: list[str] = field(default_factory=list)
     replaced_by: list[str] = field(default_factory=list)
+    parts: dict[str, str] = field(default_factory=dict)
+    last_line: int = 0
 
     @property
     def text(self) -> str:
@@ -101,10 +119,14 @@ class Note:
     def title(self) -> str:
         return self.fields.get("title") or document.title_of(self.text)
 
+    @cached_property
+    def lines(self) -> set[str]:
+        return set(plain_lines(self.body))
+
     @property
     def status(self) -> str:
         return self.fields.get("status") or "active"
 
-    @property
+    @cached_property
     def paths(self) -> list[str]:
         return schema.split_list("paths", self.fields.get("paths") or ())

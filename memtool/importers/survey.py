@@ -3,26 +3,33 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from memtool.clients import folders
 from memtool.errors import MemtoolError
 from memtool.format import layout
 from memtool.git.repo import Repo, nul_split
-from memtool.importers import replacements
+from memtool.importers import replacements, written_dates
 from memtool.importers.report import Report
 from memtool.store import checkouts
 
 KINDS = ("notes", "rules", "decisions")
-MARKDOWN = (".md", ".mdc", ".markdown")
+DOCUMENTS = (".md", ".mdc", ".markdown", ".rst")
 
-_CLIENTS = (".claude", ".codex", ".gemini", ".cursor", ".windsurf", ".github", ".clinerules")
+_NOT_A_DOCUMENT = "not Markdown or reStructuredText"
+_HOMES = tuple(f".{client}" for client in folders.CLIENTS)
+_CLIENTS = (*_HOMES, ".windsurf", ".github", ".clinerules")
 _INSTRUCTIONS = re.compile(
-    r"(?i)(claude(\.local)?|agents?(\.override)?|gemini|copilot-instructions|.*\.instructions)\.md"
-    r"|\.(cursor|windsurf|cline)rules|.*\.mdc"
+    r"(?i)(claude(\.local)?|agents?(\.override)?|gemini|qwen|copilot-instructions)\.md"
+    r"|.*\.instructions\.md|\.(cursor|windsurf|cline)rules|.*\.mdc"
 )
 _RULE_FOLDER = re.compile(r"/\.((claude|cursor|windsurf)/rules|clinerules)/")
-_RECORD_FOLDER = re.compile(r"(?i)adrs?|(\w+[-_ ])?decisions?([-_ ](records?|log))?|.*决策(记录)?")
+_RECORD_FOLDER = re.compile(
+    r"(?i)adrs?|rfcs?|peps?|(\w+[-_ ])?decisions?([-_ ](records?|log))?|.*决策(记录)?"
+)
+_TEMPLATE_FOLDER = re.compile(r"(?i)[\W\d_]*(templates|模板)[\W_]*")
 _FOREIGN = ("node_modules", "vendor", "third_party", "site-packages", "venv", "__pycache__")
 _CODE = ("package.json", "pyproject.toml", "go.mod", "Cargo.toml", "pom.xml", "node_modules", "src")
 
@@ -53,14 +60,46 @@ class Survey:
         )
         self.is_store = (path / layout.CONFIG).is_file() and (path / "memories/global").is_dir()
         self.is_repository = False
+        self._claude = folders.of_user("claude").resolve().as_posix()
+        self._labels: dict[Path, str] = {}
         self.files = list(self._choose()) if path.is_dir() else [self._single()]
 
     def label(self, file: Path) -> str:
         """A file as the user knows it."""
-        if self.checkout.is_repository and file.is_relative_to(self.root):
-            return _text(file.relative_to(self.root))
-        base = self.root.parent if file.is_relative_to(self.root) else None
-        return _text(file.relative_to(base) if base else file)
+        if file not in self._labels:
+            base = self.root if self.checkout.is_repository else self.root.parent
+            inside = file.is_relative_to(self.root)
+            self._labels[file] = _text(file.relative_to(base) if inside else file)
+        return self._labels[file]
+
+    def address(self, file: Path, *, is_rules: bool, checkout: Path | None) -> str:
+        """A memory's `source`. `loads_itself` finds by it a file that a client may load.
+
+        `checkout` is that of the project which the memory goes to, if it is known.
+        """
+        if self._claude_project(file):
+            if checkout and file.parent == folders.claude_memory(checkout).resolve():
+                return folders.CLAUDE_MEMORY + _text(Path(file.name))
+        elif not is_rules or (checkout == self.root and file.is_relative_to(self.root)):
+            return self.label(file)
+        home = Path.home().resolve()
+        return _text("~" / file.relative_to(home) if file.is_relative_to(home) else file)
+
+    def places(self, address: str) -> list[Path]:
+        """Where the file may be that an earlier import gave this `source`."""
+        if address.startswith(folders.CLAUDE_MEMORY):
+            return [self.folder / address.removeprefix(folders.CLAUDE_MEMORY)]
+        if address.startswith("~/"):
+            return [Path.home().resolve() / address.removeprefix("~/")]
+        return [self.root / address, self.root.parent / address]
+
+    def first_commit(self, file: Path) -> str | None:
+        """When the file was first committed."""
+        return self._first_commits.get(self.label(file)) if self.checkout.is_repository else None
+
+    @cached_property
+    def _first_commits(self) -> dict[str, str]:
+        return written_dates.first_commits(Repo(self.root))
 
     def origin(self, file: Path) -> str:
         """The same for a file on every run and, in a repository, in every clone."""
@@ -90,25 +129,47 @@ class Survey:
     @property
     def is_user_wide(self) -> bool:
         """Whether these are the rules that a client applies in every project."""
-        in_client = any(self.path.is_relative_to(Path.home().resolve() / c) for c in _CLIENTS)
-        return in_client and not any(_claude_project(found.file) for found in self.files)
+        homes = [*_user_folders(), *(Path.home().resolve() / name for name in _CLIENTS)]
+        in_client = any(map(self.path.is_relative_to, homes))
+        return in_client and not any(self._claude_project(found.file) for found in self.files)
 
-    def owner(self) -> Path | None:
-        """The working folder that these files are about, where they say so."""
-        slugs = {_claude_project(found.file) for found in self.files} - {""}
+    def owner(self, working: Path) -> Path | None:
+        """The folder that these files are about, where they say so. The user is in `working`."""
+        slugs = {self._claude_project(found.file) for found in self.files} - {""}
         if len(slugs) > 1:
             fix = "import each PROJECT/memory folder by itself"
             raise MemtoolError("it holds the memory of several projects", fix, str(self.path))
         if slugs:
-            return next(_unslug(Path(self.path.anchor), slugs.pop()), None)
+            return self._named_by(slugs.pop(), working)
         about_code = any(found.kind != "notes" for found in self.files)
         return self.root if about_code and self.checkout.is_repository else None
+
+    def _named_by(self, slug: str, working: Path) -> Path | None:
+        """Claude Code gives folders one name if they differ only outside A to Z and 0 to 9."""
+        if folders.claude_memory(working).parent.name == slug:
+            return working
+        found = list(_unslug(Path(self.path.anchor), slug))
+        if len(found) > 1:
+            cause = f"it may be the memory of {' or of '.join(map(str, found))}"
+            fix = "run the import inside the right one, or pass --project"
+            raise MemtoolError(cause, fix, str(self.path))
+        if not found:
+            reason = "the folder that it was kept for is gone, so it goes to this one's project"
+            self.report.warn(self.label(self.path), reason)
+        return found[0] if found else None
+
+    def _claude_project(self, file: Path) -> str:
+        """The name of the folder under `projects/`, for a note from Claude Code's memory."""
+        home, found, rest = file.as_posix().rpartition("/projects/")
+        slug, _, inside = rest.partition("/")
+        is_claude = found and (home == self._claude or home.endswith("/.claude"))
+        return slug if is_claude and inside.startswith("memory/") else ""
 
     def _single(self) -> Found:
         if self.path.suffix.lower() in (".jsonl", ".ndjson", ".json") or not self.path.is_file():
             return Found(self.path, "export")  # or a pipe from `memtool export`
         kind = self.kind or self._kind_of(self.path)
-        if not kind and self.path.suffix.lower() not in (*MARKDOWN, ".txt"):
+        if not kind and self.path.suffix.lower() not in (*DOCUMENTS, ".txt"):
             return Found(self.path, "export")
         return Found(self.path, kind or "notes")
 
@@ -118,7 +179,7 @@ class Survey:
         self.is_repository = not (self.kind or self.is_store) and self._holds_code(kinds)
         others = 0
         for file, kind in kinds.items():
-            is_text = file.suffix.lower() in MARKDOWN
+            is_text = file.suffix.lower() in DOCUMENTS
             if self.is_store and layout.is_memory(_text(file.relative_to(self.path))):
                 yield Found(file, "memory")
             elif self.is_store:
@@ -131,14 +192,14 @@ class Survey:
             elif self.is_repository:
                 others += 1
             else:
-                self.report.skip(self.label(file), "not Markdown")
+                self.report.skip(self.label(file), _NOT_A_DOCUMENT)
         if others:
-            self.report.skip(f"{others:,} other file{'s' * (others > 1)}", "not Markdown")
+            self.report.skip(f"{others:,} other file{'s' * (others > 1)}", _NOT_A_DOCUMENT)
 
     def _holds_code(self, kinds: dict[Path, str | None]) -> bool:
         """Whether this is a project's root, as opposed to notes, which may be kept in git too."""
         top = set(os.listdir(self.path))
-        if top.intersection(_CODE) or self.path.name in _CLIENTS:
+        if top.intersection(_CODE) or self.path.name in _CLIENTS or self.path in _user_folders():
             return True
         if top & {".obsidian", ".basic-memory"} or ("MEMORY.md" in top and ".git" not in top):
             return False
@@ -152,12 +213,14 @@ class Survey:
     def _kind_of(self, file: Path) -> str | None:
         if _INSTRUCTIONS.fullmatch(file.name):
             return "rules"
-        if file.suffix.lower() not in MARKDOWN:
+        if file.suffix.lower() not in DOCUMENTS:
             return None
-        if file.name.lower() == "memory.md" or _RULE_FOLDER.search(file.as_posix()):
+        path = file.as_posix()
+        in_rules = _RULE_FOLDER.search(path) or path.startswith(f"{self._claude}/rules/")
+        if file.name.lower() == "memory.md" or in_rules:
             return "rules"
-        folders = file.parts[len(self.root.parts) - 1 : -1]
-        if any(map(_RECORD_FOLDER.fullmatch, folders)) or re.match(r"(?i)adr[-_ ]?\d", file.name):
+        above = file.parts[len(self.root.parts) - 1 : -1]
+        if any(map(_RECORD_FOLDER.fullmatch, above)) or re.match(r"(?i)adr[-_ ]?\d", file.name):
             return "decisions"
         return "numbered" if replacements.number_of(file.stem) else None
 
@@ -170,12 +233,13 @@ class Survey:
                 self.label(Path(error.filename)), f"it cannot be read: {error.strerror}"
             )
 
-        for parent, folders, names in os.walk(self.path, onerror=unreadable):
+        homes = _user_folders()
+        for parent, children, names in os.walk(self.path, onerror=unreadable):
             here = Path(parent)
-            folders.sort()
-            for name in list(folders):
-                if reason := _unwanted(here / name, ignored):
-                    folders.remove(name)
+            children.sort()
+            for name in list(children):
+                if reason := _unwanted(here / name, ignored, homes):
+                    children.remove(name)
                     if name != ".git":
                         self.report.skip(f"{self.label(here / name)}/", reason)
             yield from (here / name for name in sorted(names) if name != ".git")
@@ -187,14 +251,14 @@ class Survey:
         return {self.root / p for p in nul_split(Repo(self.root).query(*args, check=False))}
 
 
-def _unwanted(folder: Path, ignored: set[Path]) -> str | None:
+def _unwanted(folder: Path, ignored: set[Path], homes: list[Path]) -> str | None:
     if folder.is_symlink():
         return "a link to a folder"
     if folder.name in _FOREIGN or os.path.exists(folder / ".git"):
         return "another project's files"
-    if folder.name.lower().strip("_") == "templates":
+    if _TEMPLATE_FOLDER.fullmatch(folder.name):
         return "templates"
-    if folder.parent.name in (".claude", ".codex", ".gemini", ".cursor") and folder.name != "rules":
+    if (folder.parent.name in _HOMES or folder.parent in homes) and folder.name != "rules":
         return "a client's own files"
     if _outside_client(folder) != folder:
         return None
@@ -212,14 +276,13 @@ def _outside_client(folder: Path) -> Path:
     return folder
 
 
-def _claude_project(file: Path) -> str:
-    found = re.search(r"/\.claude/projects/([^/]+)/memory/", file.as_posix())
-    return found[1] if found else ""
+def _user_folders() -> list[Path]:
+    return [folders.of_user(client).resolve() for client in folders.CLIENTS]
 
 
 def _unslug(folder: Path, slug: str) -> Iterator[Path]:
     """Folders that Claude Code would give this name: their path, with dashes for punctuation."""
-    own = re.sub(r"[^A-Za-z0-9]", "-", str(folder))
+    own = folders.claude_project(folder).name
     if own == slug:
         yield folder
     elif slug.startswith(own.removesuffix("-") + "-") and os.access(folder, os.R_OK):

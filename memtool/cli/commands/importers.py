@@ -9,11 +9,12 @@ from memtool.api import Store
 from memtool.cli import output
 from memtool.cli.options import command
 from memtool.format.memory import PERSONAL
-from memtool.importers.report import Report
+from memtool.importers.report import Remark, Report
 from memtool.importers.survey import KINDS
 from memtool.text import count
 
 _LISTED = 20  # memories named after a real run; a dry run names them all
+_WARNED = 5  # files named for one warning
 
 
 @command("import", "import . --dry-run", "import docs/adr")
@@ -38,8 +39,9 @@ def import_command(
     project = "global" if is_global else None
     report = store.import_path(path, dry_run=dry_run, project=project, store=name, kind=kind)
     output.show_styled(report, *_changes(report), *map(output.plain, _skipped(report)))
-    for warning in report.warnings:
-        output.hint(f"{warning.place}: {warning.reason}")
+    for reason, places in _by_reason(report.warnings).items():
+        more = f" and {len(places) - _WARNED:,} more" if len(places) > _WARNED else ""
+        output.hint(f"{', '.join(places[:_WARNED])}{more}: {reason}")
     output.text(_summary(report))
 
 
@@ -53,21 +55,28 @@ def _changes(report: Report) -> Iterator[str]:
             yield f"{mark} and {len(memories) - len(shown):,} more"
 
 
-def _skipped(report: Report) -> list[str]:
+def _by_reason(remarks: list[Remark]) -> dict[str, list[str]]:
     places = defaultdict(list)
-    for remark in report.skipped:
+    for remark in remarks:
         places[remark.reason].append(remark.place)
-    return ["\n  ".join([f"Skipped: {reason}", *skipped]) for reason, skipped in places.items()]
+    return places
+
+
+def _skipped(report: Report) -> list[str]:
+    skipped = _by_reason(report.skipped)
+    return ["\n  ".join([f"Skipped: {reason}", *places]) for reason, places in skipped.items()]
 
 
 def _summary(report: Report) -> str:
     scopes = sorted({memory.place for memory in report.added})
     waiting = sum(memory.status == "candidate" for memory in report.added)
+    pinned = sum(memory.pinned for memory in report.added)
     added = count(len(report.added), "memory", "memories")
     parts = [
         f"{'Would import' if report.dry_run else 'Imported'} {added}"
         + (f" into {', '.join(scopes)}" if scopes else "")
         + (f" ({waiting:,} for `memtool review`)" if waiting else ""),
+        *([f"{pinned:,} pinned"] if pinned else []),
         f"{len(report.updated):,} updated",
         f"{report.unchanged:,} unchanged",
         f"{len(report.skipped):,} skipped",
