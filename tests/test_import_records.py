@@ -259,6 +259,8 @@ def test_templates_by_name_or_title(store, home):
     write(home, "adr/blank.md", record("Approved", "ADR {NUMBER}: {TITLE}"))
     write(home, "adr/0007-email-template.md", record("Approved", "One email template"))
     assert [m.title for m in store.import_path("adr").added] == ["One email template"]
+    write(home, "architecture/adr.template.md", record("{pick one}", "Blank form"))
+    assert store.import_path("architecture").added == []
 
 
 def test_a_password_or_a_picture_costs_only_its_line(store, home):

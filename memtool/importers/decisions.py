@@ -27,11 +27,7 @@ _REPLACEMENT = re.compile(
 _CLAUSE_END = re.compile(r"(?i)[;；。]|(?<!\d)\. |\.$|(?<![\w/-])(amend|see |relat|extend|because)")
 _PARTLY = re.compile(r"(?i)\b(part(ly|ially|ial|s)?|sections?|only)\b|部分|§")
 _INDEX_NAME = re.compile(r"(?i)(0+[-_])?(readme|_?index|toc|summary|contents|目录)([._-]\w\w)*")
-_TEMPLATE_NAME = re.compile(
-    r"(?i)(.*(?<![a-z\d])(0+|n{3,}|x{3,})[\W_].*(template|模板).*)|(adr-)?(n{3,}|x{3,}|yyyy).*"
-    r"|(?=.*(template|模板))([\W\d_]|m?adr|rfc|pep|decision|record|architecture|template|bare"
-    r"|minimal|full|short|nygard|架构|决策|记录|模板)++"
-)
+_UNNUMBERED = re.compile(r"(?i)(adr-)?(n{3,}|x{3,}|yyyy).*")
 _PLACEHOLDER = re.compile(
     r"(?i)[\[{<](short |adr[ _-]|decision )?(title|number|标题|编号)|^(number\. )?title$"
     r"|^(adr|rfc)[ -]?(n{3,}|x{3,})\b"
@@ -54,8 +50,9 @@ def read(source: Source, first_commit: Callable[[Path], str | None] = lambda fil
     stated = [value for key, value in said if key == "status" and value]
     title = _title(source, said)
     stem = source.file.stem
-    if _INDEX_NAME.fullmatch(stem) or _TEMPLATE_NAME.fullmatch(stem) or _PLACEHOLDER.search(title):
-        raise MemtoolError("a template or an index page", "`--as notes` takes it", source.label)
+    is_form = notes.is_template(source) or _UNNUMBERED.fullmatch(stem) or _PLACEHOLDER.search(title)
+    if is_form or _INDEX_NAME.fullmatch(stem):
+        raise MemtoolError("a template or an index page", "", source.label)
     if not cleaning.has_words(source.body):
         raise MemtoolError("there is nothing in it", "", source.label)
     text = record_text.decision_first(source, title) or title

@@ -22,13 +22,17 @@ _OBSERVATION = re.compile(r"(?s)\[([^\W\d_][\w /-]{1,40})\](?![(\[:])\s*(\S.{0,2
 _RELATION = re.compile(r"([\w -]{1,40}?):* ?((?:\[\[[^\[\]]+\]\](?:, ?| and | )?)+)(\(.*\))?")
 _HASHTAG = re.compile(r"(?<!\S)#([^\W\d][\w/-]*)")
 
-_TEMPLATE_NAME = re.compile(r"(?i)^templates?\b|template$|模板")
+# A name that is numbered 0 or XXXX, or that says no more than `adr-template`.
+_BLANK_NAME = re.compile(
+    r"(?i).*(?<![a-z\d])(0+|n{3,}|x{3,})[\W_].*|([\W\d_]|m?adr|rfc|pep|decision|record"
+    r"|architecture|template|bare|minimal|full|short|nygard|架构|决策|记录|模板)++"
+)
 _PLACEHOLDER = re.compile(r"(?i)\{\{ ?(title|date|time)\b|<%[ *_-]*tp\.")
 
 
 def read(source: Source) -> list[Note]:
     """The note itself, and a fact for each of its `- [category] text` lines."""
-    if _TEMPLATE_NAME.search(source.file.stem) and _PLACEHOLDER.search(source.text):
+    if is_template(source):
         raise MemtoolError("a template", "", source.label)
     fields = _fields(source)
     lines = source.body.split("\n")
@@ -61,6 +65,13 @@ def read(source: Source) -> list[Note]:
             reason = f"the status `{stated[:40]}` is not known, so the note is live"
             source.report.warn(source.label, reason)
     return notes
+
+
+def is_template(source: Source) -> bool:
+    """`0007-email-template.md` is none, unless it has blanks to fill in."""
+    name = source.file.stem.lower()
+    says_so = "template" in name or "模板" in name
+    return says_so and bool(_BLANK_NAME.fullmatch(name) or _PLACEHOLDER.search(source.text))
 
 
 def hold_for_review(note: Note, status: str) -> None:

@@ -57,6 +57,10 @@ def announces(text: str) -> bool:
     return ends_in_colon(text) or bool(_FORWARD.search(text))
 
 
+def describes_what_follows(text: str) -> bool:
+    return bool(re.search(r"(?i)\b(following|these|below)( \w+)? (are|is)\b|以下|下列", text))
+
+
 def leads(text: str) -> bool:
     """Whether what comes next may be governed by it."""
     return announces(text) or is_label(text)

@@ -6,6 +6,7 @@ together. A group is cut further only when it is one plain list. In doubt, it st
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from memtool.importers import cleaning, markdown, phrases
@@ -65,9 +66,10 @@ def _sections(blocks: list[Block]) -> Iterator[tuple[list[Block], list[Block]]]:
             level = block.level - 1
         if not (section or goes_deeper) and above and _is_rule(above[-1]):
             yield above[:-1], [above[-1]._replace(kind="paragraph")]
-        short = [lead for lead in carried if _size(lead.text) <= _LONG_LEAD]
-        yield above, [own for own in section if own not in short]
-        leads = [_shortened(lead)._replace(level=level) for lead in carried]
+        is_short = sum(_size(lead.text) for lead in carried) <= _LONG_LEAD
+        is_only_lead = is_short and len(carried) == 1 and phrases.announces(carried[0].text)
+        yield above, [own for own in section if not (is_only_lead and own is carried[0])]
+        leads = [b._replace(level=level) for b in (carried if is_short else _shortened(carried))]
         if block.kind == "end_tag":
             above = above[: max(n for n, one in enumerate(above) if one.kind == "tag")]
         else:
@@ -77,23 +79,24 @@ def _sections(blocks: list[Block]) -> Iterator[tuple[list[Block], list[Block]]]:
 
 
 def _leads_at_end(section: list[Block]) -> list[Block]:
-    """The paragraphs at the end of a section that announce what comes after it."""
-    leads: list[Block] = []
-    for block in reversed(section):
-        if block.kind not in (*_PROSE, "hr"):
-            break
-        if phrases.announces(block.text) or (
-            phrases.is_label(block.text) and phrases.negates(block.text)
+    """The paragraphs that end a section, from the first that may govern what comes after it."""
+    closing = [*takewhile(lambda block: block.kind in (*_PROSE, "hr"), reversed(section))][::-1]
+    closing = [block for block in closing if block.kind != "hr"]
+    for n, block in enumerate(closing):
+        judges = phrases.negates(block.text) or phrases.describes_what_follows(block.text)
+        is_last = block is closing[-1]
+        if phrases.leads(block.text) and (
+            judges or (is_last and phrases.ends_in_colon(block.text))
         ):
-            leads.insert(0, block)
-    return leads
+            return closing[n:]
+    return []
 
 
-def _shortened(lead: Block) -> Block:
-    if _size(lead.text) <= _LONG_LEAD:
-        return lead
-    said = sentences(" ".join(lead.text.lstrip("> ").split()))
-    return lead._replace(text=" ".join(s for s in said if phrases.leads(s) or phrases.negates(s)))
+def _shortened(leads: list[Block]) -> list[Block]:
+    """Of long paragraphs, only the sentences that govern are repeated in every memory."""
+    said = sentences(" ".join(word for lead in leads for word in lead.text.lstrip("> ").split()))
+    text = " ".join(s for s in said if phrases.leads(s) or phrases.negates(s))
+    return [Block("paragraph", 0, 0, text, 0, [])]
 
 
 def _groups(blocks: list[Block]) -> list[list[Block]]:
