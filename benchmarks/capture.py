@@ -1,70 +1,108 @@
-"""How well the rules find conclusions, and what reading a large transcript costs.
+"""How well capture finds conclusions in real conversations, and what a large transcript costs.
 
-    python benchmarks/capture.py quality [SET ...] [--misses]
+    python benchmarks/capture.py rules CONVERSATIONS
+    python benchmarks/capture.py prompts CONVERSATIONS WORK
+    python benchmarks/capture.py score CONVERSATIONS WORK
     python benchmarks/capture.py speed [--megabytes 100]
 
-A candidate is right when it comes from one of a conclusion's messages and its claim has one of
-that conclusion's keywords. Each conclusion makes one candidate right, so repeats count as wrong.
+CONVERSATIONS is a folder of transcripts named ID-*.jsonl. Its labels.json lists the conclusions,
+each with `id`, `conversation`, `tier` (core or minor) and `text`.
+
+`prompts` writes the product's own prompts to WORK/prompts/NAME.txt. Have a model that cannot see
+the labels answer each in WORK/answers/NAME.json. `score` runs capture on those answers, and lists
+the candidates in WORK/candidates.json. Whoever grades them writes WORK/grades.json, which gives
+each candidate's name the ids of the labels that it states. Then `score` prints the figures.
+
+Precision is the share of candidates that state a label which no earlier one stated. Recall is the
+share of the core labels that are stated.
 """
 
 import argparse
 import itertools
 import json
 import random
+import shlex
+import sys
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 import harness
 
 from memtool import Store
-from memtool.text import without_context
 
 CONVERSATIONS = harness.CHECKOUT / "benchmarks" / "conversations"
+# In the model's place: keeps the prompt, and prints the answer to it if there is one.
+STAND_IN = """
+import pathlib, sys
+work, name, calls = pathlib.Path(sys.argv[1]), sys.argv[2], pathlib.Path(sys.argv[3])
+calls.write_text(calls.read_text() + ".")
+name += f"-{len(calls.read_text())}"
+prompt, answer = work / "prompts" / f"{name}.txt", work / "answers" / f"{name}.json"
+asked = sys.stdin.buffer.read()
+if not answer.exists():
+    prompt.write_bytes(asked)
+elif prompt.read_bytes() != asked:
+    print(f"{name}: the prompt has changed since it was answered", file=open(work / "changed", "a"))
+nothing = b'{"conclusions": [], "memories": []}'
+sys.stdout.buffer.write(answer.read_bytes() if answer.exists() else nothing)
+"""
 
 
-def score(store, folder, conversation, misses):
-    file = folder / f"{conversation['id']}.json"
-    file.write_text(json.dumps(conversation["messages"]))
-    captured = Store.open(store.root, project=conversation["id"]).capture(file)
-    candidates = [c.memory for c in captured if not c.is_handoff]
-    wanted = list(conversation["conclusions"])
-    for memory in candidates:
-        message = int(memory.source.rpartition(":")[2]) - 1
-        claim = without_context(memory.text).lower()
-        for conclusion in wanted:
-            near = min(conclusion["messages"]) <= message <= max(conclusion["messages"]) + 3
-            if near and any(word.lower() in claim for word in conclusion["keywords"]):
-                wanted.remove(conclusion)
-                break
-        else:
-            if misses:
-                print(f"{conversation['id']} wrong: {memory.text!r}")
-        store.reject(memory.id)
-    for conclusion in wanted if misses else ():
-        print(f"{conversation['id']} missed: {conclusion['text']}")
-    labelled = len(conversation["conclusions"])
-    return Counter(
-        talks=1, labelled=labelled, proposed=len(candidates), right=labelled - len(wanted)
-    )
+def new_store(folder, name, work=None):
+    """An empty store. With `work`, its model is the prompts and answers in that folder."""
+    store = Store.init(folder / "store", model=False, project=name, cwd=folder)
+    store.config("embedding.model", "none")
+    if work:
+        for part in ("prompts", "answers"):
+            (work / part).mkdir(parents=True, exist_ok=True)
+        (folder / "stand_in.py").write_text(STAND_IN)
+        (folder / "calls").touch()
+        command = [sys.executable, folder / "stand_in.py", work.resolve(), name, folder / "calls"]
+        store.config("capture.command", shlex.join(map(str, command)))
+        store.config("capture.model", "command")
+        store.config("capture.context_tokens", 64_000)  # as for the assistants
+        store.config("capture.enrich", False)
+    return store
 
 
-def quality(names, misses):
-    rows = []
-    for name in names:
+def captured(conversations, work=None):
+    """The candidates by name, and the tokens that each conversation took."""
+    candidates, tokens = {}, []
+    for file in sorted(conversations.glob("*.jsonl")):
+        name = file.name.partition("-")[0]
         with tempfile.TemporaryDirectory() as folder:
-            store = Store.init(Path(folder) / "store", model=False)
-            store.config("embedding.model", "none")
-            totals = {"en": Counter(), "zh": Counter()}
-            for talk in harness.read_lines(CONVERSATIONS / f"{name}.jsonl"):
-                shown = misses and name != "held-out"  # whoever sees its misses spoils it
-                totals[talk["language"]] += score(store, Path(folder), talk, shown)
-        for language, n in {**totals, "both": sum(totals.values(), Counter())}.items():
-            precision, recall = n["right"] / max(n["proposed"], 1), n["right"] / n["labelled"]
-            counts = f"{n['talks']} | {n['labelled']} | {n['proposed']}"
-            rows.append(f"| {name} | {language} | {counts} | {precision:.2f} | {recall:.2f} |")
-    print("| Set | Language | Conversations | Conclusions | Candidates | Precision | Recall |")
-    print("|---|---|---|---|---|---|---|", *rows, sep="\n")
+            store = new_store(Path(folder), name, work)
+            found = [c for c in store.capture(file.resolve()) if not c.is_handoff]
+            candidates |= {f"{name}#{n}": c.to_json() for n, c in enumerate(found, 1)}
+            tokens.append(store.capture_status()["tokens_today"])
+    return candidates, tokens
+
+
+def rules(conversations):
+    candidates, _ = captured(conversations)
+    for name, candidate in candidates.items():
+        print(name, candidate["text"])
+    print(f"{len(candidates)} candidates")
+
+
+def score(conversations, work):
+    (work / "changed").unlink(missing_ok=True)
+    candidates, tokens = captured(conversations, work)
+    if (work / "changed").exists():
+        print((work / "changed").read_text(), end="")
+    (work / "candidates.json").write_text(json.dumps(candidates, ensure_ascii=False, indent=1))
+    print(f"{len(candidates)} candidates; {sum(tokens) // len(tokens):,} tokens a conversation")
+    if not (work / "grades.json").exists():
+        sys.exit(f"now grade {work / 'candidates.json'} in {work / 'grades.json'}")
+    grades = json.loads((work / "grades.json").read_text())
+    labels = json.loads((conversations / "labels.json").read_text())
+    core = {label["id"] for label in labels if label["tier"] == "core"}
+    stated, right = set(), 0
+    for name in candidates:
+        right += not stated.issuperset(grades[name])
+        stated.update(grades[name])
+    print(f"precision {right}/{len(candidates)} = {right / max(1, len(candidates)):.2f}")
+    print(f"recall {len(stated & core)}/{len(core)} = {len(stated & core) / len(core):.2f}")
 
 
 def records(tool_bytes):
@@ -112,13 +150,16 @@ def speed(megabytes):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["quality", "speed"])
-    parser.add_argument("sets", nargs="*", default=["tuning", "tuning-implicit", "held-out"])
-    parser.add_argument("--misses", action="store_true", help="list the errors on tuning sets")
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("what", choices=["rules", "prompts", "score", "speed"])
+    parser.add_argument("folders", nargs="*", type=Path)
     parser.add_argument("--megabytes", type=int, default=100)
     options = parser.parse_args()
-    if options.what == "quality":
-        quality(options.sets, options.misses)
-    else:
+    if options.what == "speed":
         speed(options.megabytes)
+    elif len(options.folders) != (1 if options.what == "rules" else 2):
+        parser.error("see above for the folders that it takes")
+    else:
+        {"rules": rules, "prompts": captured, "score": score}[options.what](*options.folders)

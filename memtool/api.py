@@ -47,9 +47,11 @@ class _Lazy:
 if TYPE_CHECKING:
     import memtool.capture.accounts
     import memtool.capture.commands
+    import memtool.capture.sources
     import memtool.clients.commands
     import memtool.configure.commands
     import memtool.configure.project
+    import memtool.enrich.commands
     import memtool.forget.commands
     import memtool.history.commands
     import memtool.history.restore
@@ -161,6 +163,10 @@ class Store(Context):
     restore = memtool.history.restore.restore
 
     capture = memtool.capture.commands.capture
+    capture_past = memtool.capture.commands.capture_past
+    survey = memtool.capture.sources.survey
+    capture_commits = memtool.capture.commands.capture_commits
+    enrich = memtool.enrich.commands.enrich
     capture_status = memtool.capture.accounts.capture_status
     import_path = memtool.importers.commands.import_path
     propose = memtool.inbox.propose.propose

@@ -49,6 +49,7 @@ SITES = Item("sites")
 
 # Work in progress. Whoever finds one after a crash finishes or undoes the work.
 JOURNAL = Item("journal.json", backed_up=True)
+TO_ENRICH = Item("to-enrich", forget="by id")
 ERASING = Item("erasing", backed_up=True)
 CLONING = Item("cloning")
 CATCHING_UP = Item("catch-up.started")

@@ -56,12 +56,12 @@ def test_a_reviewed_candidate_never_returns_and_leaves_no_text(store, home):
     assert claims(Store.open(project="other").capture(home / "c.jsonl")) != []
 
 
-def test_only_what_is_new_is_read_and_it_can_refer_back(store, home):
+def test_only_what_is_new_is_read(store, home):
     file = talk(home / "s.jsonl", SAID, "OK.", "we need a job queue", "1. BullMQ\n2. pg-boss")
     [first] = store.capture(file)
     (store.root / first.memory.path).unlink()
-    talk(file, "let's go with the second one")
-    assert claims(store.capture(file)) == ["Decided: pg-boss."]
+    talk(file, "We chose pg-boss for jobs.")
+    assert claims(store.capture(file)) == ["We chose pg-boss for jobs."]
     file.unlink()
     assert claims(store.capture(talk(file, OTHER, "OK. " * 500))) == [OTHER]
 
@@ -126,8 +126,9 @@ def test_a_long_conversation_has_one_hand_off_which_is_served_unreviewed(store, 
     store.capture(talk(file, "now the docs", "Updated the guide. The index still needs links."))
     [candidate] = store.review()
     assert (candidate.memory.type, bool(candidate.memory.expires)) == ("summary", True)
-    assert candidate.memory.text.endswith(
-        "- Updated the guide.\n\nOpen:\n- The index still needs links."
+    assert candidate.memory.text == (
+        "Hand-off: now the docs\n\nThat was the last request. The last reply:\n"
+        "- Updated the guide. The index still needs links."
     )
     brief = cli("inject", "--start").stdout
     assert "still needs links" in brief

@@ -108,7 +108,7 @@ def test_a_bad_answer_is_logged_and_tried_again(store, home, judge, monkeypatch,
     with monkeypatch.context() as patch:
         patch.setattr(backends, "TIMEOUT", 3)
         assert store.capture(talk(home / "a.jsonl", HINT), background=True) == []
-    assert "the judging model failed" in failures.recent(store.repo)[0].message
+    assert "the model failed" in failures.recent(store.repo)[0].message
     assert b"Zq7" not in everything_in(store.root)
     judge.says(json.dumps(verdict()))
     assert claims(store.capture(talk(home / "b.jsonl", "thanks"))) == [FACT]

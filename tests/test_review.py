@@ -56,7 +56,7 @@ def test_a_candidate_is_shown_beside_what_it_may_replace(store, home, request, s
         request.getfixturevalue("model")
     store.add("Commit messages are in English")
     old = store.add("use Postgres", tags="db", importance="high")
-    store.capture(talk(home / "s.jsonl", "use SQLite instead"))
+    store.capture(talk(home / "s.jsonl", "We decided to use SQLite instead"))
     [candidate] = cli_json("review")
     assert [memory["id"] for memory in candidate["similar"]] == [old.id]
     assert "may replace" in cli("review").stdout

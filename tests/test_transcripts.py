@@ -46,7 +46,7 @@ def test_each_shape_however_it_is_saved(store, home, name, content):
 
 def test_stdin(store):
     [candidate] = cli_json("capture", stdin="我们决定用 Redis 做缓存")
-    assert (candidate["type"], candidate["tags"]) == ("decision", ["redis", "缓存"])
+    assert (candidate["type"], candidate["tags"]) == ("decision", ["redis"])
 
 
 def test_only_typed_text_counts(store, home):
@@ -78,11 +78,11 @@ def test_a_rewound_branch_is_left_out_and_a_queued_prompt_is_not(store, home):
     boundary = {"type": "system", "uuid": "c", "logicalParentUuid": start[-1]["uuid"]}
     abandoned = claude_records(NOISE, "Done.", parent="c")
     taken = claude_records(SAID, "Working.", parent="c")
-    queued = {"type": "queue-operation", "operation": "enqueue", "content": "no, we use pnpm here"}
+    queued = {"type": "queue-operation", "operation": "enqueue", "content": "always use pnpm here"}
     last = claude_records("thanks", parent=taken[-1]["uuid"])
     file = append(home / "t.jsonl", [*start, boundary, *abandoned, *taken, queued, *last])
     assert claims(store.capture(file)) == [
-        *("We chose Vite for the web build.", SAID, "We use pnpm here.")
+        *("We chose Vite for the web build.", SAID, "Always use pnpm here.")
     ]
 
 
@@ -156,6 +156,5 @@ def test_any_bytes_are_read_or_refused(data, name):
     [("claude", ".claude/projects"), ("codex", ".codex/sessions"), ("gemini", ".gemini/tmp")],
 )
 def test_a_real_clients_transcript(store, home, client, folder):
-    cause = "The root cause is that the pool holds only two connections."
-    RealClients(home).ask(client, SAID, cwd=make_repo(home / "shop"), replies=[cause])
-    assert claims(store.capture(home / folder)) == [SAID, cause]
+    RealClients(home).ask(client, SAID, cwd=make_repo(home / "shop"), replies=[NOISE])
+    assert claims(store.capture(home / folder)) == [SAID]

@@ -17,6 +17,7 @@ from memtool.inbox import summaries
 from memtool.store import failures
 
 _VERSION = 1
+PATIENCE = 300.0  # seconds to wait for another capture, and for one to work in the background
 
 
 class Spend(NamedTuple):

@@ -11,12 +11,33 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from memtool import files
+from memtool.clients import folders
 from memtool.errors import MemtoolError
 from memtool.store.settings import Settings
 
 NESTED = "MEMTOOL_NESTED"  # set for the model's process, so that its hooks do nothing
-TIMEOUT = 120
-_LONGEST_ANSWER = 2**20
+ASSISTANTS = ("claude", "codex", "gemini")
+TIMEOUT = 240
+_LONGEST_ANSWER = 16 * 2**20
+_CODEX_FEATURES = (
+    *("hooks", "shell_tool", "multi_agent", "goals", "view_image", "apps", "plugins"),
+    *("image_generation", "memories", "browser_use", "computer_use", "sleep_tool"),
+)
+_CODEX_MODEL: dict[str, object] = {
+    **dict.fromkeys(("tool_mode", "multi_agent_version", "apply_patch_tool_type")),
+    "experimental_supported_tools": [],
+    "supports_search_tool": False,
+    "node_repl_disabled": True,
+}
+_GEMINI_SETTINGS = {
+    "tools": {"core": []},
+    "hooksConfig": {"enabled": False},
+    "skills": {"enabled": False},
+    "context": {"includeDirectoryTree": False},
+    "experimental": {"enableAgents": False},
+}
+_GEMINI_POLICY = '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n'
 
 
 class Question(NamedTuple):
@@ -37,7 +58,13 @@ class Answer(NamedTuple):
 
 
 def ask(question: Question, settings: Settings) -> Answer:
-    backends = {"claude": _claude, "codex": _codex, "command": _command, "endpoint": _endpoint}
+    backends = {
+        "claude": _claude,
+        "codex": _codex,
+        "gemini": _gemini,
+        "command": _command,
+        "endpoint": _endpoint,
+    }
     with tempfile.TemporaryDirectory() as folder:  # away from any project's instructions
         return backends[settings["capture.model"]](question, settings, Path(folder))
 
@@ -61,15 +88,20 @@ def _claude(question: Question, settings: Settings, folder: Path) -> Answer:
 
 
 def _codex(question: Question, settings: Settings, folder: Path) -> Answer:
-    schema, name = folder / "schema.json", settings["capture.model_name"]
-    schema.write_text(json.dumps(question.schema))
+    schema, instructions = folder / "schema.json", folder / "instructions.md"
+    files.write(schema, json.dumps(question.schema).encode())
+    files.write(instructions, question.instructions.encode())
+    features = [word for feature in _CODEX_FEATURES for word in ("-c", f"features.{feature}=false")]
+    name = settings["capture.model_name"]
     command = [
-        *("codex", "exec", "--disable", "hooks", "--disable", "shell_tool", "--ephemeral"),
-        *("-s", "read-only", "--skip-git-repo-check", "--output-schema", str(schema), "--json"),
-        *(["--model", name] if name else []),
-        "-",
+        *("codex", "exec", *features, *_without_servers(features, folder)),
+        *_without_model_tools(features, folder),
+        *("-c", 'web_search="disabled"', "-c", "project_doc_max_bytes=0"),
+        *("-c", f"model_instructions_file={_toml(instructions)}"),
+        *("--ephemeral", "-s", "read-only", "--skip-git-repo-check", "--json"),
+        *("--output-schema", str(schema), *(["--model", name] if name else []), "-"),
     ]
-    text = output = _run(command, question.prompt, folder)
+    text = output = _run(command, question.text, folder)
     tokens = 0
     for line in output.splitlines():
         with suppress(ValueError, KeyError, TypeError):
@@ -81,25 +113,74 @@ def _codex(question: Question, settings: Settings, folder: Path) -> Answer:
     return Answer(text, tokens)
 
 
+def _without_servers(features: list[str], folder: Path) -> list[str]:
+    """Each server is shut off by name, as ignoring the settings would drop a custom provider."""
+    try:
+        listed = json.loads(_run(["codex", *features, "mcp", "list", "--json"], "", folder))
+        servers = ", ".join(f"{_toml(s['name'])} = {{ enabled = false }}" for s in listed)
+    except (MemtoolError, ValueError, KeyError, TypeError):
+        return ["--ignore-user-config"]
+    return ["-c", f"mcp_servers={{ {servers} }}"]
+
+
+def _without_model_tools(features: list[str], folder: Path) -> list[str]:
+    """A model's entry in Codex's catalog brings tools that no setting turns off."""
+    try:
+        catalog = json.loads(_run(["codex", *features, "debug", "models"], "", folder))
+        models = [model | _CODEX_MODEL for model in catalog["models"]]
+    except (MemtoolError, ValueError, KeyError, TypeError):  # this version has no catalog
+        return []
+    files.write(file := folder / "models.json", json.dumps({"models": models}).encode())
+    return ["-c", f"model_catalog_json={_toml(file)}"]
+
+
+def _toml(text: object) -> str:
+    return json.dumps(str(text), ensure_ascii=False)
+
+
+def _gemini(question: Question, settings: Settings, folder: Path) -> Answer:
+    system, policy, empty = folder / "system.md", folder / "policy.toml", folder / "memtool"
+    files.write(system, f"{question.instructions}\n{json.dumps(question.schema)}".encode())
+    files.write(empty / ".gemini/settings.json", json.dumps(_GEMINI_SETTINGS).encode())
+    files.write(policy, _GEMINI_POLICY.encode())
+    name = settings["capture.model_name"] or "flash"
+    command = [
+        *("gemini", "--model", name, "--output-format", "json"),
+        *("--extensions", "none", "--allowed-mcp-server-names", "memtool-allows-none"),
+        *("--policy", str(policy)),
+    ]
+    env = {"GEMINI_SYSTEM_MD": str(system), "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+    # Gemini would attach the file that @name means. The text is JSON, which can spell @ otherwise.
+    try:
+        answer = Answer(_run(command, question.text.replace("@", "\\u0040"), empty, env))
+    finally:
+        _remove_gemini_records(empty)
+    with suppress(ValueError, KeyError, TypeError, AttributeError):
+        reply = json.loads(answer.text)
+        answer = Answer(str(reply["response"]))
+        used = [model["tokens"]["total"] for model in reply["stats"]["models"].values()]
+        answer = answer._replace(tokens=sum(used))
+    return answer
+
+
+def _remove_gemini_records(folder: Path) -> None:
+    """Gemini cannot be told to keep no transcript, so the one of this call is deleted."""
+    for marker in folders.of_user("gemini").glob("*/*/.project_root"):
+        if os.fsdecode(files.read(marker) or b"").strip() == str(folder.resolve()):
+            shutil.rmtree(marker.parent, ignore_errors=True)
+
+
 def _command(question: Question, settings: Settings, folder: Path) -> Answer:
     return Answer(_run(_required(settings, "capture.command"), question.prompt, folder))
 
 
 def _endpoint(question: Question, settings: Settings, folder: Path) -> Answer:
-    from memtool.embedding.http import post_json
+    from memtool.capture import chat  # the `openai` library is slow to import
 
     url = _required(settings, "capture.endpoint").rstrip("/").removesuffix("/chat/completions")
-    body = {
-        "model": settings["capture.model_name"],
-        "messages": [{"role": "user", "content": question.prompt}],
-    }
     key = os.environ.get(settings["capture.api_key_env"], "")
-    reply = post_json(f"{url}/chat/completions", body, key, TIMEOUT)
-    answer = Answer(json.dumps(reply))
-    with suppress(LookupError, TypeError, ValueError):
-        answer = Answer(str(reply["choices"][0]["message"]["content"]))
-        answer = answer._replace(tokens=int(reply["usage"]["total_tokens"]))
-    return answer
+    model = settings["capture.model_name"]
+    return Answer(*chat.complete(url, key, model, question.prompt, question.schema, TIMEOUT))
 
 
 def _required(settings: Settings, name: str) -> str:
@@ -108,7 +189,9 @@ def _required(settings: Settings, name: str) -> str:
     return str(settings[name])
 
 
-def _run(command: str | list[str], text: str, folder: Path) -> str:
+def _run(
+    command: str | list[str], text: str, folder: Path, env: dict[str, str] | None = None
+) -> str:
     """A program's output. A string is the user's own command line, and goes to the shell."""
     if isinstance(command, list):
         if not (program := shutil.which(command[0])):
@@ -124,7 +207,7 @@ def _run(command: str | list[str], text: str, folder: Path) -> str:
             stdout=output,
             stderr=errors,
             cwd=folder,
-            env={**os.environ, NESTED: "1"},
+            env={**os.environ, **(env or {}), NESTED: "1"},
             start_new_session=True,
         ) as process,
     ):
@@ -138,10 +221,18 @@ def _run(command: str | list[str], text: str, folder: Path) -> str:
         errors.seek(0)
         answer = output.read(_LONGEST_ANSWER).decode(errors="replace")
         if process.returncode:
-            complaint = errors.read(_LONGEST_ANSWER).decode(errors="replace").strip() or answer
-            last = complaint.strip().rpartition("\n")[2]
-            raise MemtoolError(f"it exited with status {process.returncode}: {last}")
+            reason = _reason(answer, errors.read(_LONGEST_ANSWER).decode(errors="replace"))
+            raise MemtoolError(f"it exited with status {process.returncode}: {reason}")
         return answer
+
+
+def _reason(output: str, errors: str) -> str:
+    """Why a program failed. The assistants say it inside the JSON that they print last."""
+    for text in (output, errors):
+        with suppress(ValueError, KeyError, TypeError, AttributeError):
+            reply = json.loads(text[text.rfind("\n{") + 1 :])
+            return str(reply.get("result") or reply["error"]["message"])
+    return (errors.strip() or output.strip()).rpartition("\n")[2]
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:

@@ -5,18 +5,27 @@ import time
 from pathlib import Path
 from typing import BinaryIO
 
-from memtool.capture import accounts, backends, extract, transcript
+from memtool.capture import (
+    accounts,
+    backends,
+    commits,
+    extract,
+    notes,
+    proposals,
+    sources,
+    transcript,
+)
+from memtool.capture.accounts import PATIENCE
 from memtool.capture.backlog import Backlog, Job
 from memtool.capture.cursor import Cursor
-from memtool.capture.formats import Unreadable
-from memtool.capture.judge import Judge
+from memtool.capture.formats.base import Unreadable
 from memtool.capture.transcript import Transcript
+from memtool.capture.writer import Writer
 from memtool.context import Context, PathLike
 from memtool.errors import Busy, MemtoolError, explained
 from memtool.inbox import handoff
 from memtool.inbox.candidates import Candidate
-
-PATIENCE = 300.0  # seconds to wait for another capture, and for one to work in the background
+from memtool.text import count
 
 
 def capture(
@@ -29,37 +38,73 @@ def capture(
     """
     if os.environ.get(backends.NESTED):
         return []
-    judge, added = Judge(ctx.repo, ctx.settings), []
+    writer, added = Writer(ctx), []
     try:
         if not isinstance(source, str | os.PathLike):
-            added = _capture_stream(ctx, source, judge)
+            added = _capture_stream(ctx, source, writer)
         elif (path := ctx.cwd / Path(source).expanduser()).is_fifo() and not background:
             with path.open("rb") as stream:
-                added = _capture_stream(ctx, stream, judge)
+                added = _capture_stream(ctx, stream, writer)
         else:
-            added = _capture_files(ctx, path, judge, background)
+            added = _capture_files(ctx, path, writer, background)
     except (MemtoolError, OSError) as error:
         if not background:
             raise
         accounts.note_failure(ctx.repo, _about_folder(error))
-    if judge.problem:
-        accounts.note_failure(ctx.repo, judge.problem)
-        ctx.notify(str(judge.problem))
-    elif judge.capped:
-        ctx.notify("capture.daily_tokens is spent; only the rules are used until tomorrow")
-    return added
+    writer.report(ctx)
+    return proposals.still_waiting(ctx, added)
 
 
-def _capture_stream(ctx: Context, stream: BinaryIO, judge: Judge) -> list[Candidate]:
+def capture_past(ctx: Context) -> list[Candidate]:
+    """Propose what this repository's earlier conversations teach, newest first.
+
+    It goes on from where it last stopped. A model also reads what only the rules have read.
+    """
+    if os.environ.get(backends.NESTED):
+        return []
+    writer, backlog, added = Writer(ctx), Backlog(ctx.repo, ctx.user), []
+    files, quiet = sources.unread(ctx, writer), ctx.using(progress=lambda task, done, total: None)
+    for done, file in enumerate(files):
+        if writer.has_stopped:
+            ctx.notify(f"{count(len(files) - done, 'more conversation')} to read")
+            break
+        writer.show_progress(ctx, "Reading conversations", done, len(files))
+        job = Job(str(file), str(ctx.cwd), ctx.named_project, None, time.time())
+        with accounts.locked(ctx.repo, PATIENCE):
+            if writer.is_on and not Cursor(*backlog.cursor(job)).with_model:
+                backlog.advance(job, Cursor())
+            try:
+                added += _capture_job(quiet, job, backlog, writer)
+            except Unreadable as error:
+                ctx.notify(f"skipped {error}")
+    ctx.progress("Reading conversations", len(files), len(files))
+    writer.report(ctx)
+    return proposals.still_waiting(ctx, added)
+
+
+def capture_commits(ctx: Context) -> list[Candidate]:
+    """Propose what this repository's reverts and explained commits teach; give the candidates.
+
+    It goes on from where it last stopped.
+    """
+    if os.environ.get(backends.NESTED):
+        return []
+    writer = Writer(ctx)
+    added = commits.learn(ctx, writer)
+    writer.report(ctx)
+    return proposals.still_waiting(ctx, added)
+
+
+def _capture_stream(ctx: Context, stream: BinaryIO, writer: Writer) -> list[Candidate]:
     transcript = Transcript(stream, "stdin", time.time())
     with accounts.locked(ctx.repo, PATIENCE):
-        added = extract.from_transcript(ctx, transcript, judge, Cursor(), lambda cursor: None)
-        if not judge.problem:
+        added = extract.from_transcript(ctx, transcript, writer, Cursor(), lambda cursor: None)
+        if not writer.problem:
             accounts.note_success(ctx.repo)
     return added
 
 
-def _capture_files(ctx: Context, path: Path, judge: Judge, background: bool) -> list[Candidate]:
+def _capture_files(ctx: Context, path: Path, writer: Writer, background: bool) -> list[Candidate]:
     backlog = Backlog(ctx.repo, ctx.user)
     where = str(ctx.cwd), ctx.named_project, ctx.session
     own = [Job(str(file.resolve()), *where, time.time()) for file in transcript.find(path)]
@@ -74,7 +119,7 @@ def _capture_files(ctx: Context, path: Path, judge: Judge, background: bool) -> 
         try:
             with accounts.locked(ctx.repo, 0 if background else PATIENCE):
                 tried.add(job := jobs[0])
-                added += _capture_job(ctx, job, backlog, judge)
+                added += _capture_job(ctx, job, backlog, writer)
                 handoff.sweep(ctx.repo)
         except Busy:
             if background:
@@ -82,7 +127,7 @@ def _capture_files(ctx: Context, path: Path, judge: Judge, background: bool) -> 
             raise
         except (MemtoolError, OSError) as error:
             failed[job] = _about_folder(error)
-    if not failed and not judge.problem:
+    if not failed and not writer.problem:
         accounts.note_success(ctx.repo)
     for job, problem in failed.items():
         if background or job not in own or not isinstance(problem, Unreadable):
@@ -95,15 +140,16 @@ def _capture_files(ctx: Context, path: Path, judge: Judge, background: bool) -> 
     return added
 
 
-def _capture_job(ctx: Context, job: Job, backlog: Backlog, judge: Judge) -> list[Candidate]:
+def _capture_job(ctx: Context, job: Job, backlog: Backlog, writer: Writer) -> list[Candidate]:
     store = ctx.using(cwd=Path(job.cwd), named_project=job.project or "")
     store.session = job.session
     backlog.expire(job)
     try:
         with transcript.opened(Path(job.path)) as opened:
             cursor = Cursor(*backlog.cursor(job))
-            added = extract.from_transcript(
-                store, opened, judge, cursor, lambda c: backlog.advance(job, c)
+            added = notes.learn(store)  # first, so that the model knows of them
+            added += extract.from_transcript(
+                store, opened, writer, cursor, lambda c: backlog.advance(job, c)
             )
     except Unreadable:
         backlog.remove(job)

@@ -1,27 +1,39 @@
 """What a transcript has to teach since it was last read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from memtool.capture import summary
+from memtool.capture import rules, summary
 from memtool.capture.findings import Finding
-from memtool.capture.judge import Judge
-from memtool.capture.rules import finder
+from memtool.capture.judge import Verdict
 from memtool.capture.transcript import Batch, Transcript
 from memtool.capture.turns import Turn
 
-_CONTEXT_PROMPTS = 12  # read again, so that a new turn can refer back and a hand-off be built
-_MOST_TURNS = 400  # of context, and of what waits for the model
+_CONTEXT_PROMPTS = 12  # read again, so that a hand-off can be built
+_CONTEXT_TURNS = 400
+MOST_FOR_MODEL = 2000  # turns; of a longer backlog, the rules read the start
+
+# Is given the batch, the turns to judge, those before them, and whether a hand-off is due.
+Judge = Callable[[Batch, Sequence[Turn], Sequence[Turn], bool], Verdict]
 
 
 class Cursor(NamedTuple):
-    """Byte offsets: where to start reading, and how far the rules and the model have come."""
+    """Byte offsets: where to start reading, and how far the reading and the model have come.
+
+    `with_model` says that a model was on for all of it.
+    """
 
     start: int = 0
     line: int = 1
     done: int = 0
     judged: int = 0
     mark: int = 0
+    with_model: int = False
+
+    def within(self, transcript: Transcript) -> "Cursor":
+        """This cursor, or a new one if the transcript was rewritten."""
+        holds = transcript.size >= self.done and transcript.mark(self.done) == self.mark
+        return self if holds else Cursor()
 
 
 class Lesson(NamedTuple):
@@ -34,28 +46,34 @@ class Lesson(NamedTuple):
 
 
 def lessons(
-    transcript: Transcript, cursor: Cursor, judge: Judge, summary_turns: int
+    transcript: Transcript, cursor: Cursor, judge: Judge | None, summary_turns: int
 ) -> Iterator[Lesson]:
-    if transcript.mark(cursor.done) != cursor.mark or transcript.size < cursor.done:
-        cursor = Cursor()  # it was rewritten
+    """With a model, the rules decide only on the turns that it could not read."""
+    cursor = cursor.within(transcript)
     if cursor.judged == transcript.size:
         return
+    cursor = cursor._replace(with_model=bool(judge and (cursor.with_model or not cursor.done)))
     while True:
         batch = transcript.read(cursor.start, cursor.line, cursor.done)
         turns = batch.turns
         old = sum(turn.end <= cursor.done for turn in turns)
-        findings = finder.find(turns, old)
-        recent = turns[-max(_MOST_TURNS, 4 * summary_turns) :]
+        recent = turns[-max(_CONTEXT_TURNS, 4 * summary_turns) :]
         asked = summary.prompts(recent)[-max(_CONTEXT_PROMPTS, summary_turns) :]
         context = recent[recent.index(asked[0]) :] if asked else recent
         due = not batch.more and summary.is_due(context, summary_turns)
-        waiting = [t for t in recent if t.end > cursor.judged] if judge.wanted else []
+        unjudged = [turn for turn in turns if turn.end > cursor.judged]
+        waiting = unjudged[-MOST_FOR_MODEL:] if judge and not batch.more else []
+        findings = rules.find(unjudged[: len(unjudged) - len(waiting)])
         cursor = cursor._replace(done=batch.end, mark=transcript.mark(batch.end))
         handoff = summary.build(context) if due and old < len(turns) else ""
         yield Lesson(batch, findings, handoff, cursor := _keeping(cursor, context, waiting))
         if not batch.more:
             break
-    while waiting and (verdict := judge.consider(waiting, findings, due)).count:
+    while judge and waiting:
+        verdict = judge(batch, waiting, turns[: -len(waiting)], due)
+        if not verdict.count:
+            yield Lesson(batch, rules.find(waiting), "", _keeping(cursor, context, waiting))
+            return
         waiting = waiting[verdict.count :]
         yield Lesson(batch, verdict.findings, verdict.summary, _keeping(cursor, context, waiting))
 

@@ -7,49 +7,51 @@ from pathlib import Path
 from typing import Any
 
 from memtool import dates, secrets
-from memtool.capture import accounts
+from memtool.capture import accounts, judge, proposals
 from memtool.capture.cursor import Cursor, Lesson, lessons
-from memtool.capture.findings import Finding, distinct, tags_for
-from memtool.capture.judge import Judge
+from memtool.capture.findings import Finding
 from memtool.capture.transcript import Batch, Transcript
+from memtool.capture.turns import Turn, moment
+from memtool.capture.writer import Writer
 from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.format.memory import PERSONAL
-from memtool.inbox import candidates, claims, propose, waiting
+from memtool.inbox import candidates, propose
 from memtool.inbox.candidates import Candidate
 from memtool.inbox.reviewed import Reviewed
-from memtool.index.library import Library
-from memtool.search import lookup
-from memtool.store import checkouts, lifecycle, projects
-from memtool.write.add import pinned_if_global
-
-MOST_CANDIDATES = 100  # from one reading
+from memtool.store import checkouts, projects
 
 
 def from_transcript(
     ctx: Context,
     transcript: Transcript,
-    judge: Judge,
+    writer: Writer,
     cursor: Cursor,
     advance: Callable[[Cursor], None],
 ) -> list[Candidate]:
     """Store what is new in a transcript. The cursor advances only past what is stored."""
     if problem := accounts.inbox_problem(ctx.repo):
         raise MemtoolError(problem, "repair it; the next capture makes up for this one")
-    added: dict[str, Candidate] = {}
+
+    def consider(
+        batch: Batch, turns: Sequence[Turn], before: Sequence[Turn], due: bool
+    ) -> judge.Verdict:
+        there = ctx.using(cwd=_folder_at(ctx, batch, turns[0].line))
+        return judge.consider(there, writer, turns, before, due)
+
+    added: list[Candidate] = []
     skipped: dict[int, str] = {}
     turns = ctx.settings["capture.summary_turns"]
-    for lesson in lessons(transcript, cursor, judge, turns):
+    for lesson in lessons(transcript, cursor, consider if writer.is_on else None, turns):
         session = ctx.session or lesson.batch.session
         fields = {"session": session, "source": Path(transcript.name).name}
         said_in: dict[Path | None, list[Finding]] = {}
         for finding in lesson.findings:
+            finding = finding._replace(time=finding.time or moment(transcript.modified))
             said_in.setdefault(_folder_at(ctx, lesson.batch, finding.line), []).append(finding)
-        stored = []
         for folder, findings in said_in.items():
-            stored += _store_findings(ctx.using(cwd=folder), findings, fields)
-        stored += _store_handoff(ctx, lesson, transcript, fields)
-        added |= {candidate.memory.path: candidate for candidate in stored}
+            added += proposals.store(ctx.using(cwd=folder), findings, fields)
+        added += _store_handoff(ctx, lesson, transcript, fields)
         skipped |= lesson.batch.skipped
         advance(lesson.cursor)
         ctx.progress("Reading", lesson.batch.end // 2**20, transcript.size // 2**20)
@@ -57,7 +59,7 @@ def from_transcript(
         ctx.notify(f"skipped {transcript.name}:{line}: {cause}")
     if len(skipped) > 3:
         ctx.notify(f"skipped {len(skipped) - 3} more lines")
-    return [*added.values()]
+    return added
 
 
 def _folder_at(ctx: Context, batch: Batch, line: int) -> Path | None:
@@ -74,54 +76,6 @@ def _folder_at(ctx: Context, batch: Batch, line: int) -> Path | None:
     there = ctx.using(cwd=cwd, named_project="")
     recorded = projects.matches(there.checkout(), there.library().projects[PERSONAL])
     return cwd if there.checkout().name or recorded else None
-
-
-def _store_findings(
-    ctx: Context, findings: Sequence[Finding], common: dict[str, Any]
-) -> list[Candidate]:
-    if not findings:
-        return []
-    findings = distinct(findings, MOST_CANDIDATES)
-    if len(findings) > MOST_CANDIDATES:
-        ctx.notify(f"only the last {MOST_CANDIDATES} conclusions of a reading are proposed")
-    project, settled = ctx.project, Reviewed(ctx.repo)
-    projects_here = {name for view in ctx.library().views for name in view.scope.projects}
-    known = [
-        candidate.memory.text
-        for candidate in waiting.in_inbox(ctx)
-        if not candidate.is_handoff and waiting.is_from_here(ctx, candidate)
-        if candidate.memory.project in (None, *projects_here)
-    ]
-    fresh = [
-        finding
-        for finding in findings[-MOST_CANDIDATES:]
-        if not any(settled.has(finding.claim, p, ctx.user) for p in {project, *projects_here})
-        and not any(claims.says(text, finding.claim) for text in known)
-    ]
-
-    def unstored(library: Library) -> list[Finding]:
-        # A repeat has the words of what it repeats, so the model would only cost time.
-        library = library.without_model().within(live=False)
-        return [finding for finding in fresh if not _is_stored(library, finding)]
-
-    stored = []
-    for finding in ctx.read(unstored):
-        labels = {
-            "type": finding.type,
-            "importance": finding.importance,
-            "tags": finding.tags or tags_for(finding),
-            "source": f"{common['source']}:{finding.line}",
-        }
-        fields = common | lifecycle.tidy(labels) | {"quotes": finding.quotes}
-        try:
-            fields = pinned_if_global(propose.addressed(ctx, finding.text, fields))
-            lifecycle.draft(finding.text, fields)
-        except MemtoolError as error:  # one bad candidate must not hold up those after it
-            ctx.notify(f"skipped {labels['source']}: {error.cause}")
-            continue
-        memory = candidates.put(ctx.repo, finding.text, fields)
-        stored.append(candidates.Candidate(memory, finding.quotes))
-    return stored
 
 
 def _store_handoff(
@@ -143,9 +97,3 @@ def _store_handoff(
     fields |= {"created": created, "expires": expires, "importance": "low"}
     conversation = f"{ctx.user} {common['session'] or transcript.name}"
     return [candidates.Candidate(candidates.put_handoff(ctx.repo, conversation, text, fields))]
-
-
-def _is_stored(library: Library, finding: Finding) -> bool:
-    alike = [hit.memory for hit in lookup.rank(library, finding.claim, 8)]
-    memories = [*library.with_text(finding.text), *alike]
-    return any(claims.says(memory.full_text, finding.claim) for memory in memories)

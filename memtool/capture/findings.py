@@ -1,69 +1,56 @@
-"""A conclusion found in a conversation, and the labels proposed for it."""
+"""A conclusion that was found, before it becomes a candidate."""
 
 import re
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from memtool.inbox import claims
-from memtool.text import CONTEXT, is_chinese
+from memtool.text import fold
 
-_SUBJECTS = {
-    ("testing", "测试"): r"\b(?:tests?|mocks?|fixtures?)\b|测试|单测",
-    ("git", "git"): r"\b(?:commits?|branch|rebase|merge|push|prs?)\b|提交|分支",
-    (
-        "deploy",
-        "部署",
-    ): r"\b(?:deploy\w*|release|staging|prod|production|ci)\b|部署|发版|上线|线上|生产",
-    (
-        "database",
-        "数据库",
-    ): r"\b(?:database|db|migrations?|\w*sql\w*|postgres)\b|数据库|索引|[主从]库|事务",
-    ("api", "接口"): r"\b(?:api|endpoints?|grpc|webhooks?)\b|接口",
-    ("cache", "缓存"): r"\bcach\w+|缓存",
-    ("queue", "队列"): r"\bqueues?\b|队列",
-    ("logging", "日志"): r"\blog(?:s|ging)?\b|日志",
-    ("auth", "鉴权"): r"\b(?:auth|authenticat\w+|login|oauth|jwt)\b|鉴权|登录|认证",
-    ("style", "风格"): r"\b(?:naming|comments?|indent\w*|tabs|lint\w*|exports?)\b|命名|注释|缩进",
-}
-_NAME = re.compile(
-    r"(?<![\w./:@\[-])(?:(?<=[\w,] )[A-Z][A-Za-z]+|[a-z]+[A-Z-][A-Za-z-]+"
-    r"|[A-Z][a-z]*[A-Z][A-Za-z]*)\d*(?![\w'’/-])"
-    r"|(?<=use )[a-z]{3,}(?=$|[.,]| for| not| in)|(?<=go with )[a-z]{4,}",
-    re.ASCII,
+_A_MEMORY = (
+    r"\b(?:that|this|those|these|the|your) (?:\w+ ){0,2}(?:memory|memories|notes?|reminders?)\b"
+    r"(?! (?:leak|usage|limit|cache|store|is shared))|\b(?:that|this) one\b"
+    r"|[这那](?:条|个记忆)|记忆"
 )
-
-_WORDING = re.compile(
-    r"\w+(?:ed|ing|ly)|always|never|because|instead|should|every\w*|with|that|from"
+_A_COMPLAINT = (
+    r"\b(?:useless|irrelevant|unhelpful|noise|not (?:useful|relevant|helpful)"
+    r"|(?:stop|not|don['’]?t|never) (?:show|inject|giv|bring|remind)\w*)\b"
+    r"|没用|无关|不相关|没帮助|[别不][要再]*(?:给我|提|显示|注入)"
 )
 
 
 class Finding(NamedTuple):
-    """`context` says what was being discussed, when the claim alone does not."""
+    """`fields` go into the header. `repeats` and `replaces` have ids that a model was shown."""
 
     claim: str
     type: str
     line: int
     quotes: Sequence[str]
-    importance: str = "normal"
-    context: str = ""
-    tags: Sequence[str] = ()
+    time: str = ""
+    reason: str = ""
+    fields: Mapping[str, Any] = {}
+    repeats: str = ""
+    replaces: Sequence[str] = ()
 
     @property
     def text(self) -> str:
-        return self.claim + (self.context and CONTEXT[is_chinese(self.claim)] + self.context)
+        if not self.reason or fold(self.reason).rstrip(".。") in fold(self.claim):
+            return self.claim
+        lead = "原因：" if is_mostly_chinese(self.claim) else "Why: "
+        return f"{self.claim}\n\n{lead}{self.reason}"
 
 
-def tags_for(finding: Finding) -> list[str]:
-    """The names in a claim, then the subjects that it touches."""
-    chinese = is_chinese(finding.claim)
-    claim = re.sub(r"(?<!\S)\S*(?:://|\[secret\])\S*", " ", finding.claim)
-    names = re.findall(r"[A-Za-z][A-Za-z\d_-]{2,}", claim) if chinese else _NAME.findall(claim)
-    lowered = finding.text.lower()
-    subjects = [tag[chinese] for tag, cue in _SUBJECTS.items() if re.search(cue, lowered, re.ASCII)]
-    if not names and not subjects:
-        words = [word for word in re.findall(r"[a-z]{4,}", claim) if not _WORDING.fullmatch(word)]
-        names = sorted(words, key=len, reverse=True)[:2]
-    return list(dict.fromkeys([*(name.lower() for name in names[:3]), *subjects]))[:5]
+def is_mostly_chinese(text: str) -> bool:
+    """Whether it has more Chinese characters than words in other scripts."""
+    return len(re.findall("[\u3400-\u9fff]", text)) > len(re.findall("[A-Za-z]+", text))
+
+
+def is_about_a_memory(*texts: str) -> bool:
+    """Whether one of them complains of a memory that was given. That is feedback, not a rule."""
+    return any(
+        re.search(_A_MEMORY, text, re.ASCII) and re.search(_A_COMPLAINT, text, re.ASCII)
+        for text in map(fold, texts)
+    )
 
 
 def distinct(findings: Iterable[Finding], most: int) -> list[Finding]:
@@ -73,13 +60,6 @@ def distinct(findings: Iterable[Finding], most: int) -> list[Finding]:
         first.setdefault(claims.key(finding.claim), finding)
     kept: list[Finding] = []
     for finding in reversed(first.values()):
-        if len(kept) <= most and not any(_covers(other, finding) for other in kept):
-            kept = [finding, *(other for other in kept if not _covers(finding, other))]
+        if len(kept) <= most and not any(claims.says(o.claim, finding.claim) for o in kept):
+            kept = [finding, *(o for o in kept if not claims.says(finding.claim, o.claim))]
     return kept
-
-
-def _covers(one: Finding, other: Finding) -> bool:
-    """Within one conversation, a bare "Postgres it is" repeats "use Postgres for orders"."""
-    words = claims.gist(other.claim)
-    named = len(words) == 1 and one.type == other.type and words[0] in claims.gist(one.claim)[:2]
-    return named or claims.says(one.claim, other.claim)

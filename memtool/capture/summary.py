@@ -1,32 +1,23 @@
-"""A hand-off for the next conversation, built from this one's own lines."""
+"""When a conversation gets a hand-off, and the one that is made without a model."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Sequence
 
-from memtool.capture.rules.patterns import Cue, bare, plain
-from memtool.capture.turns import USER, Turn, masked
+from memtool.capture.findings import is_mostly_chinese
+from memtool.capture.turns import ASSISTANT, USER, Turn, safe
 from memtool.smalltalk import is_smalltalk
-from memtool.text import is_chinese, sentences, shorten
+from memtool.text import shorten
 
 _BEFORE_NEW_TOPIC = 3  # prompts
-_HEADINGS = {
-    False: ("Hand-off: ", "Asked:", "Done:", "Open:"),
-    True: ("交接：", "最近的要求：", "已完成：", "未完成："),
+_WORDING = {
+    False: ("Hand-off: ", "That was the last request.", " The last reply:"),
+    True: ("交接：", "以上是最后的要求。", "最后的回复："),
 }
-_DONE = Cue(r"""
-    ^(?:i (?:have )?)?(?:\w{2,}ed|wrote|built|made|set|ran|split|rewritten)
-    pass(?:es)?|(?:is|are) done|now \w+s
-    已[^知]|[好完]了|完成|通过
-""")
-_OPEN = Cue(r"""
-    to-?do|still|remain\w*|not yet|next steps?|next,|left to|later|tomorrow|blocked|pending
-    (?:have|has) not|unfinished|follow[- ]up
-    还[没差需要剩未]|尚未|未完成|待[办定做]|下一步|接下来|回头|明天
-""")
-_NEW_TOPIC = Cue(r"""
-    (?:new|different|another|next|separate) (?:topic|subject)|switch(?:ing)? (?:gears|topics?)
-    chang\w+ (?:the )?(?:topic|subject)|moving on|let us move on|on another note|unrelated
-    换一?个?话题|另一件事|说点别的|下一个(?:话题|任务)|新话题
-""")
+_NEW_TOPIC = re.compile(
+    r"(?i)\b(?:(?:new|different|another|next|separate) (?:topic|subject)|moving on|unrelated"
+    r"|switch(?:ing)? (?:gears|topics?)|chang\w+ (?:the )?(?:topic|subject)|let['’]?s move on"
+    r"|on another note)\b|换一?个?话题|另一件事|说点别的|下一个(?:话题|任务)|新话题"
+)
 
 
 def prompts(turns: Sequence[Turn]) -> list[Turn]:
@@ -37,27 +28,15 @@ def prompts(turns: Sequence[Turn]) -> list[Turn]:
 def is_due(turns: Sequence[Turn], after: int) -> bool:
     asked = prompts(turns)
     later = asked[_BEFORE_NEW_TOPIC:]
-    return len(asked) >= after or any(_NEW_TOPIC(plain(t.text[:80])) for t in later)
+    return len(asked) >= after or any(_NEW_TOPIC.search(turn.text[:80]) for turn in later)
 
 
 def build(turns: Sequence[Turn]) -> str:
-    """What was asked, what was done and what is open, the latest of each."""
-    turns = [masked(turn) for turn in turns]
-    asked = [said for t in prompts(turns) if (said := bare(" ".join(sentences(t.text))))]
-    if not asked:
+    """The last request and the last reply, quoted. What is done or open cannot be told by rule."""
+    if not (asked := prompts(turns)):
         return ""
-    lines = [(turn.role, line) for turn in turns for line in sentences(turn.text)]
-    unfinished = [line for _, line in lines[-30:] if _OPEN(plain(line))]
-    role, last = lines[-1]
-    if last.endswith(("?", "？")) or (role == USER and not is_smalltalk(last)):
-        unfinished.append(last)
-    replies = [line for role, line in lines if role != USER and len(line.encode()) > 15]
-    done = [line for line in replies if _DONE(plain(line)) and not _OPEN(plain(line))]
-    title, *headings = _HEADINGS[is_chinese("".join(asked[-3:]))]
-    sections = _latest(asked[1:], 3), _latest(done, 5), _latest(unfinished, 3)
-    listed = [f"{h}\n{items}" for h, items in zip(headings, sections, strict=True) if items]
-    return "\n\n".join([title + shorten(asked[0], 100), *listed])
-
-
-def _latest(lines: Iterable[str], count: int) -> str:
-    return "\n".join(f"- {shorten(line, 140)}" for line in list(dict.fromkeys(lines))[-count:])
+    since = [turn for turn in turns if turn.role == ASSISTANT and turn.start >= asked[-1].start]
+    request = shorten(safe(asked[-1].text), 300)
+    title, note, heading = _WORDING[is_mostly_chinese(request)]
+    reply = f"{heading}\n- {shorten(safe(since[-1].text), 700)}" if since else ""
+    return f"{title}{request}\n\n{note}{reply}"

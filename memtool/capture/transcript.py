@@ -11,13 +11,16 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from memtool import files
-from memtool.capture.formats import Format, Place, Records, Text, Unreadable
+from memtool.capture.formats.base import Format, Place, Unreadable
+from memtool.capture.formats.plain import Text
+from memtool.capture.formats.records import Records
 from memtool.capture.turns import Turn
 from memtool.errors import MemtoolError
 
 MAX_LINE = 16 * 2**20  # bytes; a JSON document counts as one line
 MAX_PIPED = 128 * 2**20
 _BATCH_CHARACTERS, _BATCH_LINES = 4_000_000, 100_000
+_KNOWN = "Claude Code, Codex, Gemini, Qwen Code, Copilot CLI or Cursor, a SpecStory export"
 _NOT_CONVERSATIONS = {"subagents", "tool-results", "memory"}
 
 
@@ -49,6 +52,7 @@ class Transcript:
         reader, skipped = self._format(self.name), {}
         self._stream.seek(start)
         lines = characters = counted = 0
+        is_whole = not start
         while data := self._stream.readline(MAX_LINE + 1):
             if len(data) > MAX_LINE:
                 while data and not data.endswith(b"\n"):
@@ -79,6 +83,9 @@ class Transcript:
         if self._unfolded and not reader.turns:
             fix = 'give messages such as [{"role": "user", "content": "…"}]'
             raise Unreadable("no conversation was found in this JSON", fix, self.name)
+        if reader.is_foreign and is_whole and not more:
+            fix = f"give a transcript of {_KNOWN}, chat messages in JSON, or plain text"
+            raise Unreadable("this log is in a format that memtool does not know", fix, self.name)
         return Batch(
             reader.turns, start, more, skipped, reader.session, reader.branch, reader.places
         )
@@ -140,7 +147,10 @@ def _as_lines(item: object) -> str:
     """A message, or all the messages of a conversation."""
     keys = ("messages", "chat_messages", "conversations", "contents")
     inner = next((item[key] for key in keys if key in item), item) if type(item) is dict else item
-    return "".join(f"{json.dumps(message)}\n" for message in _listed(inner))
+    header = []
+    if isinstance(item, dict) and inner is not item and "projectHash" in item:  # Gemini's
+        header = [item | {"messages": None}]
+    return "".join(f"{json.dumps(message)}\n" for message in [*header, *_listed(inner)])
 
 
 def _buffered(stream: BinaryIO, name: str) -> BinaryIO:
@@ -159,8 +169,9 @@ def find(path: Path) -> list[Path]:
         return [path]
     found = [
         file
-        for pattern in ("*.jsonl", "session-*.json")
+        for pattern in ("*.jsonl", "session-*.json", "*.md")
         for file in path.rglob(pattern)
+        if file.suffix != ".md" or (file.parent.name == "history" and ".specstory" in file.parts)
         if file.is_file() and _NOT_CONVERSATIONS.isdisjoint(file.relative_to(path).parts)
     ]
     if not found:

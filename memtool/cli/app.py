@@ -18,7 +18,7 @@ JOBS = {
     "Retire": "supersede archive restore prune forget",
     "Read": "search list show history stats",
     "Inject": "inject run mcp",
-    "Learn": "capture review import stale verify",
+    "Learn": "capture enrich review import stale verify",
     "Keep": "validate reindex sync store export backup site",
     "Measure": "eval",
 }
@@ -28,6 +28,7 @@ _DEFINED = {
     "capture": "capture",
     "clients": "setup",
     "configure": "config project",
+    "enrich": "enrich",
     "forget": "forget",
     "history": "history restore",
     "importers": "import",

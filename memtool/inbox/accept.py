@@ -1,5 +1,6 @@
 """Making a candidate live."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from memtool import dates
@@ -14,7 +15,7 @@ from memtool.inbox.candidates import Candidate
 from memtool.search import lookup
 from memtool.store import lifecycle
 from memtool.store.transaction import Transaction
-from memtool.write import add, commits, destination, repeats
+from memtool.write import add, commits, destination, followup, repeats
 from memtool.write.destination import refuse_personal
 
 
@@ -49,6 +50,8 @@ def accept(
                 ctx, tx, store, candidate, supersede, reason
             )
         waiting.remove(ctx, candidate)
+    if not memory.cues:
+        followup.enrich_later(ctx, [memory])
     return memory
 
 
@@ -61,11 +64,14 @@ def _admit(
     reason: str | None,
 ) -> Memory:
     memory = candidate.memory
-    olds = [ctx.find_live(ref) for ref in ([supersede] if supersede else memory.supersedes)]
+    olds = [ctx.find_live(ref) for ref in ([supersede] if supersede else _to_replace(ctx, memory))]
     if any(old.store != store for old in olds):
         raise MemtoolError("it would replace a memory of another store", "edit or reject it")
     reason = lifecycle.tidy({"reason": reason}).get("reason") or memory.reason
     changes: dict[str, Any] = {"status": "active", "updated": dates.now()}
+    if not candidate.committed:
+        # The date that the assistant is given is the one on which it was said.
+        changes |= {"updated": memory.updated, "supersedes": None}
     for old in olds:
         refuse_personal(memory, old)
     if olds:
@@ -98,6 +104,17 @@ def _admit(
     message = commits.message(ctx, "supersede" if olds else "accept", new, **details)
     tx.commit(message._replace(session=ctx.session or new.session))
     return new
+
+
+def _to_replace(ctx: Context, memory: Memory) -> Sequence[str]:
+    """A memory that `enrich` splits stays live until the last of its parts is accepted."""
+    if memory.source != f"{candidates.ENRICH_SOURCE}several":
+        return memory.supersedes
+    others = (other.memory for other in waiting.in_inbox(ctx) if other.memory.id != memory.id)
+    has_siblings = any(
+        (m.source, m.supersedes) == (memory.source, memory.supersedes) for m in others
+    )
+    return [] if has_siblings else memory.supersedes
 
 
 def _append(ctx: Context, tx: Transaction, candidate: Candidate, target: Memory) -> Memory:

@@ -19,6 +19,7 @@ from memtool.text import digest
 
 # Header keys that only a candidate has: its evidence, the store it is for, and where it was said.
 PRIVATE_KEYS = ("quotes", "store", "checkout")
+ENRICH_SOURCE = "enrich:"  # leads the `source` of what `enrich` proposes
 
 
 class Candidate(NamedTuple):

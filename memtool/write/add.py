@@ -8,7 +8,7 @@ from memtool.errors import MemtoolError
 from memtool.format.memory import Memory
 from memtool.store import lifecycle
 from memtool.store.transaction import Transaction
-from memtool.write import commits, destination, repeats
+from memtool.write import commits, destination, followup, repeats
 from memtool.write.destination import refuse_personal
 
 
@@ -48,6 +48,7 @@ def add(ctx: Context, text: str, *, store: str | None = None, **fields: Unpack[F
             return repeats.apply(ctx, tx, repeat, given)
         memory = create(ctx, tx, store, text, pinned_if_global(given))
         tx.commit(commits.message(ctx, "add", memory, source=memory.source))
+    followup.enrich_later(ctx, [memory])
     return memory
 
 
@@ -93,6 +94,7 @@ def supersede(
         lifecycle.retire(tx, old, new, reason)
         details = {"supersedes": [old.id], "reason": reason, "source": new.source}
         tx.commit(commits.message(ctx, "supersede", new, **details))
+    followup.enrich_later(ctx, [new])
     return new
 
 

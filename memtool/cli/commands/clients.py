@@ -7,17 +7,13 @@ from typing import Any
 import click
 
 from memtool.api import Store
+from memtool.capture.backends import ASSISTANTS
 from memtool.cli import output
+from memtool.cli.commands import first_day
 from memtool.cli.options import command, store_options, yes_option
 
 CLIENTS = ("claude", "codex", "gemini", "cursor")
-JUDGES = ("none", "claude", "codex")
 _SIGNS = {"add": ("+", "green"), "update": ("~", "yellow"), "remove": ("-", "red")}
-_OFFER = (
-    "When a conversation ends, free rules pick out its conclusions for `memtool review`.\n"
-    "A model finds more: it sends new parts of your conversations through `{judge}`, on your own\n"
-    "plan or key, up to {tokens:,} tokens a day (capture.daily_tokens)."
-)
 
 
 @command("setup", "setup claude", opens=False)
@@ -33,8 +29,8 @@ _OFFER = (
 @click.option("--dry-run", is_flag=True, help="Only show what would change.")
 @click.option(
     "--capture-model",
-    type=click.Choice(JUDGES, case_sensitive=False),
-    help="What judges finished conversations. A model spends your tokens.",
+    type=click.Choice(["none", *ASSISTANTS], case_sensitive=False),
+    help="The model that writes memories. It spends your tokens.",
 )
 @yes_option
 def setup_command(
@@ -42,17 +38,21 @@ def setup_command(
 ) -> None:
     """Give an assistant a memory: hooks and the MCP server.
 
-    It makes the store if there is none, keeps every other setting, and is safe to repeat.
+    It makes the store if there is none, keeps every other setting, and is safe to repeat. It ends
+    by offering a model to write memories, and what this repository has to learn from.
     """
     as_json, store = output.wants_json(), Store(**store_options())
     report = store.setup(client, scope="project" if here else scope, **flags)
     if not as_json:
         _show(report, flags["dry_run"])
     if not any(flags.values()):
-        if not (capture_model or as_json or client == "cursor"):
-            capture_model = _offer_judge(store, client, ask=sys.stdin.isatty() and not yes)
+        ask = sys.stdin.isatty() and not yes
         if capture_model:
             store.config("capture.model", capture_model)
+        elif not as_json:
+            first_day.offer_model(store, client, ask=ask)
+        if not as_json:
+            first_day.offer_sources(store, ask=ask)
     output.show(report)
 
 
@@ -70,14 +70,3 @@ def _show(report: dict[str, Any], dry_run: bool) -> None:
         click.echo("Dry run: nothing was changed.")
     if report["steps"]:
         click.echo(output.plain("\n  ".join(["\nLeft for you to do:", *report["steps"]])))
-
-
-def _offer_judge(store: Store, client: str, *, ask: bool) -> str | None:
-    if store.settings["capture.model"] != "none":
-        return None
-    judge = client if client in JUDGES else "claude"
-    click.echo("\n" + _OFFER.format(judge=judge, tokens=store.settings["capture.daily_tokens"]))
-    if ask and judge == client and click.confirm("Use it?", default=False):
-        return judge
-    click.echo(f"It is off. To switch it on: memtool config capture.model {judge}")
-    return None

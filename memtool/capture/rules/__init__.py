@@ -1,1 +1,0 @@
-"""Patterns that find stated conclusions in English and Chinese, without a model."""

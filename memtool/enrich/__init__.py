@@ -1,0 +1,1 @@
+"""Having the model label stored memories, and point out those that do not fit together."""
