@@ -1,6 +1,7 @@
 """Time and size of `memtool site build`: python benchmarks/site_build.py [SIZE ...]
 
-A tenth of the memories are superseded, a fifth link to another, and they span three years.
+A tenth of the memories are superseded, a fifth link to another, a fifth are edited in a later
+commit, and they span three years.
 """
 
 import sys
@@ -33,7 +34,9 @@ def identifier(n):
 def measure(programs, count):
     """A first build, which also makes the index; later builds; and the site's size in MB."""
     with harness.machine(programs, model=False) as machine:
-        machine.commit(dict(memories(count)))
+        files = list(memories(count))
+        machine.commit(dict(files))
+        machine.commit({path: f"{text}It still holds.\n" for path, text in files[::5]})
         first = machine.once("memtool", "site", "build")
         later = harness.median([machine.once("memtool", "site", "build") for _ in range(3)])
         size = sum(file.stat().st_size for file in (machine.store / "site").rglob("*"))

@@ -100,6 +100,35 @@ def test_the_message_of_a_commit_that_changed_a_hidden_memory_is_withheld(store)
     assert "Count to two" in article(store, uid(1))
 
 
+@pytest.mark.parametrize(("kept", "dropped", "published"), [("ann", "", 0), ("", "ann", 1)])
+def test_head_decides_when_a_merge_dropped_a_later_change(store, kept, dropped, published):
+    def version(text, user):
+        fields = {"user": user} if user else {}
+        return {f"{ACTIVE}/a.md": memory_file(text, id=uid(1), **fields)}
+
+    commit_files(store.root, version("First", ""))
+    git(store.root, "branch", "side")
+    commit_files(store.root, version("Kept", kept))
+    git(store.root, "checkout", "-q", "side")
+    commit_files(
+        store.root, version("Dropped", dropped), env={"GIT_COMMITTER_DATE": "4000000000 +0000"}
+    )
+    git(store.root, "checkout", "-q", "-")
+    git(store.root, "merge", "-q", "--no-verify", "-s", "ours", "-m", "Merge", "side")
+    assert store.site_build()["memories"] == published
+
+
+def test_a_replacement_made_with_plain_git_has_its_author_and_subject(store):
+    commit_files(store.root, {f"{ACTIVE}/a.md": memory_file("Use cron", id=uid(1))})
+    write(store.root, f"{ACTIVE}/a.md", memory_file("Use cron", id=uid(1), status="superseded"))
+    write(store.root, f"{ACTIVE}/b.md", memory_file("Use timers", supersedes="[a]"))
+    git(store.root, "add", "-A")
+    by_bob = ("--author=Bob <bob@example.com>", "--date=2026-06-07T12:00")
+    git(store.root, "commit", "-nm", "Cron hides failures", *by_bob)
+    store.site_build()
+    assert "Cron hides failures2026-06-07 · changed by Bob" in words(article(store, uid(1)))
+
+
 def test_a_shallow_clone_publishes_nothing_that_may_have_been_rejected(store, home):
     store.reject(store.add("Zebra idea", status="candidate").id)
     store.add("Use Postgres")
@@ -252,6 +281,7 @@ def test_text_is_shown_as_typed(text):
         ("> quoted\n\n* * *", "</blockquote>\n<hr>"),
         ("a | b\n--|--\n[[x|y]] | `c|d`", '<a href="x.html" rel="noopener noreferrer">y</a></td>'),
         ("a | b\n--|--\nc | d | e", "c | d | e"),
+        ("1. a\n5. b", '<li value="5">b'),
         ("见[[x]]", '见<a href="x.html"'),
     ],
 )

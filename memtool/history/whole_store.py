@@ -29,12 +29,12 @@ def read(
     log: Changelog, memories: Iterable[Memory], importance: str, visible: Callable[[Memory], bool]
 ) -> Past:
     """The past of a store. `memories` are those at HEAD, which need not be parsed again."""
-    at_head = {memory.path: memory for memory in memories}
+    at_head = {(memory.id, memory.path): memory for memory in memories}
     numbers = log.mentioning("", "")  # every header mentions the empty text
     changes = {number: log.changes(number) for number in reversed(numbers)}
     threads, changed = [], []
     for number, (first, *later) in changes.items():
-        if later or not (memory := at_head.get(first.path)):
+        if later or not (memory := at_head.get((first.id, first.path))):
             changed.append(number)
         elif visible(memory):
             version = Version(memory, b"")  # the bytes serve only for a diff

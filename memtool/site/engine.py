@@ -1,4 +1,4 @@
-"""Everything that knows MkDocs: the configuration, the sources and the run."""
+"""Configures MkDocs, gives it the sources and runs it."""
 
 import html
 import io
@@ -141,7 +141,7 @@ def _listed(value: Any) -> list[Any]:
 
 
 def _without_search(plugins: Any) -> list[Any]:
-    """A theme's search finds no Chinese, and from disk it fetches a script from the web."""
+    """The plugins, less the theme's search, which finds no Chinese and fetches from the web."""
     listed = [{k: v} for k, v in plugins.items()] if isinstance(plugins, dict) else _listed(plugins)
     names = (plugin if isinstance(plugin, str) else "".join(plugin) for plugin in listed)
     return [p for p, name in zip(listed, names, strict=True) if name not in ("search", "offline")]
@@ -161,7 +161,7 @@ def _refusal(cause: str, line: int = 0) -> MemtoolError:
 
 @contextmanager
 def _reporting(notify: Notify) -> Iterator[None]:
-    """MkDocs logs the cause of a failure, and then raises something that does not name it."""
+    """Report a failure with the cause that MkDocs logged, as its exception does not name it."""
     from jinja2 import TemplateError
     from mkdocs.exceptions import MkDocsException
 

@@ -30,9 +30,11 @@ class Node:
         self.memory, self.events = memory, events
         self.url = f"{memory.id}.html"
         # An imported memory is older than its commit, and plain git does not set `updated`.
-        self.created = min(memory.created, events[0].date, key=dates.timestamp)
+        self.created = min([memory.created, *(e.date for e in events[:1])], key=dates.timestamp)
         self.updated = events[-1].date if events[1:] else memory.updated
-        self.position = order[events[0].commit]
+        self.author = whole_store.who(events[0]) if events else None
+        positions = [order[event.commit] for event in events] or [0]
+        self.position, self.last_position = positions[0], positions[-1]
         self.ends = memory.expires and dates.timestamp(memory.expires, end_of_day=True)
         self.arrivals: list[Step] = []  # the times that it replaced another
         self.departures: list[Step] = []  # the times that it was replaced
@@ -117,7 +119,7 @@ def connect(
             node.backlinks.append(origin)
         return node.url
 
-    for old, new, date, reason, event, stands in succession.replacements(events):
+    for old, new, date, reason, event, stands in succession.replacements(memories, events):
         who, position = (whole_store.who(event), order[event.commit]) if event else (None, -1)
         step = Step(nodes[old], nodes[new], date, who, reason, position, stands)
         step.old.departures.append(step)
@@ -138,6 +140,6 @@ def connect(
 
     def recency(node: Node) -> tuple[float, int, float, str]:
         updated, created = dates.timestamp(node.updated), dates.timestamp(node.created)
-        return -updated, -order[node.events[-1].commit], -created, node.url
+        return -updated, -node.last_position, -created, node.url
 
     return sorted(nodes.values(), key=recency)

@@ -24,7 +24,7 @@ _HOLDS_BARS = re.compile(rf"{_CODE_SPAN}|\[\[[^\[\]\n]+\]\]")
 # The start of a cron line, of an added line in a diff, of `>= 3` or of `>>> x`.
 _NOT_A_BLOCK = re.compile(r"\*(?: +[\d*?][\w*/,#-]*){3} +[\w*?]|\+ |>\S")
 _MARKS = re.compile(r"\\[!-/:-@\[-`{-~]|\*+|_+|~+")
-_OPENS = re.compile(r"""(?<![!#-&)+.-9;-Z\\-z|-~])[*_~]+(?:[\w`"'\[(]|[^\0-\x7f])""")
+_OPENS = re.compile(r"""(?<![!#-&)+.-9;-Z\\-z|-~])[*_~]+(?:[\w`"'\[($@#]|[^\0-\x7f])""")
 _CLOSES = re.compile(r"""(?<![\s/\\])[*_~]+(?:\Z|[\s'-]|[^\0-\x7f]|[.,;:!?)\]"](?![\w*/]))""")
 _IN_ADDRESS = r"""[^\s<>"`()\[\]\u2010-\u2027\u3000-\u303f\uff00-\uff65]"""
 _ADDRESS = re.compile(  # it starts at the colon, as that is where the parser asks
@@ -107,7 +107,7 @@ def _unless_literal(rule: BlockRule) -> BlockRule:
 
 
 def _whole_table(state: StateBlock, line: int, end: int, silent: bool) -> bool:
-    """A table, unless a row has more cells than the header, as those would be dropped."""
+    """A table. If a row has more cells than the header, a paragraph, so that none is dropped."""
     count = len(state.tokens)
     found = rules_block.table(state, line, end, silent)
     if found and not silent:
@@ -115,7 +115,9 @@ def _whole_table(state: StateBlock, line: int, end: int, silent: bool) -> bool:
         widths = [len(escapedSplit(re.sub(r"^\||\|$", "", row.strip()))) for row in rows]
         if max(widths) > widths[0]:
             del state.tokens[count:]
-            state.line, found = line, False
+            state.push("paragraph_open", "p", 1)
+            state.push("inline", "", 0).content = "\n".join(rows)
+            state.push("paragraph_close", "p", -1)
     return found
 
 

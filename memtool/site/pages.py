@@ -125,7 +125,7 @@ class Pages:
         template: str = "listing",
         **values: Any,
     ) -> Iterator[Page]:
-        """Memories under their headings, a page at a time."""
+        """The pages that list these rows under their headings, `PER_PAGE` on each."""
         starts = range(0, len(rows) or 1, PER_PAGE)
         names = [name, *(f"{name}.{number}" for number in range(2, len(starts) + 1))]
         for position, start in enumerate(starts):
@@ -140,7 +140,7 @@ class Pages:
         return self._listing(name, title, rows, "timeline")
 
     def _shelf(self, shelf: Shelf, **values: Any) -> Iterator[Page]:
-        """Decisions first, and the important ones first among them; the archive last."""
+        """The pages of a shelf, ordered by type and then importance, with the archive last."""
         ranked = sorted(shelf.live, key=lambda node: IMPORTANCES.index(node.memory.importance))
         rows = [(_TYPES[type], n) for type in _TYPES for n in ranked if n.memory.type == type]
         rows += [("Archive", node) for node in shelf.nodes if not node.live]

@@ -10,7 +10,7 @@ from mkdocs.structure.pages import Page
 
 
 class _Rendered(Page):
-    """A page that is HTML already, which Markdown would only read and give back."""
+    """A page that is HTML already, and so skips the Markdown parser."""
 
     def render(self, config: MkDocsConfig, files: Files) -> None:
         self.content = self.markdown

@@ -3,23 +3,24 @@
 import re
 from collections.abc import Sequence
 from functools import cache
+from urllib.parse import unquote
 
-from memtool.format import document, layout, refs
+from memtool.format import document, refs
 from memtool.format.memory import RETIRED, Memory
 from memtool.history.timeline import Event
 from memtool.history.whole_store import Past
 from memtool.site import links, markdown
+from memtool.text import fold
 
 _ID = re.compile(r"\b(?P<target>[0-9a-f]{8})(?:-[0-9a-f-]{27})?\b", re.I | re.ASCII)
 _LINK = re.compile(r"\[[^\[\]\n]*\]\(<?(?P<target>[^():<>\n]+\.md)(?:[#> ][^()\n]*)?\)", re.I)
 _FILE = re.compile(r"(?<![\w.%/~-])(?P<target>[\w.%/~-]{1,400}\.md)\b", re.I)
-_FOLDERS = ("active", "archived")
 
 
 def publishable(
-    everything: Sequence[Memory], past: Past, stand_in: str, *, shallow: bool
+    everything: Sequence[Memory], past: Past, user: str | None, stand_in: str, *, shallow: bool
 ) -> tuple[list[Memory], dict[str, list[Event]]]:
-    """The reviewed memories that the reader may see, and their events, with no trace of the rest.
+    """The reviewed memories that `user` may see, and their events, with no trace of the rest.
 
     A mention of one of the others becomes `stand_in`. A reason is withheld where it may describe
     one: on either side of a replacement, and in the message of a commit that changed it.
@@ -28,15 +29,14 @@ def publishable(
     hidden = []
     for memory in everything:
         events = past.events.get(memory.id, ())
-        if events and events[-1].memory.path == memory.path and _is_reviewed(events, shallow):
-            shown[memory.id] = memory
+        if memory.visible_to(user, session=None) and _is_reviewed(memory, events, shallow):
+            shown.setdefault(memory.id, memory)
         else:
             hidden.append(memory)
     linked = refs.Links(everything)
     replaced = {old for memory in hidden for old in linked.all(memory.supersedes, memory)}
     replacing = {new for memory in hidden for new in linked.all(memory.superseded_by, memory)}
-    hidden_ids = {memory.id for memory in hidden} - shown.keys()
-    mixed = past.unseen | {e.commit for i in hidden_ids for e in past.events.get(i, ())}
+    mixed = past.unseen | {e.commit for m in hidden for e in past.events.get(m.id, ())}
     redactor = _Redactor(hidden, list(shown.values()), stand_in)
 
     def is_beside_hidden(version: Memory) -> bool:
@@ -61,12 +61,12 @@ def publishable(
         return event._replace(reason=reason, memory=version._replace(reason=written))
 
     memories = [redactor.memory(memory._replace(reason=None)) for memory in shown.values()]
-    return memories, {i: [told(event) for event in past.events[i]] for i in shown}
+    return memories, {i: [told(event) for event in past.events.get(i, ())] for i in shown}
 
 
-def _is_reviewed(events: Sequence[Event], shallow: bool) -> bool:
+def _is_reviewed(memory: Memory, events: Sequence[Event], shallow: bool) -> bool:
     """A rejected candidate is archived like any memory, so only its history tells them apart."""
-    statuses = [event.memory.status for event in events]
+    statuses = [*(event.memory.status for event in events), memory.status]
     if in_force := [status for status in statuses if status not in RETIRED]:
         return in_force[-1] != "candidate"
     return not (shallow and statuses[0] == "archived")
@@ -110,20 +110,25 @@ class _Redactor:
             memory = self._hidden.find(target, origin)
             if not memory or self._shown.find(target, origin):
                 return mention[0]
-            *folders, name = target.split("/")
-            # An id or a path in the store is proof anywhere. In code, nothing else is.
-            if pattern is _ID or (folders and folders[-1] in _FOLDERS):
-                return self._stand_in
-            if any(mention.start() in span for span in code()):
-                return mention[0]
-            # Any repository may have a notes.md. A name of several words is likelier the memory's.
-            distinctive = "-" in memory.name or not memory.name.isascii()
-            elsewhere = bool(set(folders) - {".", "..", memory.project or "global"})
-            if pattern is _FILE:
-                exact = layout.slug(layout.name_of(name)) == layout.slug(memory.name)
-                meant = distinctive and exact and not elsewhere
-            else:
-                meant = distinctive or not elsewhere
-            return self._stand_in if meant else mention[0]
+            in_code = any(mention.start() in span for span in code())
+            return self._stand_in if _is_meant(mention, memory, in_code) else mention[0]
 
         return pattern.sub(replace, text)
+
+
+def _is_meant(mention: re.Match[str], memory: Memory, in_code: bool) -> bool:
+    """Whether text that could name this memory does. Any repository may have a notes.md."""
+    if mention.re is _ID:
+        return memory.id.startswith(mention[0].lower())
+    *folders, name = (p for p in unquote(mention["target"]).split("/") if p not in (".", ".."))
+    if folders and folders[-1] in ("active", "archived"):
+        ours = memory.path.split("/")[:-2]
+        if all(a == b for a, b in zip(reversed(folders[:-1]), reversed(ours), strict=False)):
+            return True  # its path in the store, or the end of that path
+    if in_code:
+        return False
+    several_words = "-" in memory.name or (not memory.name.isascii() and len(memory.name) > 3)
+    elsewhere = bool(set(folders) - {memory.project or "global"})
+    if mention.re is _FILE:
+        return several_words and not elsewhere and fold(name) == fold(f"{memory.name}.md")
+    return several_words or not elsewhere

@@ -15,7 +15,7 @@ Resolve = Callable[[str], str | None]  # gives the address of the memory that a 
 
 _CLEANER = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS - {"img", "area", "map"},
-    attributes={"a": {"href"}, "ol": {"start"}, "span": {"title"}},
+    attributes={"a": {"href"}, "ol": {"start"}, "li": {"value"}, "span": {"title"}},
     allowed_classes={"span": {"mt-dangling"}},
     url_schemes={"http", "https", "mailto"},
 )
@@ -42,6 +42,8 @@ def render(text: str, title: str, resolve: Resolve) -> Prose:
     for block in blocks:
         if block.type.startswith("heading"):
             block.tag = f"h{min(int(block.tag[1]) + 1, 6)}"
+        if block.type == "list_item_open" and block.info not in ("", "1"):
+            block.attrs["value"] = block.info  # a browser would number the items afresh
         if block.children is None:
             words.append(block.content)
         else:

@@ -59,7 +59,9 @@ def publish(
             past = whole_store.read(log, everything, importance, lambda m: m.visible_to(user, None))
         if shallow := (repo.git_dir / "shallow").exists():
             notify(_SHALLOW)
-        shown, events = privacy.publishable(everything, past, _("(not published)"), shallow=shallow)
+        shown, events = privacy.publishable(
+            everything, past, user, _("(not published)"), shallow=shallow
+        )
         nodes = graph.connect(shown, events, past.order, found_disputes)
         pages = Pages(nodes, str(config.get("site_url") or "index.html"), _)
         docs = engine.sources(repo, config, pages, search_index.script(nodes, _))
