@@ -77,7 +77,7 @@ def _claude(question: Question, settings: Settings, folder: Path) -> Answer:
         *("--json-schema", json.dumps(question.schema)),
         *("--model", settings["capture.model_name"] or "haiku"),
     ]
-    answer = Answer(_run(command, question.text, folder))
+    answer = Answer(_run(command, _without_mentions(question.text), folder))
     with suppress(ValueError, KeyError, TypeError, AttributeError):
         reply = json.loads(answer.text)
         found = reply.get("structured_output")
@@ -150,9 +150,8 @@ def _gemini(question: Question, settings: Settings, folder: Path) -> Answer:
         *("--policy", str(policy)),
     ]
     env = {"GEMINI_SYSTEM_MD": str(system), "GEMINI_CLI_TRUST_WORKSPACE": "true"}
-    # Gemini would attach the file that @name means. The text is JSON, which can spell @ otherwise.
     try:
-        answer = Answer(_run(command, question.text.replace("@", "\\u0040"), empty, env))
+        answer = Answer(_run(command, _without_mentions(question.text), empty, env))
     finally:
         _remove_gemini_records(empty)
     with suppress(ValueError, KeyError, TypeError, AttributeError):
@@ -168,6 +167,11 @@ def _remove_gemini_records(folder: Path) -> None:
     for marker in folders.of_user("gemini").glob("*/*/.project_root"):
         if os.fsdecode(files.read(marker) or b"").strip() == str(folder.resolve()):
             shutil.rmtree(marker.parent, ignore_errors=True)
+
+
+def _without_mentions(text: str) -> str:
+    """A client would attach the file that @name means. JSON has another way to spell the sign."""
+    return text.replace("@", "\\u0040")
 
 
 def _command(question: Question, settings: Settings, folder: Path) -> Answer:
