@@ -33,7 +33,8 @@ def read(source: Source, paths: Sequence[str]) -> tuple[list[Note], list[Path]]:
     Every line that is in no rule is reported.
     """
     source.is_rules = True
-    source.body = _without_generated(source)
+    written = _without_generated(source).replace("\xa0", " ")
+    source.body = "\n".join(line.rstrip() for line in written.split("\n"))
     source.drop_comments()
     lines, code = source.body.split("\n"), markdown.fenced_lines(source.body)
     included = []

@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 
 # Only blocks matter, and every line must land in one, so tags and link definitions are prose.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference"])
+_MAX_TAG_DEPTH = 20
 _TAG = re.compile(r"<(/?)([\w-]+)(?: [^<>]*)?>\s*")
 
 
@@ -57,8 +58,9 @@ def blocks_and_tags(text: str) -> list[Block]:
             opened.append((tag[2], n))
         elif opened and opened[-1][0] == tag[2]:
             start = opened.pop()[1]
-            tags[start] = Block("tag", start, start + 1, lines[start].strip("<> \t"), 0, [])
-            tags[n] = Block("end_tag", n, n + 1, "", 0, [])
+            if len(opened) < _MAX_TAG_DEPTH:
+                tags[start] = Block("tag", start, start + 1, lines[start].strip("<> \t"), 0, [])
+                tags[n] = Block("end_tag", n, n + 1, "", 0, [])
     ruled = "\n".join("***" if n in tags else line for n, line in enumerate(lines))
     return [tags.get(block.start, block) for block in blocks(ruled)]
 

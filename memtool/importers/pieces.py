@@ -9,11 +9,13 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
+from memtool.errors import MemtoolError
 from memtool.importers import cleaning, markdown, phrases
 from memtool.importers.markdown import Block
 from memtool.text import sentences
 
 _FRAGMENT, _LONG_LEAD, _LONG_PARAGRAPH, _LONG_GROUP = 12, 300, 600, 2000  # bytes
+_MAX_REPEATED = 20_000_000  # characters of context, in all the pieces of one page
 _PROSE, _CODE = ("paragraph", "blockquote"), ("fence", "code_block")
 _EMPTY_TITLE = re.compile(
     r"(?i)((\S+\.mdc?|project|repository|agents?|claude|code|cursor|copilot|gemini|auto|ai"
@@ -40,12 +42,17 @@ def split(text: str, topic: str = "") -> list[Piece]:
     """`topic` leads a piece that is under no heading, and every piece if it is a negation."""
     lines = text.split("\n")
     pieces: list[Piece] = []
+    repeated = 0
     for above, blocks in _sections(markdown.blocks_and_tags(text)):
         context = [block for block in above if _label(block.text) and not _is_empty_title(block)]
         if topic and (not context or phrases.negates(topic)):
             context.insert(0, Block("heading", 0, 0, topic, 1, []))
         for group in _groups(blocks):
-            pieces += [_piece(*unit, lines) for unit in _units(context, group, lines)]
+            for unit in _units(context, group, lines):
+                pieces.append(_piece(*unit, lines))
+                repeated += len(pieces[-1].context) * (1 + len(pieces[-1].parts))
+                if repeated > _MAX_REPEATED:
+                    raise MemtoolError("its headings are too long to repeat", "shorten them")
     return [piece for piece in pieces if _says_something(piece.text)]
 
 
@@ -74,7 +81,9 @@ def _sections(blocks: list[Block]) -> Iterator[tuple[list[Block], list[Block]]]:
             above = above[: max(n for n, one in enumerate(above) if one.kind == "tag")]
         else:
             outer = [one for one in above if block.kind == "tag" or one.level < block.level]
-            above = [*outer, *leads, block]
+            # A lead-in takes over from an earlier one for the same headings.
+            ended = [one for one in outer if leads and one.kind in _PROSE and one.level == level]
+            above = [*(one for one in outer if one not in ended), *leads, block]
         section = []
 
 

@@ -30,7 +30,10 @@ def as_markdown(text: str, label: str) -> tuple[str, list[int]]:
     settings.file_insertion_enabled = settings.raw_enabled = False
     settings.report_level = settings.halt_level = 5  # Sphinx's own markup is no error here
     settings.syntax_highlight = "none"
-    settings.line_length_limit = len(text) + 1
+    for number, line in enumerate(text.split("\n"), 1):
+        if len(line.expandtabs()) > settings.line_length_limit:  # docutils would give nothing
+            cause = f"a line may hold at most {settings.line_length_limit:,} characters"
+            raise MemtoolError(cause, "wrap it", label, number)
     document = utils.new_document(label, settings)
     try:
         rst.Parser().parse(text, document)
