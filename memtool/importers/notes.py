@@ -127,7 +127,7 @@ def _bracketed_blocks(source: Source) -> list[Block]:
 def _fields(source: Source) -> dict[str, Any]:
     header = source.header
     kind, importance = header.text("type").lower(), header.text("importance").lower()
-    prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", source.body)
+    prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", source.body) if "#" in source.body else ""
     tags = [*source.common_fields["tags"], *([] if kind in _TYPES else [kind])]
     fields: dict[str, Any] = {
         "type": _TYPES.get(kind, "fact"),

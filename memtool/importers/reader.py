@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from memtool import files
@@ -30,6 +31,7 @@ class Reader:
         self.exported: list[Exported] = []
         self._survey, self._report = survey, survey.report
         self._seen: set[tuple[str, tuple[str, ...]]] = set()
+        self._real_folder = cache(os.path.realpath)
         self._included: list[tuple[Path, list[str], int]] = []
         for done, (file, kind) in enumerate(survey.files, 1):
             progress("Reading", done, len(survey.files))
@@ -78,7 +80,7 @@ class Reader:
             self._read_rules(source, paths, 0, skipped)
             return
         self.sources.append(source)
-        self._seen.add((os.path.realpath(file), ()))
+        self._seen.add((self._real(file), ()))
         if kind == "decisions" and not notes.is_basic_memory(source):
             self.notes.append(decisions.read(source, self._survey.first_commit))
         elif own := notes.read(source):
@@ -88,7 +90,7 @@ class Reader:
 
     def _read_rules(self, source: Source, paths: list[str], depth: int, skipped: int) -> None:
         """`skipped` is the number of remarks from before the file was opened."""
-        self._seen.add((os.path.realpath(source.file), tuple(paths)))
+        self._seen.add((self._real(source.file), tuple(paths)))
         self.sources.append(source)
         found, included = instructions.read(source, paths)
         self.notes += found
@@ -110,8 +112,14 @@ class Reader:
 
     def _was_read(self, file: Path, paths: Sequence[str] = ()) -> bool:
         """Whether a file was read for this part of the project, or for all of it."""
-        real = os.path.realpath(file)
+        real = self._real(file)
         return (real, ()) in self._seen or (real, tuple(paths)) in self._seen
+
+    def _real(self, file: Path) -> str:
+        """The path without links. Many files share a folder, which is looked up only once."""
+        if os.path.islink(file):
+            return os.path.realpath(file)
+        return os.path.join(self._real_folder(os.path.dirname(file)), file.name)
 
     def _source(self, file: Path) -> Source:
         label = self._survey.label(file)
@@ -127,7 +135,8 @@ class Reader:
         label = self._survey.label(file)
         if not os.path.isfile(file):
             raise MemtoolError("it is missing, or not a regular file", "", label)
-        if file != self._survey.path and not file.resolve().is_relative_to(self._survey.root):
+        inside = self._real(file).startswith(os.path.join(self._survey.root, ""))
+        if file != self._survey.path and not inside:
             raise MemtoolError("it leads outside the imported folder; import it by name", "", label)
         if file.stat().st_size > most:
             raise _too_large(label)
