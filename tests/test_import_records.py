@@ -165,11 +165,18 @@ def test_a_later_record_replaces_one_imported_before(store, home):
         "Accepted (rolled back in 2021)",
         "Accepted. No longer applies.",
         "Accepted\n\nThis decision was reverted in May.",
+        "Implemented, then removed in v3",
         "已采纳，后回滚",
     ],
 )
 def test_a_decision_that_was_taken_back(home, status):
     assert read(home, r1=record(status))[0] == ["archived"]
+
+
+def test_a_status_in_the_title_or_in_a_notice(home):
+    notice = "# B\n\n> **This ADR has been superseded by ADR-1.**\n\nStatus: Accepted"
+    found = read(home, r1="# [DEPRECATED] A\n\nText.", r2=notice, r3="# C (open source)\n\nText.")
+    assert found[0] == ["archived", "superseded", "active"]
 
 
 @pytest.mark.parametrize("status", ["Parked for Q3", "Accepted | Rejected", "{pick one}", "看情况"])

@@ -121,3 +121,8 @@ def test_a_forbidden_act_is_given_with_its_never(store, home):
     text = "# Git\n\n1. Be brief.\n2. Never do any of these:\n- push straight to the main branch\n"
     store.import_path(write(home, "CLAUDE.md", text))
     assert "Never do any" in cli("inject", "should I push straight to the main branch?").stdout
+
+
+def test_an_introduction_to_all_the_rules_is_not_repeated_in_each(home):
+    intro = "Follow these guidelines. Do not skip them."
+    assert read(home, f"{intro}\n\n## Git\n\nSign commits.")[0] == [intro, "Git: Sign commits."]

@@ -108,3 +108,9 @@ def test_records_get_their_status_date_and_decision_and_templates_go(store, home
     assert (mesh.status, mesh.created, form.status) == ("archived", "2018-03-03", "archived")
     assert mesh.text.startswith("Use a mesh.\n\n")
     assert (report.added, store.list()) == ([], [])
+
+
+def test_a_forgotten_rule_does_not_return_under_its_lead_in(store, rules):
+    store.forget(imported_before(store, rules, FRAGMENTS)["Schema: dropping a column"].id)
+    store.import_path(rules)
+    assert not any("dropping" in memory.text for memory in store.list(all=True))

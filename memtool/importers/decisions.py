@@ -32,6 +32,7 @@ _PLACEHOLDER = re.compile(
     r"(?i)[\[{<](short |adr[ _-]|decision )?(title|number|标题|编号)|^(number\. )?title$"
     r"|^(adr|rfc)[ -]?(n{3,}|x{3,})\b"
 )
+_IN_BRACKETS = re.compile(r"[\[(（【]([^\[\]()（）【】]+)[\])）】]")
 _NUMBERING = re.compile(r"(?i)^\[?(adr[ -]?\d+\W+|\d+[.:：、] ?(?!\d))(?=\w)")
 
 
@@ -49,6 +50,8 @@ def read(source: Source, first_commit: Callable[[Path], str | None] = lambda fil
     said = list(statements.of(source))
     stated = [value for key, value in said if key == "status" and value]
     title = _title(source, said)
+    marks = (found[1] for found in _IN_BRACKETS.finditer(title))  # "[Deprecated] Use SOAP"
+    stated += [mark for mark in marks if statuses.furthest(["", mark]) and " " not in mark.strip()]
     stem = source.file.stem
     is_form = notes.is_template(source) or _UNNUMBERED.fullmatch(stem) or _PLACEHOLDER.search(title)
     if is_form or _INDEX_NAME.fullmatch(stem):

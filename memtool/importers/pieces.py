@@ -21,7 +21,7 @@ _EMPTY_TITLE = re.compile(
     r"(?i)((\S+\.mdc?|project|repository|agents?|claude|code|cursor|copilot|gemini|auto|ai"
     r"|instructions|guidelines|rules|memory|index|notes|for|项目|说明|规则|规范|指南|记忆)\W*+)++"
 )
-_NUMBERED_RULES = re.compile(r"(?i)rule|principle|convention|guideline|规则|原则|规范|约定")
+_RULES = re.compile(r"(?i)rule|principle|convention|guideline|规则|原则|规范|约定")
 
 
 class Piece(NamedTuple):
@@ -92,6 +92,9 @@ def _leads_at_end(section: list[Block]) -> list[Block]:
     closing = [*takewhile(lambda block: block.kind in (*_PROSE, "hr"), reversed(section))][::-1]
     closing = [block for block in closing if block.kind != "hr"]
     for n, block in enumerate(closing):
+        pointing = [sentence for sentence in sentences(block.text) if phrases.announces(sentence)]
+        if pointing and all(_RULES.search(s) and not phrases.negates(s) for s in pointing):
+            continue  # "Follow these guidelines" adds nothing to them
         judges = phrases.negates(block.text) or phrases.describes_what_follows(block.text)
         is_last = block is closing[-1]
         if phrases.leads(block.text) and (
@@ -183,7 +186,7 @@ def _is_separable(
     if lead and (_size(lead[0].text) > _LONG_LEAD or not phrases.leads(lead[0].text)):
         return False
     if first.kind == "ordered_list":  # the steps of a procedure
-        return any(_NUMBERED_RULES.search(block.text) for block in context[-2:])
+        return any(_RULES.search(block.text) for block in context[-2:])
     only_names = len(items) >= 3 and all(_size(item.text) <= _FRAGMENT for item in items)
     return not only_names or _size(first.text) > _LONG_PARAGRAPH
 
@@ -224,12 +227,14 @@ def _piece(context: list[Block], blocks: list[Block], lines: list[str]) -> Piece
     if len(blocks) > 1:
         text = re.sub(r"\n{3,}", "\n\n", "\n".join(lines[own.start : own.stop])).rstrip()
         first = first._replace(kind="bullet_list") if first.kind == "list_item" else first
+    headings = [block for block in context if block.kind == "heading" and block.end]
     parts = {
         _prefix(above, part) + part.text: part.text
         for n, block in enumerate(blocks)
-        for above in (context, [*context, *(b for b in blocks[:n][-1:] if b.kind in _PROSE)])
+        for lead in [[earlier for earlier in blocks[max(n - 1, 0) : n] if earlier.kind in _PROSE]]
+        for above in (headings, context, [*context, *lead])
         for part in block.items or [block]
-        if part.text != text and not _governs(part)
+        if part.text == text or not _governs(part)
     }
     shown = {*own, *(n for block in context for n in range(block.start, block.end))}
     return Piece(first.start, _prefix(context, first), text, shown, parts)

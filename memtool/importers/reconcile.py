@@ -34,10 +34,9 @@ class Merge:
         self._origins: set[str] = set()
 
     def run(self, read: Reader, progress: Progress) -> None:
-        for note in read.notes if self._erased else ():
-            self._cut_forgotten(note)
-        replaced = replacements.resolve(read.notes)
-        keys, repeats = self._distinct(read.notes)
+        notes = list(filter(self._outlasts_forgetting, read.notes))
+        replaced = replacements.resolve(notes)
+        keys, repeats = self._distinct(notes)
         self._origins = {key.origin for key in keys.values()}
         matches = Matches(keys, read.sources, self._held.earlier, self._keys, self._tx.repo)
         parts = [part for parts in matches.absorbed.values() for part in parts]
@@ -81,9 +80,10 @@ class Merge:
                 self._report.skip(note.source.label, reason, note.line, note.last_line)
         return keys, repeats
 
-    def _cut_forgotten(self, note: Note) -> None:
-        """A rule that was forgotten must not return as a part of a larger one."""
-        for alone, text in note.parts.items():
+    def _outlasts_forgetting(self, note: Note) -> bool:
+        """Cut out what was forgotten as a rule of its own, and say whether anything is left."""
+        whole = note.body
+        for alone, text in note.parts.items() if self._erased else ():
             content = self._keys.content(document.title_of(alone), alone, note.paths)
             if self._erased & {content[:MARK], words_mark(self._keys.words(alone))}:
                 gone = set(plain_lines(text))
@@ -91,11 +91,13 @@ class Merge:
                 note.body = "\n".join(kept).strip()
                 if (note.fields.get("title") or "").removeprefix(note.context)[:10] in text:
                     note.fields["title"] = None
-                reason = "a part of it was erased with `memtool forget`"
-                self._report.skip(note.source.label, reason, note.line, note.last_line)
+        if note.body != whole:
+            reason = "a part of it was erased with `memtool forget`" if note.body else ERASED
+            self._report.skip(note.source.label, reason, note.line, note.last_line)
+        return bool(note.body)
 
     def _refuse_forgotten(self, note: Note) -> None:
-        if not note.body or self._held.settled.mostly_forgotten(note.text):
+        if self._held.settled.mostly_forgotten(note.text):
             raise MemtoolError(ERASED)
 
     def _add(self, note: Note, key: Key, stored: Mapping[str, Memory]) -> None:

@@ -8,7 +8,8 @@ _WORDS = {
     r"|undecided|not yet \w+|提议|提案|草[稿案]|待[定审评确批讨]|暂[缓停]|搁置|(评审|讨论|审核)中",
     "archived": r"rejected|declined|denied|deprecated|obsolete|outdated|withdrawn|abandoned"
     r"|retired|archived|cancell?ed|reverted|reversed|revoked|rescinded|retracted|overturned"
-    r"|rolled[ -]back|dropped|discarded|discontinued|expired|inactive|no longer|won['’]?t[ -]?\w+"
+    r"|rolled[ -]back|removed|undone|dropped|discarded|discontinued|expired|inactive"
+    r"|no longer|won['’]?t[ -]?\w+"
     r"|not (accepted|approved|adopted)|[不未]予?(采纳|通过)|不再"
     r"|已?被?(拒绝|否决|驳回|废[弃止除]|弃用|作废|撤[回销]|回[滚退]|归档|过[时期]|失效|取消)",
     "superseded": r"(super[sc]eded|replaced|obsoleted)(?!.{0,3}(in part|part|by))"
