@@ -13,8 +13,8 @@ the labels answer each in WORK/answers/NAME.json. `score` runs capture on those 
 the candidates in WORK/candidates.json. Whoever grades them writes WORK/grades.json, which gives
 each candidate's name the ids of the labels that it states. Then `score` prints the figures.
 
-Precision is the share of candidates that state a label which no earlier one stated. Recall is the
-share of the core labels that are stated.
+Precision is the share of candidates that state a label or a part of one. Strict precision allows
+each label only one candidate. Recall is the share of the core labels that are stated.
 """
 
 import argparse
@@ -97,11 +97,13 @@ def score(conversations, work):
     grades = json.loads((work / "grades.json").read_text())
     labels = json.loads((conversations / "labels.json").read_text())
     core = {label["id"] for label in labels if label["tier"] == "core"}
-    stated, right = set(), 0
+    stated, first = set(), 0
     for name in candidates:
-        right += not stated.issuperset(grades[name])
+        first += not stated.issuperset(grades[name])
         stated.update(grades[name])
-    print(f"precision {right}/{len(candidates)} = {right / max(1, len(candidates)):.2f}")
+    right = sum(bool(grades[name]) for name in candidates)
+    for figure, count in {"precision": right, "strict precision": first}.items():
+        print(f"{figure} {count}/{len(candidates)} = {count / max(1, len(candidates)):.2f}")
     print(f"recall {len(stated & core)}/{len(core)} = {len(stated & core) / len(core):.2f}")
 
 

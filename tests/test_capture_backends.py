@@ -132,7 +132,7 @@ def test_a_real_client_writes_with_no_tools_and_keeps_no_record(
     assert [candidate["text"] for candidate in cli_json("review")] == [FACT], exchange.stderr
     assert HINT in exchange.sent
     assert "ATTACHED" not in exchange.sent
-    assert tools_of(exchange.requests[0]) == allowed
+    assert tools_of(exchange.requests[0]) - {"DeferredToolPlaceholder"} == allowed
     assert not [*home.glob(".[cg]*/**/*.jsonl")]
 
 

@@ -67,6 +67,14 @@ def test_a_candidate_is_shown_beside_what_it_may_replace(store, home, request, s
     assert store.show(old.id).reason == "one user"
 
 
+def test_a_change_on_another_subject_is_not_shown_as_a_replacement(store, home):
+    store.add("Commit messages are in English and name the ticket")
+    store.capture(
+        talk(home / "s.jsonl", "We decided to send ticket alerts by mail instead of Slack")
+    )
+    assert [candidate.similar for candidate in store.review()] == [[]]
+
+
 def test_a_proposed_replacement_takes_effect_only_when_accepted(store):
     old = store.add("Retry three times", project="shop", tags="retry")
     candidate = store.propose("Retry five times", supersedes=old.short_id, reason="the bank asked")

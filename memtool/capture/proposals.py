@@ -95,8 +95,7 @@ def _are_rivals(finding: Finding, other: Candidate) -> bool:
     earlier, later = memory.text, finding.claim
     if _is_later(memory, finding):
         earlier, later = later, earlier
-    announced = bool(other.quotes) and contradictions.announces_change(later)
-    return announced and contradictions.contradicts(later, earlier)
+    return bool(other.quotes) and contradictions.replaces(later, earlier)
 
 
 def _is_later(memory: Memory, finding: Finding) -> bool:

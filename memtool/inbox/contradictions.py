@@ -27,8 +27,13 @@ def contradicts(new: str, old: str) -> bool:
 
 
 def announces_change(text: str) -> bool:
-    """Whether a statement says that it replaces something."""
-    return bool(_CHANGE.search(text))
+    """Whether a statement says that it replaces something, but not what: "SQLite instead"."""
+    return bool(_CHANGE.search(text)) and len(claims.gist(_CHANGE.sub(" ", text))) <= 2
+
+
+def replaces(new: str, old: str) -> bool:
+    """Whether the new statement contradicts the old one, and says that it is a change."""
+    return bool(_CHANGE.search(new)) and contradicts(new, old)
 
 
 def _opposes(new: str, old: str) -> bool:
@@ -46,4 +51,4 @@ def _opposes(new: str, old: str) -> bool:
     # The same sentence with another ending is another answer. Another beginning is another subject.
     same_start = claims.gist(new)[:2] == claims.gist(old)[:2]
     other_choice = bool(only_ours and only_theirs) and len(only_theirs) <= 2
-    return other_choice and (announces_change(new) or (same_start and len(only_ours) <= 2))
+    return other_choice and bool(_CHANGE.search(new) or (same_start and len(only_ours) <= 2))
