@@ -1,6 +1,7 @@
 import time
 
 import pytest
+from conversations import claims, talk
 from stand_in import Model
 from support import cli, git, texts, write
 
@@ -130,3 +131,16 @@ def test_it_follows_a_write_in_the_background(shop, writer):
     while not all(shop.show(m.id).cues for m in added) and time.monotonic() < deadline:
         time.sleep(0.1)
     assert [[*shop.show(m.id).cues] for m in [*added, earlier]] == [["ship it"], ["ship it"], []]
+
+
+def test_a_capture_that_it_kept_waiting_is_started_afterwards(store, home, writer):
+    store.add(DRAFTS)
+    file = talk(home / "s.jsonl", said := "We decided to use Postgres for orders.")
+    hook = f"cd {home} && env -u MEMTOOL_NESTED memtool capture {file} --background"
+    learned = {"conclusions": [{"text": said, "quote": said}], "memories": []}
+    writer.says(learned, f"if 'missing' in prompt: os.system({hook!r})")
+    store.enrich()
+    deadline = time.monotonic() + 60
+    while not store.capture_status()["last_success"] and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert claims(store.review()) == [said]

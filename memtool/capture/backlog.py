@@ -2,11 +2,15 @@
 
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from memtool import state
 from memtool.capture import accounts
+from memtool.context import Context
 from memtool.git.repo import Repo
+from memtool.store import detached
 from memtool.text import digest
 
 _KEPT_DAYS = 30
@@ -18,6 +22,21 @@ class Job(NamedTuple):
     project: str | None
     session: str | None
     asked: float
+
+
+@contextmanager
+def afterwards(ctx: Context) -> Iterator[None]:
+    """Around other work that takes the lock: then start the captures that it kept waiting."""
+    began = time.time()
+    try:
+        yield
+    finally:
+        jobs = [job for job in Backlog(ctx.repo, ctx.user).jobs() if job.asked >= began]
+        for job in jobs[:1]:  # one capture takes them all
+            options = {"project": job.project, "user": ctx.user, "session": job.session}
+            named = [f"--{name}={value}" for name, value in options.items() if value]
+            with suppress(OSError):
+                detached.start(ctx.root, "capture", job.path, "--background", *named, cwd=job.cwd)
 
 
 class Backlog:

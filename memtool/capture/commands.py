@@ -16,7 +16,7 @@ from memtool.capture import (
     transcript,
 )
 from memtool.capture.accounts import PATIENCE
-from memtool.capture.backlog import Backlog, Job
+from memtool.capture.backlog import Backlog, Job, afterwards
 from memtool.capture.cursor import Cursor
 from memtool.capture.formats.base import Unreadable
 from memtool.capture.transcript import Transcript
@@ -64,19 +64,20 @@ def capture_past(ctx: Context) -> list[Candidate]:
         return []
     writer, backlog, added = Writer(ctx), Backlog(ctx.repo, ctx.user), []
     files, quiet = sources.unread(ctx, writer), ctx.using(progress=lambda task, done, total: None)
-    for done, file in enumerate(files):
-        if writer.has_stopped:
-            ctx.notify(f"{count(len(files) - done, 'more conversation')} to read")
-            break
-        writer.show_progress(ctx, "Reading conversations", done, len(files))
-        job = Job(str(file), str(ctx.cwd), ctx.named_project, None, time.time())
-        with accounts.locked(ctx.repo, PATIENCE):
-            if writer.is_on and not Cursor(*backlog.cursor(job)).with_model:
-                backlog.advance(job, Cursor())
-            try:
-                added += _capture_job(quiet, job, backlog, writer)
-            except Unreadable as error:
-                ctx.notify(f"skipped {error}")
+    with afterwards(ctx):
+        for done, file in enumerate(files):
+            if writer.has_stopped:
+                ctx.notify(f"{count(len(files) - done, 'more conversation')} to read")
+                break
+            writer.show_progress(ctx, "Reading conversations", done, len(files))
+            job = Job(str(file), str(ctx.cwd), ctx.named_project, None, time.time())
+            with accounts.locked(ctx.repo, PATIENCE):
+                if writer.is_on and not Cursor(*backlog.cursor(job)).with_model:
+                    backlog.advance(job, Cursor())
+                try:
+                    added += _capture_job(quiet, job, backlog, writer)
+                except Unreadable as error:
+                    ctx.notify(f"skipped {error}")
     ctx.progress("Reading conversations", len(files), len(files))
     writer.report(ctx)
     return proposals.still_waiting(ctx, added)
@@ -90,14 +91,15 @@ def capture_commits(ctx: Context) -> list[Candidate]:
     if os.environ.get(backends.NESTED):
         return []
     writer = Writer(ctx)
-    added = commits.learn(ctx, writer)
+    with afterwards(ctx):
+        added = commits.learn(ctx, writer)
     writer.report(ctx)
     return proposals.still_waiting(ctx, added)
 
 
 def _capture_stream(ctx: Context, stream: BinaryIO, writer: Writer) -> list[Candidate]:
     transcript = Transcript(stream, "stdin", time.time())
-    with accounts.locked(ctx.repo, PATIENCE):
+    with afterwards(ctx), accounts.locked(ctx.repo, PATIENCE):
         added = extract.from_transcript(ctx, transcript, writer, Cursor(), lambda cursor: None)
         if not writer.problem:
             accounts.note_success(ctx.repo)

@@ -47,7 +47,7 @@ class Commit(NamedTuple):
 
 def learn(ctx: Context, writer: Writer) -> list[Candidate]:
     """Propose what the commits teach, newest first. Those that were read before are passed over."""
-    commits, added, done = unread(ctx, writer), [], 0
+    commits, added, done = unread(ctx, writer.is_on), [], 0
     if not writer.is_on and len(commits) > WITHOUT_MODEL:
         ctx.notify(f"{len(commits) - WITHOUT_MODEL:,} more commits give a reason; run it again")
         commits = commits[:WITHOUT_MODEL]
@@ -61,7 +61,7 @@ def learn(ctx: Context, writer: Writer) -> list[Candidate]:
             if not taken:
                 break
             added += proposals.store(ctx, findings, {"source": "commits", "session": None})
-            name = _record_name(ctx, writer)
+            name = _record_name(ctx, writer.is_on)
             read = [*(accounts.load(ctx.repo, name) or ()), *(c.hash[:12] for c in taken)]
             accounts.save(ctx.repo, name, read)
         done += len(taken)
@@ -69,12 +69,12 @@ def learn(ctx: Context, writer: Writer) -> list[Candidate]:
     return added
 
 
-def unread(ctx: Context, writer: Writer) -> list[Commit]:
+def unread(ctx: Context, with_model: bool) -> list[Commit]:
     """The commits that may teach something: reverts first, and otherwise the newest first."""
     if not (root := related.root_of(ctx)):
         raise MemtoolError("this folder is not in a git repository", "run it in one")
-    read = set(accounts.load(ctx.repo, _record_name(ctx, writer)) or ())
-    reason = _REASON if writer.is_on else _PLAIN_REASON
+    read = set(accounts.load(ctx.repo, _record_name(ctx, with_model)) or ())
+    reason = _REASON if with_model else _PLAIN_REASON
     found = [
         commit
         for commit in _standing(Repo(root))
@@ -145,6 +145,6 @@ def _quoted(commit: Commit) -> Finding:
     return Finding(text, "decision", 0, quotes, commit.time, fields={"source": turn.source})
 
 
-def _record_name(ctx: Context, writer: Writer) -> str:
+def _record_name(ctx: Context, with_model: bool) -> str:
     """A model that is switched on later reads what the rules have read."""
-    return f"commits-{digest(f'{ctx.user} {ctx.project} {writer.is_on}')}"
+    return f"commits-{digest(f'{ctx.user} {ctx.project} {with_model}')}"

@@ -34,15 +34,14 @@ class Source(NamedTuple):
 
 def survey(ctx: Context) -> list[Source]:
     """What has not been learned from yet in this repository. It sends and changes nothing."""
-    if not ctx.checkout().is_repository:
-        return []
     writer = Writer(ctx)
-    talks, history = unread(ctx, writer), commits.unread(ctx, writer)
-    found = [
-        *_importable(ctx),
-        Source("conversations", len(talks), _estimate(writer, talks)),
-        Source("commits", len(history), commits.estimate(history)),
-    ]
+    talks = unread(ctx, writer)
+    found = [Source("conversations", len(talks), _estimate(writer, talks))]
+    if ctx.checkout().is_repository:
+        for_model = commits.unread(ctx, with_model=True)
+        history = for_model if writer.is_on else commits.unread(ctx, with_model=False)
+        found = [*_importable(ctx), *found]
+        found.append(Source("commits", len(history), commits.estimate(for_model)))
     return [source for source in found if source.count]
 
 

@@ -1,12 +1,13 @@
 """enrich."""
 
 import os
+import time
 from collections.abc import Iterable, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memtool.capture import accounts, backends, checks, related
+from memtool.capture import accounts, backends, backlog, checks, related
 from memtool.capture.writer import Writer, tokens_of
 from memtool.context import Context
 from memtool.enrich import gaps, problems, question
@@ -52,10 +53,12 @@ def enrich(
     if dry_run or os.environ.get(backends.NESTED):
         pending = _chosen(ctx, refs)
         return Report([], [], pending, estimate(pending))
-    with accounts.locked(ctx.repo, accounts.PATIENCE):
+    # A background process is ended in time, and must have committed by then.
+    deadline = time.monotonic() + (accounts.PATIENCE if background else float("inf"))
+    with backlog.afterwards(ctx), accounts.locked(ctx.repo, accounts.PATIENCE):
         queued = followup.queued(ctx) if background else []
         pending = _unseen(ctx, _with_ids(ctx, queued)) if background else _chosen(ctx, refs)
-        report = _enrich(ctx, writer, pending)
+        report = _enrich(ctx, writer, pending, deadline)
         followup.done(ctx, set(queued) - {memory.id for memory in report.pending})
     if writer.problem and not background and not report.enriched:
         raise writer.problem
@@ -93,13 +96,13 @@ def _mark(memory: Memory) -> str:
     return short_hash(f"{memory.id} {memory.text}")
 
 
-def _enrich(ctx: Context, writer: Writer, memories: Sequence[Memory]) -> Report:
+def _enrich(ctx: Context, writer: Writer, memories: Sequence[Memory], deadline: float) -> Report:
     """What was paid for is committed, even if the work is interrupted."""
     answers: list[tuple[Memory, dict[str, Any]]] = []
     proposed: list[Memory] = []
     done = 0
     try:
-        while done < len(memories):
+        while done < len(memories) and time.monotonic() < deadline:
             writer.show_progress(ctx, "Enriching", done, len(memories))
             sent, others, reply = _ask(ctx, writer, memories[done:])
             if reply is None:
