@@ -230,6 +230,13 @@ def test_a_subagents_transcript_is_not_the_users(store, home):
     assert claims(store.capture(home / "p")) == [SAID]
 
 
+def test_a_file_attached_in_qwen_is_not_the_users(store, home):
+    said = [SAID, "\n--- Content from referenced files ---", NOISE, "\n--- End of content ---"]
+    message = {"role": "user", "parts": [{"text": text} for text in said]}
+    record = {"parentUuid": None, "type": "user", "provenance": "real_user", "message": message}
+    assert claims(store.capture(append(home / "t.jsonl", [record]))) == [SAID]
+
+
 def test_a_file_attached_in_gemini_is_not_the_users(shop, home):
     write(shop.cwd, "vendor.md", NOISE)
     exchange = RealClients(home).ask("gemini", f"{SAID} Summarise @vendor.md", cwd=shop.cwd)

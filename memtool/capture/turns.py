@@ -27,6 +27,7 @@ _TAGS = (
 # Gemini escapes the angle brackets of injected text. A span that is never closed runs to the end.
 _SPAN = re.compile(
     rf"(?s)(?:<|&lt;)({_TAGS})(?: [^<>\n]{{0,300}}?)?(?:>|&gt;).*?(?:(?:<|&lt;)/\1(?:>|&gt;)|\Z)"
+    r"|--- Content from referenced files ---.*?(?:--- End of content ---|\Z)"
     r"|\[记忆上下文\].*?(?:\[/记忆上下文\]|\Z)"
 )
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -83,7 +84,7 @@ def typed(text: str) -> str:
 def prose(text: str) -> str:
     """The speaker's own words."""
     text = typed(text)
-    if "<" in text or "&lt;" in text or "[记忆" in text:
+    if "<" in text or "&lt;" in text or "[记忆" in text or "--- Content" in text:
         text = _SPAN.sub("", _public(text))
     for note in _NOTES:
         text = text.replace(note, "")

@@ -52,6 +52,7 @@ def _is_said(*records: Record) -> bool:
     return not any(
         any(map(record.get, _NOT_SAID))
         or record.get("promptSource") == "system"
+        or (record.get("type") == USER and record.get("provenance", "real_user") != "real_user")
         or part(record, "origin").get("kind", "human") != "human"
         for record in records
     )

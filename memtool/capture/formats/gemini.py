@@ -5,10 +5,9 @@ import re
 from pathlib import Path
 
 from memtool import files
-from memtool.capture.formats.log import Log, Record, part, parts, text_of, word
+from memtool.capture.formats.log import Log, Record, part, parts, word
 from memtool.capture.turns import USER
 
-_ATTACHED = re.compile(r"(?s)--- Content from referenced files ---.*?(?:--- End of content ---|\Z)")
 _RESULT = re.compile(r"(?s)Output: (.*)\nExit Code: [1-9]")
 
 
@@ -38,8 +37,7 @@ def project_of(transcript: Path) -> str:
 def _message(log: Log, record: Record) -> None:
     if record.get("type") == USER:
         # `content` also has the attached files, or a command's whole template.
-        typed = text_of(record.get("displayContent") or record.get("content"))
-        log.say(USER, _ATTACHED.sub("", typed))
+        log.say(USER, record.get("displayContent") or record.get("content"))
         return
     log.message(record)
     for call in parts(record, "toolCalls"):
