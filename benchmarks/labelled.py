@@ -5,12 +5,14 @@ import random
 import re
 import sysconfig
 from datetime import date, timedelta
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 from harness import CASES, SHARED, memory_file, read_lines
 
-TUNING, HELD_OUT = ("dev", "clinic", "games"), ("devices", "media")
+SETS = ("dev", "clinic", "games", "devices", "media")
+FIELDS = ("title", "type", "importance", "tags", "cues", "paths", "commands")
 
 
 class Cases(NamedTuple):
@@ -22,7 +24,7 @@ class Cases(NamedTuple):
     def files(self):
         found = {}
         for memory in self.memories:
-            fields = {k: memory[k] for k in ("type", "importance", "tags") if k in memory}
+            fields = {k: memory[k] for k in FIELDS if memory.get(k)}
             fields["created"] = str(date.today() - timedelta(memory.get("age_days", 0)))
             scope = f"projects/{memory['project']}" if memory["project"] else "global"
             found[f"memories/{scope}/active/{memory['key']}.md"] = memory_file(
@@ -31,9 +33,11 @@ class Cases(NamedTuple):
         return found
 
 
-def developer(name):
+def developer(name, *, cues=False):
     folder = SHARED / "evals" / name if name == "dev" else CASES / name
-    return Cases(read_lines(folder / "memories.jsonl"), read_lines(folder / "prompts.jsonl"))
+    added = {row["key"]: row for row in read_lines(CASES / "cues" / f"{name}.jsonl") if cues}
+    memories = [m | added.get(m["key"], {}) for m in read_lines(folder / "memories.jsonl")]
+    return Cases(memories, read_lines(folder / "prompts.jsonl"))
 
 
 def _conversations():
@@ -112,6 +116,23 @@ def filler(size):
             short = (" ".join(docstring.split())[:240] for docstring in found)
             texts.update((text, None) for text in short if len(text) > 40)
     return [{"key": f"filler-{n}", "project": None, "text": t} for n, t in enumerate(texts)][:size]
+
+
+def among_many(size=10_000):
+    """Every set, with cues and without, in projects of its own beside many global notes.
+
+    Gives the memories, and the prompts of each (set, cues).
+    """
+    memories, prompts = filler(size), {}
+    for name, cues in product(SETS, (False, True)):
+        cases = developer(name, cues=cues)
+        renamed = {p["project"]: f"{name}-{cues:d}-{p['project']}".lower() for p in cases.prompts}
+        for old, new in renamed.items():
+            memories += [
+                m | {"project": new} for m in cases.memories if m["project"] in (None, old)
+            ]
+        prompts[name, cues] = [p | {"project": renamed[p["project"]]} for p in cases.prompts]
+    return memories, prompts
 
 
 def with_logs(cases, lines=200):

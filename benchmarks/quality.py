@@ -1,92 +1,87 @@
-"""Retrieval quality with default settings, through `memtool eval`, and memsearch's beside it.
+"""Search and inject on labelled prompts, each set scored by a fit that left it out.
 
-uv run python benchmarks/quality.py [sets] [locomo] [sizes] [curve] [peer]
+uv run python benchmarks/fit.py
+uv run python benchmarks/quality.py [sets] [real] [locomo] [sizes] [curve] [peer]
 """
 
 import json
 import sys
-from contextlib import contextmanager
+from functools import partial
 from statistics import fmean
 
-import harness
+import in_process
 import labelled
 import peer
 
 MEASURES = ("search_recall", "inject_recall", "quiet", "precision")
 HEADER = "| search recall@5 | inject recall | quiet | precision |\n|---|---|---|---|---|"
-SETS = (*labelled.TUNING, *labelled.HELD_OUT)
+KINDS = {"with cues": True, "no cues": False}
 
 
-@contextmanager
-def loaded(programs, cases, **options):
-    with harness.machine(programs, **options) as ours:
-        ours.commit(cases.files())
-        yield ours
+def evaluate(store, source, prompts, k=5):
+    in_process.use(in_process.without(source))
+    (store.cwd / "prompts.jsonl").write_text("\n".join(map(json.dumps, prompts)))
+    return store.eval("prompts.jsonl", k)["overall"]
 
 
-def evaluate(ours, cases, k=5):
-    (ours.home / "prompts.jsonl").write_text("\n".join(map(json.dumps, cases.prompts)))
-    return json.loads(ours.run("memtool", "eval", "prompts.jsonl", "-k", k, "--json"))
+def score(source, cases, **settings):
+    with in_process.store_of(cases) as store:
+        for name, value in settings.items():
+            store.config(name, value)
+        return evaluate(store, source, cases.prompts)
 
 
-def score(programs, cases, **options):
-    with loaded(programs, cases, **options) as ours:
-        return evaluate(ours, cases)["overall"]
+def every_set(cues, change=lambda cases: cases, **settings):
+    return [score(n, change(labelled.developer(n, cues=cues)), **settings) for n in labelled.SETS]
 
 
 def row(label, *results):
-    cells = (f"{fmean(result[name] for result in results):.2f}" for name in MEASURES)
+    cells = (f"{fmean(result[name] for result in results):.3f}" for name in MEASURES)
     print(f"| {label} | {' | '.join(cells)} |", flush=True)
 
 
-def sets(programs):
-    print(f"| Set {HEADER}")
-    for name in SETS:
-        row(name, score(programs, labelled.developer(name)))
-    row("dev, keywords only", score(programs, labelled.developer("dev"), model=False))
+def sets():
+    print(f"| Mean of the sets {HEADER}")
+    for kind, cues in KINDS.items():
+        row(kind, *every_set(cues))
+        row(f"{kind}, keywords only", *every_set(cues, **{"embedding.model": "none"}))
 
 
-def locomo(programs):
+def real():
+    for kind, cues in KINDS.items():
+        sources = in_process.REPOSITORIES
+        quiet = [score(s, in_process.real_prompts(s, cues=cues)[1])["quiet"] for s in sources]
+        print(f"Real prompts against another project's memories, {kind}: quiet {fmean(quiet):.3f}")
+
+
+def locomo():
     facts, sessions = labelled.locomo_facts(), labelled.locomo_sessions()
-    print(f"LoCoMo facts hit@5: {score(programs, facts)['search_hit']}")
-    with loaded(programs, sessions) as ours:
+    print(f"LoCoMo facts hit@5: {score('nothing', facts)['search_hit']}")
+    with in_process.store_of(sessions) as store:
         for k in (5, 10):
-            recall = evaluate(ours, sessions, k)["overall"]["search_recall"]
+            recall = evaluate(store, "nothing", sessions.prompts, k)["search_recall"]
             print(f"LoCoMo sessions recall@{k}: {recall}", flush=True)
 
 
-def sizes(programs):
-    print(f"| Held-out sets {HEADER}")
-    held_out = [labelled.developer(name) for name in labelled.HELD_OUT]
-    for size in (1, 5, 20):
-        row(
-            f"a store of {size}",
-            *(score(programs, labelled.small_stores(c, size)) for c in held_out),
-        )
-    row("followed by a log", *(score(programs, labelled.with_logs(c)) for c in held_out))
-    filler = labelled.filler(10_000)
-    with loaded(programs, labelled.Cases(filler, [])) as ours:
-        results = []
-        for cases in held_out:
-            ours.commit(cases.files())
-            results.append(evaluate(ours, cases)["overall"])
-            ours.git("reset", "--hard", "HEAD~")
-    row(f"among {len(filler):,} others", *results)
+def sizes():
+    print(f"| Mean of the sets {HEADER}")
+    for kind, cues in KINDS.items():
+        for size in (1, 5, 20):
+            small = partial(labelled.small_stores, size=size)
+            row(f"{kind}, a store of {size}", *every_set(cues, small))
+        row(f"{kind}, followed by a log", *every_set(cues, labelled.with_logs))
+    memories, prompts = labelled.among_many()
+    with in_process.store_of(labelled.Cases(memories, [])) as store:
+        for kind, cues in KINDS.items():
+            results = (evaluate(store, name, prompts[name, cues]) for name in labelled.SETS)
+            row(f"{kind}, among 10,000 others", *results)
 
 
-def curve(programs):
-    thresholds = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
-    results = {threshold: [] for threshold in thresholds}
-    for name in ("dev", *labelled.HELD_OUT):
-        cases = labelled.developer(name)
-        with loaded(programs, cases) as ours:
-            for threshold in thresholds:
-                ours.run("memtool", "config", "retrieval.threshold", threshold)
-                results[threshold].append(evaluate(ours, cases)["overall"])
-    for label, chosen in (("dev", slice(1)), ("held-out", slice(1, None))):
-        print(f"\n| Threshold, {label} {HEADER}")
-        for threshold in thresholds:
-            row(threshold, *results[threshold][chosen])
+def curve():
+    print(f"| Threshold {HEADER}")
+    for kind, cues in KINDS.items():
+        for threshold in (0.3, 0.5, 0.7):
+            row(f"{kind}, {threshold}", *every_set(cues, **{"retrieval.threshold": threshold}))
 
 
 def their_results(programs, cases, k):
@@ -100,14 +95,14 @@ def their_results(programs, cases, k):
             yield prompt, list(dict.fromkeys(names))[:k]
 
 
-def memsearch(_):
+def memsearch():
     programs = peer.install()
     print(f"| memsearch with {peer.MODEL}, its top five taken as injected {HEADER}")
 
     def shares(results):
         return [fmean(k in found for k in p["relevant"]) for p, found in results if p["relevant"]]
 
-    for name in ("dev", *labelled.HELD_OUT):
+    for name in labelled.SETS:
         results = list(their_results(programs, labelled.developer(name), 5))
         recall = fmean(shares(results))
         quiet = fmean(not found for prompt, found in results if not prompt["relevant"])
@@ -122,8 +117,10 @@ def memsearch(_):
 
 
 if __name__ == "__main__":
-    parts = {"sets": sets, "locomo": locomo, "sizes": sizes, "curve": curve, "peer": memsearch}
-    installed = harness.install()
-    for part in sys.argv[1:] or parts:
-        parts[part](installed)
-        print()
+    parts = {part.__name__: part for part in (sets, real, locomo, sizes, curve)} | {
+        "peer": memsearch
+    }
+    with in_process.remembered_vectors():
+        for part in sys.argv[1:] or parts:
+            parts[part]()
+            print()

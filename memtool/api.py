@@ -62,6 +62,7 @@ if TYPE_CHECKING:
     import memtool.inbox.waiting
     import memtool.inject.commands
     import memtool.inject.evaluation
+    import memtool.inject.following
     import memtool.inject.verify
     import memtool.search.commands
     import memtool.site.commands
@@ -152,6 +153,8 @@ class Store(Context):
     inject = memtool.inject.commands.inject
     inject_files = memtool.inject.commands.inject_files
     inject_messages = memtool.inject.commands.inject_messages
+    follow = memtool.inject.following.follow
+    hold = memtool.inject.following.hold
     recall = memtool.inject.commands.recall
     compacted = memtool.inject.commands.compacted
     stale = memtool.inject.verify.stale

@@ -19,6 +19,7 @@ from memtool.index.scope import Scope
 from memtool.index.updates import Index
 from memtool.progress import Notify, Progress
 from memtool.store import checkouts, location, moments, projects, routes, settings
+from memtool.store.anchoring import from_root
 from memtool.store.checkouts import Checkout
 from memtool.store.settings import Settings
 from memtool.text import short_hash
@@ -118,7 +119,14 @@ class Context:
     def stamped(self, fields: Mapping[str, Any]) -> dict[str, Any]:
         """A new memory's fields, with the user and the conversation added."""
         stamps = {"user": self.user, "session": fields.get("session") or self.session}
-        return {**fields, **{name: value for name, value in stamps.items() if value}}
+        return self.anchored(fields) | {name: value for name, value in stamps.items() if value}
+
+    def anchored(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        """The fields, with any `paths` that were typed in a subfolder starting at the root."""
+        if not fields.get("paths") or not (checkout := self.checkout()).is_repository:
+            return dict(fields)
+        paths = [from_root(glob, self.cwd, checkout.root, self.notify) for glob in fields["paths"]]
+        return {**fields, "paths": paths}
 
     def repos(self) -> dict[str, Repo]:
         """The personal store, then each team store, by name."""

@@ -11,7 +11,7 @@ class _Repository(Protocol):
     state: Path
 
 
-class Item(NamedTuple):
+class Record(NamedTuple):
     """`name` may be a glob. `forget` deletes all of an item, what names the memory, or nothing."""
 
     name: str
@@ -23,42 +23,42 @@ class Item(NamedTuple):
 
 
 # Caches. `forget` rebuilds the first two from what is left.
-INDEX = Item("index")
-VECTORS = Item("vectors")
-CHANGELOG = Item("index/*.db*", forget="all")
-SETTINGS = Item("settings.json")
-LOCAL_SETTINGS_CHECKED = Item("untracked.json")
-CHECKOUTS = Item("checkouts")
-INBOX_SUMMARY = Item("inbox.json", forget="all")
-CONVERSATIONS = Item("conversations", forget="by id")
+INDEX = Record("index")
+VECTORS = Record("vectors")
+CHANGELOG = Record("index/*.db*", forget="all")
+SETTINGS = Record("settings.json")
+LOCAL_SETTINGS_CHECKED = Record("untracked.json")
+CHECKOUTS = Record("checkouts")
+INBOX_SUMMARY = Record("inbox.json", forget="all")
+CONVERSATIONS = Record("conversations", forget="by id")
 
 # Records of what happened here, and of what the user decided.
-USAGE = Item("usage.db", backed_up=True, forget="by id")
-DRAFTS = Item("drafts", backed_up=True, forget="by id")
-FAILURES = Item("failures.jsonl", backed_up=True, forget="all")  # a message may quote any text
-FAILURES_SHOWN = Item("shown.json", backed_up=True)
-CAPTURE = Item("capture", backed_up=True)
-REVIEWED = Item("settled", backed_up=True)
-TRUSTED = Item("trusted", backed_up=True)
-ROUTES = Item("routes.json", backed_up=True)
-CLIENTS = Item("clients.json", backed_up=True)
-AGREED_REMOTE = Item("agreed-remote.json", backed_up=True)
-TOMBSTONES_SEEN = Item("clean.json", backed_up=True)
-REMOTE_HOLDS = Item("remote-holds", backed_up=True)  # any fetch may bring forgotten text back
-SITES = Item("sites")
+USAGE = Record("usage.db", backed_up=True, forget="by id")
+DRAFTS = Record("drafts", backed_up=True, forget="by id")
+FAILURES = Record("failures.jsonl", backed_up=True, forget="all")  # a message may quote any text
+FAILURES_SHOWN = Record("shown.json", backed_up=True)
+CAPTURE = Record("capture", backed_up=True)
+REVIEWED = Record("settled", backed_up=True)
+TRUSTED = Record("trusted", backed_up=True)
+ROUTES = Record("routes.json", backed_up=True)
+CLIENTS = Record("clients.json", backed_up=True)
+AGREED_REMOTE = Record("agreed-remote.json", backed_up=True)
+TOMBSTONES_SEEN = Record("clean.json", backed_up=True)
+REMOTE_HOLDS = Record("remote-holds", backed_up=True)  # any fetch may bring forgotten text back
+SITES = Record("sites")
 
 # Work in progress. Whoever finds one after a crash finishes or undoes the work.
-JOURNAL = Item("journal.json", backed_up=True)
-TO_ENRICH = Item("to-enrich", forget="by id")
-ERASING = Item("erasing", backed_up=True)
-CLONING = Item("cloning")
-CATCHING_UP = Item("catch-up.started")
-MESSAGE = Item("message", forget="all")
-SCRATCH = Item("scratch-*")
-HALF_WRITTEN = Item(".*.memtool-tmp", forget="all")
-LOCKS = Item("*.lock")
+JOURNAL = Record("journal.json", backed_up=True)
+TO_ENRICH = Record("to-enrich", forget="by id")
+ERASING = Record("erasing", backed_up=True)
+CLONING = Record("cloning")
+CATCHING_UP = Record("catch-up.started")
+MESSAGE = Record("message", forget="all")
+SCRATCH = Record("scratch-*")
+HALF_WRITTEN = Record(".*.memtool-tmp", forget="all")
+LOCKS = Record("*.lock")
 
-ITEMS = [value for value in list(globals().values()) if isinstance(value, Item)]
+RECORDS = [value for value in list(globals().values()) if isinstance(value, Record)]
 
 
 def lock(repo: _Repository, name: str) -> Path:

@@ -65,7 +65,7 @@ either file apply at once.
 | `MEMTOOL_PROJECT`, `MEMTOOL_USER` | As `--project` and `--user` |
 | `MEMTOOL_CACHE` | Where converted models are kept. Default: `~/.cache/memtool` |
 | `MEMTOOL_NESTED` | Turns hooks and capture off |
-| `HF_ENDPOINT`, `HF_HOME` | A mirror of Hugging Face, and where downloads are kept |
+| `HF_ENDPOINT`, `HF_HOME` | A mirror of Hugging Face, and a cache whose copy of a model is used |
 | `NO_COLOR` | Turns colour off |
 """
 

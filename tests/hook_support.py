@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import time
 from pathlib import Path
@@ -25,6 +26,15 @@ class Reply(NamedTuple):
     notice: str  # for the user
     stdout: str
 
+    @property
+    def full(self):
+        """What the model is given in full, without the index."""
+        return "\n".join(re.findall(r"(?s)<mem .*?</mem>", self.context))
+
+    @property
+    def output(self):
+        return json.loads(self.stdout or "{}").get("hookSpecificOutput", {})
+
 
 def send(name, *flags, session="one", env=None, hook=UNHURRIED, **fields):
     event = {"hook_event_name": name, "session_id": session, "cwd": str(Path.cwd()), **fields}
@@ -35,7 +45,7 @@ def send(name, *flags, session="one", env=None, hook=UNHURRIED, **fields):
     assert set(reply) <= {"hookSpecificOutput", "systemMessage"}
     output = reply.get("hookSpecificOutput", {"hookEventName": name, "additionalContext": ""})
     assert output["hookEventName"] == name
-    return Reply(output["additionalContext"], reply.get("systemMessage", ""), done.stdout)
+    return Reply(output.get("additionalContext", ""), reply.get("systemMessage", ""), done.stdout)
 
 
 def prompt(text, *flags, **fields):
@@ -48,6 +58,10 @@ def start(source="startup", **fields):
 
 def read(path, **fields):
     return send("PostToolUse", tool_name="Read", tool_input={"file_path": str(path)}, **fields)
+
+
+def bash(command, name="PreToolUse", **fields):
+    return send(name, tool_name="Bash", tool_input={"command": command}, **fields)
 
 
 def processes_in(home, detached=False):

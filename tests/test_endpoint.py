@@ -175,3 +175,22 @@ def test_the_check_fails_where_a_batch_would(endpoint):
     endpoint.refuse = lambda sent: max(map(len, sent)) > 200 and (400, "the input is too long")
     with pytest.raises(Unavailable, match="too long"):
         models.check(settings)
+
+
+def test_runs_that_each_spend_a_quota_embed_everything_once(endpoint, store):
+    store.config("embedding.endpoint", endpoint.url)
+    endpoint.retry_after = "3600"
+    endpoint.refuse = lambda sent: len(endpoint.requests) % 2 == 0 and (429, "no quota left")
+    for _ in range(7):
+        store.reindex()
+    endpoint.refuse = lambda sent: None
+    asked = len(endpoint.requests)
+    store.reindex()
+    assert len(endpoint.requests) == asked
+    assert len(endpoint.sent) == len(set(endpoint.sent)) > 200
+
+
+def test_doctor_fails_where_a_batch_would(endpoint, store):
+    store.config("embedding.endpoint", endpoint.url)
+    endpoint.refuse = lambda sent: max(map(len, sent)) > 200 and (400, "the input is too long")
+    assert "the input is too long" in cli("doctor", status=1).stdout

@@ -91,7 +91,7 @@ def test_the_brief_keeps_to_a_third_of_the_budget_and_has_room_for_the_hand_off(
     notes = {f"p{n}": memory_file(f"Rule {n}. " * 10, pinned="true") for n in range(30)}
     commit_files(shop.root, {f"memories/global/active/{k}.md": v for k, v in notes.items()})
     shop.add("Where we stopped. " * 200, type="summary")
-    brief = shop.inject(start=True, budget=3000)
+    brief = shop.inject(start=True, index=False, budget=3000)
     assert brief.tokens <= 1000
     assert {memory.type for memory in brief.memories} == {"fact", "summary"}
     assert "left out" in brief.block
@@ -175,7 +175,7 @@ def test_hooks_that_run_at_once_give_a_memory_once(shop):
 @pytest.mark.parametrize("path", ["the memory's own", "memories/global/active/new.md"])
 def test_uncommitted_edits_are_mentioned_once_and_to_the_user(shop, path):
     memory = shop.add(RULE)
-    assert start().stdout == ""
+    assert start().notice == ""
     write(shop.root, path if "/" in path else memory.path, memory_file("Half typed"))
     first = prompt(QUESTION)
     assert first.notice.count("memtool commit") == 1

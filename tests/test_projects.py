@@ -90,3 +90,8 @@ def test_precedence(store, home):
 )
 def test_remote_spellings(url):
     assert urls.split_remote(url)[0] == "example.com/team/api"
+
+
+def test_an_empty_git_folder_that_a_sandbox_left_makes_no_project(store, home):
+    (home.parent / ".git").mkdir()
+    assert Store.open().add("A note outside any repository").project is None

@@ -128,3 +128,22 @@ def test_memories_that_disagree_are_not_duplicates(model, store, rival):
     store.add("The orders service keeps its pending and finished jobs in Postgres.")
     store.add(rival)
     assert len(store.inject("where does the orders service keep its jobs?").memories) == 2
+
+
+def test_cues_keep_everyday_prompts_silent_and_explain_names_the_one_that_matched(store):
+    for text, cues in {
+        "POST bodies are capped at 4 MiB": "request body limit,payload too large,请求体大小限制",
+        "Always pass encoding= to open()": "UnicodeDecodeError,reading a text file,编码错误",
+        "The public API is a contract": "breaking change,remove a parameter,rename a public class",
+    }.items():
+        store.add(text, cues=cues)
+    everyday = (
+        "add a docstring here",
+        "why is it still failing?",
+        "这个报错是什么原因",
+        "undo that",
+    )
+    assert [store.inject(prompt).block for prompt in everyday] == [""] * len(everyday)
+    explained = cli("inject", "the upload fails as its payload is too large", "--explain")
+    assert "4 MiB" in explained.stdout
+    assert "cue=payload too large" in explained.stderr

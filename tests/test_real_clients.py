@@ -1,5 +1,8 @@
 """Each real client, set up by `memtool setup` alone."""
 
+import json
+import re
+
 import pytest
 from hook_support import eventually
 from real_clients import RealClients, tool
@@ -37,6 +40,11 @@ def clients(home, project):
     return clients
 
 
+def in_full(exchange, text):
+    """How often the model was given this memory in full. Gemini escapes the angle brackets."""
+    return len(re.findall(rf'"(?:>|&gt;){re.escape(text)}', exchange.sent))
+
+
 def reading(client, project):
     return {
         "claude": tool("Read", file_path=str(project / "src/ledger.py")),
@@ -54,12 +62,71 @@ def test_the_brief_the_prompts_memory_and_the_files_each_arrive_once(
     store.add(PINNED, type="preference", project="global")
     store.add(DECISION)
     store.add(ABOUT_FILE, paths="src/*.py")
-    store.add("Staging databases are wiped on Sundays")
+    other = store.add("Staging databases are wiped on Sundays")
     cli("setup", client, "--scope", scope, cwd=project)
     exchange = clients.ask(client, QUESTION, cwd=project, replies=[reading(client, project)] * 2)
     assert exchange.status == 0, exchange.stderr
-    assert [exchange.sent.count(text) for text in (PINNED, DECISION, ABOUT_FILE)] == [1, 1, 1]
-    assert "Sundays" not in exchange.sent
+    assert [in_full(exchange, text) for text in (PINNED, DECISION, ABOUT_FILE)] == [1, 1, 1]
+    assert f"{other.short_id} {other.title}" in exchange.sent
+    assert not in_full(exchange, other.text)
+
+
+def running(client, command):
+    return {
+        "claude": tool("Bash", command=command),
+        "codex": tool("exec_command", cmd=command),
+        "gemini": tool("run_shell_command", command=command),
+    }[client]
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_a_command_an_error_and_a_guard_reach_the_model(clients, project, client):
+    store = Store.open(cwd=project)
+    about_command = store.add("Name branches after their ticket", commands="git branch")
+    about_error = store.add("If ls cannot access the vendored folder, run make vendor first")
+    guard = store.add("Only the release script may touch that", commands="touch", guard=True)
+    cli("setup", client)
+    commands = ("git branch --list", "ls vendored", "touch first", "touch second")
+    flags = {"claude": "--allowedTools=Bash", "codex": "--sandbox=danger-full-access"}
+    replies = [running(client, command) for command in commands]
+    exchange = clients.ask(
+        client, "hello", flags.get(client, "--yolo"), cwd=project, replies=replies
+    )
+    assert all(in_full(exchange, m.text) for m in (about_command, about_error, guard)), (
+        exchange.sent
+    )
+    assert [(project / name).exists() for name in ("first", "second")] == [False, True]
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_a_delegated_task_carries_its_memories(clients, project, client):
+    Store.open(cwd=project).add(DECISION)
+    cli("setup", client)
+    call = {
+        "claude": tool("Agent", description="Look", prompt=QUESTION, run_in_background=False),
+        "codex": tool("spawn_agent", message=QUESTION) | {"namespace": "multi_agent_v1"},
+        "gemini": tool("invoke_agent", agent_name="generalist", prompt=QUESTION),
+    }[client]
+    waiting = [tool("exec_command", cmd="sleep 3")] * 2 * (client == "codex")
+    flags = {"gemini": ["--yolo"], "codex": ["--sandbox=danger-full-access"]}.get(client, [])
+    requests = clients.ask(
+        client, "small talk", *flags, cwd=project, replies=[call, *waiting]
+    ).requests
+    delegated = [str(request) for request in requests if "small talk" not in str(request)]
+    assert any(f">{DECISION}</mem>" in request for request in delegated)
+
+
+def test_a_rewound_conversation_gets_its_memories_again(clients, project, store, home):
+    store.add(DECISION)
+    cli("setup", "claude")
+    clients.ask("claude", "hello", cwd=project, replies=["The first answer"])
+    assert in_full(clients.ask("claude", QUESTION, "--continue", cwd=project), DECISION) == 1
+    (transcript,) = (home / ".claude/projects").glob("*/*.jsonl")
+    records = map(json.loads, transcript.read_text().splitlines())
+    first = next(record["uuid"] for record in records if record["type"] == "assistant")
+    flags = ("--resume", transcript.stem, "--resume-session-at", first)
+    exchange = clients.ask("claude", QUESTION, *flags, cwd=project)
+    assert (exchange.sent.count(QUESTION), in_full(exchange, DECISION)) == (1, 1)
 
 
 def test_one_conversation_remembers_and_the_next_is_told(clients, project, store):
@@ -106,11 +173,15 @@ def test_a_resumed_conversation_has_each_memory_once(clients, project, store, cl
     assert "memtool commit" not in clients.ask(client, QUESTION, cwd=project).sent
     if client == "codex":
         command = ["codex", "exec", "--dangerously-bypass-hook-trust", "resume", "--last", QUESTION]
-        sent = clients.run(command, cwd=project).sent
+        exchange = clients.run(command, cwd=project)
     else:
         flag = "--continue" if client == "claude" else "--resume=latest"
-        sent = clients.ask(client, QUESTION, flag, cwd=project).sent
-    assert [sent.count(text) for text in (QUESTION, PINNED, DECISION)] == [2, 1, 1]
+        exchange = clients.ask(client, QUESTION, flag, cwd=project)
+    assert [exchange.sent.count(QUESTION), *(in_full(exchange, t) for t in (PINNED, DECISION))] == [
+        2,
+        1,
+        1,
+    ]
 
 
 def test_memories_return_after_gemini_compresses(clients, project, store, home):
@@ -125,7 +196,7 @@ def test_memories_return_after_gemini_compresses(clients, project, store, home):
     assert "So far" in sent
     assert DECISION not in sent
     file.write_text(settings)
-    assert clients.ask("gemini", QUESTION, "--resume=latest", cwd=project).sent.count(DECISION) == 1
+    assert in_full(clients.ask("gemini", QUESTION, "--resume=latest", cwd=project), DECISION) == 1
 
 
 @pytest.mark.parametrize("client", CLIENTS)

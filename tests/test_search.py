@@ -93,3 +93,22 @@ def test_keywords_are_named_as_the_flags_are(store):
     assert list(store.update("retry-once", add_tag="y", remove_tag="x")[0].tags) == ["y"]
     with pytest.raises(MemtoolError, match="no filter `colour`"):
         store.list(colour="red")
+
+
+def test_an_option_of_a_command_is_text_and_a_models_query_has_no_syntax(store):
+    memory = store.add("Never run rm -rf outside the build folder")
+    legacy = store.add("The legacy build folder is read-only")
+    assert store.search("rm -rf")[0].memory == memory
+    assert legacy not in [hit.memory for hit in store.search("build folder -legacy")]
+    assert memory in store.recall("is rm -rf ok here").memories
+    assert (
+        legacy in store.recall('Error: "EROFS: cannot write" in the legacy build folder').memories
+    )
+
+
+def test_keywords_match_without_their_accents(store):
+    store.config("embedding.model", "none")
+    store.add("La configuración vive en Vault")
+    store.add("The resume is in the cafe")
+    assert texts(store.search("configuracion")) == ["La configuración vive en Vault"]
+    assert texts(store.search("café")) == ["The resume is in the cafe"]

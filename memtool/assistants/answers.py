@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memtool.assistants.events import HookEvent
+from memtool.assistants import tool_calls
+from memtool.assistants.events import MAX_PROMPT, HookEvent, ends_of
+from memtool.assistants.transcript_tail import Tail
 from memtool.git.repo import Repo
+from memtool.inject.evidence import Evidence
 from memtool.inject.ledger import Ledger
+from memtool.inject.moment import Moment
 from memtool.inject.watchlist import Watchlist
 from memtool.smalltalk import is_smalltalk
 from memtool.store import detached, location
 
 if TYPE_CHECKING:
     from memtool.api import Store
-    from memtool.inject.commands import Limits
+    from memtool.inject.giving import Limits
 
 MAX_BYTES = 9_000  # clients cut context at 10,000, and the rest is for the JSON and notices
+_SHORT_PROMPT = 200  # characters
+_REPLY = 600  # characters, from its two ends
 
 
 def answer(event: HookEvent) -> None:
@@ -26,52 +31,104 @@ def answer(event: HookEvent) -> None:
     user = event.flags.get("--user") or os.environ.get("MEMTOOL_USER") or None
     agent = event["agent_id"] or ("subagent" if event.name == "SubagentStart" else None)
     ledger = Ledger(repo, event.session, user, agent)
-    if event.kind == "compact" or _has_lost_context(event, ledger):
+    if event.kind == "compact" or event["source"] in ("compact", "clear"):
         ledger.reset()
     if event.kind in ("compact", "end"):
         if not agent and event.name != "PostCompact":
             _start_capture(event, repo)
-    elif event.kind == "files":
-        project = event.flags.get("--project") or os.environ.get("MEMTOOL_PROJECT")
-        watched = Watchlist(repo, Path(event.cwd).absolute(), project, user, event.files)
-        if watched.may_concern(ledger):
-            store = _open(event, repo, [])
-            event.context = store.inject_files(event.files, agent=agent, **_limits(event)).block
-    elif not event.late_brief:
-        _inject(event, repo, ledger, agent, start=event.kind == "start")
-    elif event.kind == "prompt":
-        start = ledger.needs_brief()
-        if start or not is_smalltalk(event.prompt):
-            _inject(event, repo, ledger, agent, start=start)
+        return
+    if event.late_brief and event.kind == "start":
+        return
+    tail = _tail(event, ledger, agent)
+    moment = _moment(event, tail)
+    late = event.late_brief and event.kind == "prompt"
+    start = ledger.needs_brief() if late else event.kind == "start"
+    project = event.flags.get("--project") or os.environ.get("MEMTOOL_PROJECT")
+    watched = Watchlist(repo, Path(event.cwd).absolute(), project, user, moment)
+    given: list[str] = []
+    if start or _may_concern(moment, watched, ledger):
+        given = _follow(event, repo, ledger, moment, agent, start=start)
+    if event.name != "BeforeTool":  # which takes no context, so the reply is read after the tool
+        tail.save(given, prompt=event.kind == "prompt")
 
 
-def _has_lost_context(event: HookEvent, ledger: Ledger) -> bool:
-    """Gemini has no event for having compressed, but appends the summary to its transcript."""
-    if event.name == "BeforeAgent":
-        import mmap
-
-        with (
-            suppress(OSError, ValueError),
-            open(event["transcript_path"], "rb") as file,
-            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as transcript,
-        ):
-            at = transcript.rfind(b"<state_snapshot>")
-            return at >= 0 and ledger.is_news(f"summary at {at}")
-    return event["source"] in ("compact", "clear")
+def _tail(event: HookEvent, ledger: Ledger, agent: str | None) -> Tail:
+    """What is new in the transcript, with the ledger set right if context has been lost."""
+    tail = Tail(event["transcript_path"] if event.session and not agent else "", ledger)
+    if event["source"] == "resume":
+        tail.resume()
+    if tail.compressed and event.client == "gemini":
+        ledger.reset()
+    if tail.taken_back:
+        ledger.forget(tail.taken_back)
+    return tail
 
 
-def _inject(
-    event: HookEvent, repo: Repo, ledger: Ledger, agent: str | None, *, start: bool
-) -> None:
+def _moment(event: HookEvent, tail: Tail) -> Moment:
+    reply = "" if is_smalltalk(tail.reply) else ends_of(tail.reply, _REPLY)
+    if event.kind == "start":
+        return Moment()
+    if event.kind == "prompt":  # a short prompt is an answer to what the assistant said last
+        if is_smalltalk(event.prompt) and not reply:
+            return Moment()
+        return Moment(event.prompt, reply if len(event.prompt) <= _SHORT_PROMPT else "")
+    fields, before = event.fields, event.before_tool
+    call = tool_calls.moment_of(
+        event["tool_name"], fields.get("tool_input"), event.cwd, before=before
+    )
+    failed = event["tool_use_id"] in tail.failed
+    error = event["error"] or tool_calls.error_in(fields.get("tool_response"), failed=failed)
+    return call._replace(
+        plan=ends_of(call.plan, MAX_PROMPT) or reply,
+        task=ends_of(call.task, MAX_PROMPT),
+        error="" if fields.get("is_interrupt") else ends_of(error, MAX_PROMPT),
+    )
+
+
+def _may_concern(moment: Moment, watched: Watchlist, ledger: Ledger) -> bool:
+    """False only if it is sure that the moment calls for nothing, so the index need not open."""
+    if moment.texts or moment.code or not watched.is_known:
+        return True
+    if watched.repositories and not set(watched.repositories) <= set(ledger.visited):
+        return True
+    if any(not ledger.was_held(match.id) for match in watched.guards()):
+        return True
+    if not (
+        new := [
+            match for match in watched.matches() if not ledger.has_wording(match.id, match.wording)
+        ]
+    ):
+        return False
+    known = Evidence(ledger)
+    known.note(new, writing=False)
+    return known.changed or any(map(known.is_certain, new))
+
+
+def _follow(
+    event: HookEvent, repo: Repo, ledger: Ledger, moment: Moment, agent: str | None, *, start: bool
+) -> list[str]:
+    """Put the answer in the event. Gives the ids of the memories that it holds in full."""
     from memtool.inject import reminders
 
     remarks: list[str] = []
+    limits = _limits(event)
     with _open(event, repo, remarks).operation() as store:
-        injection = store.inject(event.prompt, start=start, agent=agent, **_limits(event))
-        event.context = injection.block
-        if not agent:
-            event.notices += reminders.for_user(store, injection, start=start)
+        if event.before_tool and moment.command:
+            held = store.hold(moment.command, agent=agent, **limits)
+            event.hold = held.block
+            if held.block or event.name == "BeforeTool":
+                return [memory.id for memory in held.memories]
+        found = store.follow(moment, agent=agent, start=start, client=event.client, **limits)
+        if moment.task:
+            event.new_input = tool_calls.with_block(event.fields["tool_input"], found.block)
+            return []
+        event.context = found.block
+        if event.kind != "tool" and not agent:
+            event.notices += reminders.for_user(store, found, start=start)
             event.notices += filter(ledger.is_news, remarks)
+        if start and not agent and "--client" not in event.flags:
+            event.notices += reminders.old_setups(store)
+    return [memory.id for memory in found.memories]
 
 
 def _open(event: HookEvent, repo: Repo, remarks: list[str]) -> Store:

@@ -2,23 +2,23 @@
 
 import json
 import os
-import re
 
 from memtool.errors import MemtoolError
 from memtool.smalltalk import is_smalltalk
 
 MAX_EVENT = 64 * 2**20  # bytes
 MAX_PROMPT = 20_000  # characters that are searched by
-_MAX_WORDS = 200
 _MAX_MESSAGE = 600
 _KINDS = {
     "SessionStart": "start",
     "SubagentStart": "start",
     "UserPromptSubmit": "prompt",
     "BeforeAgent": "prompt",
-    "PreToolUse": "files",
-    "PostToolUse": "files",
-    "AfterTool": "files",
+    "PreToolUse": "tool",
+    "BeforeTool": "tool",
+    "PostToolUse": "tool",
+    "PostToolUseFailure": "tool",
+    "AfterTool": "tool",
     "PreCompact": "compact",
     "PostCompact": "compact",
     "PreCompress": "compact",
@@ -26,12 +26,14 @@ _KINDS = {
     "Stop": "end",
     "AfterAgent": "end",
 }
-_FLAGS = ("--home", "--project", "--user", "--session", "--budget", "--context-used", "--format")
+_FLAGS = (
+    *("--home", "--project", "--user", "--session", "--client"),
+    *("--budget", "--context-used", "--format"),
+)
 _NOT_TYPED = (
     *("<task-notification", "<system-reminder", "<teammate-message", "<subagent_notification"),
     *("<command-", "<local-command-", "<bash-"),
 )
-_PATH_KEYS = ("file_path", "notebook_path", "absolute_path", "path")
 
 
 class HookEvent:
@@ -41,13 +43,14 @@ class HookEvent:
         self.kind = self.name = self.prompt = self.context = ""
         self.late_brief = False  # the brief goes with the first prompt
         self.flags: dict[str, str] = {}
-        self.files: list[str] = []
+        self.hold = ""  # the reason not to run the tool this time
+        self.new_input: dict[str, object] = {}  # to run the tool with
         self.notices: list[str] = []
         self.failures: list[str] = []
-        self._fields: dict[str, object] = {}
+        self.fields: dict[str, object] = {}
 
     def __getitem__(self, key: str) -> str:
-        value = self._fields.get(key)
+        value = self.fields.get(key)
         return value if isinstance(value, str) else ""
 
     @property
@@ -58,17 +61,29 @@ class HookEvent:
     def session(self) -> str | None:
         return self["session_id"] or self.flags.get("--session")
 
-    def read(self, argv: list[str]) -> None:
+    @property
+    def client(self) -> str | None:
+        """As `setup` named it, or else as far as the event shows."""
+        if named := self.flags.get("--client"):
+            return named
+        if self.late_brief or self["turn_id"]:
+            return "gemini" if self.late_brief else "codex"
+        return "claude" if self["prompt_id"] or "/.claude/" in self["transcript_path"] else None
+
+    @property
+    def before_tool(self) -> bool:
+        return self.name in ("PreToolUse", "BeforeTool")
+
+    def read(self, argv: list[str], fields: dict[str, object] | None = None) -> None:
+        """Take the event from stdin, unless its `fields` are given."""
         self._read_flags(argv)
-        self._fields = _read_stdin()
-        self.name = self["hook_event_name"] or "UserPromptSubmit" * ("prompt" in self._fields)
+        self.fields = _read_stdin() if fields is None else fields
+        self.name = self["hook_event_name"] or "UserPromptSubmit" * ("prompt" in self.fields)
         kind = _KINDS.get(self.name, "")
         if kind == "prompt":
             self.prompt = _typed(self["prompt"])
-            kind = "" if is_smalltalk(self.prompt) and not self.late_brief else kind
-        elif kind == "files":
-            self.files = _touched(self._fields.get("tool_input"), self.cwd)
-            kind = kind if self.files else ""
+            alone = not (self.late_brief or self["transcript_path"])  # with no reply to answer
+            kind = "" if alone and is_smalltalk(self.prompt) else kind
         elif self.name == "PreCompress" and self["trigger"] == "auto":
             kind = ""  # it comes before every request, whether or not anything is compressed
         self.kind = kind
@@ -76,14 +91,21 @@ class HookEvent:
     @property
     def can_reply(self) -> bool:
         """Any output on the other events could start a turn, or steer a summary."""
-        return _KINDS.get(self.name) in ("start", "prompt", "files")
+        return _KINDS.get(self.name) in ("start", "prompt", "tool")
 
     def reply(self) -> dict[str, object]:
         """`context` is for the model, and `notices` are for the user alone."""
         reply: dict[str, object] = {}
-        if self.context:
-            output = {"hookEventName": self.name, "additionalContext": self.context}
-            reply["hookSpecificOutput"] = output
+        output: dict[str, object] = {"additionalContext": self.context} if self.context else {}
+        gemini = self.name == "BeforeTool"
+        if self.hold and gemini:
+            reply = {"decision": "deny", "reason": self.hold}
+        elif self.hold:
+            output = {"permissionDecision": "deny", "permissionDecisionReason": self.hold}
+        elif self.new_input:
+            output["tool_input" if gemini else "updatedInput"] = self.new_input
+        if output:
+            reply["hookSpecificOutput"] = {"hookEventName": self.name, **output}
         if self.notices and self.can_reply:
             message = "\n".join(f"memtool: {notice}" for notice in self.notices)
             printable = "".join(c for c in message if c.isprintable() or c == "\n")
@@ -126,22 +148,10 @@ def _typed(prompt: str) -> str:
         prompt = prompt.rpartition("</hook_context>")[2].strip()
     if prompt.startswith(_NOT_TYPED):
         return ""
-    if len(prompt) > MAX_PROMPT:
-        prompt = f"{prompt[: MAX_PROMPT // 2]}\n{prompt[-MAX_PROMPT // 2 :]}"
-    return prompt.encode(errors="replace").decode()
+    return ends_of(prompt, MAX_PROMPT)
 
 
-def _touched(tool_input: object, cwd: str) -> list[str]:
-    """The files that a tool call names: directly, in a patch, or in a shell command."""
-    if not isinstance(tool_input, dict):
-        return []
-    named = [tool_input[key] for key in _PATH_KEYS if isinstance(tool_input.get(key), str)]
-    command = tool_input.get("command") or ""
-    command = " ".join(map(str, command)) if isinstance(command, list) else str(command)
-    if "*** Begin Patch" in command:
-        return named + re.findall(r"(?m)^\*\*\* (?:\w+ File|Move to): (.*\S)", command)
-    if command:
-        found = re.findall(r"""'([^'\n]*)'|"([^"\n]*)"|([^\s'";|&<>()=]+)""", command[:MAX_PROMPT])
-        words = dict.fromkeys("".join(groups) for groups in found[:_MAX_WORDS])
-        named += [word for word in words if os.path.isfile(os.path.join(cwd, word))]
-    return named
+def ends_of(text: str, limit: int) -> str:
+    if len(text) > limit:
+        text = f"{text[: limit // 2]}\n{text[-limit // 2 :]}"
+    return text.encode(errors="replace").decode()

@@ -14,6 +14,8 @@ def remember(store: Store, text: str, **fields: Unpack[Fields]) -> Memory:
     project = None if fields.get("project") == "global" else store.project
     team = destination.store_for(store, fields.get("project")) != PERSONAL
     wide = not project or team or bool(fields.get("pinned"))
+    if fields.get("commands"):  # a repeat would add them to the stored memory, and widen its guard
+        wide = wide or any(m.guard for m in store.read(lambda library: library.with_text(text)))
     return (store.propose if _needs_review(store, wide) else store.add)(text, **fields)
 
 
@@ -25,7 +27,9 @@ def supersede(
         raise MemtoolError("a replacement is needed", "give either `text` or `by`")
     old, project = store.show(ref), store.project
     involved = [old, store.show(by)] if by else [old]
-    wide = any(m.pinned or m.store != PERSONAL or m.project != (project or "") for m in involved)
+    wide = any(
+        m.pinned or m.guard or m.store != PERSONAL or m.project != (project or "") for m in involved
+    )
     if not _needs_review(store, wide):
         if text and (stored := _stored_already(store, old, text)):
             text, by = None, stored.id

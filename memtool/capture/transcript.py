@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from memtool import files
-from memtool.capture.formats.base import Format, Place, Unreadable
+from memtool.capture.formats.base import Format, Unreadable, Whereabouts
 from memtool.capture.formats.plain import Text
 from memtool.capture.formats.records import Records
 from memtool.capture.turns import Turn
@@ -31,7 +31,7 @@ class Batch(NamedTuple):
     skipped: dict[int, str]  # lines, and why
     session: str | None
     branch: str | None
-    places: list[Place]
+    places: list[Whereabouts]
 
 
 class Transcript:

@@ -81,10 +81,16 @@ def _state(client: str, scope: str, path: Path) -> dict[str, Any]:
         file = SettingsFile(path)
         if not _is_installed(file):
             return {}
-        problem = next(_problems(client, file), None)
+        found = {"problem": next(_problems(client, file), None)}
+        lacking = {"missing_hooks": missing} if (missing := _missing_hooks(client, file)) else {}
     except MemtoolError as error:
-        problem = error.cause
-    return {"client": client, "scope": scope, "file": str(path), "problem": problem}
+        found, lacking = {"problem": error.cause}, {}
+    return {"client": client, "scope": scope, "file": str(path), **found, **lacking}
+
+
+def _missing_hooks(client: str, file: SettingsFile) -> list[str]:
+    hooks = dict(_our_hooks(file))
+    return [event for event in known.EVENTS[client] if hooks and event not in hooks]
 
 
 def _problems(client: str, file: SettingsFile) -> Iterator[str]:
@@ -95,7 +101,7 @@ def _problems(client: str, file: SettingsFile) -> Iterator[str]:
     for program in filter(None, programs):
         if "=" not in program and not shutil.which(program):
             yield f"{program} is gone"
-    if hooks and (missing := [event for event in known.EVENTS[client] if event not in hooks]):
+    if missing := _missing_hooks(client, file):
         yield f"there is no hook for {', '.join(missing)}"
     if hooks and _hooks_are_off(file):
         yield "this file switches all hooks off"

@@ -17,16 +17,23 @@ _CLAUDE_EVENTS = {
     "SessionStart": "",
     "SubagentStart": "",
     "UserPromptSubmit": "",
-    "PostToolUse": "Read|Edit|Write|MultiEdit|NotebookEdit|Bash",
+    "PreToolUse": "Bash|PowerShell|Task|Agent|ExitPlanMode",
+    "PostToolUse": "Read|Grep|Edit|Write|MultiEdit|NotebookEdit",
+    "PostToolUseFailure": "Bash|PowerShell",
     "PreCompact": "",
     "SessionEnd": "",
 }
 EVENTS = {
     "claude": _CLAUDE_EVENTS,
-    "codex": _CLAUDE_EVENTS | {"PostToolUse": "Bash|apply_patch"},
+    "codex": {
+        **{event: "" for event, matcher in _CLAUDE_EVENTS.items() if not matcher},
+        "PreToolUse": "Bash",
+        "PostToolUse": "Bash|apply_patch",
+    },
     "gemini": {
         "SessionStart": "",
         "BeforeAgent": "",
+        "BeforeTool": "run_shell_command|invoke_agent",
         "AfterTool": "read_file|write_file|replace|run_shell_command",
         "PreCompress": "manual",  # `auto` fires before every request
         "SessionEnd": "",
@@ -69,7 +76,8 @@ def settings_files(client: str, scope: str, project: Path) -> tuple[Path | None,
 
 def hook_groups(client: str, home: Path | None) -> dict[str, dict[str, Any]]:
     """The entry for each event. `home` is the store, unless that is in the usual place."""
-    words = [*_program(), "inject", "--hook", *(["--home", home.as_posix()] if home else [])]
+    words = [*_program(), "inject", "--hook", "--client", client]
+    words += ["--home", home.as_posix()] if home else []
     # Gemini puts context from SessionStart before the first prompt, and drops both on resuming.
     words += ["--late-brief"] * (client == "gemini")
     handler = {

@@ -100,7 +100,7 @@ def _sweep_file(repo: Repo, path: str, data: bytes, traces: Traces, ids: Collect
 
 
 def _sweep_records(repo: Repo, ids: set[str]) -> None:
-    for item in state.ITEMS:
+    for item in state.RECORDS:
         found = repo.state.glob(item.name) if item.forget != "nothing" else ()
         for file in [inner for path in found for inner in (path, *path.rglob("*"))]:
             if item is state.USAGE:

@@ -120,7 +120,7 @@ def derived_id(project: str | None, name: str) -> str:
 def title_of(body: str) -> str:
     """The first heading outside code, else the first sentence."""
     prose = re.sub(r"(?ms)^(```|~~~).*?(^\1|\Z)", "", body).strip() or body.strip("`~ \n")
-    if heading := re.search(r"(?m)^#{1,6}[ \t]+(\S.*)", prose):
+    if heading := re.search(r"(?m)^#{1,6}[^\S\n]+(\S.*)", prose):
         title = re.sub(r" #+$", "", heading[1].rstrip())
     else:
         first = " ".join(prose[: 4 * MAX_TITLE].split("\n")[0].split())

@@ -52,7 +52,7 @@ class Lineage:
 
     def of(self, memory_id: str) -> list[Thread]:
         """The thread that last had this id, if there is one."""
-        return self._load(self._log.with_id(memory_id)[:1])
+        return self.threads(self._log.with_id(memory_id)[:1])
 
     def chain(self, start: Thread) -> list[Thread]:
         """Every memory that was ever linked to this one by replacement, however indirectly."""
@@ -84,14 +84,14 @@ class Lineage:
 
     def _mentioning(self, thread: Thread) -> list[Thread]:
         names = {(change.id, layout.name_of(change.path)) for change in thread.changes}
-        return self._load([n for pair in sorted(names) for n in self._log.mentioning(*pair)])
+        return self.threads([n for pair in sorted(names) for n in self._log.mentioning(*pair)])
 
     def _links(self, thread: Thread) -> list[Thread]:
         memories = [version.memory for version in thread.versions.values()]
         links = {x: m for m in memories for x in (*m.supersedes, *m.superseded_by, m.copy_of)}
         return [other for link, memory in links.items() for other in self.linked([link], memory)]
 
-    def _load(self, numbers: Sequence[int]) -> list[Thread]:
+    def threads(self, numbers: Sequence[int]) -> list[Thread]:
         new = {n: self._log.changes(n) for n in numbers if n not in self._threads}
         if new:
             blobs = [Entry(c.path, c.blob) for changes in new.values() for c in changes if c.blob]

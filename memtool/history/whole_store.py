@@ -1,7 +1,7 @@
 """The events of every memory in a store at once, as `history` tells them for one chain."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from memtool.format.memory import Memory
@@ -19,18 +19,12 @@ class Past(NamedTuple):
     unseen: set[str]  # the commits that also changed something that the reader may not see
 
 
-class _WholeLineage(Lineage):
-    def threads(self, numbers: Sequence[int]) -> list[Thread]:
-        """The visible ones of these threads, read with one call to git."""
-        return self._load(numbers)
-
-
 def read(
     log: Changelog, memories: Iterable[Memory], importance: str, visible: Callable[[Memory], bool]
 ) -> Past:
     """The past of a store. `memories` are those at HEAD, which need not be parsed again."""
     at_head = {(memory.id, memory.path): memory for memory in memories}
-    numbers = log.mentioning("", "")  # every header mentions the empty text
+    numbers = log.all_threads()
     changes = {number: log.changes(number) for number in reversed(numbers)}
     threads, changed = [], []
     for number, (first, *later) in changes.items():
@@ -39,7 +33,7 @@ def read(
         elif visible(memory):
             version = Version(memory, b"")  # the bytes serve only for a diff
             threads.append(Thread(number, [first], {(first.path, first.blob): version}))
-    threads += _WholeLineage(log, "", importance, visible).threads(changed)
+    threads += Lineage(log, "", importance, visible).threads(changed)
     owners = {
         (change.hash, memory_id): thread.changes[-1].id
         for thread in threads

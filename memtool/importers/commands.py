@@ -17,7 +17,7 @@ from memtool.importers.reconcile import Merge
 from memtool.importers.report import Report
 from memtool.importers.survey import Survey
 from memtool.store.transaction import Transaction
-from memtool.write import commits, destination
+from memtool.write import commits, destination, followup
 
 
 def import_path(
@@ -53,6 +53,8 @@ def import_path(
                 "actor": ctx.author,
             }
             tx.commit(Message("import", title, [m.id for m in changed], (), **details))
+    if not dry_run:
+        followup.enrich_later(ctx, [*report.added, *report.updated])
     return report
 
 

@@ -88,14 +88,14 @@ def _add_segment(
         if first - earlier > max(end - first, _MERGE_FLOOR) or end - earlier > _MERGE_CEILING:
             break
         first = earlier
-    facts = array("i")  # of each passage: its memory, its length, and whether it is Chinese
+    facts = array("i")  # of each passage: its memory, its length, if it is Chinese, if it has cues
 
     def documents() -> Iterator[list[str]]:
         for row, memory in update.from_passage(first):
-            for text in passages.indexed(memory):
-                found = terms.of_text(text)
-                facts.extend((row, len(found), is_chinese(text)))
-                progress("Indexing keywords", len(facts) // 3, end - first)
+            for text, cues in passages.indexed(memory):
+                found = terms.of_text("\n".join([text, *cues]))
+                facts.extend((row, len(found), is_chinese(text), bool(cues)))
+                progress("Indexing keywords", len(facts) // 4, end - first)
                 yield found
 
     name = f"keywords-{os.urandom(6).hex()}"

@@ -30,15 +30,15 @@ CREATE TABLE meta (value TEXT);
 CREATE TABLE memories (
     row INTEGER PRIMARY KEY, current INT, path TEXT, blob TEXT, checksum INT, id TEXT, name TEXT,
     active INT, project TEXT, user TEXT, only_session TEXT, expires REAL, updated REAL,
-    status TEXT, type TEXT, importance TEXT, pinned INT, has_paths INT, linked INT,
-    digest INT, tags TEXT, folded TEXT, data TEXT);
+    status TEXT, type TEXT, importance TEXT, pinned INT, has_paths INT, watched INT,
+    linked INT, digest INT, tags TEXT, folded TEXT, data TEXT);
 CREATE INDEX visible ON memories (current, active, project, user, only_session, expires);
 CREATE INDEX by_path ON memories (path);
 CREATE INDEX by_id ON memories (id);
 CREATE INDEX by_name ON memories (name);
 CREATE INDEX by_digest ON memories (digest);
 CREATE INDEX by_pinned ON memories (row) WHERE pinned;
-CREATE INDEX by_paths ON memories (row) WHERE has_paths;
+CREATE INDEX by_watched ON memories (row) WHERE watched;
 CREATE INDEX by_links ON memories (row) WHERE linked;
 CREATE TABLE segments (first INTEGER PRIMARY KEY, folder TEXT, passages BLOB);
 """
@@ -206,7 +206,7 @@ class Snapshot:
         if values and not scope.any_user:  # what is private now was never another user's
             private = "SELECT id FROM memories WHERE current = 1 AND user NOT IN ('', ?)"
             clauses.append((f"id NOT IN ({private})", (scope.user or "").casefold()))
-        few = {"by_pinned": scope.pinned, "by_paths": scope.with_paths, "by_links": scope.linked}
+        few = {"by_pinned": scope.pinned, "by_watched": scope.watched, "by_links": scope.linked}
         narrow = next((f"INDEXED BY {index}" for index in few if few[index]), "")
         if scope.ids is not None or scope.text is not None or scope.ref:
             present = present.replace("current", "+current")  # so that it uses their own index
@@ -245,6 +245,7 @@ def _clauses(scope: Scope, importance_default: str) -> list[tuple[object, ...]]:
         (scope.until, "updated < ?", scope.until),
         (scope.pinned, "pinned"),
         (scope.with_paths, "has_paths"),
+        (scope.watched, "watched"),
         (scope.linked, "linked"),
         (scope.opposed, "linked = 2"),
         (scope.active, "active"),
@@ -302,6 +303,7 @@ class Update:
             "expires": ends,
             "updated": dates.timestamp(memory.updated),
             "has_paths": bool(memory.paths),
+            "watched": bool(memory.paths or memory.commands),
             "linked": 2 if memory.copy_of or memory.conflicts_with else bool(memory.supersedes),
             "digest": _digest(memory.text),
             "tags": "\n".join(["", *map(fold, memory.tags), ""]),

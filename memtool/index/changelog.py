@@ -69,6 +69,9 @@ class Changelog:
     def with_id(self, memory_id: str) -> list[int]:
         return self._threads("id = ?", memory_id)
 
+    def all_threads(self) -> list[int]:
+        return self._threads("1")
+
     def mentioning(self, memory_id: str, name: str) -> list[int]:
         """The threads whose header may ever have linked to the memory with this id and name."""
         return self._threads("instr(mentions, ?) OR instr(mentions, ?)", memory_id[:4], fold(name))

@@ -1,11 +1,19 @@
 """The pieces in which a memory is indexed and matched."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from memtool.format.memory import Memory
 
 PASSAGE_BYTES = 600  # of UTF-8, which weighs English and Chinese about as the model does
+
+
+class Passage(NamedTuple):
+    """A memory's first passage is matched together with its cues."""
+
+    text: str
+    cues: Sequence[str] = ()
 
 
 def split(text: str, size: int = PASSAGE_BYTES) -> list[str]:
@@ -35,9 +43,8 @@ def shown(memory: Memory) -> list[str]:
     return split(memory.full_text)
 
 
-def indexed(memory: Memory) -> list[str]:
-    """The shown passages with the tags, in the same order, and then each cue."""
-    labels = ", ".join([*memory.tags, *memory.paths])[:200]
-    return [f"{piece}\n{labels}".strip() for piece in shown(memory)] + [
-        cue[:PASSAGE_BYTES] for cue in memory.cues
-    ]
+def indexed(memory: Memory) -> list[Passage]:
+    """The shown passages, in the same order, each with the tags, paths and commands."""
+    labels = ", ".join([*memory.tags, *memory.paths, *memory.commands])[:200]
+    first, *others = (f"{piece}\n{labels}".strip() for piece in shown(memory))
+    return [Passage(first, [cue[:PASSAGE_BYTES] for cue in memory.cues]), *map(Passage, others)]

@@ -25,6 +25,7 @@ class Scope(NamedTuple):
     excluded: Sequence[str] = ()
     pinned: bool = False
     with_paths: bool = False
+    watched: bool = False  # has paths or commands
     linked: bool = False  # replaces another, is a copy of one, or contradicts one
     opposed: bool = False  # is a copy of another, or contradicts one
     active: bool = False  # filed as live, whether or not it has expired

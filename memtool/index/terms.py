@@ -13,14 +13,14 @@ _WORD = re.compile(rf"([^\W\0-\u07ff]+)|{_SPACED}(?:[-./'’]{_SPACED})*")
 _PART = re.compile(r"[A-Z]+(?![a-z])\d*|[^\W_][^\W_A-Z]*")
 _LONGEST = 60
 
-_FUNCTION_WORDS = frozenset(
+FUNCTION_WORDS = frozenset(
     """a about after again all also am an and any are as at be been before being but by can could
     d did do does doing don dont for from had has have he her here him his how i if im in into is
     it its just let ll m me more most my no not of on or our out over please re s she should so
     some such t than that the their them then there these they this those to too up us ve very was
     we were what whats when where which while who whom why will with would you your""".split()  # noqa: SIM905
 )
-_PARTICLES = frozenset("的了吗呢吧啊呀么把我你他她它们这那个是在和就都也还又很给帮请啥怎")
+PARTICLES = frozenset("的了吗呢吧啊呀么把我你他她它们这那个是在和就都也还又很给帮请啥怎")
 
 
 def of_text(text: str) -> list[str]:
@@ -61,13 +61,15 @@ def _terms(word: str, telling: bool) -> tuple[str, ...]:
     if is_unspaced(word):
         pairs = [word[n : n + 2] for n in range(len(word) - 1)]
         if telling:
-            return tuple(t for t in pairs or [word] if _PARTICLES.isdisjoint(t))
+            return tuple(t for t in pairs or [word] if PARTICLES.isdisjoint(t))
         return (*pairs, *word)
+    if not word.isascii():  # people often leave accents out
+        word = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word))
     parts = [part.lower() for part in _PART.findall(word[: 4 * _LONGEST])]
     # user_id, userId and user-id are one name, and each piece of a path is a name too.
     names = [] if "'" in word or "’" in word else [word, *re.split(r"[/.]", word)]
     joined = [re.sub(r"[\W_]", "", name).lower() for name in names]
     found = (t[:_LONGEST] for t in dict.fromkeys([*parts, *joined]) if t)
-    kept = [term for term in found if not (telling and term in _FUNCTION_WORDS)]
+    kept = [term for term in found if not (telling and term in FUNCTION_WORDS)]
     stemmer = snowballstemmer.stemmer("english")  # one cannot be shared by threads
     return tuple(stemmer.stemWords(kept))

@@ -15,7 +15,7 @@ from memtool.index.catalog import Snapshot
 from memtool.progress import Progress
 from memtool.store import detached
 
-VERSION = 8  # raise it when the catalog, the terms, the passages or the validator change
+VERSION = 9  # raise it when the catalog, the terms, the passages or the validator change
 PATIENCE = 600.0
 QUICK_FILES = 40
 CATCH_UP_SECONDS = 1800

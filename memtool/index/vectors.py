@@ -2,7 +2,7 @@
 
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -11,11 +11,12 @@ import numpy as np
 
 from memtool import files, state
 from memtool.embedding import model
-from memtool.embedding.embedder import Embedder, Unavailable
-from memtool.embedding.encoder import Floats, mapped
+from memtool.embedding.embedder import Embedder, Interrupted, Unavailable
+from memtool.embedding.encoder import Floats, mapped, unit
 from memtool.errors import Busy
 from memtool.index import background, catalog, passages
 from memtool.index.catalog import Snapshot
+from memtool.index.passages import Passage
 from memtool.index.updates import PATIENCE, Index
 from memtool.progress import Progress
 from memtool.store.settings import Settings
@@ -23,6 +24,7 @@ from memtool.text import short_hash
 
 _CHUNK = 256
 QUICK_BYTES = 2000
+TEXT_BESIDE_CUES = 0.5  # the weight of a passage's own vector; the mean of its cues has 1
 
 
 def load(snapshot: catalog.Snapshot, embedder: Embedder, width: int) -> Floats:
@@ -40,7 +42,7 @@ def missing(snapshot: catalog.Snapshot, embedder: Embedder, width: int) -> int:
 def at_most(snapshot: catalog.Snapshot, count: int, size: int) -> bool:
     """Whether the last `count` passages come to no more than `size` bytes."""
     first = snapshot.meta.passages - count
-    return count * 20 <= size and len("".join(_texts(snapshot, first)).encode()) <= size
+    return count * 20 <= size and len("".join(_texts(_passages(snapshot, first))).encode()) <= size
 
 
 def fill(
@@ -49,22 +51,22 @@ def fill(
     """Append the vectors that are missing. If interrupted, the next call carries on."""
     with files.locked(state.lock(snapshot.repo, "vectors"), timeout):
         count = _count(snapshot, embedder, width)
-        texts = _texts(snapshot, count)
-        if not texts:
+        new = _passages(snapshot, count)
+        if not new:
             return
         cache = state.VECTORS.of(snapshot.repo) / f"{embedder.key}.db"
         with _file(snapshot, embedder, width).open("ab") as file:
             file.truncate(count * width * 4)
-            for start in range(0, len(texts), _CHUNK):
-                progress("Embedding", start, len(texts))
-                file.write(_vectors(cache, embedder, width, texts[start : start + _CHUNK]))
+            for start in range(0, len(new), _CHUNK):
+                progress("Embedding", start, len(new))
+                file.write(_vectors(cache, embedder, width, new[start : start + _CHUNK]))
                 file.flush()
-        progress("Embedding", len(texts), len(texts))
+        progress("Embedding", len(new), len(new))
 
 
 def purge(snapshot: catalog.Snapshot) -> None:
     """Erase the cached vectors of every text that this index does not have, for every model."""
-    wanted = set(map(_key, _texts(snapshot, 0)))
+    wanted = set(map(_key, _texts(_passages(snapshot, 0))))
     with files.locked(state.lock(snapshot.repo, "vectors"), 600):
         for path in state.VECTORS.of(snapshot.repo).glob("*.db"):
             with _cache(path) as cache:
@@ -75,31 +77,59 @@ def purge(snapshot: catalog.Snapshot) -> None:
                 cache.execute("VACUUM")
 
 
-def _vectors(path: Path, embedder: Embedder, width: int, texts: list[str]) -> bytes:
+def _vectors(path: Path, embedder: Embedder, width: int, wanted: list[Passage]) -> bytes:
+    found = _embedded(path, embedder, width, _texts(wanted))
+
+    def vector(text: str, cues: Sequence[str]) -> bytes:
+        if not cues:
+            return found[text]
+        rows = np.frombuffer(b"".join(found[t] for t in (text, *cues)), np.float32)
+        own, *others = rows.reshape(-1, width)
+        return unit(np.mean(others, 0)[None] + TEXT_BESIDE_CUES * own).tobytes()
+
+    return b"".join(vector(*passage) for passage in wanted)
+
+
+def _embedded(
+    path: Path, embedder: Embedder, width: int | None, texts: list[str], query: bool = False
+) -> dict[str, bytes]:
+    """Each text's vector, from the cache or into it. What is made before a failure is kept."""
     found = {}
     with _cache(path) as cache:
         for text in texts:
             row = cache.execute("SELECT vector FROM vectors WHERE key = ?", [_key(text)]).fetchone()
-            if row and len(row[0]) == width * 4:
+            if row and (width is None or len(row[0]) == width * 4):
                 found[text] = row[0]
-    if new := [text for text in dict.fromkeys(texts) if text not in found]:
-        made = embedder.embed(new)
-        if made.shape[1] != width:
+
+    def keep(made: Iterable[Floats]) -> None:
+        fresh = {text: vector.tobytes() for text, vector in zip(new, made, strict=False)}
+        if width and any(len(vector) != width * 4 for vector in fresh.values()):
             raise Unavailable("the model's vectors changed size", "give the new model a new name")
-        found.update(zip(new, (vector.tobytes() for vector in made), strict=True))
+        found.update(fresh)
         with _cache(path) as cache, cache:
-            rows = [(_key(text), found[text]) for text in new]
+            rows = [(_key(text), vector) for text, vector in fresh.items()]
             cache.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
-    return b"".join(found[text] for text in texts)
+
+    if new := [text for text in dict.fromkeys(texts) if text not in found]:
+        try:
+            keep(embedder.embed(new, query))
+        except Interrupted as failure:
+            keep(failure.finished)
+            raise
+    return found
 
 
-def _texts(snapshot: catalog.Snapshot, first: int) -> list[str]:
+def _passages(snapshot: catalog.Snapshot, first: int) -> list[Passage]:
     return [
-        text
+        passage
         for row, memory in snapshot.from_passage(first)
-        for number, text in enumerate(passages.indexed(memory), row)
+        for number, passage in enumerate(passages.indexed(memory), row)
         if number >= first
     ]
+
+
+def _texts(found: list[Passage]) -> list[str]:
+    return [text for passage in found for text in (passage.text, *passage.cues)]
 
 
 @contextmanager
@@ -157,7 +187,8 @@ class Model(NamedTuple):
 
 def open_model(settings: Settings, index: Index) -> Model | None:
     """The model with its view of the background, which takes a second or two to make, once."""
-    embedder = model.load(settings, timeout=30 if index.patient else 1)
+    timeout = model.BULK_SECONDS if index.patient else model.PROMPT_SECONDS
+    embedder = model.load(settings, timeout=timeout)
     if embedder is None:
         return None
     prompts = background.lines("prompts")
@@ -169,8 +200,10 @@ def open_model(settings: Settings, index: Index) -> Model | None:
         if not index.patient:
             index.catch_up_later()
             return None
-        data = embedder.embed(prompts, query=True).tobytes()
-        data += embedder.embed(texts[len(prompts) :]).tobytes()
+        folder, notes = state.VECTORS.of(index.repo), texts[len(prompts) :]
+        asked = _embedded(folder / f"{embedder.key}-prompts.db", embedder, None, prompts, True)
+        noted = _embedded(folder / f"{embedder.key}.db", embedder, None, notes)
+        data = b"".join([*map(asked.__getitem__, prompts), *map(noted.__getitem__, notes)])
         with suppress(OSError):
             files.write(path, data)
     known = np.frombuffer(data, np.float32).reshape(len(texts), -1)

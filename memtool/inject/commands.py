@@ -1,28 +1,21 @@
 """inject, and its forms for files, chat messages and assistants' searches."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypedDict, Unpack
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
 
 from memtool.context import Context
 from memtool.index.library import Library
-from memtool.inject import budget, globs, selection, watchlist
+from memtool.inject import budget, following, giving
 from memtool.inject.block import Injection, Item
-from memtool.inject.ledger import Ledger, expire_ledgers
-from memtool.inject.selection import Selection
-from memtool.search.commands import search
+from memtool.inject.giving import Limits
+from memtool.inject.moment import Moment
+from memtool.inject.selection import Selection, by_importance, with_cautions
+from memtool.inject.titles import Titles
+from memtool.search import lookup
 from memtool.search.query import MAX_PROMPT, check_length
-from memtool.store import projects, usage
+from memtool.store import usage
 
 _WEAK_MATCHES = 3
-
-
-class Limits(TypedDict, total=False):
-    """`budget` and `context_used` are tokens. `format` is `xml` or `list`."""
-
-    budget: int | None
-    context_used: int
-    format: str | None
-    max_bytes: int | None
 
 
 def inject(
@@ -32,52 +25,40 @@ def inject(
     session: str | None = None,
     agent: str | None = None,
     start: bool = False,
+    index: bool = True,
+    explain: bool = False,
     **limits: Unpack[Limits],
 ) -> Injection:
     """The block for a prompt: pinned and relevant memories, each once per `session`.
 
-    With `start` it opens with the brief, which adds the latest hand-off. `agent` names a
-    subagent of the conversation.
+    With `start` it opens with the brief, which adds the latest hand-off and the `index`. `agent`
+    names a subagent of the conversation. `explain` adds the best cue to each hit's signals.
     """
     check_length(prompt)
 
-    def choose(selection: Selection, library: Library) -> Injection:
+    def choose(selection: Selection) -> Injection:
         if not agent:
-            ctx.mention_doubts(library)
-        return selection.for_prompt(prompt, start=start)
+            ctx.mention_doubts(selection.library)
+        if start and index:
+            selection.titles = Titles(selection.library, selection.ledger, start=True)
+        return selection.for_prompt(prompt, start=start, explain=explain)
 
-    return _give(ctx.using(session=session), choose, agent, limits)
+    return giving.give(ctx.using(session=session), choose, agent, limits)
 
 
 def inject_files(
     ctx: Context, files: Sequence[str], *, agent: str | None = None, **limits: Unpack[Limits]
 ) -> Injection:
     """The block of the memories whose `paths` cover these files, each once per session."""
-    watched = watchlist.Watchlist(ctx.repo, ctx.cwd, ctx.named_project, ctx.user, files)
-    for root in watched.repositories:
-        _ledger(ctx, agent).visit(root)
-    store = ctx.using(visited=watched.repositories)
+    ctx, watched = following.watch(ctx, Moment(files=files), agent)
 
-    def choose(selection: Selection, library: Library) -> Injection:
-        tied = {}
-        for checkout in store.checkouts():  # each project's globs start at its own root
-            if checkout.name and not ctx.named_project:
-                own = library.in_projects(projects.of_checkout(checkout, library.projects))
-            else:
-                own = ctx.scoped(library)
-            tied[checkout.root] = own.within(with_paths=True, any_session=True).select()
-        if watched.heads == [view.snapshot.meta.head for view in library.views]:
-            watched.save(tied)
-        return selection.for_files(
-            memory
-            for root, memories in tied.items()
-            for paths in [watchlist.relative(files, ctx.cwd, root)]
-            for memory in memories
-            if globs.matching(memory.paths, paths, root.as_posix())
-            and memory.visible_to(memory.user, ctx.session)
-        )
+    def choose(selection: Selection) -> Injection:
+        matches = {match.id: match for match in following.matches(ctx, selection.library, watched)}
+        memories = by_importance(selection.library.with_ids(matches))
+        new = (memory for memory in memories if not selection.ledger.has_any_of(memory))
+        return selection.block([Item(m, "file", [matches[m.id].pattern]) for m in new])
 
-    return _give(store, choose, agent, limits)
+    return giving.give(ctx, choose, agent, limits)
 
 
 def inject_messages(
@@ -99,22 +80,23 @@ def inject_messages(
         return [*messages]
     at, prompt = asked[-1]
     store, history = ctx.using(user=user, session=session), "".join(t for _, t in said)
-    ledger = _ledger(store)
+    ledger = giving.ledger_of(store)
     ledger.forget(given for given in ledger.given if given[:8] not in history)
-    text = inject(store, prompt[:MAX_PROMPT], start=True, **limits).block
+    text = inject(store, prompt[:MAX_PROMPT], start=True, index=False, **limits).block
     return [*messages[:at], *[{"role": role, "content": text}] * bool(text), *messages[at:]]
 
 
 def recall(ctx: Context, query: str, k: int = 5, **limits: Unpack[Limits]) -> Injection:
-    """A search as a block: the relevant memories, or else the nearest few, marked as weak."""
-    hits = search(ctx, query, k)
+    """A search for plain text as a block: what is relevant, or the nearest few, marked as weak."""
+    check_length(query)
+    hits = ctx.read(lambda library: lookup.rank(library, query, k))
+    usage.record(ctx.repo, [hit.memory.id for hit in hits if not hit.dropped], injected=False)
     hits = [hit for hit in hits if not hit.dropped] or hits[:_WEAK_MATCHES]
 
     def run(library: Library) -> Injection:
         room = budget.room_for(library.settings, **limits)
-        found = selection.with_cautions(
-            library, ctx.checkout(), [Item(h.memory, hit=h) for h in hits]
-        )
+        items = [Item.of(hit, "weak" if hit.dropped else "recall") for hit in hits]
+        found = with_cautions(library, ctx.checkout(), items)
         return room.finish(budget.fill(room, [], found), [hit.memory for hit in hits])
 
     return ctx.read(run)._replace(considered=hits) if hits else Injection()
@@ -122,38 +104,7 @@ def recall(ctx: Context, query: str, k: int = 5, **limits: Unpack[Limits]) -> In
 
 def compacted(ctx: Context, *, session: str | None = None, agent: str | None = None) -> None:
     """The conversation has lost its context, so that every memory may be given again."""
-    _ledger(ctx.using(session=session), agent).reset()
-
-
-def _ledger(ctx: Context, agent: str | None = None) -> Ledger:
-    return Ledger(ctx.repo, ctx.session, ctx.user, agent)
-
-
-def _give(
-    ctx: Context,
-    choose: Callable[[Selection, Library], Injection],
-    agent: str | None,
-    limits: Limits,
-) -> Injection:
-    ledger = _ledger(ctx, agent)
-    store = ctx.using(visited=[*dict.fromkeys([*ctx.visited, *ledger.visited])])
-
-    def run(library: Library) -> tuple[Injection, Sequence[str]]:
-        room = budget.room_for(library.settings, **limits)
-        selection = Selection(store, library, room, ledger)
-        injection = choose(selection, library)
-        # The hook mentions uncommitted edits once in a conversation, through `reminders`.
-        library.warn_about(m for m in injection.memories if m.active and ctx.patient)
-        return injection, selection.corrected
-
-    injection, corrected = store.read(run)
-    while not ledger.note(injection.memories):
-        injection, corrected = store.read(run)
-    ledger.forget(corrected)
-    usage.record(ctx.repo, [m.id for m in injection.memories if m.active], injected=True)
-    if ctx.session:
-        expire_ledgers(ctx.repo)
-    return injection
+    giving.ledger_of(ctx.using(session=session), agent).reset()
 
 
 def _text_of(message: Mapping[str, Any]) -> str:

@@ -114,7 +114,7 @@ def report(outcomes: Sequence[Answered], names: dict[str, str]) -> dict[str, Any
 
 
 def evaluate(ctx: Context, path: PathLike, k: int = 5) -> dict[str, Any]:
-    """Score `search` (its top `k`) and `inject` on labelled prompts. It counts as no use."""
+    """Score `search` (its top `k`) and `inject` on labelled prompts. No use is recorded."""
     cases = read_cases(ctx.cwd / path)
     names: dict[str, str] = {}
 

@@ -1,6 +1,7 @@
 """A memory's `paths`, which match as in .gitignore, with `{a,b}` and in any letter case."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -13,19 +14,30 @@ def matching(globs: Iterable[str], paths: Iterable[str], root: str = "") -> list
     rules = [(glob[:1] != "!", _patterns(glob.removeprefix("!"), root)) for glob in globs]
 
     def covered(path: str) -> bool:
-        names = path.casefold().split("/")
+        names = _folded(path).split("/")
         verdicts = (wanted for wanted, found in rules[::-1] if any(_fits(p, names) for p in found))
         return next(verdicts, False)
 
     return list(filter(covered, paths))
 
 
+def narrowness(glob: str) -> int:
+    """Higher for a glob that covers less: one file, and then a deeper folder."""
+    names = glob.replace("\\", "/").split("/")
+    plain = [name for name in names if name and "*" not in name]
+    return 100 if len(plain) == len(names) and "." in names[-1][1:] else len(plain)
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
 @lru_cache(maxsize=4096)
 def _patterns(glob: str, root: str) -> list[list[str]]:
     """Each alternative of a glob, as its folder and file names."""
-    glob = glob.strip().replace("\\", "/").casefold()
-    if root and glob.startswith(f"{root.casefold()}/"):
-        glob = glob[len(root.casefold()) :]
+    glob = _folded(glob.strip().replace("\\", "/"))
+    if root and glob.startswith(f"{_folded(root)}/"):
+        glob = glob[len(_folded(root)) :]
     done: list[list[str]] = []
     waiting = [glob]
     while waiting and len(done) < _MAX_ALTERNATIVES:

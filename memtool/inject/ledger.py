@@ -7,9 +7,10 @@ so they need no lock to agree on which of them gives a memory.
 import os
 import time
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from memtool import files, state
 from memtool.format.memory import Memory
@@ -17,17 +18,19 @@ from memtool.git.repo import Repo
 
 KEPT_DAYS = 45  # longer than the clients keep a conversation
 _GIVEN, _TOLD, _BRIEFED, _VISITED = "given.", "told.", "briefed", "visited."
+_HELD = "held."
 
 
 class Ledger:
     """With no session, it remembers nothing. A subagent has a context, so a ledger, of its own."""
 
+    NOBODY = "a subagent that has not started"
+
     def __init__(
         self, repo: Repo, session: str | None, user: str | None, agent: str | None = None
     ) -> None:
-        self._folder = (
-            state.CONVERSATIONS.of(repo) / name_for(session, user, agent) if session else None
-        )
+        folder = state.CONVERSATIONS.of(repo) / name_for(session, user, agent)
+        self._folder = folder if session and agent != self.NOBODY else None
         self._entries: set[str] = set()
         with suppress(OSError):
             self._entries = set(os.listdir(self._folder) if self._folder else ())
@@ -37,21 +40,45 @@ class Ledger:
         """The ids of the memories that were given."""
         return {entry.split(".")[1] for entry in self._entries if entry.startswith(_GIVEN)}
 
-    def has(self, memory: Memory) -> bool:
-        """Whether it was given, and still says the same."""
-        return self.has_entry(entry_for(memory))
+    def has(self, memory: Memory, passage: str | None = None) -> bool:
+        """Whether it was given whole, or else with this passage, and still says the same."""
+        return not self._entries.isdisjoint([_entry(memory, None), _entry(memory, passage)])
 
-    def has_entry(self, entry: str) -> bool:
-        return entry in self._entries
+    def has_any_of(self, memory: Memory) -> bool:
+        """Whether it was given, whole or in part, and still says the same."""
+        return self.has_wording(memory.id, wording_of(memory))
 
-    def note(self, memories: Iterable[Memory]) -> bool:
-        """False if another process has just given one of them; `has` then knows which."""
-        memories = list(memories)
-        self.forget({memory.id for memory in memories} & self.given)  # earlier wordings
-        taken = {entry for entry in map(entry_for, memories) if not self._claim(entry)}
+    def has_wording(self, memory_id: str, wording: str) -> bool:
+        whole = f"{_GIVEN}{memory_id}.{wording}"
+        return any(entry.startswith(whole) for entry in self._entries)
+
+    def note(self, given: Sequence[tuple[Memory, str | None]]) -> bool:
+        """Record memories, each with the passage if it was given only in part.
+
+        False if another process has just given one of them; `has` then knows which.
+        """
+        self.forget(memory.id for memory, _ in given if not self.has_any_of(memory))  # reworded
+        entries = {_entry(*pair) for pair in given}
+        taken = {entry for entry in entries if not self._claim(entry)}
         if taken:  # the caller chooses again
-            self._remove({entry_for(memory) for memory in memories} - taken)
+            self._remove(entries - taken)
         return not taken
+
+    def load(self, name: str) -> Any:
+        """What `save` kept under this name, or None."""
+        return files.recall(self._folder / f"{name}.json", 1) if self._folder else None
+
+    def save(self, name: str, value: object) -> None:
+        if self._folder:
+            files.remember(self._folder / f"{name}.json", 1, value)
+
+    def was_held(self, memory_id: str) -> bool:
+        return _HELD + memory_id in self._entries
+
+    def holds(self, memory_id: str) -> bool:
+        """True only the first time, and only if that is on record: nothing is held for ever."""
+        entry = _HELD + memory_id
+        return bool(self._folder and self._claim(entry) and (self._folder / entry).exists())
 
     def forget(self, ids: Iterable[str]) -> None:
         """These memories may be given again."""
@@ -61,7 +88,7 @@ class Ledger:
     def reset(self) -> None:
         """The conversation has lost its context, so that everything may be given again."""
         self.forget(self.given)
-        self._remove([_BRIEFED])
+        self._remove([_BRIEFED, "evidence.json", "index.json"])
 
     @property
     def visited(self) -> list[Path]:
@@ -71,7 +98,7 @@ class Ledger:
         return [Path(root) for root in found if root]
 
     def visit(self, root: Path) -> None:
-        if self._folder and not self.has_entry(entry := _VISITED + name_for(str(root))):
+        if self._folder and (entry := _VISITED + name_for(str(root))) not in self._entries:
             files.remember(self._folder / entry, 1, str(root))
 
     def needs_brief(self) -> bool:
@@ -79,7 +106,7 @@ class Ledger:
         return self._claim(_BRIEFED)
 
     def was_told(self, topic: str) -> bool:
-        return self.has_entry(_TOLD + name_for(topic))
+        return _TOLD + name_for(topic) in self._entries
 
     def is_news(self, topic: str) -> bool:
         """True the first time that it is asked in a conversation."""
@@ -104,8 +131,13 @@ class Ledger:
                     (self._folder / entry).unlink()
 
 
-def entry_for(memory: Memory) -> str:
-    return f"{_GIVEN}{memory.id}.{zlib.crc32(memory.full_text.encode()):08x}"
+def wording_of(memory: Memory) -> str:
+    return f"{zlib.crc32(memory.full_text.encode()):08x}"
+
+
+def _entry(memory: Memory, passage: str | None) -> str:
+    whole = f"{_GIVEN}{memory.id}.{wording_of(memory)}"
+    return whole if passage is None else f"{whole}.{name_for(passage)}"
 
 
 def name_for(*parts: object) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from memtool import files, state
 from memtool.context import Context
 from memtool.format import layout
 from memtool.format.memory import Memory
@@ -55,12 +56,27 @@ def _looks_edited(view: View, results: Sequence[Memory]) -> bool:
     return any(snapshot.is_edited(m.path) for m in results if m.store == snapshot.store)
 
 
+def old_setups(ctx: Context) -> list[str]:
+    """Said once on this machine, of each client whose hooks were set up by an older version."""
+    told = state.CHECKOUTS.of(ctx.repo) / "told-of-new-hooks"
+    if told.exists():
+        return []
+    from memtool.clients import entries  # it reads every client's settings, so it is slow to load
+
+    old = {(r["client"], r["scope"]) for r in entries.status(ctx.cwd) if r.get("missing_hooks")}
+    if old:
+        files.remember(told, "", "")
+    return [
+        f"run `memtool setup {client}{' --project' * (scope == 'project')}` again, "
+        "so that memories also arrive with commands, errors and subagents"
+        for client, scope in sorted(old)
+    ]
+
+
 def for_user(ctx: Context, injection: Injection, *, start: bool = False) -> list[str]:
     """What the user has yet to hear in this session: uncommitted edits, and candidates."""
-    ledger, results = (
-        Ledger(ctx.repo, ctx.session, ctx.user),
-        [hit.memory for hit in injection.considered],
-    )
+    ledger = Ledger(ctx.repo, ctx.session, ctx.user)
+    results = [hit.memory for hit in injection.considered]
     results += [memory for memory in injection.memories if memory.active]
     found = ctx.read(lambda library: [*_edits(library, ledger, results, thorough=start)])
     return [*found, *_candidates(ctx, ledger)]

@@ -2,79 +2,141 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from memtool import smalltalk
+from memtool import dates
+from memtool.clients import folders
 from memtool.context import Context
 from memtool.format import refs
 from memtool.format.memory import IMPORTANCES, PERSONAL, RETIRED, Memory
 from memtool.inbox import handoff
 from memtool.index import disputes
 from memtool.index.library import Library
-from memtool.inject import block, budget
+from memtool.inject import budget, titles
 from memtool.inject.block import WORDING, Injection, Item
 from memtool.inject.ledger import Ledger
 from memtool.inject.stale import Staleness
+from memtool.inject.titles import Titles
 from memtool.search import lookup
 from memtool.search.hit import Hit
+from memtool.smalltalk import is_smalltalk
 from memtool.store import location
 from memtool.store.checkouts import Checkout
 
 BRIEF_SHARE = 1 / 3
 _MAX_CORRECTIONS = 10
+_MOST_PINNED = 200
+_FURTHER_HITS = 5
 
 
 class Selection:
     """One block for one conversation. `corrected` is what it says has been replaced."""
 
-    def __init__(self, ctx: Context, library: Library, room: budget.Room, ledger: Ledger) -> None:
-        self._ctx, self._library, self._room, self._ledger = ctx, library, room, ledger
+    def __init__(
+        self,
+        ctx: Context,
+        library: Library,
+        room: budget.Room,
+        ledger: Ledger,
+        client: str | None = None,
+    ) -> None:
+        self._ctx, self.library, self._room, self.ledger = ctx, library, room, ledger
         here, *others = ctx.checkouts()
         self._checkout = others[0] if others and not here.is_repository else here
+        self._client = client
+        self.titles: Titles | None = None
         self.corrected: list[str] = []
 
-    def for_prompt(self, prompt: str, *, start: bool) -> Injection:
-        """Pinned memories and those relevant to the prompt; at the `start`, the hand-off too."""
-        successors = self._new(self._correct())
-        pinned = self._library.within(pinned=True).select()
-        standing = self._new(_by_importance(pinned))
-        summary = self._new(self._handoff() if start else [])
-        room, brief = self._room, self._room.share(BRIEF_SHARE)
-        if start and not prompt:  # the client's cap is on each answer, and this is all of one
-            room = brief = brief._replace(max_bytes=room.max_bytes, notes=room.notes)
-        items = budget.fill(brief.share(1 / 2), [], summary)
-        items = budget.fill(brief, items, [*standing, *summary])
-        items.sort(key=lambda item: item.memory.type == "summary")
-
-        hits, beyond = self._judged(prompt, items)
-        relevant = self._marked([Item(hit.memory, hit=hit) for hit in hits if not hit.dropped])
-        items = budget.fill(room, items, [*successors, *relevant, *standing])
-        wanted = [item.memory for item in [*standing, *summary, *successors, *relevant]]
-        injection = room.finish(items, [*wanted, *beyond])
+    def for_prompt(self, prompt: str, *, start: bool, explain: bool = False) -> Injection:
+        """The brief, and the memories that are relevant to this prompt by itself."""
+        hits = [] if is_smalltalk(prompt) else self.hits(prompt, explain=explain)
+        found = [Item.of(hit, "prompt") for hit in hits if not hit.dropped]
+        injection = self.block(found, brief=True, start=start)
         given = {memory.id for memory in injection.memories}
-        considered = [
-            h._replace(dropped="" if h.memory.id in given else h.dropped or "over the budget")
-            for h in hits
-        ]
-        return injection._replace(considered=considered)
 
-    def for_files(self, memories: Iterable[Memory]) -> Injection:
-        """The most important of the memories about some files. The rest come next time."""
-        wanted = [memory for memory in _by_importance(memories) if not self._ledger.has(memory)]
-        first = self._new(wanted[: self._library.settings["retrieval.top_k"]])
-        return self._room.finish(budget.fill(self._room, [], first), wanted)
+        def verdict(hit: Hit) -> str:
+            if hit.memory.id in given:
+                return ""
+            if hit.dropped:
+                return hit.dropped
+            if self.ledger.has_any_of(hit.memory):
+                return "already given in this conversation"
+            top_k = self.library.settings["retrieval.top_k"]
+            beyond = any(item.hit is hit for item in found[top_k:])
+            return f"beyond top_k ({top_k})" if beyond else "over the budget"
 
-    def _new(self, memories: Iterable[Memory]) -> list[Item]:
-        return self._marked([Item(memory) for memory in memories if not self._ledger.has(memory)])
+        return injection._replace(considered=[h._replace(dropped=verdict(h)) for h in hits])
 
-    def _marked(self, items: list[Item]) -> list[Item]:
-        found = items and with_cautions(self._library, self._checkout, items)
-        return [item for item in found if not self._ledger.has(item.memory)]
+    def hits(self, text: str, *, explain: bool = False) -> list[Hit]:
+        limit = 2 * self.library.settings["retrieval.top_k"] + _FURTHER_HITS
+        return lookup.rank(self.library, text, limit, explain=explain)
+
+    def block(
+        self,
+        called_for: Sequence[Item],
+        *,
+        brief: bool = False,
+        start: bool = False,
+        most: int | None = None,
+        near: Sequence[Memory] = (),
+    ) -> Injection:
+        """The first `most` of what is called for, and index lines if `titles` has been set.
+
+        The `brief` adds corrections and pinned memories, and the `start` adds the hand-off.
+        """
+        successors = [Item(memory, "replacement") for memory in self._correct()] if brief else []
+        items, unpinned = self._brief(start=start) if brief else ([], [])
+        briefed = {item.memory.id for item in items}
+        wanted = [i for i in called_for if i.memory.id not in briefed and self.is_wanted(i.memory)]
+        # One that was given earlier keeps its slot, so that a repeated prompt digs no deeper.
+        first = wanted[: most or self.library.settings["retrieval.top_k"]]
+        items = budget.fill(self._room, self._new(items), self._new([*successors, *first]))
+        rest = [item.memory for item in wanted if not self.ledger.has_any_of(item.memory)]
+        room, lines = self._room, []
+        if self.titles:
+            if self.titles.has_begun:  # so the first block has explained itself
+                room = room._replace(heading="more_lines", explained=False)
+            lines = self.titles.lines(room, items, [*rest, *near], self.needs_line)
+            rest = [memory for memory in rest if not self.titles.names(memory.id)]
+        return room.finish(items, [*rest, *unpinned * start], lines)
+
+    def is_wanted(self, memory: Memory) -> bool:
+        """False for what the client loads by itself."""
+        source, root = memory.source, self._checkout.root
+        return not (self._client and source and folders.loads_itself(self._client, source, root))
+
+    def needs_line(self, memory: Memory) -> bool:
+        return not self.ledger.has_any_of(memory) and self.is_wanted(memory)
+
+    def _brief(self, *, start: bool) -> tuple[list[Item], list[Memory]]:
+        """What fits the brief's share, given before or not, and the pinned memories that do not."""
+        pinned = self.library.within(pinned=True).select("newest", _MOST_PINNED)
+        pinned = by_importance(filter(self.is_wanted, pinned))
+        share = self._room.share(BRIEF_SHARE)
+        latest = [Item(memory, "start") for memory in self._handoff()] if start else []
+        summary = budget.fill(share.share(1 / 2), [], latest)
+        items = budget.fill(share, summary, [Item(memory, "pinned") for memory in pinned])
+        inside = {item.memory.id for item in items}
+        items = items[len(summary) :] + summary
+        return items, [memory for memory in pinned if memory.id not in inside]
+
+    def _new(self, items: Iterable[Item]) -> list[Item]:
+        """Those that the conversation lacks, with their marks and the other side of any dispute."""
+
+        def is_new(item: Item) -> bool:
+            if item.hit and not item.hit.dropped:  # another passage of it may be asked for
+                return not self.ledger.has(item.memory, self._room.fitted(item).part)
+            return not self.ledger.has_any_of(item.memory)
+
+        new = [item for item in items if is_new(item)]
+        return list(filter(is_new, new and with_cautions(self.library, self._checkout, new)))
 
     def _correct(self) -> list[Memory]:
         """Note which memories given earlier no longer hold, and give what replaced them."""
-        given, words = self._ledger.given, block.WORDING[self._room.language]
-        earlier = self._library.everything().with_ids(given) if given else []
+        given = self.ledger.given.union(titles.named(self.ledger))
+        words = WORDING[self._room.language]
+        retired = self.library.everything().within(statuses=RETIRED)
+        earlier = retired.with_ids(given) if given else []
         successors: list[Memory] = []
-        for old in [memory for memory in earlier if not memory.active][:_MAX_CORRECTIONS]:
+        for old in earlier[:_MAX_CORRECTIONS]:
             current = self._current(old)
             names = ", ".join(memory.short_id for memory in current)
             note = words["replaced" if current else "withdrawn"].format(old.short_id, names)
@@ -87,46 +149,24 @@ class Selection:
 
     def _current(self, old: Memory) -> list[Memory]:
         """The live memories at the end of its chain of replacements."""
-        everything = self._library.everything()
+        everything = self.library.everything()
 
         def successors(memory_id: str) -> list[str]:
             return [later for m in everything.with_ids([memory_id]) for later in m.superseded_by]
 
-        return self._library.with_ids(refs.reach([old.id], successors))
+        return self.library.with_ids(refs.reach([old.id], successors))
 
     def _handoff(self) -> list[Memory]:
         """The project's latest summary: a stored one, or one that still waits in the inbox."""
-        from memtool import dates
-
-        ctx, scope = self._ctx, self._library.view(PERSONAL).scope
-        found = self._library.within(types=["summary"], own_project=True).select("newest", 1)
-        if self._library.settings["capture.handoff"] and location.inbox_paths(ctx.repo):
+        ctx, scope = self._ctx, self.library.view(PERSONAL).scope
+        found = self.library.within(types=["summary"], own_project=True).select("newest", 1)
+        if self.library.settings["capture.handoff"] and location.inbox_paths(ctx.repo):
             named = (scope.project or "global") if ctx.named_project else None
             found += filter(None, [handoff.latest(ctx.repo, ctx.checkout(), named, ctx.reader)])
         return sorted(found, key=lambda memory: dates.timestamp(memory.updated))[-1:]
 
-    def _judged(self, prompt: str, present: Sequence[Item]) -> tuple[list[Hit], list[Memory]]:
-        """The prompt's hits, and the relevant memories for which there is no slot."""
-        if smalltalk.is_smalltalk(prompt):
-            return [], []
-        slots = top_k = self._library.settings["retrieval.top_k"]
-        pinned = {item.memory.id for item in present}
-        hits, beyond = [], []
-        for hit in lookup.rank(self._library, prompt, 2 * top_k + 5):
-            if hit.memory.id in pinned:
-                hit = hit._replace(dropped="pinned")
-            elif not hit.dropped:
-                slots -= 1  # one given earlier keeps its slot, so that repeats do not dig deeper
-                if self._ledger.has(hit.memory):
-                    hit = hit._replace(dropped="already given in this conversation")
-                elif slots < 0:
-                    hit = hit._replace(dropped=f"beyond top_k ({top_k})")
-                    beyond.append(hit.memory)
-            hits.append(hit)
-        return hits, beyond
 
-
-def _by_importance(memories: Iterable[Memory]) -> list[Memory]:
+def by_importance(memories: Iterable[Memory]) -> list[Memory]:
     newest = sorted(memories, key=lambda memory: memory.updated, reverse=True)
     return sorted(newest, key=lambda memory: IMPORTANCES.index(memory.importance))
 
@@ -140,7 +180,7 @@ def with_cautions(library: Library, checkout: Checkout, items: Sequence[Item]) -
         "unreviewed": {memory.id for memory in memories if memory.status == "candidate"},
         "retired": {m.id for m in memories if m.status in RETIRED},
         "disputed": {*rivals, *(rival.id for found in rivals.values() for rival in found)},
-        "weak": {item.memory.id for item in items if item.hit and item.hit.dropped},
+        "weak": {item.memory.id for item in items if item.trigger == "weak"},
     }
     if tied := [memory for memory in memories if memory.paths]:
         holders["stale"] = Staleness(library, checkout).stale_ids(tied)
@@ -153,4 +193,4 @@ def with_cautions(library: Library, checkout: Checkout, items: Sequence[Item]) -
 
 def _rivals_of(item: Item, library: Library, rivals: Mapping[str, list[Memory]]) -> list[Item]:
     ids = [rival.id for rival in rivals.get(item.memory.id, ())]
-    return [Item(memory) for memory in library.with_ids(ids)] if ids else []
+    return [Item(memory, "dispute") for memory in library.with_ids(ids)] if ids else []

@@ -35,20 +35,25 @@ def search(
     all_projects: bool = False,
     at: str | None = None,
     limit: int | None = None,
+    explain: bool = False,
     **filters: Unpack[Filters],
 ) -> list[Hit]:
     """The best `k` or `limit` matches. `all` adds what is not live; `at` is a date or commit.
 
-    The query may hold "phrases", -exclusions and filters such as tag:auth.
+    The query may hold "phrases", -exclusions and filters such as tag:auth. `explain` adds the
+    best cue to each hit's signals.
     """
     check_length(query)
     k = k if limit is None else limit
-    text, scope = query_syntax.parse(query, filters)
 
     def run(library: Library) -> list[Hit]:
-        library = library.within(**{"live": not all, "all_projects": all_projects, **scope})
+        whole = library.within(live=not all, all_projects=all_projects)
+        text, scope = query_syntax.parse(
+            query, filters, lambda p: whole.within(phrases=[p]).count()
+        )
+        library = whole.within(**scope)
         if text:
-            hits = lookup.rank(library, text, k)
+            hits = lookup.rank(library, text, k, explain=explain)
         else:
             hits = [Hit(m, 0, 0, m.title, (), {}) for m in _newest(library, k)]
         ctx.mention_doubts(library)
@@ -56,8 +61,10 @@ def search(
         return hits
 
     hits = ctx.read(run, at)
-    if text and not at:
-        usage.record(ctx.repo, [h.memory.id for h in hits if not h.dropped], injected=False)
+    if not at:
+        usage.record(
+            ctx.repo, [h.memory.id for h in hits if h.signals and not h.dropped], injected=False
+        )
     return hits
 
 

@@ -17,23 +17,24 @@ class Corpus:
 
     def __init__(self, views: Sequence[View]) -> None:
         self.views = views
-        owners, facts, rows = [], [np.zeros((0, 3), np.intc)], []
+        owners, facts, rows = [], [np.zeros((0, 4), np.intc)], []
         memories = 0
         for _, snapshot, scope in views:
             visible = np.sort(np.fromstring(snapshot.rows(scope), np.intp, sep=","))
             numbers = np.full(snapshot.meta.passages, -1)
             numbers[visible] = np.arange(len(visible)) + memories
             for packed in snapshot.passage_facts():
-                facts.append(np.frombuffer(packed, np.intc).reshape(-1, 3))
+                facts.append(np.frombuffer(packed, np.intc).reshape(-1, 4))
                 owners.append(numbers[facts[-1][:, 0]])
             rows.append(visible)
             memories += len(visible)
         self.size = memories
         self.owner: Ints = np.concatenate([np.zeros(0, np.intp), *owners])
-        _, self.length, self.chinese = np.concatenate(facts).T
+        _, self.length, self.chinese, self.has_cues = np.concatenate(facts).T
         self.in_scope: Ints = np.flatnonzero(self.owner >= 0)
         # A memory's passages are consecutive: this is where each one's begin, within `in_scope`.
         self._starts = np.searchsorted(self.owner[self.in_scope], np.arange(memories + 1))
+        self.first_passages = self.in_scope[self._starts[:-1]]
         self._rows = np.concatenate(rows)
         self._view_of = np.repeat(np.arange(len(rows)), [len(part) for part in rows])
 

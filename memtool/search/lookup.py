@@ -21,7 +21,7 @@ T = TypeVar("T")
 SIMILAR = 0.8
 
 
-def rank(library: Library, text: str, limit: int) -> list[Hit]:
+def rank(library: Library, text: str, limit: int, *, explain: bool = False) -> list[Hit]:
     """The best matches, best first. Whoosh and NumPy are imported only now, side by side."""
     segments: list[tuple[int, Path]] = []
     passages = 0
@@ -39,7 +39,7 @@ def rank(library: Library, text: str, limit: int) -> list[Hit]:
     with _in_child_process(look_up) as found:
         from memtool.search import ranking
 
-        return ranking.rank(library, found(), limit)
+        return ranking.rank(library, found(), limit, explain=explain)
 
 
 def similar(library: Library, text: str, limit: int = 3) -> list[Hit]:

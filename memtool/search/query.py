@@ -1,7 +1,7 @@
 """The syntax of `search`: phrases, exclusions and field filters. A prompt is never read so."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from memtool import dates
@@ -23,8 +23,13 @@ _TOKEN = re.compile(
 MAX_PROMPT = 1_000_000  # characters
 
 
-def parse(query: str, filters: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
-    """The text to rank by, and the `Scope` fields that the query and the filters set."""
+def parse(
+    query: str, filters: Mapping[str, Any], occurs: Callable[[str], object] = lambda phrase: False
+) -> tuple[str, dict[str, Any]]:
+    """The text to rank by, and the `Scope` fields that the query and the filters set.
+
+    If `rm -rf` `occurs` in a memory, the dash is a command's option and excludes nothing.
+    """
     if unknown := set(filters) - set(_FILTERS):
         raise MemtoolError(f"there is no filter `{min(unknown)}`", f"use {', '.join(_FILTERS)}")
     stated = {name: _listed(value) for name, value in filters.items() if value}
@@ -34,6 +39,9 @@ def parse(query: str, filters: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
         if token["field"]:
             stated.setdefault(token["field"].lower(), []).extend(_listed(token["value"].strip('"')))
         elif token["excluded"]:
+            before = query[: token.start()].split()[-1:]
+            if before and occurs(f"{before[0]} {token[0]}"):
+                return token[0]
             excluded.append(token["excluded"].strip('"“”'))
         else:
             phrases.append(token["phrase"])

@@ -1,15 +1,16 @@
-"""The vector lane: keep the vectors up to date, and compare a prompt with them."""
+"""Compare a prompt with the memories by meaning."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from memtool.embedding.embedder import Unavailable
+from memtool.embedding.embedder import Embedder, Unavailable
 from memtool.embedding.encoder import Floats
 from memtool.index import vectors
 from memtool.index.vectors import open_model
 from memtool.search.corpus import Corpus, Scores
+from memtool.search.long_prompts import Part
 from memtool.store.settings import Settings
 
 # What is near every prompt, or near every memory in scope, is that much less of a match.
@@ -22,19 +23,26 @@ class Meaning(NamedTuple):
 
     by_part: Scores  # a row for each part of the prompt, a column for each passage
     vectors: Sequence[tuple[int, Floats]]  # each store's first passage, and its vectors
+    everyday: float  # how much the prompt is like one that needs no memory
+    embedder: Embedder
+    queries: Floats
+
+    def nearest(self, texts: Sequence[str]) -> str:
+        """The one that is most like the prompt. They are embedded for this."""
+        return texts[int((self.embedder.embed(texts) @ self.queries.T).max(1).argmax())]
 
     def vector(self, passage: int) -> Floats | None:
         rows = (m[passage - first] for first, m in self.vectors if 0 <= passage - first < len(m))
         return next(rows, None)
 
 
-def compare(corpus: Corpus, parts: Sequence[str], settings: Settings) -> Meaning | None:
+def compare(corpus: Corpus, parts: Sequence[Part], settings: Settings) -> Meaning | None:
     """Each part of the prompt against each passage. None with no model."""
     opened = open_model(settings, corpus.views[0].index)
     if opened is None:
         return None
     embedder, prompts, memories = opened
-    queries = embedder.embed(parts, query=True)
+    queries = embedder.embed([part.text for part in parts], query=True)
     if queries.shape[1] != opened.width:
         raise Unavailable("the model's vectors changed size", "give the new model a new name")
     stores, first = [], 0
@@ -51,9 +59,14 @@ def compare(corpus: Corpus, parts: Sequence[str], settings: Settings) -> Meaning
     )
     shift = PROMPT_CENTRING * prompts.mean(0) + STORE_CENTRING * centre
     unrelated = (prompts - shift) @ memories.T
+    usual = prompts[::4] @ prompts.T
+    asking = queries[[part.request for part in parts]]
+    nearest = (asking if len(asking) else queries) @ prompts.T
+    everyday = (np.sort(nearest.max(0))[-3:].mean() - usual.mean()) / max(usual.std(), 1e-6)
     queries = (queries - shift).astype(np.float32)
 
     by_part = np.full((len(parts), len(corpus.owner)), np.nan)
     for first, matrix in stores:
         by_part[:, first : first + len(matrix)] = (matrix @ queries.T).T
-    return Meaning((by_part - unrelated.mean()) / max(unrelated.std(), 1e-6), stores)
+    by_part = (by_part - unrelated.mean()) / max(unrelated.std(), 1e-6)
+    return Meaning(by_part, stores, float(everyday), embedder, queries)

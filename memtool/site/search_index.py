@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from memtool.history import whole_store
-from memtool.index.terms import _FUNCTION_WORDS, _PARTICLES
+from memtool.index.terms import FUNCTION_WORDS, PARTICLES
 from memtool.site import fields
 from memtool.site.graph import Node
 from memtool.site.words import Translate
@@ -17,8 +17,8 @@ _QUESTION_WORDS = "什么 为什么 为何 怎么 怎样 如何 多少 哪个 �
 def script(nodes: Iterable[Node], _: Translate) -> str:
     """The index is a script, because a page that is opened from disk may not fetch data."""
     index = {
-        "functionWords": [*sorted(_FUNCTION_WORDS), *_QUESTION_WORDS.split()],
-        "particles": sorted(_PARTICLES),
+        "functionWords": [*sorted(FUNCTION_WORDS), *_QUESTION_WORDS.split()],
+        "particles": sorted(PARTICLES),
         "entries": [_entry(node, _) for node in nodes],
     }
     listed = json.dumps(index, ensure_ascii=False, separators=(",", ":"))

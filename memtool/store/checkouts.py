@@ -57,8 +57,11 @@ def from_description(lines: Iterable[str]) -> Checkout:
 
 
 def root_of(folder: Path) -> Path | None:
-    """The top of the git work tree around a folder."""
-    return next((p for p in (folder, *folder.parents) if os.path.exists(p / ".git")), None)
+    """The top of the git work tree around a folder. A sandbox may leave an empty `.git` behind."""
+    for top in (folder, *folder.parents):
+        if os.path.exists(f"{top}/.git/HEAD") or os.path.isfile(f"{top}/.git"):
+            return top
+    return None
 
 
 def inspect(folder: Path, store: Repo) -> Checkout:

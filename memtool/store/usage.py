@@ -51,6 +51,13 @@ def lookup(repo: Repo, ids: Iterable[str]) -> dict[str, Use]:
     return {}
 
 
+def most_useful(repo: Repo, limit: int) -> dict[str, int]:
+    """The memories that were used most, with how often."""
+    with suppress(sqlite3.Error), connect(repo) as db:
+        return dict(db.execute("SELECT id, uses FROM usage ORDER BY uses DESC LIMIT ?", [limit]))
+    return {}
+
+
 def since(repo: Repo) -> float | None:
     """When this machine first recorded a use. Disuse before then is unknown."""
     with suppress(sqlite3.Error), connect(repo) as db:

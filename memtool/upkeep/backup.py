@@ -33,7 +33,7 @@ from memtool.write import indexing
 FORMAT = 2
 MANIFEST = "manifest.json"
 _DISPOSABLE = re.compile(
-    "|".join(fnmatch.translate(item.name) for item in state.ITEMS if not item.backed_up)
+    "|".join(fnmatch.translate(item.name) for item in state.RECORDS if not item.backed_up)
     + r"|.*-journal"  # SQLite's, while a prompt is writing
 )
 _NOT_COPIED = re.compile(r"objects|memtool|worktrees|commondir|gitdir|fsmonitor.*|.*\.lock")

@@ -172,8 +172,8 @@ def embedding(settings: Settings) -> Iterator[Problem]:
     if model.state(settings) == "missing":
         cause = f"{settings['embedding.model']} is not downloaded, so search is by keyword only"
         yield Problem(cause, "run `memtool init` when online", minor=True)
-    elif embedder := model.load(settings, timeout=10):
-        embedder.embed(["memory"])
+    else:
+        model.check(settings)
 
 
 def contents(library: Library) -> Iterator[Problem]:

@@ -48,7 +48,8 @@ def catch_up(ctx: Context) -> None:
 
 
 def install_model(ctx: Context) -> None:
-    if model.state(ctx.settings) == "missing":
+    is_local = model.state(ctx.settings) in ("missing", "ready")
+    if is_local and not model.is_installed(ctx.settings["embedding.model"]):
         from memtool.embedding import install
 
         try:

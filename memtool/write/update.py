@@ -37,7 +37,7 @@ def update(
     names = [schema.canonical(name) for name in schema.split_list("unset", unset)]
     lifecycle.tidy(dict.fromkeys(names))
     given = {k: v if v not in ("", []) else None for k, v in lifecycle.tidy(fields).items()}
-    given |= dict.fromkeys(names)
+    given = ctx.anchored(given) | dict.fromkeys(names)
     if fixed := [k for k in ("id", "status", "created") if given.get(k, True) is None]:
         raise MemtoolError(f"`{fixed[0]}` cannot be removed")
     added = schema.split_list("tags", add_tags or add_tag)

@@ -18,7 +18,7 @@ class Unreadable(MemtoolError):
     """A transcript that another try would not read either."""
 
 
-class Place(NamedTuple):
+class Whereabouts(NamedTuple):
     """From this line on: the working folder, and the file that the assistant touched last."""
 
     line: int
@@ -37,7 +37,7 @@ class Format:
         self.turns: list[Turn] = []
         self.session: str | None = None
         self.branch: str | None = None
-        self.places: list[Place] = []
+        self.places: list[Whereabouts] = []
         self.is_foreign: bool | None = None
 
     def feed(self, data: bytes, line: int, start: int) -> bool:

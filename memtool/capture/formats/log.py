@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from memtool.capture.formats.base import ROLES, Format, Place
+from memtool.capture.formats.base import ROLES, Format, Whereabouts
 from memtool.capture.turns import (
     ASSISTANT,
     FAILED,
@@ -83,8 +83,8 @@ class Log(Format):
 
     def move(self, cwd: str = "", file: str = "") -> None:
         """Follow the working folder, and the file that the assistant touched last."""
-        last = self.places[-1] if self.places else Place(0, "", "")
-        place = Place(self.here.line, cwd or last.cwd, file or last.file)
+        last = self.places[-1] if self.places else Whereabouts(0, "", "")
+        place = Whereabouts(self.here.line, cwd or last.cwd, file or last.file)
         if place.cwd and place[1:] != last[1:]:
             self.places.append(place)
 

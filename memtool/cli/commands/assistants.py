@@ -11,6 +11,7 @@ from memtool.assistants import wrapper
 from memtool.cli import output, user_environment
 from memtool.cli.options import asker_options, command, store_options
 from memtool.errors import MemtoolError
+from memtool.inject.giving import Limits
 
 
 @command(
@@ -44,7 +45,8 @@ def run_command(
     def blocker(prompt: str, room: int | None) -> str:
         try:
             store = Store.open(**store_options(**asker))
-            found = store.inject(prompt, start=True, budget=budget, format=format, max_bytes=room)
+            limits: Limits = {"budget": budget, "format": format, "max_bytes": room}
+            found = store.inject(prompt, start=True, index=False, **limits)
         except (MemtoolError, OSError) as error:
             output.say(f"going on without memories: {error}")
             return ""

@@ -35,7 +35,9 @@ _KEYS = {
 @click.option("--reason", help="With --supersede: why it changed.")
 @click.option("--reject", multiple=True, metavar="REF", help="Drop this candidate for good.")
 @click.option("--edit", metavar="REF", help="Open this candidate in $EDITOR.")
-@click.option("--accept-all", "--yes", "-y", is_flag=True, help="Accept the rest, bar hand-offs.")
+@click.option(
+    "--accept-all", "--yes", "-y", is_flag=True, help="Accept the rest, except hand-offs."
+)
 @click.option("--list", "as_list", is_flag=True, help="Only list what waits.")
 def review_command(
     store: Store,

@@ -32,7 +32,7 @@ def inject_command(
     as_json = output.wants_json()
 
     def block_for(prompt: str, room: int | None = None) -> str:
-        injection = store.inject(prompt, **options)
+        injection = store.inject(prompt, explain=explain, **options)
         if as_json:
             output.show(injection.to_json(explain=explain))
             return ""

@@ -41,7 +41,7 @@ def search_command(store: Store, query: tuple[str, ...], explain: bool, **option
 
     QUERY may hold "a phrase", -word, and tag:, type:, importance:, status:, since: or until:.
     """
-    hits = store.search(" ".join(query), **options)
+    hits = store.search(" ".join(query), explain=explain, **options)
     lines = []
     for hit in hits:
         lines += [output.line(hit.memory), "    " + " ".join(_highlighted(hit).split())]

@@ -1,0 +1,158 @@
+"""memtool inside the benchmark's own process, for fitting the judge and trying other weights."""
+
+import importlib.util
+import json
+import math
+import os
+import pickle
+import sys
+import tempfile
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import harness
+import labelled
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import numpy as np
+
+from memtool import Store, files
+from memtool.assistants import answers
+from memtool.assistants.events import HookEvent
+from memtool.embedding.encoder import Encoder
+from memtool.search import judge
+
+PROGRAMS = Path(sys.executable).parent
+REPLAY = harness.SHARED / "evals" / "replay"
+REPOSITORIES = ("cipher-box", "chkit", "context-evaluator")
+LEFT_OUT = harness.CACHE / "judge-left-out.json"
+MODES = ("full", "plain", "crowd")
+
+
+@contextmanager
+def remembered_vectors():
+    """The same texts are embedded for many stores and many runs, so keep their vectors."""
+    embed, file = Encoder.embed, harness.CACHE / "fit-vectors.pickle"
+    known = pickle.loads(file.read_bytes()) if file.exists() else {}
+
+    def remembering(self, texts, query=False):
+        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+            known.update(zip(new, embed(self, new, query=query), strict=True))
+        return np.array([known[text] for text in texts])
+
+    Encoder.embed = remembering
+    try:
+        yield
+    finally:
+        Encoder.embed = embed
+        files.write(file, pickle.dumps(known))
+
+
+def use(weights):
+    """Judge with these weights from now on."""
+    judge.weights().update(weights)
+
+
+def without(source):
+    """The weights that `fit.py` found without this set or repository."""
+    return json.loads(LEFT_OUT.read_text())[source]
+
+
+@contextmanager
+def store_of(cases):
+    with harness.machine(PROGRAMS) as machine:
+        machine.commit(cases.files())
+        os.environ.update(machine.env)
+        yield Store.open(machine.store, cwd=machine.home)
+
+
+@cache
+def driver():
+    """The replay's own script, which defines the events and the measures."""
+    spec = importlib.util.spec_from_file_location("replay_driver", REPLAY / "replay.py")
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    return module
+
+
+def memories_of(repository, mode):
+    others = [name for name in REPOSITORIES if name != repository and mode == "crowd"]
+    return harness.read_lines(REPLAY / repository / "memories.jsonl") + [
+        memory | {"key": f"{other}-{memory['key']}", "pinned": False}
+        for other in others
+        for memory in harness.read_lines(REPLAY / other / "memories.jsonl")
+    ]
+
+
+def conversations_of(repository):
+    """Each conversation with its labels."""
+    labels = {row["id"]: row for row in harness.read_lines(REPLAY / repository / "labels.jsonl")}
+    talks = harness.read_lines(REPLAY / repository / "conversations.jsonl")
+    return [(talk, labels[talk["id"]]) for talk in talks]
+
+
+class Position:
+    """Follows which of a conversation's events the hook is being sent."""
+
+    def begin(self, talk):
+        self.prompts = [n for n, event in enumerate(talk["events"]) if event["kind"] == "prompt"]
+        self.now = -1
+
+    def follow(self, event):
+        if event["tool_use_id"]:
+            self.now = int(event["tool_use_id"].removeprefix("t"))
+        elif event.name == "UserPromptSubmit":
+            self.now = self.end_of_turn(self.now)
+
+    def end_of_turn(self, number):
+        return next((n for n in self.prompts if n > number), math.inf)
+
+
+def real_prompts(repository, *, cues):
+    """Its users' prompts, against its own memories and against those of an unrelated project."""
+    hints = () if cues else ("cues", "paths", "commands")
+    memories = [
+        {name: value for name, value in memory.items() if name not in hints} | {"project": "work"}
+        for memory in memories_of(repository, "full")
+    ]
+    pinned = [memory["key"] for memory in memories if memory["pinned"]]
+    prompts, position = [], Position()
+    for talk, labels in conversations_of(repository):
+        position.begin(talk)
+        welcome = [*pinned, *labels["acceptable"], *(need["key"] for need in labels["needed"])]
+        for n in position.prompts:
+            needs = [need for need in labels["needed"] if n < need["at"] < position.end_of_turn(n)]
+            labelled_as = {"relevant": [need["key"] for need in needs], "acceptable": welcome}
+            prompts.append({"project": "work", "prompt": talk["events"][n]["text"], **labelled_as})
+    others = labelled.developer(
+        labelled.SETS[1 + REPOSITORIES.index(repository)], cues=cues
+    ).memories
+    project = next(memory["project"] for memory in others if memory["project"])
+    unrelated = [memory | {"project": "work"} for memory in others if memory["project"] == project]
+    silent = [prompt | {"relevant": [], "acceptable": []} for prompt in prompts]
+    return labelled.Cases(memories, prompts), labelled.Cases(unrelated, silent)
+
+
+@contextmanager
+def replaying(repository, mode, before=lambda event: None):
+    """The replay's machine, whose hook runs here. `before` is told of each event."""
+
+    class Machine(driver().Machine):
+        def run(self, *argv, stdin=""):
+            self.env["MEMTOOL_CACHE"] = str(harness.CACHE / "memtool")
+            self.env["PATH"] = f"{PROGRAMS}{os.pathsep}{os.defpath}"
+            os.environ.update(self.env)
+            if argv[1] == "reindex":
+                return Store.open(cwd=self.repo).reindex()
+            if argv[1] != "inject":
+                return super().run(*argv, stdin=stdin)
+            event = HookEvent()
+            event.read([], json.loads(stdin))
+            before(event)
+            if event.kind:
+                answers.answer(event)
+            return json.dumps(event.reply())
+
+    with tempfile.TemporaryDirectory() as root:
+        yield Machine(Path(root).resolve(), memories_of(repository, mode), mode == "plain")
