@@ -52,6 +52,8 @@ if TYPE_CHECKING:
     import memtool.configure.commands
     import memtool.configure.project
     import memtool.enrich.commands
+    import memtool.feedback.commands
+    import memtool.feedback.evaluation
     import memtool.forget.commands
     import memtool.history.commands
     import memtool.history.restore
@@ -61,7 +63,6 @@ if TYPE_CHECKING:
     import memtool.inbox.review
     import memtool.inbox.waiting
     import memtool.inject.commands
-    import memtool.inject.evaluation
     import memtool.inject.following
     import memtool.inject.verify
     import memtool.search.commands
@@ -75,6 +76,7 @@ if TYPE_CHECKING:
     import memtool.upkeep.prune
     import memtool.upkeep.stats
     import memtool.upkeep.status
+    import memtool.upkeep.status_line
     import memtool.upkeep.validate
     import memtool.write.add
     import memtool.write.edit
@@ -159,7 +161,10 @@ class Store(Context):
     compacted = memtool.inject.commands.compacted
     stale = memtool.inject.verify.stale
     verify = memtool.inject.verify.verify
-    eval = memtool.inject.evaluation.evaluate
+
+    log = memtool.feedback.commands.log
+    feedback = memtool.feedback.commands.feedback
+    eval = memtool.feedback.evaluation.evaluate
 
     history = memtool.history.commands.history
     replacements = memtool.history.commands.replacements
@@ -198,6 +203,7 @@ class Store(Context):
     setup = memtool.clients.commands.setup
 
     status = memtool.upkeep.status.status
+    status_line = memtool.upkeep.status_line.status_line
     validate = memtool.upkeep.validate.validate
     doctor = memtool.upkeep.doctor.doctor
     prune = memtool.upkeep.prune.prune

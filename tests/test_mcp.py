@@ -37,7 +37,8 @@ def first_id(text):
 def test_the_tools_from_remembering_to_history(shop):
     async def script(call, client):
         tools = (await client.list_tools()).tools
-        assert {t.name for t in tools} == {"recall", "remember", "supersede", "show", "history"}
+        assert {t.name for t in tools} > {"recall", "remember", "supersede", "show", "history"}
+        assert "hook" not in {t.name for t in tools}
         assert all(len(tool.description) < 100 for tool in tools)
         assert await call("recall", query="callbacks") == "No memory matches."
         old = first_id(await call("remember", text=RULE, reason="bank rule", cues=["回调重试"]))

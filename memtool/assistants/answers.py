@@ -15,7 +15,7 @@ from memtool.inject.ledger import Ledger
 from memtool.inject.moment import Moment
 from memtool.inject.watchlist import Watchlist
 from memtool.smalltalk import is_smalltalk
-from memtool.store import detached, location
+from memtool.store import checkouts, detached, location
 
 if TYPE_CHECKING:
     from memtool.api import Store
@@ -27,6 +27,8 @@ _REPLY = 600  # characters, from its two ends
 
 
 def answer(event: HookEvent) -> None:
+    if checkouts.is_off(Path(event.cwd)):
+        return
     repo = Repo(location.home(event.flags.get("--home")))
     user = event.flags.get("--user") or os.environ.get("MEMTOOL_USER") or None
     agent = event["agent_id"] or ("subagent" if event.name == "SubagentStart" else None)
@@ -42,7 +44,10 @@ def answer(event: HookEvent) -> None:
     tail = _tail(event, ledger, agent)
     moment = _moment(event, tail)
     late = event.late_brief and event.kind == "prompt"
-    start = ledger.needs_brief() if late else event.kind == "start"
+    # A plugin's hook and setup's may both run. Resuming a conversation brings what is new.
+    start = (late or event.kind == "start") and (
+        ledger.needs_brief() or event["source"] == "resume"
+    )
     project = event.flags.get("--project") or os.environ.get("MEMTOOL_PROJECT")
     watched = Watchlist(repo, Path(event.cwd).absolute(), project, user, moment)
     given: list[str] = []
@@ -108,7 +113,8 @@ def _follow(
     event: HookEvent, repo: Repo, ledger: Ledger, moment: Moment, agent: str | None, *, start: bool
 ) -> list[str]:
     """Put the answer in the event. Gives the ids of the memories that it holds in full."""
-    from memtool.inject import reminders
+    from memtool.assistants import notices
+    from memtool.inject import reminders, titles
 
     remarks: list[str] = []
     limits = _limits(event)
@@ -117,18 +123,29 @@ def _follow(
             held = store.hold(moment.command, agent=agent, **limits)
             event.hold = held.block
             if held.block or event.name == "BeforeTool":
+                event.notices += notices.announcement(store, held)
                 return [memory.id for memory in held.memories]
-        found = store.follow(moment, agent=agent, start=start, client=event.client, **limits)
+        transcript, client = event["transcript_path"], event.client
+        found = store.follow(
+            moment, agent=agent, start=start, client=client, transcript=transcript, **limits
+        )
+        given = [] if moment.task else [memory.id for memory in found.memories]
+        if event.is_late:  # the client has been answered without these
+            ledger.forget(given)
+            titles.unname(ledger, [line.memory.id for line in found.lines])
+            return []
         if moment.task:
             event.new_input = tool_calls.with_block(event.fields["tool_input"], found.block)
-            return []
-        event.context = found.block
+        else:
+            event.context = found.block
+        if event.name != "SubagentStart":
+            event.notices += notices.announcement(store, found)
         if event.kind != "tool" and not agent:
             event.notices += reminders.for_user(store, found, start=start)
             event.notices += filter(ledger.is_news, remarks)
-        if start and not agent and "--client" not in event.flags:
-            event.notices += reminders.old_setups(store)
-    return [memory.id for memory in found.memories]
+        if start and not agent:
+            event.notices += notices.at_start(store, check_setup="--client" not in event.flags)
+    return given
 
 
 def _open(event: HookEvent, repo: Repo, remarks: list[str]) -> Store:

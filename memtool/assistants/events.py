@@ -43,6 +43,7 @@ class HookEvent:
         self.kind = self.name = self.prompt = self.context = ""
         self.late_brief = False  # the brief goes with the first prompt
         self.flags: dict[str, str] = {}
+        self.is_late = False  # the time to answer it has passed
         self.hold = ""  # the reason not to run the tool this time
         self.new_input: dict[str, object] = {}  # to run the tool with
         self.notices: list[str] = []

@@ -19,17 +19,27 @@ _GAVE_UP = f"the hook gave up after {WORK_SECONDS} s"
 
 def main(argv: list[str]) -> int:
     """The caller must end the process at once, as work may be left running in a thread."""
-    if os.environ.get("MEMTOOL_NESTED"):
-        return 0
     gc.disable()
-    event = HookEvent()
+    handle(event := HookEvent(), argv)
+    if text := reply_text(event):
+        _attempt(lambda: _send(text), REPORT_SECONDS)
+    if event.is_late:
+        _stop_children()
+    return 0
+
+
+def handle(event: HookEvent, argv: list[str], fields: dict[str, object] | None = None) -> None:
+    """Put the answer in the event, in time. Its `fields` come from a server, or else from stdin."""
+    if os.environ.get("MEMTOOL_NESTED"):
+        return
 
     def work() -> None:
-        event.read(argv)
-        if event.kind:
+        event.read(argv, fields)
+        if event.kind and (fields is None or event.can_reply):  # a server starts no capture
             from memtool.assistants import answers
 
-            _lead_group()
+            if fields is None:
+                _lead_group()
             answers.answer(event)
 
     def report() -> None:
@@ -39,13 +49,21 @@ def main(argv: list[str]) -> int:
 
     if failure := _attempt(work, WORK_SECONDS):
         event.failures.append(failure)
+    event.is_late = failure is _GAVE_UP
     if event.failures or event.kind in ("start", "prompt"):
         _attempt(report, REPORT_SECONDS if failure else 2 * REPORT_SECONDS)
-    if reply := event.reply():
-        _attempt(lambda: _send(reply), REPORT_SECONDS)
-    if failure is _GAVE_UP:
-        _stop_children()
-    return 0
+
+
+def reply_text(event: HookEvent) -> str:
+    reply = event.reply()
+    return json.dumps(reply, ensure_ascii=False).encode(errors="replace").decode() if reply else ""
+
+
+def waiting_event(seconds: float) -> HookEvent:
+    """The event that a client has put on stdin, or an empty one if none comes in time."""
+    event = HookEvent()
+    _attempt(lambda: event.read([]), seconds)
+    return event
 
 
 def _attempt(action: Callable[[], None], seconds: float) -> str:
@@ -67,8 +85,8 @@ def _attempt(action: Callable[[], None], seconds: float) -> str:
     return outcome[0]
 
 
-def _send(reply: dict[str, object]) -> None:
-    sys.stdout.buffer.write(json.dumps(reply, ensure_ascii=False).encode(errors="replace") + b"\n")
+def _send(text: str) -> None:
+    sys.stdout.buffer.write(f"{text}\n".encode())
     sys.stdout.buffer.flush()
 
 

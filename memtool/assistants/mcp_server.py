@@ -1,7 +1,7 @@
 """The MCP server. Its descriptions are in every request, so they are short."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Annotated, Any, Literal
@@ -14,6 +14,7 @@ from pydantic import Field
 
 from memtool.api import Store
 from memtool.assistants import writes
+from memtool.assistants.mcp_hooks import HookServer
 from memtool.errors import MemtoolError, SecretFound
 from memtool.format.memory import Memory
 from memtool.inject.block import as_text
@@ -42,10 +43,18 @@ Commands = Annotated[
 Paths = Annotated[list[str] | str | None, Field(description="Globs of the code it is about")]
 
 
-def build(open_store: Callable[..., Store]) -> MCPServer:
-    """`open_store` is called for each request, so a store that is missing is only an error."""
-    server = MCPServer(
-        "memtool", instructions=INSTRUCTIONS, version=version("memtool-git"), log_level="WARNING"
+def build(open_store: Callable[..., Store], given: Mapping[str, str | None]) -> MCPServer:
+    """`open_store` is called for each request, so a store that is missing is only an error.
+
+    `given` has the options that the server was started with.
+    """
+    arguments = [f"--{name}={value}" for name, value in given.items() if value]
+    server = HookServer(
+        [argument for argument in arguments if not argument.startswith("--folder")],
+        arguments,
+        instructions=INSTRUCTIONS,
+        version=version("memtool-git"),
+        log_level="WARNING",
     )
     reads = server.tool(annotations=_READS, structured_output=False)
     changes = server.tool(annotations=_WRITES, structured_output=False)
@@ -119,6 +128,39 @@ def build(open_store: Callable[..., Store]) -> MCPServer:
             text, by = text or None, by or None
             hints: Fields = {"cues": cues, "paths": paths, "commands": commands}
             return _outcome(writes.supersede(store, ref, text, by, reason, **hints))
+
+    @changes
+    def retire(
+        ctx: Context[Any, Any], ref: Id, reason: Annotated[str, Field(description="Why")]
+    ) -> str:
+        """Archive a memory that no longer holds and has no replacement."""
+        with opened(ctx) as store:
+            return f"Archived {writes.retire(store, ref, reason).short_id}."
+
+    @changes
+    def confirm(ctx: Context[Any, Any], ref: Id) -> str:
+        """Record that you checked a stale memory and it still holds. If not, supersede it."""
+        with opened(ctx) as store:
+            return f"{writes.confirm(store, ref).short_id} is no longer stale."
+
+    @changes
+    def feedback(ctx: Context[Any, Any], ref: Id, verdict: Literal["noise", "useful"]) -> str:
+        """Pass on the user's verdict on a memory that you were given."""
+        remarks: list[str] = []
+        with opened(ctx, notify=remarks.append) as store:
+            writes.feedback(store, ref, noise=verdict == "noise")
+            return as_text("\n".join([f"Marked as {verdict}.", *remarks]))
+
+    @reads
+    def log(ctx: Context[Any, Any]) -> str:
+        """The memories that you were last given in full, and why."""
+        with opened(ctx) as store:
+            full = [entry for entry in store.log(limit=5) if entry.how == "full"]
+            ids = [entry.id for entry in full]
+            here = store.read(lambda library: library.within(live=False).with_ids(ids))
+            found = [entry for entry in full if entry.id in {m.id for m in here}][:15]
+            listed = (f"{e.time} {e.id[:8]} {e.title}: {e.why}" for e in found)
+            return as_text("\n".join(listed)) or "Nothing has been given in full."
 
     @reads
     def show(ctx: Context[Any, Any], ref: Id) -> str:

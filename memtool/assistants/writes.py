@@ -5,6 +5,7 @@ from typing import Unpack
 from memtool.api import Store
 from memtool.errors import MemtoolError
 from memtool.format.memory import PERSONAL, Memory
+from memtool.store import checkouts
 from memtool.write import destination
 from memtool.write.add import Fields
 
@@ -25,12 +26,9 @@ def supersede(
     """The successor, or a candidate that replaces the old memory once it is accepted."""
     if (text is None) == (by is None):
         raise MemtoolError("a replacement is needed", "give either `text` or `by`")
-    old, project = store.show(ref), store.project
-    involved = [old, store.show(by)] if by else [old]
-    wide = any(
-        m.pinned or m.guard or m.store != PERSONAL or m.project != (project or "") for m in involved
-    )
-    if not _needs_review(store, wide):
+    old = _visible(store, ref)
+    involved = [old, _visible(store, by)] if by else [old]
+    if not _needs_review(store, any(_is_wide(store, memory) for memory in involved)):
         if text and (stored := _stored_already(store, old, text)):
             text, by = None, stored.id
         return store.supersede(old.id, text, by=by, reason=reason, **fields)
@@ -41,7 +39,44 @@ def supersede(
     return store.propose(text, supersedes=old.id, reason=reason, **fields)
 
 
+def retire(store: Store, ref: str, reason: str) -> Memory:
+    memory = _allowed(store, ref, "memtool archive {}")
+    return store.archive(memory.id, reason=reason)[0]
+
+
+def confirm(store: Store, ref: str) -> Memory:
+    return store.verify(_allowed(store, ref, "memtool verify {}").id)
+
+
+def feedback(store: Store, ref: str, *, noise: bool) -> None:
+    """Calling a memory useful keeps nothing from any conversation, so it is never wide."""
+    command = f"memtool feedback {{}} --{'noise' if noise else 'useful'}"
+    memory = _allowed(store, ref, command, harmless=not noise)
+    store.feedback(memory.id, noise=noise, useful=not noise)
+
+
+def _allowed(store: Store, ref: str, command: str, *, harmless: bool = False) -> Memory:
+    """The memory, if the assistant may change it. No candidate can stand for such a change."""
+    memory = _visible(store, ref)
+    if _needs_review(store, not harmless and _is_wide(store, memory)):
+        fix = f"ask the user to run `{command.format(memory.short_id)}`"
+        raise MemtoolError("this change needs the user's approval", fix)
+    return memory
+
+
+def _visible(store: Store, ref: str) -> Memory:
+    return store.read(lambda library: library.find(ref, store.cwd))
+
+
+def _is_wide(store: Store, memory: Memory) -> bool:
+    beyond = memory.store != PERSONAL or memory.project != (store.project or "")
+    return memory.pinned or memory.guard or beyond
+
+
 def _needs_review(store: Store, wide: bool) -> bool:
+    """Every write of an assistant asks this first."""
+    if checkouts.is_off(store.cwd):
+        raise MemtoolError("the user has turned memtool off in this repository", "store nothing")
     rule: str = store.settings["agent_writes"]
     return rule == "review" or (rule == "auto" and wide)
 

@@ -13,15 +13,20 @@ from memtool.errors import MemtoolError, explained
 
 # The sections of the help, with their commands.
 JOBS = {
-    "Start": "init setup status doctor config project trust",
-    "Write": "add edit update commit",
-    "Retire": "supersede archive restore prune forget",
-    "Read": "search list show history stats",
-    "Inject": "inject run mcp",
-    "Learn": "capture enrich review import stale verify",
-    "Keep": "validate reindex sync store export backup site",
-    "Measure": "eval",
+    "Every day": "setup add search review log feedback supersede status",
+    "Write": "edit update commit",
+    "Retire": "archive restore prune forget",
+    "Read": "list show history stats",
+    "Learn": "capture enrich import stale verify",
+    "Share": "sync store site export",
+    "Connect": "inject run mcp eval",
+    "Look after the store": "init config project trust doctor validate reindex backup",
 }
+_WEIGHTS = [
+    ("--importance high", "It comes first among memories that match equally."),
+    ("--pinned", "Every conversation gets it in full."),
+    ("--guard", "The first of its --commands in a conversation is held."),
+]
 # Each module under `commands/`, and the commands that it defines as NAME_command.
 _DEFINED = {
     "assistants": "run mcp",
@@ -29,11 +34,12 @@ _DEFINED = {
     "clients": "setup",
     "configure": "config project",
     "enrich": "enrich",
+    "feedback": "log feedback eval",
     "forget": "forget",
     "history": "history restore",
     "importers": "import",
     "inbox": "review",
-    "inject": "inject stale verify eval",
+    "inject": "inject stale verify",
     "search": "search list show",
     "site": "site",
     "sync": "init sync store trust",
@@ -69,6 +75,8 @@ class App(click.Group):
                 formatter.write_dl(
                     [(n, c.get_short_help_str(100)) for n, c in commands.items() if c]
                 )
+        with formatter.section("To make a memory count for more"):
+            formatter.write_dl(_WEIGHTS)
 
 
 @click.group(cls=App, context_settings={"help_option_names": ["-h", "--help"]})
@@ -81,9 +89,10 @@ def app(ctx: click.Context, /, **options: Any) -> None:
 
     \b
     Example:
-      memtool init
+      memtool setup
       memtool add "Payment callbacks retry three times, then go to a person."
-      memtool inject "the payment webhook failed, should we retry?"
+      memtool search "should the payment webhook retry?"
+      memtool log
     """
     ctx.obj = options
     if ctx.invoked_subcommand != "run":  # whose arguments are another program's

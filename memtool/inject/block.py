@@ -91,6 +91,12 @@ class Item(NamedTuple):
         return cls(hit.memory, trigger, hit.signals.get("terms", ()), hit.relevance, hit)
 
     @property
+    def text(self) -> str:
+        if self.lead is None:
+            return self.memory.full_text
+        return f"{self.lead}\n… {self.passage}" if self.passage else self.lead
+
+    @property
     def part(self) -> str | None:
         """What tells this excerpt from others of its memory; None for the whole."""
         return None if self.lead is None else self.hit.passage if self.hit and self.passage else ""
@@ -184,10 +190,9 @@ def _disarmed(opener: re.Match[str]) -> str:
 
 def _entry(number: int, item: Item, words: dict[str, str], style: str) -> str:
     memory = item.memory
-    text = memory.full_text
+    text = item.text
     if item.lead is not None:
-        rest = words["excerpt"].format(memory.short_id)
-        text = "\n".join(filter(None, [item.lead, item.passage and f"… {item.passage}", rest]))
+        text += "\n" + words["excerpt"].format(memory.short_id)
     facts = {
         "id": memory.short_id,
         "importance": memory.importance,

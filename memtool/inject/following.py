@@ -34,12 +34,13 @@ def follow(
     agent: str | None = None,
     start: bool = False,
     client: str | None = None,
+    transcript: str = "",
     **limits: Unpack[Limits],
 ) -> Injection:
     """The block for one moment of the session, read together with all the earlier ones.
 
     With a `task`, the block is for the subagent that gets it. What the `client` loads by
-    itself is left out.
+    itself is left out. The log notes the `transcript`, for `eval` to find the prompt in.
     """
     check_length("".join(moment.texts.values()))
     ctx, watched = watch(ctx, moment, agent)
@@ -61,8 +62,8 @@ def follow(
         return found._replace(considered=hits)
 
     if moment.task:  # its subagent starts with nothing, and the conversation sees none of this
-        return giving.give(ctx, choose, Ledger.NOBODY, limits, client)
-    injection = giving.give(ctx, choose, agent, limits, client)
+        return giving.give(ctx, choose, Ledger.NOBODY, limits, client, transcript)
+    injection = giving.give(ctx, choose, agent, limits, client, transcript)
     gathered[-1].save()
     return injection
 
@@ -87,6 +88,7 @@ def hold(
     room = room._replace(notes=[WORDING[room.language]["held"]])
     injection = room.finish(budget.fill(room, [], items), [item.memory for item in items])
     ledger.note([(i.memory, i.part) for i in injection.items if not ledger.has_any_of(i.memory)])
+    giving.record(ctx, injection)
     return injection
 
 

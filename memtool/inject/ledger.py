@@ -102,8 +102,11 @@ class Ledger:
             files.remember(self._folder / entry, 1, str(root))
 
     def needs_brief(self) -> bool:
-        """True the first time that it is asked, and again after a reset."""
+        """True for the first hook that asks, and again after a reset."""
         return self._claim(_BRIEFED)
+
+    def was_briefed(self) -> bool:
+        return _BRIEFED in self._entries
 
     def was_told(self, topic: str) -> bool:
         return _TOLD + name_for(topic) in self._entries

@@ -18,7 +18,7 @@ from memtool.inject.titles import Titles
 from memtool.search import lookup
 from memtool.search.hit import Hit
 from memtool.smalltalk import is_smalltalk
-from memtool.store import location
+from memtool.store import given, location
 from memtool.store.checkouts import Checkout
 
 BRIEF_SHARE = 1 / 3
@@ -43,6 +43,8 @@ class Selection:
         self._checkout = others[0] if others and not here.is_repository else here
         self._client = client
         self.titles: Titles | None = None
+        self.heeds_noise = True
+        self._noise: set[str] = set()
         self.corrected: list[str] = []
 
     def for_prompt(self, prompt: str, *, start: bool, explain: bool = False) -> Injection:
@@ -50,13 +52,15 @@ class Selection:
         hits = [] if is_smalltalk(prompt) else self.hits(prompt, explain=explain)
         found = [Item.of(hit, "prompt") for hit in hits if not hit.dropped]
         injection = self.block(found, brief=True, start=start)
-        given = {memory.id for memory in injection.memories}
+        chosen = {memory.id for memory in injection.memories}
 
         def verdict(hit: Hit) -> str:
-            if hit.memory.id in given:
+            if hit.memory.id in chosen:
                 return ""
             if hit.dropped:
                 return hit.dropped
+            if hit.memory.id in self._noise:
+                return "marked as noise for such a prompt"
             if self.ledger.has_any_of(hit.memory):
                 return "already given in this conversation"
             top_k = self.library.settings["retrieval.top_k"]
@@ -85,7 +89,9 @@ class Selection:
         successors = [Item(memory, "replacement") for memory in self._correct()] if brief else []
         items, unpinned = self._brief(start=start) if brief else ([], [])
         briefed = {item.memory.id for item in items}
-        wanted = [i for i in called_for if i.memory.id not in briefed and self.is_wanted(i.memory)]
+        self._noise = self._marked_as_noise(called_for)
+        unwanted = briefed | self._noise
+        wanted = [i for i in called_for if i.memory.id not in unwanted and self.is_wanted(i.memory)]
         # One that was given earlier keeps its slot, so that a repeated prompt digs no deeper.
         first = wanted[: most or self.library.settings["retrieval.top_k"]]
         items = budget.fill(self._room, self._new(items), self._new([*successors, *first]))
@@ -105,6 +111,13 @@ class Selection:
 
     def needs_line(self, memory: Memory) -> bool:
         return not self.ledger.has_any_of(memory) and self.is_wanted(memory)
+
+    def _marked_as_noise(self, items: Sequence[Item]) -> set[str]:
+        """Those that the user found useless at a moment like this one."""
+        called = {item.memory.id: item for item in items if self.heeds_noise}
+        verdicts = given.verdicts(self._ctx.repo, [*called]) if called else []
+        alike = {v.id: v.how for v in verdicts if _is_like(v, called[v.id])}  # the latest counts
+        return {memory_id for memory_id, how in alike.items() if how == given.NOISE}
 
     def _brief(self, *, start: bool) -> tuple[list[Item], list[Memory]]:
         """What fits the brief's share, given before or not, and the pinned memories that do not."""
@@ -131,10 +144,10 @@ class Selection:
 
     def _correct(self) -> list[Memory]:
         """Note which memories given earlier no longer hold, and give what replaced them."""
-        given = self.ledger.given.union(titles.named(self.ledger))
+        known = self.ledger.given.union(titles.named(self.ledger))
         words = WORDING[self._room.language]
         retired = self.library.everything().within(statuses=RETIRED)
-        earlier = retired.with_ids(given) if given else []
+        earlier = retired.with_ids(known) if known else []
         successors: list[Memory] = []
         for old in earlier[:_MAX_CORRECTIONS]:
             current = self._current(old)
@@ -164,6 +177,13 @@ class Selection:
             named = (scope.project or "global") if ctx.named_project else None
             found += filter(None, [handoff.latest(ctx.repo, ctx.checkout(), named, ctx.reader)])
         return sorted(found, key=lambda memory: dates.timestamp(memory.updated))[-1:]
+
+
+def _is_like(verdict: given.Entry, item: Item) -> bool:
+    """Whether the same file pattern or command calls for it, or a text with the same words."""
+    if {verdict.trigger, item.trigger} <= {"prompt", "plan", "task", "error", "code"}:
+        return 2 * len(set(verdict.matched).intersection(item.matched)) >= len(item.matched)
+    return verdict.trigger == item.trigger and [*verdict.matched] == [*item.matched]
 
 
 def by_importance(memories: Iterable[Memory]) -> list[Memory]:

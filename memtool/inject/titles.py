@@ -23,11 +23,12 @@ class Titles:
     def __init__(self, library: Library, ledger: Ledger, *, start: bool) -> None:
         self._library, self._ledger = library.within(types=_LISTED), ledger
         saved = ledger.load(_FILE) or {}
-        self._whole: int = library.settings["index_tokens"] if start or saved else 0
+        wanted = start or saved or ledger.was_briefed()  # the opening hook may have run out of time
+        self._whole: int = library.settings["index_tokens"] if wanted else 0
         self._spent: int = saved.get("spent", 0)
         self._named: list[str] = saved.get("named", [])
         self.has_begun = bool(self._named)
-        self._is_opening: bool = bool(self._whole) and not saved.get("opened")
+        self.was_opening = self._is_opening = bool(self._whole) and not saved.get("opened")
 
     def names(self, memory_id: str) -> bool:
         return memory_id in self._named

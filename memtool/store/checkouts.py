@@ -64,6 +64,17 @@ def root_of(folder: Path) -> Path | None:
     return None
 
 
+def off_marker(root: Path) -> Path:
+    """`project off` makes this file. It moves with the repository, and its worktrees share it."""
+    return Repo(root).common_dir() / "memtool-off"
+
+
+def is_off(folder: Path) -> bool:
+    """Whether the user has turned memtool off in the repository that holds this folder."""
+    root = root_of(folder.absolute())
+    return bool(root and off_marker(root).exists())
+
+
 def inspect(folder: Path, store: Repo) -> Checkout:
     """Identify the repository around a folder. The store itself is never one."""
     folder = folder.resolve()

@@ -10,8 +10,19 @@ from typing import NamedTuple
 from memtool import state
 from memtool.git.repo import Repo
 
+# The columns of `given.Entry`, which both the log and the verdicts hold.
+_ENTRY = "(time, session, id, how, trigger, matched, relevance, tokens, transcript, offset)"
+_TABLES = {
+    "usage": "(id TEXT PRIMARY KEY, uses INT, injections INT, first_used REAL, last_used REAL)",
+    "given": _ENTRY,
+    "verdicts": _ENTRY,
+}
+_USES = "uses - injections"  # the stored figure counts both
+
 
 class Use(NamedTuple):
+    """Being found, opened or marked as useful is a use. Being injected is not."""
+
     uses: int
     injections: int
     last_used: float
@@ -21,21 +32,20 @@ class Use(NamedTuple):
 def connect(repo: Repo, timeout: float = 0.5) -> Iterator[sqlite3.Connection]:
     with closing(sqlite3.connect(state.USAGE.of(repo), timeout=timeout)) as db:
         db.execute("PRAGMA synchronous = OFF")
-        db.execute(
-            "CREATE TABLE IF NOT EXISTS usage"
-            "(id TEXT PRIMARY KEY, uses INT, injections INT, first_used REAL, last_used REAL)"
-        )
+        for name, columns in _TABLES.items():
+            db.execute(f"CREATE TABLE IF NOT EXISTS {name} {columns}")
         with db:
             yield db
 
 
 def record(repo: Repo, ids: Iterable[str], *, injected: bool) -> None:
-    """Count a use. A read must not fail because it could not be counted."""
+    """Count a use or an injection. A read must not fail because it could not be counted."""
     if rows := [(memory_id, injected, time.time()) for memory_id in ids]:
         with suppress(sqlite3.Error), connect(repo) as db:
             db.executemany(
-                "INSERT INTO usage VALUES (?1, 1, ?2, ?3, ?3) ON CONFLICT (id) DO UPDATE"
-                " SET uses = uses + 1, injections = injections + ?2, last_used = ?3",
+                "INSERT INTO usage VALUES (?1, 1, ?2, ?3, ?3 * (1 - ?2)) ON CONFLICT (id) DO UPDATE"
+                " SET uses = uses + 1, injections = injections + ?2,"
+                " last_used = max(last_used, excluded.last_used)",
                 rows,
             )
 
@@ -43,7 +53,7 @@ def record(repo: Repo, ids: Iterable[str], *, injected: bool) -> None:
 def lookup(repo: Repo, ids: Iterable[str]) -> dict[str, Use]:
     with suppress(sqlite3.Error), connect(repo) as db:
         rows = db.execute(
-            "SELECT id, uses, injections, last_used FROM usage"
+            f"SELECT id, {_USES}, injections, last_used FROM usage"
             " WHERE id IN (SELECT value FROM json_each(?))",
             [json.dumps(list(ids))],
         )
@@ -52,9 +62,12 @@ def lookup(repo: Repo, ids: Iterable[str]) -> dict[str, Use]:
 
 
 def most_useful(repo: Repo, limit: int) -> dict[str, int]:
-    """The memories that were used most, with how often."""
+    """The memories that proved most useful, with a score. A verdict outweighs several uses."""
+    verdicts = "SELECT total(CASE how WHEN 'useful' THEN 5 ELSE -5 END) FROM verdicts"
+    score = f"{_USES} + ({verdicts} WHERE verdicts.id = usage.id)"
     with suppress(sqlite3.Error), connect(repo) as db:
-        return dict(db.execute("SELECT id, uses FROM usage ORDER BY uses DESC LIMIT ?", [limit]))
+        sql = f"SELECT id, {score} AS score FROM usage WHERE score ORDER BY score DESC LIMIT ?"
+        return dict(db.execute(sql, [limit]))
     return {}
 
 
@@ -79,7 +92,9 @@ def erase(repo: Repo, ids: Iterable[str]) -> None:
     if is_damaged(repo):
         return state.USAGE.of(repo).unlink()
     with connect(repo, timeout=30) as db:
-        db.executemany("DELETE FROM usage WHERE id = ?", zip(ids))
+        listed = json.dumps(list(ids))
+        for name in _TABLES:
+            db.execute(f"DELETE FROM {name} WHERE id IN (SELECT value FROM json_each(?))", [listed])
         db.commit()
         db.execute("VACUUM")
     return None

@@ -66,4 +66,6 @@ def mcp_command(folder: str | None, **asker: Any) -> None:
     """Serve memories to an MCP client on stdin and stdout."""
     from memtool.assistants import mcp_server
 
-    mcp_server.build(partial(Store.open, cwd=folder, **store_options(**asker))).run()
+    options = store_options(**asker)
+    given = {"folder": folder} | {name: options.get(name) for name in asker}
+    mcp_server.build(partial(Store.open, cwd=folder, **options), given).run()

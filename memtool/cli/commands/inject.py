@@ -1,4 +1,4 @@
-"""inject, stale, verify and eval."""
+"""inject, stale and verify."""
 
 import sys
 from typing import Any
@@ -74,25 +74,3 @@ def verify_command(store: Store, ref: str) -> None:
     """Record that a memory is still true of the code."""
     memory = store.verify(ref)
     output.show(memory, f"{memory.short_id} verified at {str(memory.verified_at)[:8]}")
-
-
-@command("eval", "eval prompts.jsonl")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False))
-@click.option("-k", type=click.IntRange(1), default=5, help="Search results that count (5).")
-def eval_command(store: Store, file: str, k: int) -> None:
-    """Score search and inject on labelled prompts.
-
-    FILE has one JSON object a line: `prompt`, and optionally `relevant` and `acceptable` (lists
-    of REFs), `project` and `kind`. A prompt with nothing relevant should get silence.
-    """
-    report, lines = store.eval(file, k), []
-    for miss in report["misses"]:
-        lines.append(f"line {miss['line']}: {' '.join(miss['prompt'].split())[:80]}")
-        faults = (fault for fault in ("not_found", "not_injected", "noise") if miss[fault])
-        lines += [f"    {fault.replace('_', ' ')}: {', '.join(miss[fault])}" for fault in faults]
-    table = [["kind", "prompts", f"recall@{k}", f"hit@{k}", "inject", "quiet", "precision"]]
-    for kind, measures in [*report["kinds"].items(), ("all", report["overall"])]:
-        prompts, *shares = measures.values()
-        table.append([kind, str(prompts), *("-" if s is None else f"{s:.3f}" for s in shares)])
-    rows = (f"{kind:<16}" + "".join(f"{cell:>10}" for cell in cells) for kind, *cells in table)
-    output.show(report, *lines, *[""] * bool(lines), *rows)

@@ -9,6 +9,8 @@ from pathlib import Path
 import click
 
 from memtool.api import Store
+from memtool.assistants import hook
+from memtool.assistants.events import HookEvent
 from memtool.cli import output
 from memtool.cli.options import command, store_options
 from memtool.errors import MemtoolError
@@ -17,12 +19,21 @@ from memtool.store import detached
 
 _COLOURS = {"ok": "green", "fixed": "green", "warning": "yellow", "problem": "red"}
 _SPEND = "{model}: {calls_today} calls, {tokens_today:,} of {daily_tokens:,} tokens today"
+_STATUS_INPUT_SECONDS = 0.2
 _file = click.Path(path_type=Path)
 
 
-@command("status", "status")
-def status_command(store: Store) -> None:
-    """Show the store, the project and what needs attention."""
+@command("status", "status", "status --line")
+@click.option("--line", is_flag=True, help="One line for a status bar.")
+def status_command(store: Store, line: bool) -> None:
+    """Show the store, the project and what needs attention.
+
+    With --line, Claude Code's status JSON on stdin names the conversation and its folder.
+    """
+    if line:
+        event = HookEvent() if sys.stdin.isatty() else hook.waiting_event(_STATUS_INPUT_SECONDS)
+        here = store.using(session=event.session, cwd=Path(event.cwd).absolute(), patient=False)
+        return output.show({"line": (text := here.status_line())}, text)
     status = store.status()
     rows = [
         ("Store", status["store"]),
@@ -39,7 +50,7 @@ def status_command(store: Store) -> None:
         *(("Uncommitted", path) for path in status["uncommitted"]),
         (" ", status["uncommitted"] and "these count only after `memtool commit`"),
     ]
-    output.show(status, *_table(rows))
+    return output.show(status, *_table(rows))
 
 
 @command("doctor", "doctor --fix", opens=False)
@@ -114,18 +125,30 @@ def stats_command(store: Store) -> None:
         counts = [f"{key} {count}" for key, count in stats[f"by_{name}"].items()]
         return ", ".join(counts[:8] + ["…"] * (len(counts) > 8))
 
-    used = "{uses}× since {recorded_since:.10}, of which injected {injections}×"
+    def ranked(label: str, name: str, figure: str) -> Iterable[tuple[str, str]]:
+        for rank, memory in enumerate(stats[name]):
+            yield (
+                "" if rank else label,
+                f"{memory['id']:.8} {memory[figure]:>4}×  {memory['title']}",
+            )
+
+    used = "{uses}× since {recorded_since:.10}, and injected {injections}×"
+    spent = "{total:,} in {conversations} conversations: {full:,} in full, {index:,} as the index"
     rows = [
         ("Memories", "{live} live, {pinned} of them pinned; {total} in all".format(**stats)),
         *((name.title(), largest(name)) for name in ("status", "project", "type", "importance")),
         ("Tags", largest("tag")),
         ("Inbox", stats["inbox"] and f"{stats['inbox']} waiting"),
-        ("Used", used.format(**stats) if stats["uses"] else "no use recorded on this machine"),
-        ("Never used", stats["uses"] and stats["never_used"]),
-        *(
-            ("" if rank else "Most used", "{id:.8} {uses:>4}×  {title}".format(**memory))
-            for rank, memory in enumerate(stats["most_used"])
+        (
+            "Used",
+            used.format(**stats) if stats["recorded_since"] else "no use recorded on this machine",
         ),
+        ("Tokens", stats["tokens"]["total"] and spent.format(**stats["tokens"])),
+        ("Never used", stats["recorded_since"] and stats["never_used"]),
+        *ranked("Most used", "most_used", "uses"),
+        *ranked("Useful", "most_useful", "verdicts"),
+        *ranked("Noisy", "noisiest", "verdicts"),
+        *ranked("Not needed", "never_needed", "injections"),
     ]
     output.show(stats, *_table(rows))
 

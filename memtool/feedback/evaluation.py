@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 from memtool import files
 from memtool.context import Context, PathLike
 from memtool.errors import MemtoolError
+from memtool.feedback.cases import judged_prompts
 from memtool.format.schema import near_miss, split_list
 from memtool.index.library import Library
 from memtool.inject import budget
 from memtool.inject.ledger import Ledger
 from memtool.inject.selection import Selection
 from memtool.search import lookup
+from memtool.store.given import USEFUL
 
 MAX_BYTES = 32 * 1024 * 1024
 _EXAMPLE = 'write one object a line: {"prompt": "…", "relevant": ["REF"]}'
@@ -27,6 +29,10 @@ class Case(NamedTuple):
     acceptable: Sequence[str] = ()
     project: str | None = None
     kind: str = "other"
+    judged: str | None = None  # for feedback, the one memory that the label is about
+
+
+_KEYS = Case._fields[1:-1]
 
 
 class Answered(NamedTuple):
@@ -61,11 +67,11 @@ def _case(path: str, number: int, line: str) -> Case:
             fields[key] = (
                 split_list(key, value) if isinstance(value, str) else list(map(str, value))
             )
-        elif key in Case._fields[1:]:
+        elif key in _KEYS:
             if not isinstance(value, str):
                 raise MemtoolError(f"`{key}` must be text", _EXAMPLE, path, number)
             fields[key] = value
-        elif guess := near_miss(key, Case._fields[1:]):
+        elif guess := near_miss(key, _KEYS):
             raise MemtoolError(f"unknown key `{key}`", f"did you mean `{guess}`?", path, number)
     if "prompt" not in fields:
         raise MemtoolError("`prompt` is missing", _EXAMPLE, path, number)
@@ -113,9 +119,21 @@ def report(outcomes: Sequence[Answered], names: dict[str, str]) -> dict[str, Any
     }
 
 
-def evaluate(ctx: Context, path: PathLike, k: int = 5) -> dict[str, Any]:
-    """Score `search` (its top `k`) and `inject` on labelled prompts. No use is recorded."""
-    cases = read_cases(ctx.cwd / path)
+def evaluate(
+    ctx: Context, path: PathLike | None = None, k: int = 5, *, feedback: bool = False
+) -> dict[str, Any]:
+    """Score `search` (its top `k`) and `inject` on labelled prompts. No use is recorded.
+
+    They come from the file at `path`, and from the user's `feedback` if that is asked for or no
+    file is named.
+    """
+    cases = read_cases(ctx.cwd / path) if path else []
+    for prompt, memory, verdict in judged_prompts(ctx) if feedback or not path else ():
+        relevant = [memory.id] if verdict == USEFUL else []
+        cases.append(Case(0, prompt, relevant, (), memory.project, verdict, memory.id))
+    if not cases:
+        fix = "name a file of them, or judge a prompt's memories with `memtool feedback`"
+        raise MemtoolError("there are no labelled prompts", fix)
     names: dict[str, str] = {}
 
     def answer(library: Library, case: Case) -> Answered:
@@ -129,8 +147,10 @@ def evaluate(ctx: Context, path: PathLike, k: int = 5) -> dict[str, Any]:
         found = [hit.memory for hit in lookup.rank(library, case.prompt, k)]
         room, ledger = budget.room_for(library.settings), Ledger(ctx.repo, None, None, None)
         selection = Selection(ctx, library, room, ledger)
+        selection.heeds_noise = not case.judged  # or a verdict would only measure itself
         given = selection.for_prompt(case.prompt, start=False).memories
         given = [memory for memory in given if not memory.pinned or memory in relevant]
+        given = [memory for memory in given if case.judged in (None, memory.id)]
         names.update((memory.id, memory.name) for memory in [*relevant, *given])
         ids = [[memory.id for memory in group] for group in (relevant, acceptable, found, given)]
         return Answered(case._replace(relevant=ids[0], acceptable=ids[1]), *ids[2:])

@@ -1,0 +1,1 @@
+"""Seeing what an assistant was given, and judging it."""
