@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 from memtool.errors import SecretFound
@@ -15,13 +16,19 @@ class Secret(NamedTuple):
     end: int
 
 
-# A variable, a path, a call, a placeholder, or the name of an algorithm or a password manager.
-_POINTER = re.compile(
+# re.ASCII: otherwise \b misses a token that touches Chinese text.
+_compiled = cache(partial(re.compile, flags=re.ASCII))
+
+# A variable, a path, a call, a placeholder, a YAML tag that fetches the value, or the name of an
+# algorithm or a password manager.
+_POINTER = (
     r"[<{\[].*[>}\]]|%[({]|%[A-Z0-9_]+%$|~\w*/|\$[{(]|"
     r"\$\w+$|/[a-z0-9._/-]*$|\w+://|[A-Z]+(_[A-Z0-9]+)+$|[\w.]+[(\[]"
     r"|[A-Za-z_]+([./][A-Za-z_-]+)+$|\d\d?[-~]\d\d$"
     r"|(?i:x{3,}|your|example|sha-?\d|argon2|pbkdf2|base64|aes-?(\d|gcm|cbc)|[hre]s256|1password"
     r"|bitwarden|keycloak|keychain|keepass|lastpass|secretstr$"
+    r"|!(secrets?|vault|env(_?var)?|var|file|include|keyring|lambda|encrypted(/[\w-]+)?"
+    r"|ref|reference|sub|join|getatt|findinmap|importvalue)$"
     r"|(min|max)?\d+-?(char|digit|bit|byte|day|hour|min))|(hashed|user|new|old|raw|db)Password$"
 )
 _WORDS = re.compile(r"([A-Z]+(?=-)|[A-Za-z][a-z]*)([-_'][a-z]+)*")
@@ -34,7 +41,7 @@ _MARKS = "<{[(%*~"
 
 def _is_value(text: str) -> bool:
     """Whether what follows `password:` is the thing itself, not prose or a pointer to it."""
-    if _POINTER.match(text) or _WORDS.fullmatch(text):
+    if re.match(_POINTER, text) or _WORDS.fullmatch(text):
         return False
     if text[0] not in _MARKS:
         return True
@@ -57,7 +64,7 @@ def _is_passphrase(text: str) -> bool:
 
 def _is_password(text: str) -> bool:
     """After an explicit `password=`, a plain word counts too."""
-    word = text.isalpha() and not (_NOT_A_PASSWORD.fullmatch(text) or _POINTER.match(text))
+    word = text.isalpha() and not (_NOT_A_PASSWORD.fullmatch(text) or re.match(_POINTER, text))
     return word or _is_value(text)
 
 
@@ -86,10 +93,8 @@ def _is_card(text: str) -> bool:
 _VALUE = r"""["'`]?((?:(?!["'`,;]|</)[!-~]){%d,200}(?<![.)]))"""
 _PASSWORD = r"(?:(?i:pass(?:word|wd|phrase)|(?<![a-z])pwd)|_PASS\b)"
 _ZH_PASSWORD = r"(?:密[码碼]|口令)"
-_KEY = (
-    r"(?i:(?:api|access|secret|private|account|encryption|signing|master)[ _-]?key(?:_base)?"
-    r"|secret|token)"
-)
+_KEY_NAMES = "api|access|secret|private|account|encryption|signing|master"
+_KEY = rf"(?i:(?:{_KEY_NAMES})[ _-]?key(?:_base)?|secret|token)"
 _CLOSE = r"""(?:["'`]|\*\*)?[ \t]*"""  # of a quoted or bold name
 _EQUALS = _CLOSE + r"(?:=>|:=|[:=：])(?:\*\*)?[ \t]*"
 _IS = r"(?: (?:for|of|to)(?: \S{1,40}){1,4})? (?:is|was):? (?:now )?"
@@ -119,12 +124,11 @@ _PROGRAMS = {
 _COMMAND = "|".join(rf"\b(?:{names}){_ARGUMENTS}{flag}" for names, flag in _PROGRAMS.items())
 _IN_COMMAND = "a password in a command"
 # These name a thing, whatever they look like: an AWS resource, and a number labelled as an id.
-_IDENTIFIER = re.compile(
-    r"\barn:aws[\w:/*.+@-]+"
+_IDENTIFIER = (
+    r"(?i)\barn:aws[\w:/*.+@-]+"
     r"|(?<!card[ _])(?<!card)(?:(?<![a-z])(?:id|order|invoice|ticket|trace|tracking|transaction"
     r"|ref|reference|serial|build|job)(?:[ _]?(?:id|no|number))?|订单号?|单号|流水号|编号)"
-    r"(?: is|是|为)?[ .:：=#\"'`*]{0,5}\d{14,19}\b",
-    re.ASCII | re.IGNORECASE,
+    r"(?: is|是|为)?[ .:：=#\"'`*]{0,5}\d{14,19}\b"
 )
 _RULES: list[tuple[str, str, Callable[[str], bool] | None]] = [
     (
@@ -218,25 +222,37 @@ _LATER_RULES: list[tuple[str, str, Callable[[str], bool] | None]] = [
         _is_card,
     ),
 ]
-# The rules of these kinds are slow, and need one of these words.
+# The rules are slow, so those of a kind are tried only on a text that has one of these words.
 _NEEDS = {
-    "a password": (
+    "a private key": ["-----begin"],
+    "a webhook's secret": ["hook"],
+    "an API key": ["sk-"],
+    "a token in a URL": ["://"],
+    "a password in a URL": ["://"],
+    "a password": [
         *("pass", "pwd", "密", "口令", "identified by"),
         *("mysql", "curl", "_auth", "login", "credentials"),
-    ),
-    _IN_COMMAND: tuple("|".join(_PROGRAMS).split("|")),
-    "a key or token": ("key", "secret", "token", "钥", "令牌"),
+    ],
+    _IN_COMMAND: "|".join(_PROGRAMS).split("|"),
+    "a key or token": [
+        *(f"{name}{gap}key" for name in _KEY_NAMES.split("|") for gap in ("", " ", "_", "-")),
+        *("secret", "token", "钥", "令牌"),
+    ],
 }
+_LONG_NUMBER = "[0-9][0-9 -]{13}"  # every card number and labelled id has one
+_NUMBERED = [*enumerate([*_RULES, *_LATER_RULES])]
 
 
 def find(text: str, stored: bytes = b"") -> Iterator[Secret]:
     """The secrets in a text. Newer rules skip those that the `stored` bytes hold already."""
     lowered = text.lower()
-    absent = [kind for kind, words in _NEEDS.items() if not any(w in lowered for w in words)]
-    text = _IDENTIFIER.sub(lambda name: "x" * len(name[0]), text)
-    for number, (kind, pattern, test) in enumerate([*_RULES, *_LATER_RULES]):
-        # re.ASCII: otherwise \b misses a token that touches Chinese text.
-        for match in () if kind in absent else re.finditer(pattern, text, re.ASCII):
+    absent = {kind for kind, words in _NEEDS.items() if not any(map(lowered.__contains__, words))}
+    if not _compiled(_LONG_NUMBER).search(text):
+        absent.add("a card number")
+    if "arn:aws" in lowered or "a card number" not in absent:
+        text = _compiled(_IDENTIFIER).sub(lambda name: "x" * len(name[0]), text)
+    for number, (kind, pattern, test) in _NUMBERED:
+        for match in () if kind in absent else _compiled(pattern).finditer(text):
             later = number >= len(_RULES) or match[1][0] in _MARKS
             if (test is None or test(match[1])) and not (later and match[1].encode() in stored):
                 yield Secret(kind, *match.span(1))

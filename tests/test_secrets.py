@@ -45,6 +45,9 @@ TAIL = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"  # made up, and joined here so tha
         *(("password: {}", f"{mark}Zx81kqPw") for mark in "*(~[{<"),
         ("password: **{}**", "Zx81kqPw"),
         ("password: {}", "blue-horse-battery-staple"),
+        ("password: {} for staging", "!Submarine"),
+        ("password: {}", "!secret2024"),
+        *((f"Signing{gap}Key: {{}}", TAIL) for gap in ("", " ", "_", "-")),
         ("Login: admin / {}", "Tr0ub4dor&3"),
         ("docker login -u bob -p {}", "Zx81kqPw99"),
         ("docker login \\\n  -u bob \\\n  -p {}", "swordfish"),
@@ -61,7 +64,7 @@ TAIL = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"  # made up, and joined here so tha
         ("Diners {}", "30569309025904"),
         ("card id {}", "4111111111111111"),
     ],
-    ids=range(56),
+    ids=range(62),
 )
 def test_secrets_are_found(template, secret):
     masked = secrets.mask(template.format(secret))
@@ -161,3 +164,10 @@ def test_a_stored_text_that_only_newer_rules_refuse_still_opens(store, text):
     with pytest.raises(MemtoolError, match="looks like"):
         store.add(f"Again: {text}")
     assert store.archive("old")[0].status == "archived"
+
+
+@pytest.mark.parametrize(
+    "value", ["!secret db_password", "!vault |", "!ENV ${DB}", "!Ref DbPassword", "!include pw.yml"]
+)
+def test_a_yaml_tag_that_fetches_a_password_is_none(value):
+    assert secrets.mask(f"password: {value}") == f"password: {value}"
