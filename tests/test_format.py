@@ -171,3 +171,20 @@ def test_a_format_1_store_opens_whole(home):
     }
     assert cli_json("validate") == []
     assert git(root, "rev-parse", "HEAD") == head
+
+
+def test_a_text_that_is_read_once_is_still_checked_for_each_place():
+    data = document.compose(
+        "password: blue-horse-battery-staple",
+        {"status": "active", "created": "2026-03-02", "project": "shop"},
+    )
+    one, other = (f"memories/projects/shop/active/{name}.md" for name in "ab")
+    with document.reading_once():
+        assert (
+            document.parse(one, data, stored=data).id != document.parse(other, data, stored=data).id
+        )
+        assert document.parse(one, data, "low", data).importance == "low"
+        with pytest.raises(MemtoolError, match="looks like a password"):
+            document.parse(one, data)
+        with pytest.raises(MemtoolError):
+            document.parse("memories/projects/blog/active/a.md", data, stored=data)

@@ -127,3 +127,20 @@ def test_a_skipped_file_is_named_to_its_own_user_alone(store):
             done = cli(command, "--user", user)
             assert ("leaving" in done.stdout + done.stderr) == (user == "ann")
     assert "no memory matches" in cli("show", "leaving", "--user", "bob", status=1).stderr
+
+
+def test_an_old_index_that_cannot_be_deleted_is_reported_and_deleted_later(store, notices):
+    memory, old = store.add("The office is on the third floor."), folder_of(store)
+    if sys.platform == "win32":
+        obstacle = (old / "catalog.db").open("rb")
+    else:  # `rmtree` refuses a link, even for root
+        old.symlink_to(moved := old.rename(old.with_name("moved")))
+    store.forget(memory.id)
+    assert any(str(old) in notice for notice in notices)
+    if sys.platform == "win32":
+        obstacle.close()
+    else:
+        old.unlink()
+        moved.rename(old)
+    store.add("The kitchen is on the second floor.")
+    assert not old.exists()

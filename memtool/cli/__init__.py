@@ -24,8 +24,8 @@ def main() -> None:
     try:
         app.run()
     except SystemExit as end:
-        if sys.argv[1:2] == ["inject"] and not end.code:
-            os._exit(0)  # a prompt is waiting, and there is nothing to put away
+        if sys.argv[1:2] in (["inject"], ["add"]) and not end.code:
+            os._exit(0)  # there is nothing to put away, and Python would take long over it
         raise
 
 

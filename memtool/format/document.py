@@ -2,7 +2,9 @@
 
 import re
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from frontmatter.default_handlers import YAMLHandler
@@ -33,6 +35,18 @@ class Parts(NamedTuple):
     body: str
 
 
+class _Content(NamedTuple):
+    """What a valid file says, wherever it is filed."""
+
+    fields: dict[str, Any]
+    body: str
+    project_line: int
+    may_hold_secret: bool
+
+
+_known: ContextVar[dict[bytes, _Content]] = ContextVar("known")
+
+
 def split(text: str, path: str) -> Parts:
     start = text.lstrip()
     if not _HANDLER.detect(start):
@@ -48,6 +62,16 @@ def split(text: str, path: str) -> Parts:
     return Parts(text[:begin], text[begin:end], text[end : len(text) - len(body)], body)
 
 
+@contextmanager
+def reading_once() -> Iterator[None]:
+    """Within this block, `parse` reads each text once. No text is kept after it."""
+    token = _known.set({})
+    try:
+        yield
+    finally:
+        _known.reset(token)
+
+
 def parse(
     path: str, data: bytes, importance_default: str = "normal", stored: bytes = b""
 ) -> Memory:
@@ -56,13 +80,14 @@ def parse(
     `stored` is text that the store holds already, to which newer rules for secrets do not apply.
     """
     check_size(path, len(data))
-    text = files.decode(data, path)
+    text, known = files.decode(data, path), _known.get({})
     try:
-        memory = _parse(path, text, importance_default)
+        content = known[data] = known.get(data) or _read(path, text)
+        memory = _filed(path, content, importance_default)
     except MemtoolError as error:  # it may quote the file
         secrets.refuse(text, path)
         raise error from None
-    if not memory.allow_secret:
+    if content.may_hold_secret:
         secrets.refuse(text, path, stored=stored)
     return memory
 
@@ -73,7 +98,7 @@ def check_size(path: str, size: int) -> None:
         raise MemtoolError(cause, "split it, one conclusion to a memory", path, 1)
 
 
-def _parse(path: str, text: str, importance_default: str) -> Memory:
+def _read(path: str, text: str) -> _Content:
     if text.startswith("version https://git-lfs."):
         raise MemtoolError("this is a Git LFS pointer, and not the memory's text", LFS_FIX, path, 1)
     if (marker := re.search(r"(?m)^<{7} ", text)) and re.search(r"(?m)^>{7} ", text):
@@ -95,6 +120,15 @@ def _parse(path: str, text: str, importance_default: str) -> Memory:
     if fields.get("session_only") and "session" not in fields:
         line = parsed.line_of(("session_only",))
         raise MemtoolError("`session_only` needs a session", "name it with `session`", path, line)
+    fields["title"] = fields.get("title") or title_of(body)
+    suspect = not fields.get("allow_secret") and any(secrets.find(text))
+    return _Content(
+        fields, body, parsed.line_of(("project",)) if "project" in fields else 1, suspect
+    )
+
+
+def _filed(path: str, content: _Content, importance_default: str) -> Memory:
+    fields = content.fields
     if path.startswith(f"{layout.INBOX}/"):
         project = layout.project_slug(fields["project"]) if "project" in fields else None
     else:
@@ -103,14 +137,13 @@ def _parse(path: str, text: str, importance_default: str) -> Memory:
         if layout.slug(fields.get("project", folder)) != layout.slug(folder):
             cause = f"`project` is {fields['project']}, but the file is in the folder of {folder}"
             fix = "move the file, or correct or remove the line"
-            raise MemtoolError(cause, fix, path, parsed.line_of(("project",)))
+            raise MemtoolError(cause, fix, path, content.project_line)
     defaults = {
-        "id": derived_id(project, layout.name_of(path)),
-        "title": fields.get("title") or title_of(body),
+        "id": fields.get("id") or derived_id(project, layout.name_of(path)),
         "updated": fields["created"],
         "importance": importance_default,
     }
-    return Memory(**{**defaults, **fields, "project": project}, path=path, text=body)
+    return Memory(**{**defaults, **fields, "project": project}, path=path, text=content.body)
 
 
 def derived_id(project: str | None, name: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import yaml
@@ -127,6 +128,7 @@ class Parsed:
         return MemtoolError(cause, fix, self.path, line + self.first_line)
 
 
+@lru_cache(maxsize=1024)
 def canonical(key: str) -> str:
     """A key as the schemas spell it: `Session-Only` is `session_only`."""
     return re.sub(r"[- ]", "_", key.strip().lower())

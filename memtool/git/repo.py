@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -94,6 +95,11 @@ class Repo:
             pointer = os.fsdecode(self.git_dir.read_bytes())
             self.git_dir = root / pointer.removeprefix("gitdir:").strip()
         self.state = self.git_dir / "memtool"
+
+    @cached_property
+    def real_root(self) -> Path:
+        """The work tree's path, without links."""
+        return self.root.resolve()
 
     def query(self, *args: str, stdin: bytes = b"", check: bool = True, env: Env = None) -> bytes:
         """Git's output. When `check` is off, a failure gives nothing."""
@@ -287,13 +293,15 @@ class Repo:
 
     def sizes(self, blobs: Iterable[str]) -> list[int]:
         """The size of each object; 0 for a missing one."""
-        output = self.query("cat-file", "--batch-check=%(objectsize)", stdin=line_joined(blobs))
+        output = self.query(
+            "cat-file", "--batch-check=%(objectsize)", "--buffer", stdin=line_joined(blobs)
+        )
         return [int(line) if line.isdigit() else 0 for line in output.splitlines()]
 
     def contents(self, objects: Iterable[str]) -> list[bytes | None]:
         """Many blobs (ids, or `COMMIT:path`) in one call; None for a missing one."""
         request = line_joined(objects)
-        output = self.query("cat-file", "--batch", stdin=request) if request else b""
+        output = self.query("cat-file", "--batch", "--buffer", stdin=request) if request else b""
         found: list[bytes | None] = []
         position = 0
         while position < len(output):

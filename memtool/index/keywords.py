@@ -4,6 +4,7 @@ import sys
 import threading
 import types
 import warnings
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,9 +39,18 @@ def write(folder: Path, passages: Iterable[list[str]]) -> None:
     """Make a segment from each passage's terms. Whoosh numbers them from 0, in order."""
     folder.mkdir()
     segment = index.create_in(str(folder), fields.Schema(**{_FIELD: fields.KEYWORD()}))
-    with segment.writer(codec=W3Codec(blocklimit=_BLOCK, compression=0), limitmb=256) as writer:
-        for terms in passages:
-            writer.add_document(**{_FIELD: terms})
+    places: dict[str, list[int]] = defaultdict(list)
+    with segment.writer(codec=W3Codec(blocklimit=_BLOCK, compression=0)) as writer:
+        for number, terms in enumerate(passages):
+            writer.add_document()  # given the terms, it would take twice as long to group them
+            for term in terms:
+                places[term].append(number)
+        postings = (
+            (_FIELD, term.encode(), number, count, None)
+            for term in sorted(places)
+            for number, count in Counter(places[term]).items()
+        )
+        writer.fieldwriter.add_postings(segment.schema, None, postings)
 
 
 class Segment:

@@ -63,7 +63,7 @@ class Index:
     def peek(self) -> Snapshot | None:
         """The index as it stands, at whichever commit; None if there is none that opens."""
         for _ in range(2):  # a rebuild may remove the folder just after its name is read
-            name = (files.read(self.root / "current") or b"").decode(errors="replace")
+            name = self._current()
             if name.startswith(f"v{VERSION}-"):
                 with suppress(sqlite3.Error, ValueError, TypeError):
                     folder = self.root / name
@@ -74,6 +74,10 @@ class Index:
         """Index HEAD in a new folder, then switch to it; readers keep the old one meanwhile."""
         with self._lock(PATIENCE):
             self._rebuild(before_switch)
+
+    def unused(self) -> list[Path]:
+        """The folders of earlier indexes that are still on the disk."""
+        return [folder for folder in self.root.glob("v*") if folder.name != self._current()]
 
     def discard(self) -> None:
         """Stop using a damaged index. The next read builds another."""
@@ -128,11 +132,9 @@ class Index:
         from memtool.index import builder
 
         builder.apply(self.repo, snapshot.folder, changes, head, self.progress)
-        return None
+        return self._remove_unused()
 
     def _rebuild(self, before_switch: Callable[[Snapshot], object] | None = None) -> None:
-        import shutil
-
         from memtool.index import builder
 
         head, folder = self._head(), self.root / f"v{VERSION}-{os.urandom(6).hex()}"
@@ -143,9 +145,14 @@ class Index:
             with closing(Snapshot(self.repo, self.store, folder, "normal")) as snapshot:
                 before_switch(snapshot)
         files.write(self.root / "current", folder.name.encode())
-        for other in self.root.glob("v*"):
-            if other != folder:
-                shutil.rmtree(other, ignore_errors=True)
+        self._remove_unused()
+
+    def _remove_unused(self) -> None:
+        """Windows cannot delete a folder while it is read, so each update tries again."""
+        import shutil
+
+        for folder in self.unused():
+            shutil.rmtree(folder, ignore_errors=True)
 
     def _changes(self, snapshot: Snapshot | None, head: str) -> Mapping[str, Entry | None] | None:
         """What moved since the index's commit; None if git no longer has that commit."""
@@ -153,6 +160,9 @@ class Index:
             with suppress(MemtoolError):
                 return self.repo.changes(snapshot.meta.head, head)
         return None
+
+    def _current(self) -> str:
+        return (files.read(self.root / "current") or b"").decode(errors="replace")
 
     def _head(self) -> str:
         if head := self.repo.head():

@@ -119,7 +119,7 @@ def require_working(repo: Repo, path: str) -> bytes | None:
 def read_working(repo: Repo, path: str) -> Content | None:
     """The content of a file in the work tree, or why it is refused; None if it is missing."""
     file = repo.root / path
-    if file.resolve() != repo.root.resolve() / path:
+    if file.resolve() != repo.real_root / path:
         return _unreadable(path, 0, link=True)
     if not file.is_file():
         return _misnamed(path)

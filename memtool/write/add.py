@@ -36,13 +36,23 @@ class Fields(TypedDict, total=False):
     allow_secret: bool | None
 
 
-def add(ctx: Context, text: str, *, store: str | None = None, **fields: Unpack[Fields]) -> Memory:
-    """Commit a new memory. A repeat of a live one gives that one, with any new fields set."""
+def add(
+    ctx: Context,
+    text: str,
+    *,
+    store: str | None = None,
+    index: bool = True,
+    **fields: Unpack[Fields],
+) -> Memory:
+    """Commit a new memory. A repeat of a live one gives that one, with any new fields set.
+
+    With `index` off, the memory is indexed by the next read.
+    """
     given = ctx.stamped(lifecycle.tidy(fields))
     draft = lifecycle.draft(text, given)[0]  # refuse before waiting for the lock
     store = store or destination.store_for(ctx, given.get("project"), draft)
     ctx.read(ctx.mention_doubts)
-    with commits.writing(ctx, store) as tx:
+    with commits.writing(ctx, store, index=index) as tx:
         given["project"] = destination.project_for(ctx, tx, store, given.get("project"))
         if repeat := repeats.find(ctx, store, text, given):
             return repeats.apply(ctx, tx, repeat, given)

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from memtool.context import Context
-from memtool.errors import MemtoolError
+from memtool.format import document
 from memtool.format.memory import PERSONAL, Memory
 from memtool.git.log import Message
 from memtool.git.repo import Repo
@@ -50,13 +50,12 @@ def commit_as(
 
 
 @contextmanager
-def writing(ctx: Context, store: str = PERSONAL) -> Iterator[Transaction]:
-    """Hold a store's write lock. Afterwards the index catches up, so that no prompt has to."""
+def writing(ctx: Context, store: str = PERSONAL, *, index: bool = True) -> Iterator[Transaction]:
+    """Hold a store's write lock. Afterwards the `index` catches up, so that no prompt has to."""
     repo = ctx.repo_of(store)
     _ = ctx.settings if store == PERSONAL else settings.load(repo)  # refuses a newer format
-    with transaction.begin(repo) as tx:
-        yield tx
-    try:
-        indexing.refresh(ctx)
-    except (MemtoolError, OSError) as error:
-        ctx.notify(f"the change is committed, but the index is behind: {error}")
+    with document.reading_once():
+        with transaction.begin(repo) as tx:
+            yield tx
+        if index:
+            indexing.after_commit(ctx)

@@ -1,13 +1,14 @@
 """Bringing the indexes and the model up to date."""
 
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 from memtool import files, state
 from memtool.context import Context
 from memtool.embedding import model
 from memtool.embedding.embedder import Unavailable
-from memtool.errors import Busy
+from memtool.errors import Busy, MemtoolError
 from memtool.index import changelog
 from memtool.index.catalog import Snapshot
 from memtool.index.library import Library
@@ -35,6 +36,11 @@ def reindex(ctx: Context, *, purge: bool = False) -> int:
                 vectors.purge(snapshot)
 
         index.rebuild(embed)
+        for folder in index.unused() if purge else ():
+            ctx.notify(
+                f"an old index, which may hold erased text, could not be deleted: {folder}\n"
+                "  Fix: close the programs that use memtool, and run `memtool reindex`"
+            )
     ctx.reload()
     return ctx.read(lambda library: library.everything().count())
 
@@ -56,6 +62,22 @@ def install_model(ctx: Context) -> None:
             install.install(ctx.settings["embedding.model"])
         except Unavailable as error:
             ctx.notify(f"keywords only for now: {error}")
+
+
+def prepare(ctx: Context) -> None:
+    """Load what `refresh` will need. Nothing is read from a store, written or sent."""
+    import_module("memtool.index.builder")
+    if model.state(ctx.settings) == "ready":
+        import_module("memtool.index.vectors")
+        model.load(ctx.settings, timeout=model.BULK_SECONDS)
+
+
+def after_commit(ctx: Context) -> None:
+    """Refresh the indexes. The commit stands even if that fails, so a failure is only reported."""
+    try:
+        refresh(ctx)
+    except (MemtoolError, OSError) as error:
+        ctx.notify(f"the change is committed, but the index is behind: {error}")
 
 
 def refresh(ctx: Context) -> None:
