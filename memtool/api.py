@@ -200,6 +200,8 @@ class Store(Context):
     project_list = memtool.configure.project.project_list
     project_link = memtool.configure.project.project_link
     project_split = memtool.configure.project.project_split
+    project_off = memtool.configure.project.project_off
+    project_on = memtool.configure.project.project_on
     setup = memtool.clients.commands.setup
 
     status = memtool.upkeep.status.status

@@ -150,7 +150,8 @@ class Context:
 
     def checkouts(self) -> list[Checkout]:
         """That checkout, then every other one whose memories are read."""
-        found = [self.checkout(), *(checkouts.inspect(root, self.repo) for root in self.visited)]
+        visited = (root for root in self.visited if not checkouts.is_off(root))
+        found = [self.checkout(), *(checkouts.inspect(root, self.repo) for root in visited)]
         return found + [outer for one in found for outer in checkouts.parents(one, self.repo)]
 
     def find(self, ref: str) -> Memory:

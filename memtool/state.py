@@ -29,6 +29,7 @@ CHANGELOG = Record("index/*.db*", forget="all")
 SETTINGS = Record("settings.json")
 LOCAL_SETTINGS_CHECKED = Record("untracked.json")
 CHECKOUTS = Record("checkouts")
+AUTHORS = Record("authors.json", forget="all")
 INBOX_SUMMARY = Record("inbox.json", forget="all")
 CONVERSATIONS = Record("conversations", forget="by id")
 

@@ -11,6 +11,7 @@ from memtool.capture import (
     commits,
     extract,
     notes,
+    off,
     proposals,
     sources,
     transcript,
@@ -25,6 +26,7 @@ from memtool.context import Context, PathLike
 from memtool.errors import Busy, MemtoolError, explained
 from memtool.inbox import handoff
 from memtool.inbox.candidates import Candidate
+from memtool.store import checkouts
 from memtool.text import count
 
 
@@ -36,8 +38,9 @@ def capture(
     Transcripts left over from earlier failures are read too. With `background`, failures are
     only logged, and if another capture is running the work is left to it.
     """
-    if os.environ.get(backends.NESTED):
+    if os.environ.get(backends.NESTED) or (background and checkouts.is_off(ctx.cwd)):
         return []
+    off.refuse(ctx)
     writer, added = Writer(ctx), []
     try:
         if not isinstance(source, str | os.PathLike):
@@ -62,6 +65,7 @@ def capture_past(ctx: Context) -> list[Candidate]:
     """
     if os.environ.get(backends.NESTED):
         return []
+    off.refuse(ctx)
     writer, backlog, added = Writer(ctx), Backlog(ctx.repo, ctx.user), []
     files, quiet = sources.unread(ctx, writer), ctx.using(progress=lambda task, done, total: None)
     with afterwards(ctx):
@@ -90,6 +94,7 @@ def capture_commits(ctx: Context) -> list[Candidate]:
     """
     if os.environ.get(backends.NESTED):
         return []
+    off.refuse(ctx)
     writer = Writer(ctx)
     with afterwards(ctx):
         added = commits.learn(ctx, writer)
@@ -145,6 +150,9 @@ def _capture_files(ctx: Context, path: Path, writer: Writer, background: bool) -
 def _capture_job(ctx: Context, job: Job, backlog: Backlog, writer: Writer) -> list[Candidate]:
     store = ctx.using(cwd=Path(job.cwd), named_project=job.project or "")
     store.session = job.session
+    if checkouts.is_off(store.cwd):
+        backlog.remove(job)
+        return []
     backlog.expire(job)
     try:
         with transcript.opened(Path(job.path)) as opened:

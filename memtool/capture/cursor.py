@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from memtool.capture import rules, summary
+from memtool.capture import off, rules, summary
 from memtool.capture.findings import Finding
 from memtool.capture.judge import Verdict
 from memtool.capture.transcript import Batch, Transcript
@@ -54,7 +54,9 @@ def lessons(
         return
     cursor = cursor._replace(with_model=bool(judge and (cursor.with_model or not cursor.done)))
     while True:
-        batch = transcript.read(cursor.start, cursor.line, cursor.done)
+        batch = off.leave_out(
+            transcript.read(cursor.start, cursor.line, cursor.done), transcript.name
+        )
         turns = batch.turns
         old = sum(turn.end <= cursor.done for turn in turns)
         recent = turns[-max(_CONTEXT_TURNS, 4 * summary_turns) :]

@@ -41,7 +41,7 @@ def from_transcript(
 
     added: list[Candidate] = []
     skipped: dict[int, str] = {}
-    turns = ctx.settings["capture.summary_turns"]
+    turns, left_out = ctx.settings["capture.summary_turns"], False
     for lesson in lessons(transcript, cursor, consider if writer.is_on else None, turns):
         session = ctx.session or lesson.batch.session
         fields = {"session": session, "source": Path(transcript.name).name}
@@ -53,8 +53,11 @@ def from_transcript(
             added += proposals.store(ctx.using(cwd=folder), findings, fields)
         added += _store_handoff(ctx, lesson, transcript, fields)
         skipped |= lesson.batch.skipped
+        left_out |= bool(lesson.batch.left_out)
         advance(lesson.cursor)
         ctx.progress("Reading", lesson.batch.end // 2**20, transcript.size // 2**20)
+    if left_out:
+        ctx.notify(f"left out what {transcript.name} says in a repository where memtool is off")
     for line, cause in [*skipped.items()][:3]:
         ctx.notify(f"skipped {transcript.name}:{line}: {cause}")
     if len(skipped) > 3:

@@ -13,6 +13,7 @@ from memtool.clients import folders
 from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.importers.commands import import_path
+from memtool.store import checkouts
 
 _SAMPLE_FILES, _SAMPLE_BYTES = 10, 30 * 2**20  # are read for the estimate
 
@@ -34,6 +35,8 @@ class Source(NamedTuple):
 
 def survey(ctx: Context) -> list[Source]:
     """What has not been learned from yet in this repository. It sends and changes nothing."""
+    if checkouts.is_off(ctx.cwd):
+        return []
     writer = Writer(ctx)
     talks = unread(ctx, writer)
     found = [Source("conversations", len(talks), _estimate(writer, talks))]

@@ -92,7 +92,8 @@ def model_state(status: dict[str, Any]) -> str:
 def line(memory: Memory) -> str:
     """A memory in one line."""
     status = "" if memory.status == "active" else style(f" ({memory.status})", fg="red")
-    facts = style(f"{memory.updated[:10]}  {memory.place}", dim=True)
+    author = f" by {memory.author}" if memory.author else ""
+    facts = style(f"{memory.updated[:10]}  {memory.place}{author}", dim=True)
     return f"{style(memory.short_id, fg='yellow')}  {facts}  {plain(memory.title)}{status}"
 
 

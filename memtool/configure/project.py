@@ -1,7 +1,8 @@
-"""The `project` commands: `list`, `link` and `split`."""
+"""The `project` commands: `list`, `link`, `split`, `off` and `on`."""
 
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from memtool.context import Context
@@ -9,7 +10,7 @@ from memtool.errors import MemtoolError
 from memtool.format.memory import PERSONAL, Memory
 from memtool.git.log import Message
 from memtool.index.library import Library
-from memtool.store import project_file, projects
+from memtool.store import checkouts, project_file, projects
 from memtool.write import commits, update
 
 
@@ -56,8 +57,7 @@ def project_link(ctx: Context, name: str, *, store: str = PERSONAL) -> str:
             if project != target:
                 project_file.release(tx, project, checkout)
                 ctx.notify(
-                    f"{project} keeps its memories; "
-                    f"`memtool update REF --project {target}` moves one here"
+                    f"{project} keeps its memories; `memtool move REF --to {target}` moves one here"
                 )
         if tx.changes:
             tx.commit(Message("link", f"project {target}", actor=ctx.actor))
@@ -75,3 +75,24 @@ def project_split(
     ids = [ctx.find(ref).id for ref in refs]
     target = project_link(ctx.using(notify=lambda remark: None), name, store=store)
     return update.update(ctx, ids, project=target) if ids else []
+
+
+def project_off(ctx: Context) -> Path:
+    """Stop the hook, capture and assistants' writes in the working repository; give its folder."""
+    checkout = ctx.checkout()
+    if not checkout.is_repository:
+        raise MemtoolError("this folder is not in a project's git repository", "run it in one")
+    checkouts.off_marker(checkout.root).touch()
+    return checkout.root
+
+
+def project_on(ctx: Context) -> Path:
+    """Take back `project_off`, and give the repository's folder."""
+    root = checkouts.root_of(ctx.cwd.resolve())
+    if not root:
+        raise MemtoolError("this folder is not in a git repository", "run it in one")
+    checkouts.off_marker(root).unlink(missing_ok=True)
+    if outer := checkouts.turned_off(root):
+        cause = f"this is a submodule of {outer}, where memtool is off"
+        raise MemtoolError(cause, "run `memtool project on` there")
+    return root

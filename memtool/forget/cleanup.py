@@ -18,6 +18,7 @@ from memtool.git import references
 from memtool.git.repo import Repo
 from memtool.inbox import candidates
 from memtool.inbox.reviewed import Reviewed
+from memtool.index import authors
 from memtool.site import out_folder
 from memtool.store import create, location, settings, transaction, usage
 from memtool.write import indexing
@@ -150,4 +151,5 @@ def finish(ctx: Context, repo: Repo, traces: Traces, pulled: Iterable[str] = ())
     if marked or ids:
         _sweep(ctx.repo, repo, traces, ids)
         indexing.reindex(ctx, purge=True)
+        authors.catch_up(repo)
         state.ERASING.of(repo).unlink(missing_ok=True)

@@ -56,9 +56,13 @@ def _choose(ctx: Context, ref: str) -> dict[str, Traces]:
     except MemtoolError as error:  # it may be deleted, invalid, uncommitted or in the inbox
         if not (isinstance(error, NotFound) or error.path):
             raise
+        missing = error
     inventories = {store: targets.Inventory(repo) for store, repo in ctx.repos().items()}
     places = ctx.library().places
-    found = targets.find(Ref(ref, ctx.cwd), inventories, places, ctx.reader)
+    try:
+        found = targets.find(Ref(ref, ctx.cwd), inventories, places, ctx.reader)
+    except NotFound:
+        raise missing from None  # which names the nearest memories
     return {found.store: inventories[found.store].traces({found.id})}
 
 

@@ -44,6 +44,7 @@ class Memory(NamedTuple):
     conflicts_with: Sequence[str] = ()
     allow_secret: bool = False
     store: str = PERSONAL
+    author: str | None = None  # who added it to a team store; it comes from git, not the file
 
     @property
     def name(self) -> str:
@@ -85,4 +86,6 @@ class Memory(NamedTuple):
 
     def to_json(self) -> dict[str, Any]:
         fields = {k: list(v) if isinstance(v, tuple) else v for k, v in self._asdict().items()}
+        if not self.author:
+            del fields["author"]
         return {"id": self.id, "name": self.name, **fields}

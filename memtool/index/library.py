@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 from memtool.errors import MemtoolError
 from memtool.format import layout, refs
-from memtool.format.memory import Memory
+from memtool.format.memory import PERSONAL, Memory
 from memtool.index.catalog import Snapshot
 from memtool.index.scope import Scope
 from memtool.index.updates import Index
 from memtool.progress import Notify
 from memtool.store import projects
 from memtool.store.settings import Settings
+from memtool.text import indented, shorten
 
 
 class View(NamedTuple):
@@ -114,10 +115,39 @@ class Library:
                 target = refs.Target("?", problem.path, layout.filed_under(problem.path), store)
                 problems[target] = problem
         matches = refs.choose(ref, [*found, *problems], places)
+        if not matches and (near := self._nearest(ref)):
+            listed = indented(f"{m.short_id}  {shorten(m.title, 80)}" for m in near)
+            cause = f"no memory matches {ref.text[:80]!r}; the nearest are:{listed}"
+            raise refs.NotFound(cause, "use one of these ids, or look with `memtool search WORDS`")
         match = refs.only(ref, [m for m in matches if isinstance(m, Memory)] or matches)
         if isinstance(match, refs.Target):
             raise problems[match]
-        return match
+        return self.with_authors([match])[0]
+
+    def _nearest(self, ref: refs.Ref) -> list[Memory]:
+        """Among the reader's memories of this project and global, live ones first."""
+        from memtool.index import nearest
+
+        near = self.within(live=False, any_session=False)
+        columns = "id", "name", "json_extract(data, '$.title')"
+        rows = (
+            row for _, snapshot, scope in near.views for row in snapshot.columns(scope, *columns)
+        )
+        ids = nearest.ids(ref.text, rows)
+        return sorted(near.with_ids(ids), key=lambda m: (not m.active, ids.index(m.id)))
+
+    def with_authors(self, memories: Sequence[Memory]) -> list[Memory]:
+        """The same memories, with the `author` of those that are a team's."""
+        if not (teams := {memory.store for memory in memories} - {PERSONAL}):
+            return list(memories)
+        from memtool.index import authors
+
+        names = {
+            index.store: authors.by_path(index.repo, patient=index.patient)
+            for index, _, _ in self.views
+            if index.store in teams
+        }
+        return [m._replace(author=names.get(m.store, {}).get(m.path) or None) for m in memories]
 
     def warn_about(self, memories: Iterable[Memory]) -> None:
         """Tell the user of skipped files, and of uncommitted edits to these results."""

@@ -199,6 +199,7 @@ def _entry(number: int, item: Item, words: dict[str, str], style: str) -> str:
         "project": memory.project or "global",
         "updated": memory.updated[:10],
         "store": "" if memory.store == PERSONAL else memory.store,
+        "author": memory.author or "",
         "caution": "; ".join(item.marks),
     }
     facts = {

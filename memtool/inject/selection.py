@@ -195,7 +195,8 @@ def with_cautions(library: Library, checkout: Checkout, items: Sequence[Item]) -
     """The items with their marks. A disputed one is followed by its rivals in scope."""
     rivals = disputes.rivals(library, [item.memory for item in items])
     items = [whole for item in items for whole in [item, *_rivals_of(item, library, rivals)]]
-    memories = [item.memory for item in items]
+    memories = library.with_authors([item.memory for item in items])
+    items = [item._replace(memory=memory) for item, memory in zip(items, memories, strict=True)]
     holders = {
         "unreviewed": {memory.id for memory in memories if memory.status == "candidate"},
         "retired": {m.id for m in memories if m.status in RETIRED},

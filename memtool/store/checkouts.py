@@ -70,9 +70,14 @@ def off_marker(root: Path) -> Path:
 
 
 def is_off(folder: Path) -> bool:
-    """Whether the user has turned memtool off in the repository that holds this folder."""
-    root = root_of(folder.absolute())
-    return bool(root and off_marker(root).exists())
+    return turned_off(folder) is not None
+
+
+def turned_off(folder: Path) -> Path | None:
+    """The repository around this folder, or one of which that is a submodule, if it is off."""
+    root = root_of(Path(os.path.realpath(folder)))
+    roots = (root, *_superprojects(root)) if root else ()
+    return next((top for top in roots if off_marker(top).exists()), None)
 
 
 def inspect(folder: Path, store: Repo) -> Checkout:
@@ -104,21 +109,28 @@ def inspect(folder: Path, store: Repo) -> Checkout:
 
 def parents(checkout: Checkout, store: Repo) -> Iterator[Checkout]:
     """The repository of which this one is a submodule, then that one's, and so on."""
-    root = checkout.root
-    while checkout.is_repository and (outer := root_of(root.parent)) and outer != root:
+    roots = _superprojects(checkout.root) if checkout.is_repository else ()
+    return (inspect(root, store) for root in roots)
+
+
+def _superprojects(root: Path) -> Iterator[Path]:
+    while (outer := root_of(root.parent)) and outer != root:
         listed = os.fsdecode(files.read(outer / ".gitmodules") or b"")
         paths = re.findall(r'(?m)^\s*path\s*=\s*"?(.*?)"?\s*$', listed) if listed else []
         if root.relative_to(outer).as_posix() not in paths:
             return
-        yield inspect(root := outer, store)
+        yield (root := outer)
 
 
 def repositories_below(folder: Path, touched: Iterable[str]) -> list[Path]:
-    """The repositories inside this folder's own, or inside the folder, that hold these files."""
+    """The repositories inside this folder's own, or inside the folder, that hold these files.
+
+    Those that are turned off are left out.
+    """
     top = root_of(folder := folder.resolve()) or folder
     whole = (Path(os.path.realpath(folder / name)) for name in touched if "\0" not in name)
     roots = {root_of(path.parent) for path in whole if path.is_relative_to(top)}
-    return sorted(root for root in roots if root and top in root.parents)
+    return sorted(root for root in roots if root and top in root.parents and not is_off(root))
 
 
 def _facts(root: Path, common: Path, store: Repo) -> dict[str, Any] | None:

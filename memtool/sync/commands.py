@@ -10,6 +10,7 @@ from memtool.forget.commands import described, one_line
 from memtool.format.memory import PERSONAL
 from memtool.git import remote, urls
 from memtool.git.remote import name_of
+from memtool.index import authors
 from memtool.store import trust, validation
 from memtool.sync import exchange, settle
 from memtool.sync.exchange import Synced
@@ -23,6 +24,7 @@ def take_in(ctx: Context, store: str) -> None:
         _sync_store(ctx, store, None, push=False, rewrite=False)
     else:
         _untrusted(ctx, store)
+        authors.catch_up(ctx.repo_of(store))
 
 
 def approve_changes(
@@ -105,6 +107,7 @@ def _sync_store(
             raise
         ctx.reload()  # the merge may have changed the settings
         cleanup.finish(ctx, repo, synced.traces)
+        authors.catch_up(repo)
     url, outcome = urls.shown(str(url)), synced.outcome
     erasures = _erasures(ctx, name, synced)
     for remark in outcome.remarks(name, url):

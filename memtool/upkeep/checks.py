@@ -26,6 +26,7 @@ from memtool.index import disputes
 from memtool.index.library import Library
 from memtool.search import lookup
 from memtool.store import (
+    checkouts,
     failures,
     githook,
     obstacles,
@@ -234,6 +235,12 @@ def assistants(folder: Path) -> Iterator[Problem]:
     if not installed:
         fix = "run `memtool setup claude` (or codex, gemini)"
         yield Problem("no assistant is set up", fix, minor=True)
+
+
+def turned_off(folder: Path) -> Iterator[Problem]:
+    if root := checkouts.turned_off(folder):
+        cause = f"memtool is off in {root}, so nothing is given or captured there"
+        yield Problem(cause, "run `memtool project on` there", minor=True)
 
 
 def project_identities(library: Library, checkout: Checkout) -> Iterator[Problem]:

@@ -75,6 +75,7 @@ def doctor(ctx: Context, *, fix: bool = False) -> list[Diagnosis]:
         "hook": each(checks.hook),
         "usage": partial(checks.usage_record, ctx.repo),
         "capture": partial(checks.capture, ctx.repo),
+        "repository": partial(checks.turned_off, ctx.cwd),
         "failures": partial(checks.recent_failures, ctx.repo),
     }
     needing_settings: dict[str, Check] = {

@@ -8,7 +8,7 @@ from memtool.embedding import model
 from memtool.format.memory import PERSONAL, RETIRED
 from memtool.index import disputes
 from memtool.index.library import Library
-from memtool.store import githook, projects, transaction, validation
+from memtool.store import checkouts, githook, projects, transaction, validation
 
 
 def status(ctx: Context) -> dict[str, Any]:
@@ -23,6 +23,7 @@ def status(ctx: Context) -> dict[str, Any]:
             "store": str(ctx.root),
             "head": view.snapshot.meta.head,
             "project": view.scope.project,
+            "off": checkouts.is_off(ctx.cwd),
             "project_doubts": [f"{cause}; {fix}" for cause, fix in doubts],
             "user": ctx.user,
             "live": library.count(),

@@ -40,7 +40,7 @@ def _shown(value: object) -> str:
 )
 @click.pass_context
 def project_command(ctx: click.Context) -> None:
-    """List projects, or tie this folder to one."""
+    """List projects, tie this folder to one, or turn memtool off here."""
     if ctx.invoked_subcommand is None:
         ctx.invoke(list_projects)
 
@@ -79,3 +79,21 @@ def split_project(store: Store, name: str, refs: tuple[str, ...], store_name: st
     moved = store.project_split(name, refs, store=store_name)
     done = f"This folder is now the project {name}; {len(moved)} moved there"
     output.show({"project": name, "moved": moved}, done)
+
+
+@command("off", "project off", group=project_command)
+def turn_off(store: Store) -> None:
+    """Turn off the hook, capture and assistants' writes in this repository.
+
+    It holds on this machine, also for the repository's worktrees and submodules.
+    """
+    root = store.project_off()
+    done = f"memtool is off in {root}; `memtool project on` turns it on again"
+    output.show({"repository": str(root), "off": True}, done)
+
+
+@command("on", "project on", group=project_command)
+def turn_on(store: Store) -> None:
+    """Turn memtool on again in this repository."""
+    root = store.project_on()
+    output.show({"repository": str(root), "off": False}, f"memtool is on in {root}")

@@ -38,6 +38,7 @@ def status_command(store: Store, line: bool) -> None:
     rows = [
         ("Store", status["store"]),
         ("Project", status["project"] or "none (global only)"),
+        ("Off", status["off"] and "in this repository; `memtool project on` turns it on"),
         *(("", doubt) for doubt in status["project_doubts"]),
         ("User", status["user"]),
         ("Memories", "{live} live here; {total} in all, {archived} archived".format(**status)),
