@@ -125,10 +125,13 @@ def memory_file(text, fields):
 
 
 def notes(count):
-    """Short notes in both languages, each a memory from the cases with some words changed."""
-    seeds = [m for path in sorted(CASES.glob("*/memories.jsonl")) for m in read_lines(path)]
+    """Short notes with cues, in both languages: the cases' memories with some words changed."""
+    seeds = []
+    for path in sorted(CASES.glob("*/memories.jsonl")):
+        cues = {row["key"]: row["cues"] for row in read_lines(CASES / f"cues/{path.parent.name}.jsonl")}
+        seeds += [memory | {"cues": cues[memory["key"]]} for memory in read_lines(path)]
     chance = random.Random(1)
     for n in range(count):
         seed, other = seeds[n % len(seeds)], chance.choice(seeds)
         text = f"{seed['text']} ({chance.choice(other['tags'])} {n})"
-        yield text, {key: seed[key] for key in ("type", "importance", "tags")}
+        yield text, {key: seed[key] for key in ("type", "importance", "tags", "cues")}

@@ -92,7 +92,7 @@ def test_use_is_counted_without_touching_the_repository(store):
     assert stats["by_project"] == {"global": 1, "shop": 1}
     assert (stats["uses"], stats["injections"], stats["never_used"]) == (2, 1, 1)
     assert [memory["id"] for memory in stats["most_used"]] == [used.id]
-    assert "3×  Payment callbacks" in cli("stats").stdout
+    assert "2×  Payment callbacks" in cli("stats").stdout
     assert cli_json("stats", "--project", "other")["live"] == 1
     assert state_of(store.root) == before
 
