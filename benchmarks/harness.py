@@ -128,7 +128,9 @@ def notes(count):
     """Short notes with cues, in both languages: the cases' memories with some words changed."""
     seeds = []
     for path in sorted(CASES.glob("*/memories.jsonl")):
-        cues = {row["key"]: row["cues"] for row in read_lines(CASES / f"cues/{path.parent.name}.jsonl")}
+        cues = {
+            row["key"]: row["cues"] for row in read_lines(CASES / f"cues/{path.parent.name}.jsonl")
+        }
         seeds += [memory | {"cues": cues[memory["key"]]} for memory in read_lines(path)]
     chance = random.Random(1)
     for n in range(count):

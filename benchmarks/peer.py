@@ -11,7 +11,7 @@ from harness import CACHE, Machine
 
 VERSION = "0.4.23"
 MODEL = "Xenova/all-MiniLM-L6-v2"
-_FETCH = f"""
+FETCH = f"""
 import pathlib, huggingface_hub
 patterns = ["*.json", "*.txt", "onnx/model.onnx"]
 root = pathlib.Path(huggingface_hub.snapshot_download("{MODEL}", allow_patterns=patterns))
@@ -34,7 +34,7 @@ def machine(programs, notes):
     """A HOME with these notes, by name, in `notes/`. They are not indexed yet."""
     with tempfile.TemporaryDirectory() as home:
         made = Machine(Path(home), programs)
-        made.run("python", "-c", _FETCH)
+        made.run("python", "-c", FETCH)
         made.env["HF_HUB_OFFLINE"] = "1"
         made.run("memsearch", "config", "set", "embedding.provider", "onnx")
         made.run("memsearch", "config", "set", "embedding.model", MODEL)

@@ -51,6 +51,7 @@ _ORDERS = {
     "path": "ORDER BY path",
 }
 _COPIED = ("path", "id", "active", "status", "type", "importance", "pinned")
+_last_rows: dict[str, tuple[str, float]] = {}  # a server asks again; good until one expires
 _LISTED = "(SELECT value FROM json_each(?))"
 
 
@@ -154,7 +155,14 @@ class Snapshot:
 
     def rows(self, scope: Scope) -> str:
         """The row numbers, joined by commas, which NumPy reads fastest."""
-        return self._query("group_concat(row)", scope).fetchone()[0] or ""
+        key = repr((self.folder, self.meta.head, self._present, self._importance_default, scope))
+        known = _last_rows.get(key)
+        if not known or known[1] <= time.time():
+            rows, ends = self._query("group_concat(row), min(expires)", scope).fetchone()
+            known = rows or "", ends or math.inf
+            _last_rows.clear()
+            _last_rows[key] = known
+        return known[0]
 
     def targets(self, scope: Scope) -> Iterator[Target]:
         """Each memory, as far as the resolver needs it. Nothing is read until it is asked for."""

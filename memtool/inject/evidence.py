@@ -36,12 +36,8 @@ class Evidence:
         self._signals: dict[str, dict[str, float]] = saved["signals"]
         self._causes: dict[str, Any] = saved["causes"]
         self._texts: float = saved["texts"]
-        self._size: int = saved.get("size", 0)
+        self.size: int = saved.get("size", 0)  # how many memories are in scope
         self.changed = False
-
-    def count(self, size: int) -> None:
-        """Note how many memories are in scope."""
-        self._size = size
 
     def read(self, trigger: str, hits: Iterable[Hit]) -> None:
         """Take in the best matches for a prompt, a plan, a task or an error."""
@@ -73,7 +69,7 @@ class Evidence:
 
     def signals(self, memory_id: str) -> dict[str, float]:
         found = self._signals[memory_id]
-        size = math.log(min(max(self._size, _FITTED_SIZES[0]), _FITTED_SIZES[1]))
+        size = math.log(min(max(self.size, _FITTED_SIZES[0]), _FITTED_SIZES[1]))
         return found | {"topic": found.get("topic", 0) / (self._texts + 1), "store_size": size}
 
     def relevances(self) -> Mapping[str, float]:
@@ -101,11 +97,11 @@ class Evidence:
             kept = [*(self.relevances() if len(self._signals) > _KEPT else self._signals)][:_KEPT]
             signals = {i: {k: round(v, 3) for k, v in self._signals[i].items()} for i in kept}
             causes = {i: self._causes[i] for i in kept}
-            counts = {"texts": self._texts, "size": self._size}
+            counts = {"texts": self._texts, "size": self.size}
             self._ledger.save(_FILE, {"signals": signals, "causes": causes, **counts})
 
     def _is_small(self) -> bool:
-        return self._size < _FITTED_SIZES[0]
+        return self.size < _FITTED_SIZES[0]
 
     def _raise(self, memory_id: str, **values: float) -> dict[str, float]:
         """Each of these signals is the highest value that it has had."""

@@ -119,7 +119,8 @@ def gather(
     """Add a moment to the evidence. Gives what it calls for by itself, and its texts' hits."""
     library, hits = selection.library, []
     certain: list[Item] = []
-    known.count(library.count())
+    if not known.size:
+        known.size = library.count()
     for trigger, text in moment.texts.items():
         if not is_smalltalk(text):
             known.read(trigger, found := selection.hits(text))

@@ -76,7 +76,7 @@ def old_setups(ctx: Context) -> list[str]:
 def for_user(ctx: Context, injection: Injection, *, start: bool = False) -> list[str]:
     """What the user has yet to hear in this session: uncommitted edits, and candidates."""
     ledger = Ledger(ctx.repo, ctx.session, ctx.user)
-    results = [hit.memory for hit in injection.considered]
+    results = [hit.memory for hit in injection.considered[:3]]
     results += [memory for memory in injection.memories if memory.active]
     found = ctx.read(lambda library: [*_edits(library, ledger, results, thorough=start)])
     return [*found, *_candidates(ctx, ledger)]

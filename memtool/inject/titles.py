@@ -62,8 +62,8 @@ class Titles:
         self._is_opening = self._is_opening and len(lines) < len(within)  # the next block has more
         return lines
 
-    def save(self, lines: Iterable[Line]) -> None:
-        if self._whole:
+    def save(self, lines: Sequence[Line]) -> None:
+        if self._whole and (lines or self.was_opening):
             for line in lines:
                 self._spent += block.count_tokens(str(line))
                 self._named.append(line.memory.id)

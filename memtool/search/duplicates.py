@@ -20,16 +20,18 @@ class Gist(NamedTuple):
 
     def repeats(self, other: Gist, wanted: set[str]) -> bool:
         """Alike in wording or meaning, with nothing else that was asked about."""
-        if _may_disagree(self.memory.text, other.memory.text):
-            return False
+        return self._is_like(other, wanted) and not _may_disagree(
+            self.memory.text, other.memory.text
+        )
+
+    def _is_like(self, other: Gist, wanted: set[str]) -> bool:
+        only_here, only_there = self.words - other.words, other.words - self.words
         overlap = len(self.words & other.words) / max(1, len(self.words | other.words))
         if overlap >= DUPLICATE_OVERLAP:
-            return not wanted & (self.words - other.words)
+            return not wanted & only_here
         if self.vector is None or other.vector is None:
             return False
-        both_asked_about = wanted & (self.words - other.words) and wanted & (
-            other.words - self.words
-        )
+        both_asked_about = wanted & only_here and wanted & only_there
         return not both_asked_about and float(self.vector @ other.vector) >= DUPLICATE_COSINE
 
 

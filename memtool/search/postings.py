@@ -1,8 +1,10 @@
 """Look a prompt up in the keyword segments. This is all that needs Whoosh, and needs no NumPy."""
 
+import os
+import threading
 from array import array
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -10,6 +12,8 @@ from memtool.index import background, catalog, keywords
 from memtool.search import long_prompts
 
 POSTINGS_BUDGET = 150_000
+_open: dict[Path, keywords.Segment] = {}
+_lock = threading.Lock()
 
 # For a term, in each segment: the first passage's number, then places from there and counts.
 Postings = dict[str, list[tuple[int, bytes, bytes]]]
@@ -17,13 +21,30 @@ Found = tuple[list[tuple[str, bool]], Postings]
 
 
 def look_up(prompt: str, segments: Sequence[tuple[int, Path]], passages: int) -> Found:
-    """The prompt's parts, as `focus` has them, and the postings of their terms."""
+    """The prompt's parts, as `long_prompts` has them, and the postings of their terms."""
     try:
-        with ExitStack() as stack:
-            opened = [(n, stack.enter_context(closing(keywords.Segment(f)))) for n, f in segments]
-            return _look_up(prompt, opened, passages)
+        with _opened([folder for _, folder in segments]) as opened:
+            return _look_up(prompt, [(n, opened[folder]) for n, folder in segments], passages)
     except Exception as error:  # Whoosh raises many kinds for a damaged or vanished file
         raise catalog.Damaged(f"the keyword index is unreadable: {error!r}") from error
+
+
+@contextmanager
+def _opened(folders: list[Path]) -> Iterator[dict[Path, keywords.Segment]]:
+    """Segments never change, so those of the last look-up stay open. Threads take turns."""
+    with _lock:
+        try:
+            for folder in folders:
+                if folder not in _open or not folder.exists():
+                    _open[folder] = keywords.Segment(folder)
+            yield _open
+        except BaseException:
+            folders = []
+            raise
+        finally:
+            for folder in [*_open]:
+                if folder not in folders or os.name == "nt":  # which cannot delete an open file
+                    _open.pop(folder).close()
 
 
 def _look_up(prompt: str, segments: list[tuple[int, keywords.Segment]], passages: int) -> Found:
