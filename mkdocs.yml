@@ -15,6 +15,7 @@ nav:
   - Guide:
       - assistants.md
       - retrieval.md
+      - steering.md
       - history.md
       - capture.md
       - import.md

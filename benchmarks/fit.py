@@ -34,7 +34,7 @@ SIGNALS = {
     ),
 }
 # What it costs to miss a memory, if giving one in vain costs 1.
-COST_OF_A_MISS = {"text": 3.0, "keywords": 3.0, "conversation": 1.0}
+COST_OF_A_MISS = {"text": 3.4, "keywords": 3.0, "conversation": 1.0}
 ACCEPTABLE = 0.3  # the weight of a memory that is welcome but not needed, for one text
 NEEDED = 3  # the weight of a needed memory in a conversation, until the turn that needs it ends
 

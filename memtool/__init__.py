@@ -7,15 +7,17 @@ if TYPE_CHECKING:
     from memtool.format.memory import Memory
     from memtool.git.remote import WouldShare
     from memtool.inject.block import Injection
+    from memtool.inject.moment import Moment
     from memtool.search.hit import Hit
 
-__all__ = ["Hit", "Injection", "Memory", "MemtoolError", "Store", "WouldShare"]
+__all__ = ["Hit", "Injection", "Memory", "MemtoolError", "Moment", "Store", "WouldShare"]
 
 _HOMES = {
     "Hit": "memtool.search.hit",
     "Injection": "memtool.inject.block",
     "Memory": "memtool.format.memory",
     "MemtoolError": "memtool.errors",
+    "Moment": "memtool.inject.moment",
     "Store": "memtool.api",
     "WouldShare": "memtool.git.remote",
 }

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from support import MODEL, cli, texts
 
+from memtool import Moment
 from memtool.embedding import model as models
 from memtool.embedding.embedder import Unavailable
 from memtool.embedding.encoder import Encoder
@@ -194,3 +195,13 @@ def test_doctor_fails_where_a_batch_would(endpoint, store):
     store.config("embedding.endpoint", endpoint.url)
     endpoint.refuse = lambda sent: max(map(len, sent)) > 200 and (400, "the input is too long")
     assert "the input is too long" in cli("doctor", status=1).stdout
+
+
+def test_an_endpoint_is_sent_prompts_but_not_what_the_assistant_meets(endpoint, store):
+    store.add("EADDRINUSE on port 4100 means that the gateway is still running")
+    store.config("embedding.endpoint", endpoint.url)
+    store.reindex()
+    moment = Moment("start the server", "I will start it", error="listen EADDRINUSE port 4100")
+    assert store.follow(moment).memories
+    assert moment.prompt in endpoint.sent
+    assert not {moment.plan, moment.error}.intersection(endpoint.sent)

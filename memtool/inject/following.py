@@ -123,7 +123,9 @@ def gather(
         known.size = library.count()
     for trigger, text in moment.texts.items():
         if not is_smalltalk(text):
-            known.read(trigger, found := selection.hits(text))
+            # The user chose to send prompts to an endpoint, and not all that the assistant sees.
+            unsent = trigger != "prompt" and library.settings["embedding.endpoint"]
+            known.read(trigger, found := selection.hits(text, by_meaning=not unsent))
             certain[:0] = [Item.of(h, trigger) for h in found if known.is_clear(h, trigger)]
             hits += found
     if moment.code.strip():

@@ -69,9 +69,10 @@ class Selection:
 
         return injection._replace(considered=[h._replace(dropped=verdict(h)) for h in hits])
 
-    def hits(self, text: str, *, explain: bool = False) -> list[Hit]:
+    def hits(self, text: str, *, explain: bool = False, by_meaning: bool = True) -> list[Hit]:
         limit = 2 * self.library.settings["retrieval.top_k"] + _FURTHER_HITS
-        return lookup.rank(self.library, text, limit, explain=explain)
+        library = self.library if by_meaning else self.library.without_model()
+        return lookup.rank(library, text, limit, explain=explain)
 
     def block(
         self,
