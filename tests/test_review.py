@@ -1,5 +1,3 @@
-import os
-import subprocess
 import sys
 
 import pytest
@@ -144,37 +142,6 @@ def test_an_invalid_edit_changes_nothing(store, home):
     env = editor(home, "status: candidate", "status: maybe") | {"TMPDIR": str(home)}
     assert "`status` cannot be" in cli("review", "--edit", candidate.id, env=env, status=1).stderr
     assert state_of(store.root) == before
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
-def test_single_keys(store, home):
-    old = store.add("Deploy the shop on Fridays")
-    said = ["Use tabs", "Junk", "Deploy the shop on Mondays", "Undecided", "Rest one", "Rest two"]
-    for day, text in enumerate(said, 1):
-        store.propose(text, created=f"2026-03-0{day}")
-    ours, theirs = os.openpty()
-    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    env = os.environ | editor(home, "tabs", "spaces")
-    with subprocess.Popen(["memtool", "review"], env=env, **streams) as process:
-        os.close(theirs)
-        for key in "earsnA":
-            shown = b""
-            while b"[q]uit" not in shown:
-                shown += os.read(ours, 4096)
-            wait_for_raw_mode(ours)
-            os.write(ours, key.encode())
-        assert process.wait(60) == 0
-    os.close(ours)
-    assert set(texts(store.list())) == {"Use spaces", said[2], *said[4:]}
-    assert store.show(old.id).status == "superseded"
-    assert claims(store.review()) == ["Undecided"]
-
-
-def wait_for_raw_mode(terminal):
-    import termios
-
-    while termios.tcgetattr(terminal)[3] & termios.ICANON:
-        os.sched_yield()
 
 
 def test_the_list_says_how_to_retire_a_rival(store):

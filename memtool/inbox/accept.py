@@ -1,7 +1,7 @@
 """Making a candidate live."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 from memtool import dates
 from memtool.context import Context
@@ -10,8 +10,9 @@ from memtool.format import schema
 from memtool.format.memory import Memory
 from memtool.format.refs import NotFound
 from memtool.format.unchecked import RawFile
-from memtool.inbox import candidates, contradictions, waiting
+from memtool.inbox import candidates, choices, contradictions, waiting
 from memtool.inbox.candidates import Candidate
+from memtool.inbox.choices import Choices
 from memtool.search import lookup
 from memtool.store import lifecycle
 from memtool.store.transaction import Transaction
@@ -26,6 +27,7 @@ def accept(
     supersede: str | None = None,
     append: str | None = None,
     reason: str | None = None,
+    **chosen: Unpack[Choices],
 ) -> Memory:
     """Make a candidate live in one commit, and give the memory. It is safe to repeat.
 
@@ -33,26 +35,49 @@ def accept(
     """
     if supersede and append:
         raise MemtoolError("a candidate can replace a memory or be appended to one, not both")
+    if append and chosen:
+        fix = "accept it as a memory of its own, or append it as it is"
+        raise MemtoolError("an appended candidate has no pin, guard or place of its own", fix)
     try:
         candidate = waiting.find(ctx, ref)
     except NotFound as missing:
         return _accepted_before(ctx, ref, missing)
     target = supersede or append
-    store = ctx.find(target).store if target else candidate.memory.store
+    store = chosen.get("store") or (ctx.find(target) if target else candidate.memory).store
     if candidate.committed and store != candidate.memory.store:
-        raise MemtoolError("the two are in different stores", "name a memory of the same one")
+        raise MemtoolError(
+            f"this candidate is committed in {candidate.memory.store}", "keep it there"
+        )
     with commits.writing(ctx, store) as tx:
-        candidate = waiting.find(ctx, candidate.memory.path)
+        proposed = waiting.find(ctx, candidate.memory.path)
+        candidate = choices.applied(ctx, proposed, **chosen) if chosen else proposed
         if append:
             memory = _append(ctx, tx, candidate, ctx.find_live(append))
         else:
             memory = waiting.landed(ctx, candidate) or _admit(
-                ctx, tx, store, candidate, supersede, reason
+                ctx,
+                tx,
+                store,
+                candidate,
+                supersede,
+                reason,
+                _chosen_fields(proposed, candidate, chosen),
             )
-        waiting.remove(ctx, candidate)
+        waiting.remove(ctx, proposed)
     if not memory.cues:
         followup.enrich_later(ctx, [memory])
     return memory
+
+
+def _chosen_fields(proposed: Candidate, candidate: Candidate, chosen: Choices) -> dict[str, Any]:
+    """The fields that the user's choices set. Nothing inherited may override them."""
+    before, memory = proposed.memory, candidate.memory
+    fields = {
+        name: getattr(memory, name)
+        for name in ("pinned", "guard", "commands")
+        if name in chosen or getattr(memory, name) != getattr(before, name)
+    }
+    return fields | ({"project": memory.project} if "scope" in chosen else {})
 
 
 def _admit(
@@ -62,6 +87,7 @@ def _admit(
     candidate: Candidate,
     supersede: str | None,
     reason: str | None,
+    chosen: dict[str, Any],
 ) -> Memory:
     memory = candidate.memory
     olds = [ctx.find_live(ref) for ref in ([supersede] if supersede else _to_replace(ctx, memory))]
@@ -80,13 +106,16 @@ def _admit(
         changes |= {k: v for k, v in lifecycle.inheritance(olds[0]).items() if v}
         changes["tags"] = [*dict.fromkeys([*olds[0].tags, *memory.tags])] or None
         changes["project"] = olds[0].project
+        if memory.type == "preference":  # a standing rule stays one, whatever it replaces
+            changes["type"] = memory.type
+    changes |= chosen
     there = waiting.seen_from_origin(ctx, candidate)
     if opposed := [] if olds else _contradicted(there, memory):
         changes["conflicts_with"] = [other.id for other in opposed]
     if candidate.committed:
         new = lifecycle.amend(tx, memory, changes)
     else:
-        if "project" not in changes:
+        if "project" not in changes or chosen.get("project"):
             changes["project"] = destination.project_for(there, tx, store, None)
         fields = _fields_of(ctx, candidate) | changes
         if not olds and (repeat := repeats.find(ctx, store, memory.text, fields)):
@@ -125,7 +154,10 @@ def _append(ctx: Context, tx: Transaction, candidate: Candidate, target: Memory)
         raise MemtoolError(f"more people or conversations can see {target.short_id}", fix)
     if not target.text.endswith(f"\n\n{memory.full_text}"):
         tags = [*dict.fromkeys([*target.tags, *memory.tags])]
-        changes = {"tags": tags} if len(tags) > len(target.tags) else {}
+        changes: dict[str, Any] = {"tags": tags} if len(tags) > len(target.tags) else {}
+        if (memory.pinned or memory.type == "preference") and not target.pinned:
+            changes["pinned"] = True  # its line in the index would not state the added rule
+            ctx.notify(f"{target.short_id} now holds a standing rule, so it is pinned")
         target = lifecycle.amend(tx, target, changes, f"{target.text}\n\n{memory.full_text}")
     if candidate.committed:
         lifecycle.amend(tx, memory, {"status": "archived"})

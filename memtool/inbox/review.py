@@ -2,7 +2,7 @@
 
 from memtool import dates, files
 from memtool.context import Context
-from memtool.format import document
+from memtool.format import document, rejection
 from memtool.format.memory import Memory
 from memtool.inbox import candidates, contradictions, waiting
 from memtool.inbox.candidates import Candidate
@@ -11,6 +11,9 @@ from memtool.index.library import Library
 from memtool.search import lookup
 from memtool.store import lifecycle
 from memtool.write import commits
+
+# Below this relevance, a memory on the same subject is seldom the one that a candidate changes.
+_LIKELY_REPLACED = 0.95
 
 
 def review(ctx: Context, *, similar: bool = True) -> list[Candidate]:
@@ -33,7 +36,12 @@ def compare(ctx: Context, candidate: Candidate) -> Candidate:
 
     def run(library: Library) -> list[Memory]:
         found = library.within(all_projects=True).with_ids(memory.supersedes)
-        found += [hit.memory for hit in lookup.similar(library, memory.full_text)]
+        found += [
+            hit.memory
+            for hit in lookup.rank(library, memory.full_text, 5)
+            if hit.relevance >= _LIKELY_REPLACED
+            or contradictions.contradicts(memory.text, hit.memory.text)
+        ]
         if not found and contradictions.announces_change(memory.title):
             found = [hit.memory for hit in lookup.rank(library, memory.full_text, 2)]
         return [*{other.id: other for other in found}.values()][:3]
@@ -43,12 +51,12 @@ def compare(ctx: Context, candidate: Candidate) -> Candidate:
 
 
 def reject(ctx: Context, ref: str) -> Memory:
-    """Drop a candidate for good, and give it. A committed one is archived."""
+    """Drop a candidate for good, and give it. A committed one is archived as rejected."""
     candidate = waiting.find(ctx, ref)
     memory = candidate.memory
     if candidate.committed:
         with commits.writing(ctx, memory.store) as tx:
-            memory = lifecycle.amend(tx, memory, {"status": "archived"})
+            memory = lifecycle.amend(tx, memory, rejection.MARK)
             tx.commit(commits.message(ctx, "reject", memory))
     waiting.remove(ctx, candidate)
     return memory

@@ -30,7 +30,7 @@ def is_from_here(ctx: Context, candidate: Candidate) -> bool:
     return not unnamed or projects.is_same(here.identities, origin.identities)
 
 
-def _placed(ctx: Context, candidate: Candidate, library: Library) -> Candidate:
+def placed(ctx: Context, candidate: Candidate, library: Library) -> Candidate:
     """The candidate with the name that its project has now, which a sync may have changed."""
     memory, there = candidate.memory, seen_from_origin(ctx, candidate)
     if there.named_project or memory.store not in library.projects:
@@ -52,7 +52,7 @@ def in_inbox(ctx: Context) -> list[Candidate]:
             ctx.notify(f"skipped {item}")
         elif item.memory.visible_to(ctx.reader, ctx.session or item.memory.session):
             found.append(item)
-    return found and ctx.read(lambda lib: [_placed(ctx, item, lib) for item in found])
+    return found and ctx.read(lambda lib: [placed(ctx, item, lib) for item in found])
 
 
 def everything(ctx: Context) -> list[Candidate]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from urllib.parse import unquote
 
-from memtool.format import document, refs
+from memtool.format import document, refs, rejection
 from memtool.format.memory import RETIRED, Memory
 from memtool.history.timeline import Event
 from memtool.history.whole_store import Past
@@ -65,7 +65,9 @@ def publishable(
 
 
 def _is_reviewed(memory: Memory, events: Sequence[Event], shallow: bool) -> bool:
-    """A rejected candidate is archived like any memory, so only its history tells them apart."""
+    """A candidate that was archived without the mark of rejection is known by its history."""
+    if rejection.is_marked(memory):
+        return False
     statuses = [*(event.memory.status for event in events), memory.status]
     if in_force := [status for status in statuses if status not in RETIRED]:
         return in_force[-1] != "candidate"

@@ -1,0 +1,9 @@
+"""The mark on a committed candidate that was rejected. `restore` takes it off."""
+
+from memtool.format.memory import Memory
+
+MARK = {"status": "archived", "reason": "rejected in review"}
+
+
+def is_marked(memory: Memory) -> bool:
+    return all(getattr(memory, name) == value for name, value in MARK.items())
