@@ -18,6 +18,7 @@ nav:
       - steering.md
       - history.md
       - capture.md
+      - review.md
       - import.md
       - upkeep.md
       - sync.md

@@ -97,7 +97,7 @@ def test_only_likely_replacements_are_offered(store, model):
     files = {f"memories/global/active/{n}.md": memory_file(t) for n, t in enumerate(texts)}
     commit_files(store.root, files)
     expected = {
-        "The late cancellation fee is now $50, within 48 hours of the visit.": ["1"],
+        "Check insurance eligibility in real time at booking.": ["12"],
         "Waitlist offers lapse after 45 minutes.": ["6"],
         "Patients can download their invoices from the portal.": [],
         "Celery workers run on their own two machines.": [],
