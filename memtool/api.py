@@ -51,6 +51,8 @@ if TYPE_CHECKING:
     import memtool.clients.commands
     import memtool.configure.commands
     import memtool.configure.project
+    import memtool.corrections.move
+    import memtool.corrections.undo
     import memtool.enrich.commands
     import memtool.feedback.commands
     import memtool.feedback.evaluation
@@ -169,6 +171,8 @@ class Store(Context):
     history = memtool.history.commands.history
     replacements = memtool.history.commands.replacements
     restore = memtool.history.restore.restore
+    undo = memtool.corrections.undo.undo
+    move = memtool.corrections.move.move
 
     capture = memtool.capture.commands.capture
     capture_past = memtool.capture.commands.capture_past

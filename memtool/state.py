@@ -46,6 +46,9 @@ CLIENTS = Record("clients.json", backed_up=True)
 AGREED_REMOTE = Record("agreed-remote.json", backed_up=True)
 TOMBSTONES_SEEN = Record("clean.json", backed_up=True)
 REMOTE_HOLDS = Record("remote-holds", backed_up=True)  # any fetch may bring forgotten text back
+MADE_HERE = Record("made-here.json", forget="all")
+LAST_ERASURE = Record("last-erasure")  # only its time counts
+RECEIVED = Record("received.json")
 SITES = Record("sites")
 
 # Work in progress. Whoever finds one after a crash finishes or undoes the work.
@@ -53,6 +56,7 @@ JOURNAL = Record("journal.json", backed_up=True)
 TO_ENRICH = Record("to-enrich", forget="by id")
 ERASING = Record("erasing", backed_up=True)
 CLONING = Record("cloning")
+RECEIVING = Record("receive.started")
 CATCHING_UP = Record("catch-up.started")
 MESSAGE = Record("message", forget="all")
 SCRATCH = Record("scratch-*")

@@ -13,8 +13,8 @@ from memtool.errors import MemtoolError, explained
 
 # The sections of the help, with their commands.
 JOBS = {
-    "Every day": "setup add search review log feedback supersede status",
-    "Write": "edit update commit",
+    "Every day": "setup add search review log feedback supersede undo status",
+    "Write": "edit update move commit",
     "Retire": "archive restore prune forget",
     "Read": "list show history stats",
     "Learn": "capture enrich import stale verify",
@@ -33,6 +33,7 @@ _DEFINED = {
     "capture": "capture",
     "clients": "setup",
     "configure": "config project",
+    "corrections": "undo move",
     "enrich": "enrich",
     "feedback": "log feedback eval",
     "forget": "forget",

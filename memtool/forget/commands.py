@@ -1,7 +1,8 @@
 """The `forget` command: choose the memories, erase them, and report what still holds their text."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -9,7 +10,7 @@ from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.forget import cleanup, targets
 from memtool.forget.traces import Traces
-from memtool.format.refs import NotFound, Ref
+from memtool.format.refs import InSeveralStores, Named, NotFound, Ref
 from memtool.format.unchecked import RawFile
 from memtool.git import remote, urls
 
@@ -50,20 +51,38 @@ def forget(
 
 
 def _choose(ctx: Context, ref: str) -> dict[str, Traces]:
+    """A memory that was moved is also erased from the history of the stores that it left."""
+    inventory = cache(lambda store: targets.Inventory(ctx.repo_of(store)))
     try:
-        memory = ctx.find(ref)
-        return {memory.store: targets.Inventory(ctx.repo_of(memory.store)).traces({memory.id})}
+        found = _named(ctx, ref, inventory)
+    except InSeveralStores as error:
+        found = error.copies[0]
+        if not _was_moved(ctx, found.id):
+            raise
+    stores = ctx.repos() if _was_moved(ctx, found.id) else [found.store]
+    chosen = {store: inventory(store).traces({found.id}) for store in stores}
+    return {s: traces for s, traces in chosen.items() if s == found.store or traces.erased}
+
+
+def _named(ctx: Context, ref: str, inventory: Callable[[str], targets.Inventory]) -> Named:
+    try:
+        return ctx.find(ref)
     except MemtoolError as error:  # it may be deleted, invalid, uncommitted or in the inbox
         if not (isinstance(error, NotFound) or error.path):
             raise
         missing = error
-    inventories = {store: targets.Inventory(repo) for store, repo in ctx.repos().items()}
-    places = ctx.library().places
+    inventories = {store: inventory(store) for store in ctx.repos()}
     try:
-        found = targets.find(Ref(ref, ctx.cwd), inventories, places, ctx.reader)
+        return targets.find(Ref(ref, ctx.cwd), inventories, ctx.library().places, ctx.reader)
     except NotFound:
         raise missing from None  # which names the nearest memories
-    return {found.store: inventories[found.store].traces({found.id})}
+
+
+def _was_moved(ctx: Context, memory_id: str) -> bool:
+    trailers = ("--grep=Memtool-Action: move", f"--grep=Memtool-Id: {memory_id}")
+    search = ("rev-list", "-1", "--fixed-strings", "--all-match", *trailers, "HEAD", "--")
+    repos = ctx.repos().values()
+    return len(repos) > 1 and any(repo.text(*search) for repo in repos)
 
 
 def _choose_all_of(ctx: Context, user: str) -> dict[str, Traces]:

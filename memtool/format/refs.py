@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from memtool.errors import MemtoolError
 from memtool.format import layout
@@ -22,6 +22,14 @@ WIKILINK = r"\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]"  # the group is the name that it 
 
 class NotFound(MemtoolError):
     """A REF names no memory that this reader can see."""
+
+
+class InSeveralStores(MemtoolError):
+    """A REF names one memory that several stores have, as after an interrupted move."""
+
+    def __init__(self, *args: Any, copies: Sequence["Named"] = ()) -> None:
+        super().__init__(*args)
+        self.copies = copies
 
 
 class Target(NamedTuple):
@@ -87,6 +95,12 @@ def choose(ref: Ref, items: Iterable[T], places: Mapping[str, Place]) -> list[T]
 
 def only(ref: Ref, matches: Sequence[T]) -> T:
     """The one match. With none or several, the error says what to do."""
+    stores = sorted({item.store for item in matches})
+    if len(stores) == len(matches) > 1 and len({item.id for item in matches}) == 1:
+        short_id = matches[0].id[:8]
+        cause = f"{short_id} is in several stores: {', '.join(stores)}"
+        fix = f"`memtool move {short_id} --store NAME` keeps it in that one alone"
+        raise InSeveralStores(cause, fix, copies=matches)
     if len(matches) > 1:
         listed = indented(f"{item.id[:8]}  {item.path}" for item in matches)
         raise MemtoolError(f"{ref.text!r} matches several memories:{listed}", "use the id or path")

@@ -10,7 +10,7 @@ from memtool.forget.traces import Traces
 from memtool.git import objects, references, remote
 from memtool.git.log import Message
 from memtool.git.repo import Repo
-from memtool.store import validation
+from memtool.store import made_here, validation
 from memtool.sync import consent, merge
 
 ATTEMPTS = 4
@@ -93,6 +93,7 @@ def _attempt(repo: Repo, push: bool, rewrite: bool, yes: bool, reader: str | Non
         if tracked and holds:  # the fetched commits hold forgotten text, so drop them
             repo.run("update-ref", branch.tracking, tracked)
         if state.REMOTE_HOLDS.of(repo).exists() and erasure.unswept(repo) is None:
+            made_here.keep(repo)
             references.purge(repo)
     if rewrite or not holds:
         state.REMOTE_HOLDS.of(repo).unlink(missing_ok=True)

@@ -5,6 +5,7 @@ import re
 import shlex
 import sqlite3
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import partial
@@ -201,6 +202,17 @@ def contents(library: Library) -> Iterator[Problem]:
         if hidden := [*filter(layout.is_memory, nul_split(repo.query(*OWN_IGNORES, *args)))]:
             cause = f"{repo.root} ignores memories, so they do not count: {', '.join(hidden[:5])}"
             yield Problem(cause, "`git check-ignore -v FILE` names the rule", minor=True)
+
+
+def unfinished_moves(library: Library) -> Iterator[Problem]:
+    """Find a memory that two stores have, word for word."""
+    views = library.everything().views
+    ids = Counter(i for view in views for (i,) in {*view.snapshot.columns(view.scope, "id")})
+    copies = library.by_id(memory_id for memory_id in ids if ids[memory_id] > 1)
+    for (memory_id, _), stores in Counter((m.id, m.text) for m in copies).items():
+        if stores > 1:
+            fix = f"run `memtool move {memory_id:.8} --store NAME`, naming the one to keep it in"
+            yield Problem(f"{memory_id:.8} is in {stores} stores", fix, minor=True)
 
 
 def open_disputes(library: Library) -> Iterator[Problem]:

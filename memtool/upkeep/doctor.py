@@ -82,6 +82,7 @@ def doctor(ctx: Context, *, fix: bool = False) -> list[Diagnosis]:
         "index": reading(partial(checks.index, rebuild=partial(indexing.reindex, ctx))),
         "model": lambda: checks.embedding(ctx.settings),
         "files": reading(checks.contents),
+        "moves": reading(checks.unfinished_moves),
         "forks": reading(checks.open_disputes),
         "projects": reading(lambda library: checks.project_identities(library, ctx.checkout())),
     }

@@ -1,0 +1,1 @@
+"""Putting a slip right: `undo` and `move`."""
