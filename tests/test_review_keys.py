@@ -1,6 +1,7 @@
 """Review in a pseudo-terminal."""
 
 import os
+import shutil
 import signal
 import subprocess
 
@@ -79,6 +80,14 @@ def test_pinning_guarding_and_placing(shop):
         "Lint it": ("global", False, False),
         "Keep it small": ("shop", False, False),
     }
+
+
+def test_a_candidate_for_a_store_that_is_gone_can_go_elsewhere(shop):
+    team = Store.init(shop.root / "stores/team", model=False)
+    propose(shop, "Use tabs", "Lint it", store="team")
+    shutil.rmtree(team.root)
+    assert "was not saved" in review(*"awa\r", status=1)
+    assert (texts(shop.list()), claims(shop.review())) == (["Lint it"], ["Use tabs"])
 
 
 def test_undo_leaves_no_trace(shop):

@@ -28,7 +28,6 @@ def applied(ctx: Context, candidate: Candidate, **choices: Unpack[Choices]) -> C
     before, scope = candidate.memory, choices.get("scope")
     given = lifecycle.tidy({k: v for k, v in choices.items() if k not in ("store", "scope")})
     memory = before._replace(**given, store=choices.get("store", before.store))
-    ctx.repo_of(memory.store)
     if choices.get("guard") and not memory.commands:
         fix = "give the start of the command to hold with --command"
         raise MemtoolError(f"{memory.short_id} names no command to guard", fix)
