@@ -42,7 +42,7 @@ def review(*keys, env=None, status=0):
     return screen.decode()
 
 
-def propose(store, *said, **fields):
+def propose(store, /, *said, **fields):
     for day, text in enumerate(said, 1):
         store.propose(text, created=f"2026-03-0{day}", **fields)
 
