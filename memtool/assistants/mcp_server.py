@@ -13,7 +13,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from memtool.api import Store
-from memtool.assistants import writes
+from memtool.assistants import mcp_review, writes
 from memtool.assistants.mcp_hooks import HookServer
 from memtool.errors import MemtoolError, SecretFound
 from memtool.format.memory import Memory
@@ -175,6 +175,7 @@ def build(open_store: Callable[..., Store], given: Mapping[str, str | None]) -> 
         with opened(ctx) as store:
             return as_text("\n".join(map(str, store.history(ref))))
 
+    mcp_review.register(server, opened)
     return server
 
 
