@@ -104,3 +104,9 @@ def test_the_last_decision_is_saved_however_the_review_ends(store, end, status):
     propose(store, "Use tabs", "Undecided")
     review("a", end, status=status)
     assert (texts(store.list()), claims(store.review())) == (["Use tabs"], ["Undecided"])
+
+
+def test_review_ends_by_itself_after_the_last_candidate(store):
+    propose(store, "Use tabs")
+    review("a")
+    assert texts(store.list()) == ["Use tabs"]

@@ -14,6 +14,7 @@ from rich.console import Console
 from rich.text import Text
 
 from memtool.api import Store
+from memtool.assistants import writes
 from memtool.errors import MemtoolError
 from memtool.inbox import choices, decisions
 from memtool.inbox.candidates import Candidate
@@ -49,6 +50,7 @@ class Batch(NamedTuple):
 def register(server: MCPServer, opened: Callable[[Call], AbstractContextManager[Store]]) -> None:
     def next_batch(ctx: Call, skip: int) -> Batch:
         with opened(ctx) as store, store.operation() as store:
+            writes.refuse_if_off(store)
             waiting = decisions.queue(store)[skip:]
             group = next(iter(decisions.by_conversation(waiting)), [])[:_FORMS_IN_A_CALL]
             forms = [_form(store, c, f"{n} of {len(group)}") for n, c in enumerate(group, 1)]

@@ -73,10 +73,14 @@ def _is_wide(store: Store, memory: Memory) -> bool:
     return memory.pinned or memory.guard or beyond
 
 
-def _needs_review(store: Store, wide: bool) -> bool:
-    """Every write of an assistant asks this first."""
+def refuse_if_off(store: Store) -> None:
     if checkouts.is_off(store.cwd):
         raise MemtoolError("the user has turned memtool off in this repository", "store nothing")
+
+
+def _needs_review(store: Store, wide: bool) -> bool:
+    """Every write of an assistant asks this first."""
+    refuse_if_off(store)
     rule: str = store.settings["agent_writes"]
     return rule == "review" or (rule == "auto" and wide)
 

@@ -66,9 +66,6 @@ _ANY_CUE = _pattern(
     "decid|decision|agreed|chose|settled|go with|now on|forward|future|always|never|remember",
     "in mind|scratch|forget|back|记|以后|今后|现在|决定|方案|结论|算了|没说",
 )
-_NAME = re.compile(
-    r"(?<=[^\s.!?:] )[A-Z][A-Za-z\d]{2,}\b|(?<=[^\0-\x7f]) ?[A-Za-z]\w{2,}", re.ASCII
-)
 
 
 def find(turns: Sequence[Turn]) -> list[Finding]:
@@ -103,9 +100,8 @@ def _of_prompt(turn: Turn) -> Iterator[Finding]:
         claim = _as_sentence(claim)
         if _REASON.match(following) and len(following) <= _LONGEST:
             claim += " " * claim[-1].isascii() + following
-        tags = [*dict.fromkeys(name.strip().lower() for name in _NAME.findall(claim))][:3]
         quotes = [f"{USER}: {sentence}"]
-        yield Finding(claim, kind, turn.line, quotes, turn.time, fields={"tags": tags})
+        yield Finding(claim, kind, turn.line, quotes, turn.time)
 
 
 def _as_sentence(claim: str) -> str:

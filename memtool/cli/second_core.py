@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
-from memtool.search.lookup import _pays
+from memtool.search.lookup import forking_pays
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ def prepared(
     reading, writing = os.pipe()
     child = None
     with suppress(OSError):
-        child = os.fork() if _pays() else None
+        child = os.fork() if forking_pays() else None
     if child == 0:
         try:
             os.close(writing)

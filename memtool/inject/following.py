@@ -7,7 +7,7 @@ from memtool.context import Context
 from memtool.format.memory import Memory
 from memtool.index.library import Library
 from memtool.inject import budget, giving
-from memtool.inject.block import WORDING, Injection, Item
+from memtool.inject.block import WORDING, Injection, Item, count_tokens
 from memtool.inject.evidence import Evidence
 from memtool.inject.giving import Limits
 from memtool.inject.ledger import Ledger
@@ -85,8 +85,9 @@ def hold(
     if not [item for item in items if item.trigger == "guard" and ledger.holds(item.memory.id)]:
         return Injection()
     room = budget.room_for(ctx.settings, **limits)
-    room = room._replace(notes=[WORDING[room.language]["held"]])
     injection = room.finish(budget.fill(room, [], items), [item.memory for item in items])
+    reason = f"{WORDING[room.language]['held']}\n{injection.block}"  # users see its first line
+    injection = injection._replace(block=reason, tokens=count_tokens(reason))
     ledger.note([(i.memory, i.part) for i in injection.items if not ledger.has_any_of(i.memory)])
     giving.record(ctx, injection)
     return injection

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from memtool.search.postings import Found
 
 T = TypeVar("T")
-SIMILAR = 0.8
+SIMILAR = 0.9
 
 
 def rank(library: Library, text: str, limit: int, *, explain: bool = False) -> list[Hit]:
@@ -54,7 +54,7 @@ def _in_child_process(job: Callable[[], T]) -> Iterator[Callable[[], T]]:
     Imports hold the interpreter's lock, so a thread would gain nothing. Where a child process
     does not pay, or fails, the job simply runs here.
     """
-    if not _pays():
+    if not forking_pays():
         yield job
         return
     reading, writing = os.pipe()
@@ -83,7 +83,7 @@ def _in_child_process(job: Callable[[], T]) -> Iterator[Callable[[], T]]:
             os.waitpid(child, 0)
 
 
-def _pays() -> bool:
+def forking_pays() -> bool:
     """In a cold process with a core to spare, and where forking is safe."""
     if sys.platform != "linux" or "numpy" in sys.modules or "whoosh" in sys.modules:
         return False

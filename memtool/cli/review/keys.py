@@ -36,6 +36,7 @@ _KEYS = {
     "q": "[q]uit",
 }
 _SECOND_ROW = "igweuq"
+_LAST_SECONDS = 4
 
 
 class Review:
@@ -68,10 +69,9 @@ class Review:
 
     def _ask(self) -> str:
         if self._position == len(self._queue):
-            click.echo(output.style("\nThat was the last. [u]ndo, or Enter to finish", fg="cyan"))
-            with suppress(EOFError):
-                return "u" if click.getchar() == "u" else "q"
-            return "q"
+            question = f"\nThat was the last. [u]ndo within {_LAST_SECONDS} s, or Enter to finish"
+            click.echo(output.style(question, fg="cyan"))
+            return "u" if _key_within(_LAST_SECONDS) == "u" else "q"
         with self._store.operation() as store:
             shown = choices.applied(store, self._queue[self._position], **self._choices)
             shown = store.compare(shown)
@@ -178,6 +178,24 @@ def _key(question: str, allowed: Sequence[str]) -> str | None:
             if key in allowed:
                 return key
     return None
+
+
+def _key_within(seconds: int) -> str:
+    """The next key, or nothing. Windows has no alarm, so there it waits."""
+
+    def give_up(number: int, frame: object) -> None:
+        raise EOFError
+
+    alarm = getattr(signal, "alarm", int)
+    if hasattr(signal, "SIGALRM"):
+        signal.signal(signal.SIGALRM, give_up)
+    try:
+        alarm(seconds)
+        return click.getchar()
+    except EOFError:
+        return ""
+    finally:
+        alarm(0)
 
 
 def edit(store: Store, ref: str) -> Candidate | None:
