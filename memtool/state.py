@@ -49,6 +49,7 @@ REMOTE_HOLDS = Record("remote-holds", backed_up=True)  # any fetch may bring for
 MADE_HERE = Record("made-here.json", forget="all")
 LAST_ERASURE = Record("last-erasure")  # only its time counts
 RECEIVED = Record("received.json")
+UNREACHABLE = Record("unreachable")
 SITES = Record("sites")
 
 # Work in progress. Whoever finds one after a crash finishes or undoes the work.

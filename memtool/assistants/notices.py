@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from memtool.context import Context
 from memtool.inject import reminders
 from memtool.inject.block import Injection, Item, visible
+from memtool.sync import schedule
 from memtool.text import count, shorten
 
 _LINE = 160  # characters, shared by the titles
@@ -12,6 +13,8 @@ _NAMED = 3
 
 
 def at_start(ctx: Context, *, check_setup: bool) -> list[str]:
+    """Set off what a conversation's start does in the background, and give the notices."""
+    schedule.start_if_due(ctx)
     return reminders.old_setups(ctx) if check_setup else []
 
 

@@ -2,9 +2,15 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from memtool.git.repo import git_environment
+
+
+class TimeUp(BaseException):
+    """Like an interruption from the keyboard, it passes the handlers of ordinary failures."""
 
 
 def start(home: Path, *args: str, cwd: Path | str | None = None) -> None:
@@ -30,3 +36,22 @@ def exit_after(seconds: float, status: int) -> None:
     timer = threading.Timer(seconds, os._exit, [status])
     timer.daemon = True
     timer.start()
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """Raise `TimeUp` then, so that the work stops its own children. Windows ends the process."""
+    import signal
+    import threading
+
+    def interrupt(number: int, frame: object) -> None:
+        raise TimeUp
+
+    before = signal.signal(signal.SIGTERM, interrupt)
+    timer = threading.Timer(seconds, os.kill, [os.getpid(), signal.SIGTERM])
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGTERM, before)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from memtool import state
 from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.forget import cleanup, tombstones
@@ -12,7 +13,7 @@ from memtool.git import remote, urls
 from memtool.git.remote import name_of
 from memtool.index import authors
 from memtool.store import trust, validation
-from memtool.sync import exchange, settle
+from memtool.sync import exchange, known_teams, settle
 from memtool.sync.exchange import Synced
 from memtool.text import indented
 from memtool.write import indexing
@@ -73,6 +74,8 @@ def sync(
         with cleanup.exclusive(ctx, ctx.repo_of(store or PERSONAL)):
             fix = "make an empty private git repository, and run `memtool sync --remote URL`"
             raise MemtoolError("there is no remote to sync with", fix)
+    if push and PERSONAL in names:
+        known_teams.record(ctx)
     done, errors = [], []
     for name in names:
         try:
@@ -105,6 +108,7 @@ def _sync_store(
             if url != before:
                 remote.set_url(repo, before)
             raise
+        state.UNREACHABLE.of(repo).unlink(missing_ok=True)
         ctx.reload()  # the merge may have changed the settings
         cleanup.finish(ctx, repo, synced.traces)
         authors.catch_up(repo)

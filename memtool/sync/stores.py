@@ -13,6 +13,7 @@ from memtool.format.memory import PERSONAL
 from memtool.git import remote, urls
 from memtool.site import out_folder
 from memtool.store import create, githook, transaction
+from memtool.sync import known_teams
 from memtool.sync.commands import refuse_shared_remote, take_in
 from memtool.write import indexing
 
@@ -37,6 +38,7 @@ def store_add(ctx: Context, name: str, url: str) -> dict[str, Any]:
             fix = f"choose another name, or run `memtool sync --store {name} --remote URL`"
             raise MemtoolError(f"there is a store called {name} already", fix)
     take_in(ctx, name)
+    known_teams.record(ctx)
     indexing.refresh(ctx)
     if problem := githook.problem(ctx.repo_of(name)):
         ctx.notify(str(problem))
@@ -74,6 +76,7 @@ def store_remove(ctx: Context, name: str, *, force: bool = False) -> None:
     for project, store in ctx.settings["project_stores"].items():
         if store == name:
             config_unset(ctx, f"project_stores.{project}")
+    known_teams.drop(ctx, name)
     create.remove(repo.root.rename(repo.root.with_name(f".{os.urandom(6).hex()}")))
 
 

@@ -6,11 +6,11 @@ import shlex
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memtool import files, state
 from memtool.capture import accounts
@@ -40,6 +40,7 @@ from memtool.store import (
 )
 from memtool.store.checkouts import Checkout
 from memtool.store.settings import Settings
+from memtool.text import count
 
 STALE_LOCK_SECONDS = 600
 RECENT_DAYS = 7
@@ -222,6 +223,17 @@ def open_disputes(library: Library) -> Iterator[Problem]:
         yield Problem(f"{replaced[:8]} is disputed between: {listed}", fix)
 
 
+def remotes(standing: Iterable[Mapping[str, Any]]) -> Iterator[Problem]:
+    for row in standing:
+        fix = f"run `memtool sync --store {row['store']}`"
+        if row["unsent"]:
+            cause = f"{row['store']} has {count(row['unsent'], 'unsent commit')}"
+            yield Problem(cause, fix, minor=True)
+        if since := row["unreachable"]:
+            cause = f"{row['store']} could not be synced in the background since {since[:10]}"
+            yield Problem(cause, f"{fix}, which says why", minor=True)
+
+
 def capture(repo: Repo) -> Iterator[Problem]:
     if problem := accounts.inbox_problem(repo):
         last = accounts.last_success(repo) or "never"
@@ -232,9 +244,9 @@ def capture(repo: Repo) -> Iterator[Problem]:
 def recent_failures(repo: Repo) -> Iterator[Problem]:
     recent = failures.recent(repo, time.time() - RECENT_DAYS * 86400)
     for source, last in {failure.source: failure for failure in recent}.items():
-        count = sum(failure.source == source for failure in recent)
+        times = sum(failure.source == source for failure in recent)
         when = f"{datetime.fromtimestamp(last.time):%Y-%m-%d %H:%M}"
-        cause = f"{source} failed {count}× in {RECENT_DAYS} days, last at {when}: {last.message}"
+        cause = f"{source} failed {times}× in {RECENT_DAYS} days, last at {when}: {last.message}"
         yield Problem(cause, f"the log is {state.FAILURES.of(repo)}", minor=True)
 
 

@@ -8,6 +8,7 @@ from memtool.context import Context
 from memtool.errors import MemtoolError, explained
 from memtool.git.repo import Repo
 from memtool.index.library import Library
+from memtool.sync import background
 from memtool.upkeep import checks
 from memtool.upkeep.checks import Problem, as_problem
 from memtool.write import indexing
@@ -82,6 +83,7 @@ def doctor(ctx: Context, *, fix: bool = False) -> list[Diagnosis]:
         "index": reading(partial(checks.index, rebuild=partial(indexing.reindex, ctx))),
         "model": lambda: checks.embedding(ctx.settings),
         "files": reading(checks.contents),
+        "sync": lambda: checks.remotes(background.standing(ctx)),
         "moves": reading(checks.unfinished_moves),
         "forks": reading(checks.open_disputes),
         "projects": reading(lambda library: checks.project_identities(library, ctx.checkout())),

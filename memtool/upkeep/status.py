@@ -9,6 +9,7 @@ from memtool.format.memory import PERSONAL, RETIRED
 from memtool.index import disputes
 from memtool.index.library import Library
 from memtool.store import checkouts, githook, projects, transaction, validation
+from memtool.sync import background, known_teams
 
 
 def status(ctx: Context) -> dict[str, Any]:
@@ -32,6 +33,8 @@ def status(ctx: Context) -> dict[str, Any]:
             "inbox": capture["waiting"],
             "capture": capture,
             "disputes": len(disputes.find(library)),
+            "sync": {"auto": ctx.settings["sync.auto"], "stores": background.standing(ctx)},
+            "unmounted": known_teams.unmounted(ctx),
             "model": {"name": ctx.settings["embedding.model"], "state": model.state(ctx.settings)},
             "hook": str(githook.problem(ctx.repo) or "installed"),
             "invalid": [p.to_json() for v in library.views for p in v.problems],

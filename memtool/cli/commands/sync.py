@@ -1,5 +1,6 @@
 """The command line for `init`, `sync`, `store` and `trust`."""
 
+import shlex
 import sys
 from typing import Any
 
@@ -10,6 +11,7 @@ from memtool.cli import output
 from memtool.cli.options import command, rewrite_option, store_options, yes_option
 from memtool.errors import MemtoolError
 from memtool.git.remote import WouldShare
+from memtool.sync import background, known_teams
 from memtool.sync.stores import Unsynced
 from memtool.text import count
 
@@ -24,7 +26,10 @@ def init_command(clone: str | None, no_model: bool) -> None:
 
     The store is $MEMTOOL_HOME, or ~/.memtool. It is safe to run again.
     """
-    status = Store.init(clone=clone, model=not no_model, **store_options()).status()
+    store = Store.init(clone=clone, model=not no_model, **store_options())
+    for team in known_teams.unmounted(store) if clone else ():
+        _offer_team(store, **team)
+    status = store.status()
     output.show(
         status,
         f"Store ready at {status['store']}",
@@ -33,20 +38,39 @@ def init_command(clone: str | None, no_model: bool) -> None:
     )
 
 
+def _offer_team(store: Store, name: str, url: str) -> None:
+    later = f"memtool store add {shlex.join([name, url])}"
+    if not output.confirm(f"Your other machine reads the team store {name} ({url}). Add it here?"):
+        output.say(f"to read the team store {name} here too: {later}")
+        return
+    try:
+        store.store_add(name, url)
+    except MemtoolError as error:  # the personal store is ready all the same
+        output.say(f"{error}\n  To try again: {later}")
+
+
 @command("sync", "sync --remote git@example.com:me/memories.git", "sync")
 @_store_option
 @click.option("--remote", metavar="URL", help="Set the store's git remote first.")
 @click.option("--push/--no-push", default=True, help="With --no-push, only receive.")
 @click.option("--keep", multiple=True, metavar="REF", help="Decide a dispute; repeat to keep both.")
+@click.option("--background", "unattended", is_flag=True, hidden=True)
 @rewrite_option
 @yes_option
 def sync_command(
-    store: Store, name: str | None, keep: tuple[str, ...], yes: bool, **options: Any
+    store: Store,
+    name: str | None,
+    keep: tuple[str, ...],
+    yes: bool,
+    unattended: bool,
+    **options: Any,
 ) -> None:
     """Pull and push the store, and each team store.
 
     Uncommitted edits stay where they are.
     """
+    if unattended:
+        return background.run(store)
     if keep:
         store.settle(*keep)
     if keep and not (options["remote"] or any(row["url"] for row in store.store_list())):

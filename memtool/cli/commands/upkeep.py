@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,6 +17,7 @@ from memtool.cli.options import command, store_options
 from memtool.errors import MemtoolError
 from memtool.index.updates import CATCH_UP_SECONDS
 from memtool.store import detached
+from memtool.upkeep import checks
 
 _COLOURS = {"ok": "green", "fixed": "green", "warning": "yellow", "problem": "red"}
 _SPEND = "{model}: {calls_today} calls, {tokens_today:,} of {daily_tokens:,} tokens today"
@@ -47,6 +49,11 @@ def status_command(store: Store, line: bool) -> None:
         ("Inbox", status["inbox"] and f"{status['inbox']} waiting; run `memtool review`"),
         ("Capture", status["capture"]["model"] != "none" and _SPEND.format(**status["capture"])),
         ("Disputes", status["disputes"] and f"{status['disputes']}; `memtool sync` lists them"),
+        *(("Sync", f"{p.cause}; {p.fix}") for p in checks.remotes(status["sync"]["stores"])),
+        *(
+            ("Not added", f"`memtool store add {shlex.join(team.values())}` reads that team here")
+            for team in status["unmounted"]
+        ),
         *(("Skipped", str(MemtoolError(**problem))) for problem in status["invalid"]),
         *(("Uncommitted", path) for path in status["uncommitted"]),
         (" ", status["uncommitted"] and "these count only after `memtool commit`"),
