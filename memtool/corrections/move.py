@@ -113,5 +113,5 @@ def _left_behind(ctx: Context, memory: Memory) -> str:
         readers = ", for anyone who can read its remote once it is synced"
     return (
         f"the history of {memory.store} still holds the text of {memory.short_id}{readers}\n"
-        f"  To erase it from both stores: memtool forget {memory.short_id}"
+        f"  To erase the memory from both stores for good: memtool forget {memory.short_id}"
     )

@@ -144,6 +144,13 @@ def exclusive(ctx: Context, repo: Repo) -> Iterator[None]:
         yield
 
 
+def resume(ctx: Context, repo: Repo) -> None:
+    """Finish a forget that was interrupted, or that plain git brought in."""
+    if erasure.unswept(repo) or erasure.pulled(repo):
+        with exclusive(ctx, repo):
+            pass
+
+
 def finish(ctx: Context, repo: Repo, traces: Traces, pulled: Iterable[str] = ()) -> None:
     """After the history is rewritten, erase the text from everywhere else and rebuild the index."""
     marked = erasure.unswept(repo)

@@ -105,7 +105,8 @@ def only(ref: Ref, matches: Sequence[T]) -> T:
         listed = indented(f"{item.id[:8]}  {item.path}" for item in matches)
         raise MemtoolError(f"{ref.text!r} matches several memories:{listed}", "use the id or path")
     if not matches:
-        raise NotFound(f"no memory matches {ref.text[:80]!r}", "`memtool list --all` shows them")
+        fix = "`memtool list --all --all-projects` shows them"
+        raise NotFound(f"no memory matches {ref.text[:80]!r}", fix)
     return matches[0]
 
 

@@ -70,10 +70,13 @@ def sync(
     names = [store or PERSONAL] if store or remote is not None else [*repos]
     if remote is None:
         names = [name for name in names if name_of(ctx.repo_of(name))]
+    for name in [store] if store else repos:
+        if name not in names:
+            cleanup.resume(ctx, ctx.repo_of(name))
     if not names:
-        with cleanup.exclusive(ctx, ctx.repo_of(store or PERSONAL)):
-            fix = "make an empty private git repository, and run `memtool sync --remote URL`"
-            raise MemtoolError("there is no remote to sync with", fix)
+        command = f"memtool sync --remote URL{f' --store {store}' if store else ''}"
+        fix = f"make an empty private git repository, and run `{command}`"
+        raise MemtoolError("there is no remote to sync with", fix)
     if push and PERSONAL in names:
         known_teams.record(ctx)
     done, errors = [], []

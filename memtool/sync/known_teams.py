@@ -4,8 +4,10 @@ Each is a file that holds the URL, named for the store and that URL, so two mach
 """
 
 import re
+from contextlib import suppress
 
 from memtool.context import Context
+from memtool.errors import MemtoolError
 from memtool.git import remote, urls
 from memtool.git.log import Message
 from memtool.store import create, location, transaction
@@ -15,12 +17,12 @@ _FOLDER = "teams"
 
 
 def record(ctx: Context) -> None:
-    """List the mounted stores that are not listed yet."""
+    """List the mounted stores that are not listed yet. If that fails, a sync tries again."""
     listed = {name for name, _ in _listed(ctx).values()}
     mounted = location.teams(ctx.root)
     new = {n: url for n in mounted.keys() - listed if (url := remote.url_of(mounted[n]))}
     if new and not ctx.repo.tree("HEAD", create.TEAM):
-        with transaction.begin(ctx.repo) as tx:
+        with suppress(MemtoolError), transaction.begin(ctx.repo) as tx:
             for name, url in new.items():
                 url = _without_login(url)
                 tx.write(f"{_FOLDER}/{name}.{short_hash(url, 6)}.md", f"{url}\n".encode())

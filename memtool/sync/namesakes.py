@@ -34,9 +34,11 @@ def separate(repo: Repo, base: str, ours: str, theirs: str) -> tuple[str, list[s
         free = [other for other in same if other not in our_projects]
         target = free[0] if free else projects.new_name(checkout, {}, taken)
         moves |= _moves(repo, base, theirs, changed, name, target)
+        option = f" --store {repo.root.name}" if repo.is_team else ""
         remarks.append(
             f"{layout.project_file(name)}: the remote has another repository under this name, so"
-            f" yours is now the project {target}. If they are one: `memtool project link {name}`"
+            f" yours is now the project {target}. If they are one, run"
+            f" `memtool project link {name}{option}` in that repository"
         )
     if not moves:
         return ours, []

@@ -70,7 +70,7 @@ def settle(ctx: Context, *keep: str) -> list[Memory]:
     disputed = {rival.id for dispute in forks(ctx) for rival in dispute.rivals}
     for memory in chosen:
         if memory.id not in disputed:
-            fix = "`memtool sync` lists the disputes"
+            fix = "`memtool doctor` lists the disputes"
             raise MemtoolError(f"{memory.short_id} is not disputed", fix)
     ids = [memory.id for memory in chosen]
     for store in {memory.store for memory in chosen}:

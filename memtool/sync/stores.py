@@ -93,7 +93,7 @@ def _mount_if_team(ctx: Context, url: str) -> bool:
     store_add(ctx, name, url)
     ctx.notify(
         f"this is a team's store, so it is mounted as {name}, beside a personal store of your "
-        f"own; `memtool add --store {name}` writes to it"
+        f'own; `memtool add --store {name} "…"` writes to it'
     )
     return True
 

@@ -134,16 +134,17 @@ def commits(repo: Repo) -> Iterator[Problem]:
     yield from map(as_problem, obstacles.to_commit(repo, str(message)))
 
 
-def repository(repo: Repo) -> Iterator[Problem]:
+def repository(repo: Repo, resume: Callable[[Repo], object]) -> Iterator[Problem]:
     if state.JOURNAL.of(repo).exists():
         undo = partial(transaction.undo_unfinished, repo)
         yield Problem(f"a change in {repo.root} is unfinished", "run `memtool status`", repair=undo)
     transaction.require_branch(repo)
     if erasure.unswept(repo) is not None:
-        yield Problem(f"a forget in {repo.root} was interrupted", "run `memtool sync` to finish it")
+        cause = f"a forget in {repo.root} was interrupted"
+        yield Problem(cause, "run `memtool sync` to finish it", repair=partial(resume, repo))
     if erasure.pulled(repo):
         cause = f"git pulled a forget into {repo.root}, and its text may still be here"
-        yield Problem(cause, "run `memtool sync`", minor=True)
+        yield Problem(cause, "run `memtool sync`", minor=True, repair=partial(resume, repo))
     for name in trust.untrusted(repo):
         cause = f"{repo.root / name} was changed on another machine, and does not run"
         yield Problem(cause, "run `memtool trust`", minor=True)
@@ -220,6 +221,8 @@ def open_disputes(library: Library) -> Iterator[Problem]:
     for replaced, rivals in disputes.find(library):
         listed = "; ".join(f"{rival.short_id} ({rival.title})" for rival in rivals)
         fix = f"keep one: `memtool supersede {rivals[0].short_id} --by {rivals[-1].short_id}`"
+        if rivals[0].store != rivals[-1].store:  # one cannot supersede the other
+            fix = "retire the one that is wrong with `memtool archive REF`"
         yield Problem(f"{replaced[:8]} is disputed between: {listed}", fix)
 
 
@@ -255,7 +258,8 @@ def assistants(folder: Path) -> Iterator[Problem]:
     for entry in installed:
         if entry["problem"]:
             cause = f"{entry['client']} ({entry['file']}): {entry['problem']}"
-            yield Problem(cause, f"run `memtool setup {entry['client']}`")
+            option = " --project" * (entry["scope"] == "project")
+            yield Problem(cause, f"run `memtool setup {entry['client']}{option}`")
     if not installed:
         fix = "run `memtool setup claude` (or codex, gemini)"
         yield Problem("no assistant is set up", fix, minor=True)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from memtool.context import Context
 from memtool.errors import MemtoolError, explained
+from memtool.forget import cleanup
 from memtool.git.repo import Repo
 from memtool.index.library import Library
 from memtool.sync import background
@@ -72,7 +73,7 @@ def doctor(ctx: Context, *, fix: bool = False) -> list[Diagnosis]:
         "lock": each(checks.locks),
         "objects": each(checks.objects),
         "commit": each(checks.commits),
-        "git": each(checks.repository),
+        "git": each(partial(checks.repository, resume=partial(cleanup.resume, ctx))),
         "hook": each(checks.hook),
         "usage": partial(checks.usage_record, ctx.repo),
         "capture": partial(checks.capture, ctx.repo),

@@ -1,5 +1,6 @@
 """The `edit` and `commit` commands, which store changes made in an editor."""
 
+import shlex
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -80,7 +81,8 @@ def _draft(repo: Repo, path: str, notify: Notify) -> Iterator[tuple[Path, bytes]
     """Give a copy to edit, and the file's content. The copy stays until it is committed."""
     original = validation.require_working(repo, path)
     if original is None:
-        raise MemtoolError("this memory's file is gone", "`memtool restore` brings it back", path)
+        fix = f"`memtool restore {shlex.quote(path)}` brings it back"
+        raise MemtoolError("this memory's file is gone", fix, path)
     memory_id = RawFile(path, original).id
     draft = state.DRAFTS.of(repo) / f"{memory_id}-{zlib.crc32(original):08x}.md"
     for earlier in draft.parent.glob(f"{memory_id}-*.md"):

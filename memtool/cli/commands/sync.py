@@ -39,7 +39,7 @@ def init_command(clone: str | None, no_model: bool) -> None:
 
 
 def _offer_team(store: Store, name: str, url: str) -> None:
-    later = f"memtool store add {shlex.join([name, url])}"
+    later = f"memtool store add {name} {shlex.quote(url)}"
     if not output.confirm(f"Your other machine reads the team store {name} ({url}). Add it here?"):
         output.say(f"to read the team store {name} here too: {later}")
         return
@@ -186,6 +186,7 @@ def trust_command(store: Store, name: str | None, yes: bool) -> None:
     changes = store.trust(approve, store=name)
     output.show(changes)
     if waiting := [change["path"] for change in changes if not change["trusted"]]:
-        fix = "if you accept the change, run `memtool trust --yes`"
+        option = f" --store {name}" if name else ""
+        fix = f"if you accept the change, run `memtool trust --yes{option}`"
         raise MemtoolError(f"not trusted: {', '.join(waiting)}", fix)
     output.text("Trusted" if changes else "Nothing is waiting to be trusted")

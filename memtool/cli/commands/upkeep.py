@@ -48,10 +48,10 @@ def status_command(store: Store, line: bool) -> None:
         ("Hook", status["hook"]),
         ("Inbox", status["inbox"] and f"{status['inbox']} waiting; run `memtool review`"),
         ("Capture", status["capture"]["model"] != "none" and _SPEND.format(**status["capture"])),
-        ("Disputes", status["disputes"] and f"{status['disputes']}; `memtool sync` lists them"),
+        ("Disputes", status["disputes"] and f"{status['disputes']}; `memtool doctor` lists them"),
         *(("Sync", f"{p.cause}; {p.fix}") for p in checks.remotes(status["sync"]["stores"])),
         *(
-            ("Not added", f"`memtool store add {shlex.join(team.values())}` reads that team here")
+            ("Not added", f"`memtool store add {team['name']} {shlex.quote(team['url'])}`")
             for team in status["unmounted"]
         ),
         *(("Skipped", str(MemtoolError(**problem))) for problem in status["invalid"]),
@@ -120,7 +120,9 @@ def prune_command(store: Store, apply: bool) -> None:
     if proposals and not apply and output.confirm("Archive these?"):
         apply, proposals = True, store.prune(apply=True, only=[p.memory.id for p in proposals])
     archived = f"archived {len(proposals)}; `memtool restore REF` brings one back"
-    done = archived if apply else "nothing was changed; `memtool prune --apply` archives these"
+    narrowed = "" if _every_project() else f" --project {shlex.quote(str(store.named_project))}"
+    again = f"memtool prune --apply{narrowed}"
+    done = archived if apply else f"nothing was changed; `{again}` archives these"
     output.hint(done if proposals else "nothing to prune")
 
 
