@@ -80,3 +80,11 @@ def test_forget_also_erases_the_old_stores_history(store, team):
     store.move(memory.id, store="personal")
     store.forget(memory.id)
     assert holders(store.root, "zeppelin") == []
+
+
+def test_a_moved_memory_that_was_deleted_is_restored_where_it_was_last(store, team):
+    memory = store.add("Deploys happen on Tuesdays.")
+    moved = store.move(memory.id, store="team")
+    (store.repo_of("team").root / moved.path).unlink()
+    store.commit()
+    assert store.restore(memory.id).store == "team"

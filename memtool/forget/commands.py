@@ -10,7 +10,7 @@ from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.forget import cleanup, targets
 from memtool.forget.traces import Traces
-from memtool.format.refs import InSeveralStores, Named, NotFound, Ref
+from memtool.format.refs import InSeveralStores, Named, NearMiss, NotFound, Ref
 from memtool.format.unchecked import RawFile
 from memtool.git import remote, urls
 
@@ -75,7 +75,9 @@ def _named(ctx: Context, ref: str, inventory: Callable[[str], targets.Inventory]
     try:
         return targets.find(Ref(ref, ctx.cwd), inventories, ctx.library().places, ctx.reader)
     except NotFound:
-        raise missing from None  # which names the nearest memories
+        if isinstance(missing, NearMiss):
+            raise missing from None
+        raise
 
 
 def _was_moved(ctx: Context, memory_id: str) -> bool:

@@ -24,6 +24,10 @@ class NotFound(MemtoolError):
     """A REF names no memory that this reader can see."""
 
 
+class NearMiss(NotFound):
+    """The same, where the cause lists the nearest memories."""
+
+
 class InSeveralStores(MemtoolError):
     """A REF names one memory that several stores have, as after an interrupted move."""
 

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from memtool import dates
 from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.format import refs
-from memtool.format.memory import Memory
+from memtool.format.memory import PERSONAL, Memory
 from memtool.format.refs import NotFound
+from memtool.git import log
 from memtool.history import timeline
 from memtool.history.lineage import Lineage, Thread
 from memtool.history.timeline import Event
@@ -47,8 +49,8 @@ def find_thread(ctx: Context, ref: str, *, any_session: bool) -> Iterator[tuple[
     with ExitStack() as stack:
 
         def lineage_of(store: str) -> Lineage:
-            log = stack.enter_context(changelog.opened(ctx.repo_of(store), ctx.progress))
-            return Lineage(log, store, ctx.settings["importance_default"], visible)
+            changes = stack.enter_context(changelog.opened(ctx.repo_of(store), ctx.progress))
+            return Lineage(changes, store, ctx.settings["importance_default"], visible)
 
         absent = MemtoolError(f"{ref!r} has no history", "run `memtool reindex`")
         try:
@@ -65,6 +67,8 @@ def find_thread(ctx: Context, ref: str, *, any_session: bool) -> Iterator[tuple[
                 for thread in lineages[target.store].of(target.id)
             ]
             found = [*{(each.store, t.number): (each, t) for each, t in found}.values()]
+            if len({thread.changes[-1].id for _, thread in found}) == 1 < len(found):
+                found = [max(found, key=lambda pair: _last_held(*pair))]
             if len(found) > 1:
                 refs.only(wanted, [thread.latest.memory for _, thread in found])
         else:
@@ -73,3 +77,10 @@ def find_thread(ctx: Context, ref: str, *, any_session: bool) -> Iterator[tuple[
         if not found:
             raise absent
         yield found[0]
+
+
+def _last_held(lineage: Lineage, thread: Thread) -> tuple[float, bool, bool]:
+    """Greatest for the store that had a deleted memory last, if it was moved between several."""
+    (last,) = log.details(lineage.repo, [thread.changes[-1].hash]).values()
+    left = ("Action", "move") in last.trailers
+    return dates.timestamp(last.date), not left, lineage.store == PERSONAL

@@ -118,7 +118,7 @@ class Library:
         if not matches and (near := self._nearest(ref)):
             listed = indented(f"{m.short_id}  {shorten(m.title, 80)}" for m in near)
             cause = f"no memory matches {ref.text[:80]!r}; the nearest are:{listed}"
-            raise refs.NotFound(cause, "use one of these ids, or look with `memtool search WORDS`")
+            raise refs.NearMiss(cause, "use one of these ids, or look with `memtool search WORDS`")
         match = refs.only(ref, [m for m in matches if isinstance(m, Memory)] or matches)
         if isinstance(match, refs.Target):
             raise problems[match]
