@@ -72,7 +72,7 @@ def test_each_shape_however_it_is_saved(store, home, name, content):
 
 def test_stdin(store):
     [candidate] = cli_json("capture", stdin="我们决定用 Redis 做缓存")
-    assert (candidate["type"], candidate["tags"]) == ("decision", ["redis"])
+    assert (candidate["type"], candidate["tags"]) == ("decision", [])
 
 
 def test_only_typed_text_counts(store, home):

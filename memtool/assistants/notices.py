@@ -1,4 +1,4 @@
-"""What the hook tells the user, and not the model."""
+"""What the hook tells the user, and what it sets off when a conversation starts."""
 
 from collections.abc import Sequence
 
@@ -25,11 +25,11 @@ def announcement(ctx: Context, injection: Injection) -> list[str]:
         return []
     if ctx.settings["language"] == "zh":
         action = (
-            "暂缓了命令，依据" if items[0].trigger == "guard" else f"给出 {len(items)} 条记忆："
+            "暂缓了命令，依据：" if items[0].trigger == "guard" else f"给出 {len(items)} 条记忆："
         )
         return [action + _titles(items)]
     if items[0].trigger == "guard":
-        return [f"held the command for {_titles(items)}"]
+        return [f"held the command once, because of: {_titles(items)}"]
     return [f"gave {count(len(items), 'memory', 'memories')}: {_titles(items)}"]
 
 

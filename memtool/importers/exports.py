@@ -51,7 +51,7 @@ def unguarded(found: Exported, report: Report) -> Exported:
     """A file from another store's folder, less `guard`: only the user may hold a command."""
     with suppress(MemtoolError):  # `restore` reports a file that is not valid
         if b"guard" in found.data.lower() and document.parse(found.path, found.data).guard:
-            report.warn(found.label, "`guard` is not copied; set it with `memtool update`")
+            report.warn(found.label, "`guard` is not copied; `memtool update REF --guard` sets it")
             return found._replace(data=document.amend(found.path, found.data, {"guard": None}))
     return found
 

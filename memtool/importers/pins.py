@@ -30,7 +30,8 @@ def limit(notes: Iterable[Note], others: Iterable[Memory]) -> None:
         source.report.warn(
             source.label,
             f"{count(len(rules), 'rule')} not pinned, for lack of room at the start of a "
-            "conversation; each is given when it is relevant, and `memtool update` can pin one",
+            "conversation; each is given when it is relevant, "
+            "and `memtool update REF --pinned` pins one",
         )
 
 

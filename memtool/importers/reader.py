@@ -58,7 +58,7 @@ class Reader:
             with suppress(MemtoolError):
                 if audience.is_personal(document.parse(exported.path, exported.data)):
                     self.exported.remove(exported)
-                    reason = "it is personal; `memtool add --store` shares such a text"
+                    reason = "it is personal; `memtool add --store NAME TEXT` shares it"
                     self._report.skip(exported.label, reason, exported.line)
 
     def _read(self, file: Path, kind: str) -> None:

@@ -58,7 +58,8 @@ def search(
             hits = [Hit(m, 0, 0, m.title, (), {}) for m in _newest(library, k)]
         ctx.mention_doubts(library)
         library.warn_about([] if at else [hit.memory for hit in hits])
-        return hits
+        authored = library.with_authors([hit.memory for hit in hits])
+        return [hit._replace(memory=memory) for hit, memory in zip(hits, authored, strict=True)]
 
     hits = ctx.read(run, at)
     if not at:
@@ -85,7 +86,7 @@ def list_memories(
         memories = _newest(library.within(**scope), k if limit is None else limit)
         ctx.mention_doubts(library)
         library.warn_about([] if at else memories[:200])
-        return memories
+        return library.with_authors(memories)
 
     return ctx.read(run, at)
 

@@ -83,7 +83,8 @@ def amend(
     """Change fields (None removes one) or the text, and refile it by status and project."""
     data = tx.read(memory.path)
     if data is None:
-        raise MemtoolError("this memory's file is gone", "run `memtool commit`", memory.path)
+        fix = f"`memtool restore {memory.short_id}` brings it back; `memtool commit` deletes it"
+        raise MemtoolError("this memory's file is gone", fix, memory.path)
     place = {name: changes[name] for name in ("project", "status") if name in changes}
     return refile(tx, memory._replace(**place), revised(memory, data, changes, text))
 

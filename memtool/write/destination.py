@@ -45,5 +45,6 @@ def project_for(ctx: Context, tx: Transaction, store: str, named: str | None) ->
 def refuse_personal(new: Memory, old: Memory) -> None:
     """Replacing a team's memory must not carry a personal text into the team's store."""
     if old.store != PERSONAL and audience.is_personal(new) and not audience.is_personal(old):
-        fix = f"`memtool add` keeps it to yourself; `supersede --store {old.store}` shares it"
+        sharing = f"memtool supersede {old.short_id} TEXT --store {old.store}"
+        fix = f"`memtool add TEXT` keeps it to yourself; `{sharing}` shares it"
         raise MemtoolError(f"this is personal, and {old.short_id} is a team's memory", fix)

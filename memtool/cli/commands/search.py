@@ -42,8 +42,6 @@ def search_command(store: Store, query: tuple[str, ...], explain: bool, **option
     QUERY may hold "a phrase", -word, and tag:, type:, importance:, status:, since: or until:.
     """
     hits = store.search(" ".join(query), explain=explain, **options)
-    memories = store.read(lambda library: library.with_authors([hit.memory for hit in hits]))
-    hits = [hit._replace(memory=memory) for hit, memory in zip(hits, memories, strict=True)]
     lines = []
     for hit in hits:
         lines += [output.line(hit.memory), "    " + " ".join(_highlighted(hit).split())]
@@ -70,7 +68,7 @@ def _highlighted(hit: Hit) -> str:
 def list_command(store: Store, **options: Any) -> None:
     """List live memories, the latest change first."""
     memories = store.list(**options)
-    output.show_memories(store.read(lambda library: library.with_authors(memories)))
+    output.show_memories(memories)
     output.hint(not memories and "no memories here; --all and --all-projects look further")
 
 
