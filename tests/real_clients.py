@@ -1,4 +1,4 @@
-"""The real Claude Code, Codex and Gemini CLIs, talking to a mock model on loopback.
+"""The real clients, talking to a mock model on loopback.
 
     exchange = RealClients(home).ask("claude", "hello", cwd=project, replies=["Hi"])
     assert "hello" in exchange.sent
@@ -27,11 +27,17 @@ PROGRAMS = {
     "claude": MODULES / f"@anthropic-ai/claude-code-{sys.platform}-{_CPU}/claude",
     "codex": MODULES / ".bin/codex",
     "gemini": MODULES / ".bin/gemini",
+    "qwen": MODULES / ".bin/qwen",
+    "copilot": MODULES / f"@github/copilot-{sys.platform}-{_CPU}/copilot",
+    "opencode": MODULES / f"opencode-{sys.platform}-{_CPU}/bin/opencode",
 }
 _ONE_TURN = {
     "claude": ["claude", "-p"],
     "codex": ["codex", "exec", "--dangerously-bypass-hook-trust"],  # only the test's own hooks
     "gemini": ["gemini", "-m", "gemini-2.5-flash", "-p"],
+    "qwen": ["qwen", "-p"],
+    "copilot": ["copilot", "-p"],
+    "opencode": ["opencode", "run", "--title=test"],  # or it asks the model for one
 }
 _CODEX_SETTINGS = """model = "mock"
 model_provider = "mock"
@@ -53,10 +59,14 @@ _GEMINI_SETTINGS = {
     "telemetry": {"enabled": False},
     "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
 }
+_QWEN_SETTINGS = _GEMINI_SETTINGS | {
+    "security": {"auth": {"selectedType": "openai"}},
+    "memory": {"enableManagedAutoMemory": False},  # which asks the model after each turn
+}
 _NAMESPACE = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 
 
-def tool(name, **arguments):
+def tool(name, /, **arguments):
     """A reply in which the model calls a tool."""
     return {"name": name, "arguments": arguments}
 
@@ -86,20 +96,35 @@ class RealClients:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         url = f"http://127.0.0.1:{self.port}"
-        for folder in ("bin", "tmp", ".codex", ".gemini"):
+        for folder in ("bin", "tmp", ".codex", ".gemini", ".qwen"):
             (home / folder).mkdir(exist_ok=True)
         for name, program in PROGRAMS.items():
             (home / "bin" / name).symlink_to(program)
         (home / ".codex/config.toml").write_text(_CODEX_SETTINGS.format(url=url))
         (home / ".gemini/settings.json").write_text(json.dumps(_GEMINI_SETTINGS))
+        (home / ".qwen/settings.json").write_text(json.dumps(_QWEN_SETTINGS))
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{url}/v1", "apiKey": "dummy"},
+            "models": {"mock": {}},
+        }
+        opencode = {"model": "mock/mock", "provider": {"mock": provider}, "autoupdate": False}
         self.env = {
             "HOME": str(home),
             "PATH": f"{home / 'bin'}{os.pathsep}{os.environ['PATH']}",
             **dict.fromkeys(("TMPDIR", "CLAUDE_CODE_TMPDIR", "XDG_RUNTIME_DIR"), str(home / "tmp")),
             **dict.fromkeys(("ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"), url),
             **dict.fromkeys(("ANTHROPIC_API_KEY", "GEMINI_API_KEY", "MOCK_KEY"), "dummy"),
+            "OPENAI_API_KEY": "dummy",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            **dict.fromkeys(("OPENAI_BASE_URL", "COPILOT_PROVIDER_BASE_URL"), f"{url}/v1"),
+            **dict.fromkeys(("OPENAI_MODEL", "COPILOT_MODEL"), "mock"),
+            "COPILOT_PROVIDER_API_KEY": "dummy",
+            "COPILOT_OFFLINE": "true",
+            "OPENCODE_CONFIG_CONTENT": json.dumps(opencode),
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "npm_config_offline": "true",  # OpenCode tries to install a package for its plugins
         }
         if not _isolation():
             self.env |= {"HTTPS_PROXY": url, "HTTP_PROXY": url, "NO_PROXY": "127.0.0.1"}
@@ -119,7 +144,7 @@ class RealClients:
                 [*_isolation(), sys.executable, __file__, plan],
                 input=stdin,
                 cwd=cwd,
-                env=self.env | (env or {}),
+                env=self.env | {"PWD": str(cwd)} | (env or {}),
                 capture_output=True,
                 encoding="utf-8",
             )
@@ -168,6 +193,9 @@ def _openai(reply, key):
     if isinstance(reply, str):
         content = [{"type": "output_text", "text": reply}]
         item = {"type": "message", "role": "assistant", "id": f"msg_{key}", "content": content}
+    elif reply["name"] == "exec":  # real models call their tools from JavaScript
+        item = {"type": "custom_tool_call", "call_id": f"call_{key}", "name": "exec"}
+        item |= reply["arguments"]
     else:
         call = {"call_id": f"call_{key}", "arguments": json.dumps(reply["arguments"])}
         item = {"type": "function_call", **reply, **call}
@@ -187,7 +215,23 @@ def _google(reply, key):
     return [{"responseId": key, "candidates": [{"content": content, "finishReason": "STOP"}]}]
 
 
+def _chat(reply, key):
+    if isinstance(reply, str):
+        delta, stop = {"content": reply}, "stop"
+    else:
+        function = {"name": reply["name"], "arguments": json.dumps(reply["arguments"])}
+        call = {"index": 0, "id": f"call_{key}", "type": "function", "function": function}
+        delta, stop = {"tool_calls": [call]}, "tool_calls"
+    chunk = {"id": key, "object": "chat.completion.chunk", "created": 1, "model": "mock"}
+    usage = {"prompt_tokens": 10, "completion_tokens": 10, "total_tokens": 20}
+    return [
+        chunk | {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]},
+        chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": stop}], "usage": usage},
+    ]
+
+
 _APIS = {
+    "/chat/completions": _chat,
     "/v1/messages": _anthropic,
     "/v1/responses": _openai,
     ":streamGenerateContent": _google,
