@@ -13,6 +13,7 @@ validation:
 nav:
   - Getting started: index.md
   - Guide:
+      - setup.md
       - assistants.md
       - retrieval.md
       - steering.md

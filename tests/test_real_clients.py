@@ -50,6 +50,9 @@ def reading(client, project):
         "claude": tool("Read", file_path=str(project / "src/ledger.py")),
         "codex": tool("exec_command", cmd="sed -n 1,9p src/ledger.py"),
         "gemini": tool("read_file", file_path="src/ledger.py"),
+        "qwen": tool("read_file", file_path=str(project / "src/ledger.py")),
+        "copilot": tool("view", path=str(project / "src/ledger.py")),
+        "opencode": tool("read", filePath=str(project / "src/ledger.py")),
     }[client]
 
 
@@ -76,6 +79,9 @@ def running(client, command):
         "claude": tool("Bash", command=command),
         "codex": tool("exec_command", cmd=command),
         "gemini": tool("run_shell_command", command=command),
+        "qwen": tool("run_shell_command", command=command),
+        "copilot": tool("bash", command=command, description="Run"),
+        "opencode": tool("bash", command=command),
     }[client]
 
 
@@ -98,14 +104,52 @@ def test_a_command_an_error_and_a_guard_reach_the_model(clients, project, client
     assert [(project / name).exists() for name in ("first", "second")] == [False, True]
 
 
-@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize(
+    ("client", "scope"),
+    [("qwen", "user"), ("copilot", "user"), ("opencode", "user"), ("copilot", "project")],
+)
+def test_one_conversation_shows_the_hooks_and_the_server(clients, project, home, client, scope):
+    (home / ".copilot").mkdir()  # by which setup knows that it is installed
+    store = Store.open(cwd=project, user="ann")
+    given = [
+        store.add(PINNED, type="preference", project="global"),
+        store.add(DECISION),
+        store.add(ABOUT_FILE, paths="src/*.py"),
+        store.add("Name branches after their ticket", commands="git branch"),
+        store.add("If ls cannot access the vendored folder, run make vendor first"),
+        store.add("Only the release script may touch that", commands="touch", guard=True),
+    ]
+    other = store.add("Staging databases are wiped on Sundays", reason="disks fill up")
+    cli("setup", client, "--scope", scope, cwd=project)
+    cli("setup", "claude", "--project", cwd=project)  # which Copilot runs too
+    commands = ("git branch --list", "ls vendored", "touch first", "touch second")
+    show = {"qwen": "mcp__memtool__show", "copilot": "memtool-show", "opencode": "memtool_show"}
+    replies = [reading(client, project), *(running(client, command) for command in commands)]
+    exchange = clients.ask(
+        client,
+        QUESTION,
+        *["--yolo"] * (client != "opencode"),
+        cwd=project,
+        replies=[*replies, tool(show[client], ref=other.id)],
+        env={"MEMTOOL_USER": "ann", "COPILOT_ALLOW_ALL": "true"},  # which trusts the folder
+    )
+    assert [in_full(exchange, memory.text) for memory in given] == [1] * 6, exchange.stderr
+    assert "disks fill up" in exchange.sent
+    assert "could not be loaded" not in exchange.stderr
+    assert [(project / name).exists() for name in ("first", "second")] == [False, True]
+
+
+@pytest.mark.parametrize("client", [*CLIENTS, "copilot", "opencode"])
 def test_a_delegated_task_carries_its_memories(clients, project, client):
     Store.open(cwd=project).add(DECISION)
     cli("setup", client)
+    task = {"description": "Look", "prompt": QUESTION}
     call = {
-        "claude": tool("Agent", description="Look", prompt=QUESTION, run_in_background=False),
+        "claude": tool("Agent", **task, run_in_background=False),
         "codex": tool("spawn_agent", message=QUESTION) | {"namespace": "multi_agent_v1"},
         "gemini": tool("invoke_agent", agent_name="generalist", prompt=QUESTION),
+        "copilot": tool("task", **task, agent_type="general-purpose", name="look"),
+        "opencode": tool("task", **task, subagent_type="general"),
     }[client]
     waiting = [tool("exec_command", cmd="sleep 3")] * 2 * (client == "codex")
     flags = {"gemini": ["--yolo"], "codex": ["--sandbox=danger-full-access"]}.get(client, [])
@@ -114,6 +158,52 @@ def test_a_delegated_task_carries_its_memories(clients, project, client):
     ).requests
     delegated = [str(request) for request in requests if "small talk" not in str(request)]
     assert any(f">{DECISION}</mem>" in request for request in delegated)
+
+
+@pytest.mark.parametrize("client", ["claude", "codex"])
+def test_a_subagent_gets_what_its_parent_has_already(clients, project, client):
+    Store.open(cwd=project).add(DECISION, commands="git branch")
+    cli("setup", client)
+    command = running(client, "git branch")
+    replies = {
+        "claude": [tool("Agent", description="Go", prompt="Go", run_in_background=False), command],
+        "codex": [tool("spawn_agent", message=QUESTION) | {"namespace": "multi_agent_v1"}]
+        + [running(client, "sleep 3")] * 2,
+    }[client]
+    flag = {"claude": "--allowedTools=Bash", "codex": "--sandbox=danger-full-access"}[client]
+    exchange = clients.ask(client, "small talk", flag, cwd=project, replies=[command, *replies])
+    given = [str(request) for request in exchange.requests if f">{DECISION}</mem>" in str(request)]
+    assert {"small talk" in request for request in given} == {True, False}
+
+
+def test_a_real_codex_model_sees_the_tools_and_cannot_call_the_hook(clients, project, store):
+    store.add(DECISION)
+    cli("setup", "codex")
+    code = "text(`It is ${ALL_TOOLS.some(t => /hook/.test(t.name))}`);"
+    code += f"text(await tools.mcp__memtool__recall({{query: '{QUESTION}'}}));"
+    event = {"hook_event_name": "SessionStart", "session_id": "other"}
+    replies = [tool("exec", input=code), tool("hook", **event) | {"namespace": "mcp__memtool"}]
+    flags = ("--model=gpt-6.2-sol", "--ephemeral")  # with no transcript
+    exchange = clients.ask("codex", "ok", *flags, cwd=project, replies=replies)
+    assert "mcp__memtool__supersede" in str(exchange.requests[0])
+    assert "It is false" in exchange.sent
+    assert DECISION in str(exchange.requests[1]["input"][-1])
+    assert "hookSpecificOutput" not in exchange.sent
+    assert "Failed" not in exchange.stderr
+
+
+def test_claude_codes_model_cannot_call_the_hook(clients, project, store):
+    cli("setup", "claude")
+    call = tool("mcp__memtool__hook", hook_event_name="SessionStart", session_id="other")
+    allowed = "--allowedTools=mcp__memtool"
+    assert "No such tool" in clients.ask("claude", "ok", allowed, cwd=project, replies=[call]).sent
+
+
+def test_command_hooks_need_no_server(clients, project, store):
+    store.add(DECISION)
+    cli("setup", "claude", "--hooks=command")
+    exchange = clients.ask("claude", QUESTION, "--strict-mcp-config", cwd=project)
+    assert in_full(exchange, DECISION) == 1
 
 
 def test_a_rewound_conversation_gets_its_memories_again(clients, project, store, home):
@@ -199,7 +289,7 @@ def test_memories_return_after_gemini_compresses(clients, project, store, home):
     assert in_full(clients.ask("gemini", QUESTION, "--resume=latest", cwd=project), DECISION) == 1
 
 
-@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize("client", [*CLIENTS, "copilot", "opencode"])
 def test_a_finished_conversation_is_captured(clients, project, store, client):
     cli("setup", client)
     clients.ask(client, "We decided to use SQLite for the job queue.", cwd=project)

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from support import cli, cli_json, make_repo, write
 
 from memtool import MemtoolError, Store
-from memtool.clients import entries, jsontext
+from memtool.clients import entries, jsontext, wiring
+from memtool.clients.known import CLIENTS
 
 THEIRS = '{"type": "command", "command": "other-tool --memtool"}'
 HOOKS = f'"hooks": {{"Stop": [], "SessionStart": [{{"hooks": [{THEIRS}]}}]}}'
@@ -19,9 +20,12 @@ SETTINGS = {
     ".codex/hooks.json": "{}\n",
     ".codex/config.toml": '[mcp_servers.other]\ncommand = "x"  # mine\n\n# next\n[tui]\nx = 1',
     ".gemini/settings.json": f'// mine\n{{\n  {HOOKS}, /* "a": */\n  {SERVERS} // last\n}}\n',
+    ".cursor/hooks.json": '{"version": 1, "hooks": {"sessionEnd": [{"command": "theirs"}]}}',
+    ".qwen/settings.json": f"// mine\n{{{HOOKS}}}",
+    ".copilot/mcp-config.json": f"{{{SERVERS}}}",
+    ".config/opencode/opencode.json": '{\n  "mcp": {} // none yet\n}\n',
     ".cursor/mcp.json": f"{{{SERVERS}}}",
 }
-CLIENTS = ("claude", "codex", "gemini", "cursor")
 
 
 def contents(folder):
@@ -56,7 +60,97 @@ def test_other_hooks_stay_and_memtool_appears_once(store, home):
     store.setup("claude")
     theirs, ours = json.loads(file.read_text())["hooks"]["UserPromptSubmit"]
     assert theirs == {"hooks": [json.loads(THEIRS)]}
-    assert "inject --hook" in ours["hooks"][0]["command"]
+    assert ours["hooks"][0]["type"] == "mcp_tool"
+
+
+def kinds(file):
+    hooks = json.loads(file.read_text())["hooks"]
+    return {event: group["hooks"][0]["type"] for event, (group,) in hooks.items()}
+
+
+def problems():
+    return [row["problem"] for row in entries.status() if row["problem"]]
+
+
+def test_the_first_versions_setup_is_upgraded(store, home):
+    old = [{"hooks": [{"type": "command", "command": "memtool inject --hook || true"}]}]
+    hooks = dict.fromkeys(("SessionStart", "UserPromptSubmit", "PostToolUse"), old)
+    file = write(home, ".codex/hooks.json", json.dumps({"hooks": hooks}))
+    server = '[mcp_servers.memtool]\ncommand = "memtool"\nargs = ["mcp"]\nenv_vars = ["MINE"]\n'
+    config = write(home, ".codex/config.toml", server)
+    assert len(problems()) == 2
+    store.setup("codex")
+    served = {event for event, kind in kinds(file).items() if kind == "mcp_tool"}
+    assert (served, problems()) == ({"UserPromptSubmit", "PreToolUse", "PostToolUse"}, [])
+    assert "MINE" in config.read_text()
+    store.setup(remove=True)
+    assert not file.exists()
+
+
+def test_a_choice_of_command_hooks_lasts(store, home):
+    cli("setup", "claude", "--hooks", "command")
+    assert store.setup("claude")["changes"] == []
+    assert set(kinds(home / ".claude/settings.json").values()) == {"command"}
+    assert len(store.setup("claude", hooks="server")["changes"]) == 4
+
+
+def test_doctor_fails_when_the_hooks_server_is_missing_or_off(store, home):
+    store.setup("claude")
+    store.setup("codex")
+    (home / ".claude.json").unlink()
+    with (home / ".codex/config.toml").open("a") as config:
+        config.write("enabled = false\n")
+    assert cli("doctor", status=1).stdout.count("missing or switched off") == 2
+    store.setup("claude")
+    store.setup("codex")
+    assert (problems(), set(kinds(home / ".codex/hooks.json").values())) == ([], {"command"})
+
+
+@pytest.mark.parametrize("client", ["codex", "gemini"])
+def test_the_server_is_given_an_endpoints_key(store, client):
+    store.setup(client)
+    store.config("embedding.api_key_env", "MY_KEY")
+    assert problems() == ["the MCP server is not given the key in MY_KEY"]
+    store.setup(client)
+    assert problems() == []
+
+
+def test_with_no_name_it_finds_the_clients(store, home, monkeypatch):
+    monkeypatch.setattr("shutil.which", lambda name, **_: None)
+    with pytest.raises(MemtoolError, match="no assistant"):
+        store.setup()
+    monkeypatch.setattr("shutil.which", lambda name, **_: name == "qwen" and "/bin/qwen")
+    broken = write(home, ".cursor/mcp.json", "[]")
+    with pytest.raises(MemtoolError, match="object"):
+        store.setup()
+    assert not (home / ".qwen").exists()
+    broken.unlink()
+    assert store.setup()["clients"] == store.setup(remove=True)["clients"] == ["qwen", "cursor"]
+    assert entries.status() == []
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_on_windows_each_hook_suits_its_shell(store, home, client, monkeypatch):
+    monkeypatch.setattr(wiring, "WINDOWS", True)
+    before = contents(home)
+    for program, quoted in (("C:/bin/memtool.exe", False), ("C:/A B/memtool.exe", True)):
+        monkeypatch.setattr(wiring, "installed_program", lambda program=program: [program])
+        command = store.setup(client, hooks="command")["changes"][0]["command"]
+        powershell = client in ("gemini", "copilot") or (
+            quoted and client not in ("claude", "opencode")
+        )
+        assert command.startswith(f"try {{ & '{program}'") == powershell
+        assert "||" not in command
+    store.setup(client, remove=True)
+    assert contents(home) == before
+
+
+def test_codex_settings_may_be_toml_1_1(store, home):
+    file = write(home, ".codex/config.toml", text := "tui = {\n  x = 1, # mine\n}\n")
+    store.setup("codex")
+    assert file.read_text().startswith(f"{text}\n[mcp_servers.memtool]")
+    store.setup("codex", remove=True)
+    assert file.read_text() == text
 
 
 def test_what_the_user_added_afterwards_survives(store, home):
@@ -90,6 +184,8 @@ def test_servers_in_an_inline_table(store, home):
         ("gemini", ".gemini/settings.json", '{"hooks": []}'),
         ("cursor", ".cursor/mcp.json", "[]"),
         ("codex", ".codex/config.toml", "model = "),
+        ("codex", ".codex/config.toml", "[a]\nb = 1\nb = 2"),
+        ("opencode", ".config/opencode/plugins/memtool.js", "// somebody else's"),
     ],
 )
 def test_settings_that_cannot_be_read_are_refused(store, home, client, path, text):

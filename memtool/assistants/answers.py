@@ -52,9 +52,19 @@ def answer(event: HookEvent) -> None:
     watched = Watchlist(repo, Path(event.cwd).absolute(), project, user, moment)
     given: list[str] = []
     if start or _may_concern(moment, watched, ledger):
+        if _is_repeat(event, ledger):
+            return
         given = _follow(event, repo, ledger, moment, agent, start=start)
-    if event.name != "BeforeTool":  # which takes no context, so the reply is read after the tool
+    if event.takes_context:  # or else the reply is read after the tool
         tail.save(given, prompt=event.kind == "prompt")
+
+
+def _is_repeat(event: HookEvent, ledger: Ledger) -> bool:
+    """Whether another hook, such as a plugin's, has taken this call to hold or change it."""
+    call = event["tool_use_id"] or event["timestamp"]
+    if not (event.before_tool and call):
+        return False
+    return not ledger.is_news(f"the call {call} with {event.fields.get('tool_input')}")
 
 
 def _tail(event: HookEvent, ledger: Ledger, agent: str | None) -> Tail:
@@ -82,7 +92,7 @@ def _moment(event: HookEvent, tail: Tail) -> Moment:
         event["tool_name"], fields.get("tool_input"), event.cwd, before=before
     )
     failed = event["tool_use_id"] in tail.failed
-    error = event["error"] or tool_calls.error_in(fields.get("tool_response"), failed=failed)
+    error = tool_calls.error_in(fields, failed=failed)
     return call._replace(
         plan=ends_of(call.plan, MAX_PROMPT) or reply,
         task=ends_of(call.task, MAX_PROMPT),
@@ -122,7 +132,7 @@ def _follow(
         if event.before_tool and moment.command:
             held = store.hold(moment.command, agent=agent, **limits)
             event.hold = held.block
-            if held.block or event.name == "BeforeTool":
+            if held.block or not event.takes_context:
                 event.notices += notices.announcement(store, held)
                 return [memory.id for memory in held.memories]
         transcript, client = event["transcript_path"], event.client
@@ -172,10 +182,24 @@ def _limits(event: HookEvent) -> Limits:
     }
 
 
+def _transcript(event: HookEvent) -> Path | None:
+    if event["transcript_path"]:
+        return Path(event.cwd, event["transcript_path"])
+    if not (event.client and event.session):
+        return None
+    if event.client == "opencode":
+        from memtool.capture.formats import opencode
+
+        return next(iter(opencode.copies(lambda folder: True, event.session)), None)
+    from memtool.clients import folders
+
+    return folders.own_transcript(event.client, event.session)
+
+
 def _start_capture(event: HookEvent, repo: Repo) -> None:
     """Detached, as clients kill a hook that is still running when they exit."""
-    transcript = Path(event.cwd, event["transcript_path"])
-    if not event["transcript_path"] or (event.name == "SessionEnd" and not transcript.exists()):
+    transcript = _transcript(event)
+    if not transcript or (event.name == "SessionEnd" and not transcript.exists()):
         return  # nothing was said, or the client was told to keep no record
     transcript.open("rb").close()
     options = {name: event.flags.get(name) for name in ("--project", "--user")}

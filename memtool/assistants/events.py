@@ -1,4 +1,4 @@
-"""A client's hook event, and the reply to it. The three clients' formats differ only in names."""
+"""A client's hook event, and the reply to it. Clients' formats differ only in names."""
 
 import json
 import os
@@ -26,6 +26,8 @@ _KINDS = {
     "Stop": "end",
     "AfterAgent": "end",
 }
+# Cursor's names for the events that it documents an answer to.
+_CURSOR_EVENTS = ("sessionStart", "postToolUse", "preCompact", "sessionEnd")
 _FLAGS = (
     *("--home", "--project", "--user", "--session", "--client"),
     *("--budget", "--context-used", "--format"),
@@ -42,6 +44,7 @@ class HookEvent:
     def __init__(self) -> None:
         self.kind = self.name = self.prompt = self.context = ""
         self.late_brief = False  # the brief goes with the first prompt
+        self.late_context = False  # the client takes no context before a tool runs
         self.flags: dict[str, str] = {}
         self.is_late = False  # the time to answer it has passed
         self.hold = ""  # the reason not to run the tool this time
@@ -65,11 +68,22 @@ class HookEvent:
     @property
     def client(self) -> str | None:
         """As `setup` named it, or else as far as the event shows."""
-        if named := self.flags.get("--client"):
+        if named := self.flags.get("--client") or self._borrower:
             return named
         if self.late_brief or self["turn_id"]:
             return "gemini" if self.late_brief else "codex"
         return "claude" if self["prompt_id"] or "/.claude/" in self["transcript_path"] else None
+
+    @property
+    def _borrower(self) -> str | None:
+        """The client, if it is one that also runs the hooks in Claude Code's settings."""
+        if "cursor_version" in self.fields:
+            return "cursor"
+        return "copilot" if "COPILOT_PROJECT_DIR" in os.environ and self["timestamp"] else None
+
+    @property
+    def takes_context(self) -> bool:
+        return self.name != "BeforeTool" and not (self.late_context and self.before_tool)
 
     @property
     def before_tool(self) -> bool:
@@ -80,8 +94,14 @@ class HookEvent:
         self._read_flags(argv)
         self.fields = _read_stdin() if fields is None else fields
         self.name = self["hook_event_name"] or "UserPromptSubmit" * ("prompt" in self.fields)
+        if self.name in _CURSOR_EVENTS:
+            self._read_cursor()
         kind = _KINDS.get(self.name, "")
-        if kind == "prompt":
+        if self._borrower not in (None, self.client):
+            kind = self.name = ""  # it has hooks of its own
+        elif kind == "prompt" and self.client == "qwen" and not self["prompt"]:
+            kind = ""  # it comes again after each tool
+        elif kind == "prompt":
             self.prompt = _typed(self["prompt"])
             alone = not (self.late_brief or self["transcript_path"])  # with no reply to answer
             kind = "" if alone and is_smalltalk(self.prompt) else kind
@@ -96,22 +116,33 @@ class HookEvent:
 
     def reply(self) -> dict[str, object]:
         """`context` is for the model, and `notices` are for the user alone."""
+        message = "\n".join(f"memtool: {notice}" for notice in self.notices if self.can_reply)
+        if not (self.context or self.hold or self.new_input or message):
+            return {}
+        from memtool.clients import known
+
+        client = self.client or ("gemini" if self.name == "BeforeTool" else "claude")
+        keys = known.CLIENTS[client].reply if client in known.CLIENTS else known.Reply()
+        parts: dict[str, object] = {keys.context: self.context, keys.new_input: self.new_input}
+        if self.hold:
+            parts = {keys.denial: "deny", keys.reason: self.hold}
+        printable = "".join(c for c in message if c.isprintable() or c == "\n")
+        parts[keys.notice] = printable.encode()[:_MAX_MESSAGE].decode(errors="ignore")
         reply: dict[str, object] = {}
-        output: dict[str, object] = {"additionalContext": self.context} if self.context else {}
-        gemini = self.name == "BeforeTool"
-        if self.hold and gemini:
-            reply = {"decision": "deny", "reason": self.hold}
-        elif self.hold:
-            output = {"permissionDecision": "deny", "permissionDecisionReason": self.hold}
-        elif self.new_input:
-            output["tool_input" if gemini else "updatedInput"] = self.new_input
-        if output:
-            reply["hookSpecificOutput"] = {"hookEventName": self.name, **output}
-        if self.notices and self.can_reply:
-            message = "\n".join(f"memtool: {notice}" for notice in self.notices)
-            printable = "".join(c for c in message if c.isprintable() or c == "\n")
-            reply["systemMessage"] = printable.encode()[:_MAX_MESSAGE].decode(errors="ignore")
+        inner: dict[str, object] = {"hookEventName": self.name}
+        for path, value in parts.items():
+            outer, _, key = path.rpartition(".")
+            if value and key:
+                inner |= {key: value} if outer else {}
+                reply[outer or key] = inner if outer else value
         return reply
+
+    def _read_cursor(self) -> None:
+        """Cursor runs a user's hooks in its own folder, and names the project apart."""
+        self.name = self.name[0].upper() + self.name[1:]
+        roots = self.fields.get("workspace_roots")
+        self.fields["cwd"] = self["cwd"] or (roots[0] if roots and type(roots) is list else "")
+        self.fields["session_id"] = self["conversation_id"] or self["session_id"]
 
     def _read_flags(self, argv: list[str]) -> None:
         words = iter(argv)
@@ -121,6 +152,8 @@ class HookEvent:
                 self.flags[name] = value if equals else next(words, "")
             elif word == "--late-brief":
                 self.late_brief = True
+            elif word == "--late-context":
+                self.late_context = True
             elif word not in ("inject", "--hook", "--json"):
                 self.failures.append(f"the hook ignores {word!r}; run `memtool setup` again")
 

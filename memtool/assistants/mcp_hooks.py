@@ -4,7 +4,7 @@ import asyncio
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -39,7 +39,7 @@ class HookServer(MCPServer):
         if name == _HOOK and _MODEL_CALL not in (meta or ()):
             flags = [*self._flags, *_client_flag(arguments.get("client"))]
             answer = _answer_by_command if upgraded else _answer_here
-            text = await answer(flags, _fields(arguments))
+            text = await answer(flags, _fields(arguments, meta or {}))
             return CallToolResult(content=[TextContent(type="text", text=text)])
         if upgraded:  # the old code must not meet the new code's modules or its index
             asker = context and context.session.client_params
@@ -62,9 +62,11 @@ def _client_flag(client: object) -> list[str]:
     return [f"--client={client}"] if client else []
 
 
-def _fields(arguments: dict[str, Any]) -> dict[str, object]:
+def _fields(arguments: dict[str, Any], meta: Mapping[str, Any]) -> dict[str, object]:
     """Claude Code sends an object as JSON text, and a field that is absent as an empty string."""
     fields = {name: value for name, value in arguments.items() if value != ""}
+    if meta.get("threadId") not in (None, fields.get("session_id")):
+        fields.setdefault("agent_id", meta["threadId"])  # how Codex names a subagent here
     for name in _NESTED_FIELDS:
         if isinstance(text := fields.get(name), str) and (text[0] == "{" or text == "false"):
             with suppress(ValueError, RecursionError):

@@ -8,11 +8,26 @@ from typing import Any
 from memtool.inject import shell
 from memtool.inject.moment import Moment
 
-_PATH_KEYS = ("file_path", "notebook_path", "absolute_path", "path", "dir_path", "filePath")
+_PATH_KEYS = (
+    "file_path",
+    "notebook_path",
+    "absolute_path",
+    "path",
+    "dir_path",
+    "filePath",
+    "directory",
+    "workdir",
+)
 _CODE_KEYS = ("new_string", "content", "new_source", "new_str", "file_text", "newString")
 _PLAN_KEYS = ("plan", "strategic_intent")
 _DELEGATING = ("task", "agent", "invoke_agent")  # Codex sends its subagents' prompts to the hook
 _MAX_WORDS = 200
+# How Gemini and Copilot end the output of a command that failed, and what clients put around it.
+_FAILED = r"(?m)^(?:Exit Code: |<.* with exit code )[1-9]"
+_FRAMING = (
+    r"(?m)^(?:</?untrusted_context>|Output: |<.* with exit code \d+>|\ACommand: .*\nDirectory: .*"
+    r"|(?:Exit Code|Process Group PGID): .*|(?:Error|Signal): \(none\))"
+)
 
 
 def moment_of(tool: str, given: object, cwd: str, *, before: bool) -> Moment:
@@ -22,7 +37,7 @@ def moment_of(tool: str, given: object, cwd: str, *, before: bool) -> Moment:
     if tool.lower() in _DELEGATING:
         return Moment(task="\n".join(_texts(given, "prompt")) if before else "")
     named = list(_texts(given, *_PATH_KEYS))
-    command = given.get("command") or ""
+    command = given.get("command") or given.get("patchText") or ""
     if isinstance(command, list):
         command = " ".join("'" + str(word).replace("'", "'\\''") + "'" for word in command)
     if "*** Begin Patch" in (command := str(command)):
@@ -44,15 +59,17 @@ def with_block(given: Any, block: str) -> dict[str, object]:
     return {**given, "prompt": f"{given['prompt']}\n\n{block}"} if block else {}
 
 
-def error_in(response: object, *, failed: bool) -> str:
-    """The output of a call that failed. Gemini says so only in the output's last lines."""
-    if not isinstance(response, dict):
+def error_in(fields: Mapping[str, object], *, failed: bool) -> str:
+    """The output of a call that failed. Some clients say so only in the output's last lines."""
+    response = fields.get("tool_response") or fields.get("tool_result")
+    if error := "".join(_texts(fields, "error")):
+        output, failed = error, True
+    elif isinstance(response, dict):
+        output = "\n".join(_texts(response, "llmContent", "text_result_for_llm"))
+        failed = bool(response.get("error") or re.search(_FAILED, output[-300:]))
+    else:
         return response if failed and isinstance(response, str) else ""
-    output = "\n".join(_texts(response, "llmContent"))
-    if response.get("error") or re.search(r"(?m)^Exit Code: [1-9]", output[-300:]):
-        framing = r"(?m)^(?:</?untrusted_context>|Output: |Exit Code: .*|Process Group PGID: .*)"
-        return re.sub(framing, "", output).strip()
-    return ""
+    return re.sub(_FRAMING, "", output).strip() if failed else ""
 
 
 def _texts(fields: Any, *keys: str) -> Iterator[str]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from memtool.capture.formats import opencode
 from memtool.capture.formats.records import Records
 from memtool.capture.transcript import MAX_LINE
 from memtool.clients import folders
@@ -13,14 +14,6 @@ from memtool.context import Context
 from memtool.git.repo import Repo
 from memtool.store import checkouts
 
-# Where each client keeps its transcripts, within its own folder.
-_TRANSCRIPTS = {
-    "claude": "projects/*/*.jsonl",
-    "codex": "sessions/**/*.jsonl",
-    "gemini": "tmp/*/chats/session-*.jsonl",
-    "qwen": "projects/*/chats/*.jsonl",
-    "copilot": "session-state/*/events.jsonl",
-}
 _SPECSTORY = ".specstory/history/*.md"
 _FIRST_LINES = 50  # one of which names the working folder
 
@@ -30,19 +23,16 @@ def conversations(ctx: Context) -> list[Path]:
     checkout = ctx.checkout()
     roots = {checkout.root, *(_worktrees(checkout.root) if checkout.is_repository else ())}
 
+    def is_here(folder: Path) -> bool:
+        return (checkouts.root_of(folder) if checkout.is_repository else folder) in roots
+
     def is_ours(file: Path) -> bool:
         if not (folder := _held_in(file)):
             return file.parent == folders.claude_project(checkout.root)
-        return (checkouts.root_of(folder) if checkout.is_repository else folder) in roots
+        return is_here(folder)
 
-    everywhere = (
-        file
-        for client, pattern in _TRANSCRIPTS.items()
-        for file in folders.of_user(client).glob(pattern)
-        if file.is_file()
-    )
     exported = (file for file in checkout.root.glob(_SPECSTORY) if not file.is_symlink())
-    found = [*filter(is_ours, everywhere), *exported]
+    found = [*filter(is_ours, folders.transcripts()), *opencode.copies(is_here), *exported]
     return sorted((file.resolve() for file in found), key=os.path.getmtime, reverse=True)
 
 

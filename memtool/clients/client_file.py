@@ -2,17 +2,19 @@
 
 import copy
 import re
-import tomllib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
 from memtool import files
 from memtool.clients import jsontext
+from memtool.clients.known import SERVER, Client
 from memtool.errors import MemtoolError
 from memtool.format import document
 
-SERVER = "memtool"
 # Our table and its subtables, up to the last of their lines that is neither blank nor a comment.
 _OUR_TABLES = rf"(?m)^\n?\[mcp_servers\.{SERVER}(?:\.[^]]*)?\].*(?:(?:\s|#.*)++[^[].*)*\n?"
 
@@ -20,14 +22,14 @@ _OUR_TABLES = rf"(?m)^\n?\[mcp_servers\.{SERVER}(?:\.[^]]*)?\].*(?:(?:\s|#.*)++[
 class SettingsFile:
     """Change `values`; `content` then gives the file with nothing else disturbed."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, client: Client) -> None:
+        self.client = client
         self.path, self.data = path, files.read(path)
         self._text = files.decode(self.data or b"", str(path))
         self._toml = path.suffix == ".toml"
-        self.servers_key = "mcp_servers" if self._toml else "mcpServers"
         try:
             self.found = self._parse(self._text)
-        except (ValueError, RecursionError) as error:
+        except (ValueError, TOMLKitError, RecursionError) as error:
             raise self.refusal(f"it cannot be parsed: {error}") from None
         if not isinstance(self.found, dict):
             raise self.refusal("it must hold an object")
@@ -56,25 +58,23 @@ class SettingsFile:
 
     def _parse(self, text: str) -> Any:
         if self._toml:
-            return tomllib.loads(text)
-        return jsontext.parse(text if text.strip() else "{}", comments=".gemini" in self.path.parts)
+            return tomlkit.parse(text).unwrap()  # Codex reads TOML 1.1, and tomllib does not
+        return jsontext.parse(text if text.strip() else "{}", comments=self.client.comments)
 
     def _revised_toml(self) -> str:
         """tomlkit moves the comments around a table, so it edits only what is not one."""
-        import tomlkit
-
-        entry = self.values.get(self.servers_key, {}).get(SERVER)
+        entry = self.values.get(self.client.servers_key, {}).get(SERVER)
         unended = "\n" * (self._text[-1:] not in "\n")
         text = re.sub(_OUR_TABLES, "", self._text + unended)
         if entry:
-            text += "\n" * bool(text) + tomlkit.dumps({self.servers_key: {SERVER: entry}})
-        with suppress(ValueError):
+            text += "\n" * bool(text) + tomlkit.dumps({self.client.servers_key: {SERVER: entry}})
+        with suppress(ValueError, TOMLKitError):
             if self._parse(text) == self.values:
                 return text.removesuffix(unended)
         parsed = tomlkit.parse(self._text)
-        servers = parsed.setdefault(self.servers_key, {})
+        servers = parsed.setdefault(self.client.servers_key, {})
         servers.pop(SERVER, None)
         servers.update({SERVER: entry} if entry else {})
-        if self.servers_key not in self.values:
-            del parsed[self.servers_key]
+        if self.client.servers_key not in self.values:
+            del parsed[self.client.servers_key]
         return tomlkit.dumps(parsed)

@@ -1,71 +1,85 @@
-"""Adding the hooks and the MCP server to a client's settings, removing them, and checking them."""
+"""Adding the hooks and the MCP server to a client's settings, and removing them."""
 
 import os
-import re
 import shlex
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import product
 from pathlib import Path
 from typing import Any
 
 from memtool import files, state
-from memtool.clients import known
-from memtool.clients.client_file import SERVER, SettingsFile
+from memtool.clients import folders, health, installed, wiring
+from memtool.clients.client_file import SettingsFile
+from memtool.clients.health import status as status
+from memtool.clients.known import CLIENTS, SERVER
 from memtool.errors import MemtoolError
 from memtool.git.repo import Repo
-from memtool.store import checkouts, location
+from memtool.store import location
 
-_FILE, _FOLDER = ".", ".."
-_OUR_COMMAND = re.compile(r"""memtool(\.exe)?['"]? +['"]?inject\b.*--hook""", re.IGNORECASE)
+_FILE, _FOLDER, _VERSION = ".", "..", "version"
+Change = dict[str, str]
 
 
 def setup(
-    repo: Repo, client: str, scope: str, project: Path, *, remove: bool, dry_run: bool
-) -> dict[str, Any]:
-    """Change a client's files, all or none, and say what changed and what the user must do."""
-    hooks_path, server_path = known.settings_files(client, scope, project)
-    if scope == "project":
-        for path in filter(None, (hooks_path, server_path)):
-            _require_inside(project, path)
-    opened = {path: SettingsFile(path) for path in (hooks_path, server_path) if path}
-    home = None if repo.root == location.home("~/.memtool") else repo.root
-    changes = []
-    if hooks_path:
-        changes += _set_hooks(opened[hooks_path], {} if remove else known.hook_groups(client, home))
-    changes += _set_server(opened[server_path], None if remove else known.server(client, home))
-
+    repo: Repo,
+    client: str,
+    scope: str,
+    project: Path,
+    *,
+    hooks: str | None,
+    remove: bool,
+    dry_run: bool,
+) -> tuple[list[Change], list[str]]:
+    """Change a client's files, all or none. Gives the changes, and what the user must do."""
+    known = CLIENTS[client]
+    hooks_path, server_path = paths = folders.settings_files(client, scope, project)
+    for path in paths if scope == "project" else ():
+        _require_inside(project, path)
+    opened = {path: SettingsFile(path, known) for path in paths if path.suffix != ".js"}
+    hooks = hooks or _usual_hooks(client, scope, project, opened.get(hooks_path))
+    wanted = wiring.Wiring(
+        client,
+        wiring.installed_program(),
+        home=None if repo.root == location.home("~/.memtool") else repo.root,
+        server=SERVER if hooks == "server" else None,
+        keys=health.key_variables(repo),
+    )
     record = files.recall(state.CLIENTS.of(repo), state.CLIENTS.name) or {}
-    contents: dict[Path, bytes | None] = {}
+    contents: dict[Path, tuple[bytes | None, bytes | None]] = {}
+    if known.layout == "script":
+        old, new = files.read(hooks_path), None if remove else wanted.script()
+        if changes := _set_script(hooks_path, old, new):
+            contents[hooks_path] = old, new
+            record |= {} if old else {str(hooks_path): _found_folders(hooks_path)}
+    else:
+        changes = _set_hooks(opened[hooks_path], {} if remove else wanted.hooks())
+    changes += _set_server(opened[server_path], None if remove else wanted.server_entry())
+
     for path, file in opened.items():
         if file.values != file.found:
-            if not remove and not _is_installed(file):
+            if not remove and not installed.is_in(file):
                 record[str(path)] = _found_empty(file)
-            kept = record.get(str(path), [])
-            _prune(file.values, file.found, kept)
-            content = file.content()
-            bare = content.strip() in (b"", b"{}") and _FILE not in kept and not path.is_symlink()
-            contents[path] = None if bare else content
+            contents[path] = file.data, _content(file, record.get(str(path), []))
     if contents and not dry_run:
-        _save({path: (opened[path].data, new) for path, new in contents.items()}, record)
+        _save(contents, record)
         if repo.git_dir.is_dir():
             files.remember(state.CLIENTS.of(repo), state.CLIENTS.name, record)
-    steps = [] if remove else [*known.APPROVALS[client], *_warnings(opened, scope)]
-    return {"client": client, "scope": scope, "changes": changes, "steps": steps}
+    return changes, [] if remove else [*known.approvals, *_warnings(opened, scope)]
 
 
-def status(project: Path | None = None) -> list[dict[str, Any]]:
-    """Each file that memtool is installed in, with its `problem` or None."""
-    here = (project or Path.cwd()).absolute()
-    root = checkouts.root_of(here) or here
-    rows: dict[Path, dict[str, Any]] = {}
-    for client, scope in product(known.EVENTS, known.SCOPES):
-        for path in filter(None, known.settings_files(client, scope, root)):
-            with suppress(OSError):
-                if path not in rows and b"memtool" in (files.read(path) or b""):
-                    rows[path] = _state(client, scope, path)
-    return [row for row in rows.values() if row]
+def is_present(client: str) -> bool:
+    """Whether the client is installed. One that starts from a desktop may not be on PATH."""
+    return any(map(shutil.which, CLIENTS[client].programs)) or folders.of_user(client).is_dir()
+
+
+def _usual_hooks(client: str, scope: str, project: Path, file: SettingsFile | None) -> str:
+    """The server, unless it cannot work here or the user has chosen commands."""
+    prompt = dict(installed.hooks(file)).get("UserPromptSubmit") if file else None
+    chosen = prompt and "--client" in installed.command_of(prompt)  # 0.1 gave no choice, or flag
+    # Copilot CLI reads this file too, and refuses all of it if a hook calls a server.
+    shared = (client, scope) == ("claude", "project") and is_present("copilot")
+    return "command" if chosen or shared or health.server_is_off(client, project) else "server"
 
 
 def _require_inside(project: Path, path: Path) -> None:
@@ -76,110 +90,77 @@ def _require_inside(project: Path, path: Path) -> None:
         raise MemtoolError(cause, "remove the link, or use `--scope user`", str(path))
 
 
-def _state(client: str, scope: str, path: Path) -> dict[str, Any]:
-    try:
-        file = SettingsFile(path)
-        if not _is_installed(file):
-            return {}
-        found = {"problem": next(_problems(client, file), None)}
-        lacking = {"missing_hooks": missing} if (missing := _missing_hooks(client, file)) else {}
-    except MemtoolError as error:
-        found, lacking = {"problem": error.cause}, {}
-    return {"client": client, "scope": scope, "file": str(path), **found, **lacking}
-
-
-def _missing_hooks(client: str, file: SettingsFile) -> list[str]:
-    hooks = dict(_our_hooks(file))
-    return [event for event in known.EVENTS[client] if hooks and event not in hooks]
-
-
-def _problems(client: str, file: SettingsFile) -> Iterator[str]:
-    hooks = dict(_our_hooks(file))
-    programs = [file.section(file.servers_key).get(SERVER, {}).get("command")]
-    with suppress(ValueError):
-        programs += [shlex.split(line.removeprefix("try { &"))[0] for line in hooks.values()]
-    for program in filter(None, programs):
-        if "=" not in program and not shutil.which(program):
-            yield f"{program} is gone"
-    if missing := _missing_hooks(client, file):
-        yield f"there is no hook for {', '.join(missing)}"
-    if hooks and _hooks_are_off(file):
-        yield "this file switches all hooks off"
-
-
-def _set_hooks(file: SettingsFile, wanted: Mapping[str, Any]) -> list[dict[str, str]]:
+def _set_hooks(file: SettingsFile, wanted: Mapping[str, Any]) -> list[Change]:
     """Leave exactly the wanted entries of ours, and all of everyone else's."""
-    present, changes = dict(_our_hooks(file)), []
+    present, changes = dict(installed.hooks(file)), []
+    if wanted and file.client.layout == "list":
+        file.values.setdefault(_VERSION, 1)
     for event in {**wanted, **present}:
         hooks = file.values.setdefault("hooks", {})
-        groups, group = hooks.get(event, []), wanted.get(event)
-        others = [rest for old in groups if (rest := _without_ours(old)) is not None]
-        if group and [old for old in groups if old not in others] == [group]:
+        entries, entry = hooks.get(event, []), wanted.get(event)
+        others = [rest for old in entries if (rest := installed.without_ours(old)) is not None]
+        if entry and [old for old in entries if old not in others] == [entry]:
             continue
-        hooks[event] = [*others, group] if group else others
-        command = group["hooks"][0]["command"] if group else present[event]
-        changes.append(_change(file, event in present, bool(group), f"hook {event}", command))
+        hooks[event] = [*others, entry] if entry else others
+        command = installed.command_of(entry or present[event])
+        changes.append(_change(file.path, event in present, entry, f"hook {event}", command))
     return changes
 
 
-def _set_server(file: SettingsFile, wanted: dict[str, Any] | None) -> list[dict[str, str]]:
-    """Keys and variables that the user added to our entry stay."""
-    old = file.section(file.servers_key).get(SERVER, {})
-    if not isinstance(old, dict) or (old and "mcp" not in (old.get("args") or ())):
-        raise file.refusal(f"another MCP server is called {SERVER} here")
+def _set_script(path: Path, old: bytes | None, new: bytes | None) -> list[Change]:
+    if old is not None and not installed.script_words(old):
+        raise MemtoolError("another plugin has this name", "rename it and try again", str(path))
+    command = shlex.join(installed.script_words(new or old))
+    return [] if old == new else [_change(path, old, new, "plugin", command)]
+
+
+def _set_server(file: SettingsFile, wanted: dict[str, Any] | None) -> list[Change]:
+    """Keys and variables that the user added to our entry stay, as does a choice of tools."""
+    old = installed.server(file)
     new = old | wanted if wanted else {}
-    if wanted and isinstance(old.get("env"), dict):
-        new["env"] = old["env"] | wanted.get("env", {})
+    for key in old.keys() & (wanted or {}).keys():
+        if isinstance(old[key], dict) and isinstance(new[key], dict):
+            new[key] = old[key] | new[key]
+        elif key == "tools":
+            new[key] = old[key]
+        elif key in ("env_vars", "omit_tools_from") and isinstance(old[key], list):
+            new[key] = old[key] + [name for name in new[key] if name not in old[key]]
     if new == old:
         return []
-    servers = file.values.setdefault(file.servers_key, {})
+    servers = file.values.setdefault(file.client.servers_key, {})
     servers[SERVER] = new
     if not new:
         del servers[SERVER]
-    command = shlex.join([str((new or old).get("command")), *map(str, (new or old)["args"])])
-    return [_change(file, bool(old), bool(new), "MCP server", command)]
+    return [_change(file.path, old, new, "MCP server", shlex.join(installed.words_of(new or old)))]
 
 
-def _change(file: SettingsFile, was: bool, stays: bool, what: str, command: str) -> dict[str, str]:
-    action = "remove" if not stays else "update" if was else "add"
-    return {"file": str(file.path), "action": action, "what": what, "command": command}
-
-
-def _our_hooks(file: SettingsFile) -> Iterator[tuple[str, str]]:
-    """Each event that runs memtool, with the command."""
-    for event, groups in file.section("hooks").items():
-        if isinstance(groups, list):
-            handlers = (handler for group in groups for handler in _handlers(group))
-            yield from ((event, handler["command"]) for handler in handlers if _is_ours(handler))
-        elif any(event in events for events in known.EVENTS.values()):
-            raise file.refusal(f"`hooks.{event}` must be a list")
-
-
-def _handlers(group: Any) -> list[Any]:
-    handlers = group.get("hooks") if isinstance(group, dict) else None
-    return handlers if isinstance(handlers, list) else []
-
-
-def _is_ours(handler: Any) -> bool:
-    return isinstance(handler, dict) and bool(_OUR_COMMAND.search(str(handler.get("command"))))
-
-
-def _without_ours(group: Any) -> Any:
-    """None when the group holds nothing else."""
-    others = [handler for handler in _handlers(group) if not _is_ours(handler)]
-    if len(others) == len(_handlers(group)):
-        return group
-    return {**group, "hooks": others} if others else None
-
-
-def _is_installed(file: SettingsFile) -> bool:
-    return any(_our_hooks(file)) or SERVER in file.section(file.servers_key)
+def _change(path: Path, old: object, new: object, what: str, command: str) -> Change:
+    action = "remove" if not new else "update" if old else "add"
+    return {"file": str(path), "action": action, "what": what, "command": command}
 
 
 def _found_empty(file: SettingsFile) -> list[str]:
+    """What must stay when memtool is removed, although it will then hold nothing."""
     sections = [*file.found.items(), *file.section("hooks").items()]
-    names = [name for name, value in sections if value in ({}, [])]
-    return names + [_FILE] * (file.data is not None) + [_FOLDER] * file.path.parent.is_dir()
+    names = [name for name, value in sections if value in ({}, []) or name == _VERSION]
+    return names + [_FILE] * (file.data is not None) + _found_folders(file.path)
+
+
+def _found_folders(path: Path) -> list[str]:
+    """A mark if the file's folder is there, or else the folders further up that are missing too."""
+    if path.parent.is_dir():
+        return [_FOLDER]
+    return [str(folder) for folder in path.parent.parents if not folder.exists()]
+
+
+def _content(file: SettingsFile, kept: list[str]) -> bytes | None:
+    """None if the file is to be deleted."""
+    _prune(file.values, file.found, kept)
+    if file.client.layout == "list" and list(file.values) == [_VERSION] and _VERSION not in kept:
+        file.values.clear()
+    content = file.content()
+    bare = content.strip() in (b"", b"{}") and _FILE not in kept and not file.path.is_symlink()
+    return None if bare else content
 
 
 def _prune(values: dict[str, Any], before: Mapping[str, Any], kept: list[str]) -> None:
@@ -201,9 +182,10 @@ def _save(
             files.write(path.resolve(), data, durable=True)  # a link to a dotfile stays a link
             return
         path.unlink()
-        if _FOLDER not in record.get(str(path), [_FOLDER]):
+        if _FOLDER not in (found := record.get(str(path), [_FOLDER])):
             with suppress(OSError):
-                path.parent.rmdir()
+                for folder in [path.parent, *(up for up in path.parents if str(up) in found)]:
+                    folder.rmdir()
 
     done: list[Path] = []
     try:
@@ -220,18 +202,9 @@ def _save(
         raise
 
 
-def _hooks_are_off(file: SettingsFile) -> bool:
-    def is_off(section: str, key: str) -> bool:
-        values = file.found.get(section)
-        return isinstance(values, dict) and values.get(key) is False
-
-    switched = is_off("hooksConfig", "enabled") or is_off("features", "hooks")
-    return switched or file.found.get("disableAllHooks") is True
-
-
 def _warnings(opened: Mapping[Path, SettingsFile], scope: str) -> Iterator[str]:
     for path, file in opened.items():
-        if _hooks_are_off(file):
+        if health.hooks_are_off(file):
             yield f"{path} switches all hooks off; memories arrive once they are on again."
     if scope == "project":
         yield "Approve the project's hooks and MCP server when asked."

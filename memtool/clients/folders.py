@@ -2,56 +2,55 @@
 
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from memtool.clients import known
+
 CLAUDE_MEMORY = "claude-memory:"  # how the `source` of a note from Claude's memory folder starts
 MAX_INCLUDE_DEPTH = 4
-
-# Patterns for the paths that each client loads, from the checkout and from its user's folder.
-_PROJECT_FILES = {
-    "claude": r"(.+/)?(CLAUDE(\.local)?|\.claude/rules/.+)\.md|AGENTS\.md",
-    "codex": r"AGENTS(\.override)?\.md",
-    "gemini": r"(.+/)?GEMINI\.md",
-    "cursor": r"(.+/)?(\.cursor/rules/.+\.mdc|AGENTS\.md)|CLAUDE\.md|\.cursorrules",
-    "qwen": r"(QWEN|AGENTS)\.md",
-    "copilot": r"(AGENTS|CLAUDE|GEMINI|\.github/(copilot-|instructions/.+\.)instructions)\.md",
-    "opencode": r"(AGENTS|CLAUDE)\.md",
-}
-_USER_FILES = {
-    "claude": r"(CLAUDE|rules/.+)\.md",
-    "codex": r"AGENTS(\.override)?\.md",
-    "gemini": r"GEMINI\.md",
-    "cursor": "",
-    "qwen": r"QWEN\.md",
-    "copilot": r"copilot-instructions\.md",
-    "opencode": r"AGENTS\.md",
-}
-CLIENTS = tuple(_USER_FILES)
-_PREFERRED = {
-    ("claude", "AGENTS.md"): ("CLAUDE.md", ".claude/CLAUDE.md"),
-    ("codex", "AGENTS.md"): ("AGENTS.override.md",),
-    ("opencode", "CLAUDE.md"): ("AGENTS.md",),
-}
+CLIENTS = tuple(known.CLIENTS)
 _MAIN_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md", "QWEN.md")
-_INCLUDING = ("claude", "gemini", "qwen")
 _MENTION = r"(?<![^\s(:：])@([^\s`@\0]+\.mdc?)\b"
-_MOVED_BY = {
-    "claude": "CLAUDE_CONFIG_DIR",
-    "codex": "CODEX_HOME",
-    "copilot": "COPILOT_HOME",
-    "qwen": "QWEN_HOME",
-}
 
 
 def of_user(client: str) -> Path:
     """The client's folder in the user's home, unless its own variable has moved it."""
-    if moved := os.environ.get(_MOVED_BY.get(client, "")):
+    if moved := os.environ.get(known.CLIENTS[client].moved_by):
         return Path(moved)
     if client == "opencode":
         return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / client
     home = client == "gemini" and os.environ.get("GEMINI_CLI_HOME")
     return Path(home or Path.home()) / f".{client}"
+
+
+def settings_files(client: str, scope: str, project: Path) -> tuple[Path, Path]:
+    """The file for hooks, and the file for the MCP server."""
+    described = known.CLIENTS[client]
+
+    def place(name: str) -> Path:
+        if scope == "project":
+            return project / name
+        if name.startswith("~/") and not os.environ.get(described.moved_by):
+            return Path(name).expanduser()
+        return of_user(client) / name.removeprefix("~/")
+
+    hooks, server = described.project_files if scope == "project" else described.user_files
+    return place(hooks), place(server)
+
+
+def transcripts() -> Iterator[Path]:
+    """Every conversation that a client keeps in a file of its own."""
+    for client, described in known.CLIENTS.items():
+        if described.transcripts:
+            yield from filter(Path.is_file, of_user(client).glob(described.transcripts))
+
+
+def own_transcript(client: str, session: str) -> Path | None:
+    """The transcript of a conversation, for a client whose events do not name it."""
+    pattern = known.CLIENTS[client].own_transcript if client in CLIENTS else ""
+    return of_user(client) / pattern.format(session) if pattern else None
 
 
 def claude_project(folder: Path) -> Path:
@@ -73,7 +72,7 @@ def loads_itself(client: str, source: str, root: Path) -> bool:
     if source.startswith(CLAUDE_MEMORY):
         return client == "claude" and _is_claude_note(source.removeprefix(CLAUDE_MEMORY), root)
     file = root / os.path.expanduser(source)
-    if client not in _PROJECT_FILES or not os.path.isfile(file):
+    if client not in CLIENTS or not os.path.isfile(file):
         return False
     if file.parent.name == "memory" and file.parent == claude_memory(root):
         return client == "claude" and _is_claude_note(file.name, root)
@@ -83,7 +82,7 @@ def loads_itself(client: str, source: str, root: Path) -> bool:
     places = dict.fromkeys([root, root / f".{client}", file.parent, of_user(client)])
     beside = (place / name for place in places for name in _MAIN_FILES)
     loaded = {path for path in beside if os.path.isfile(path) and _is_entry(client, path, root)}
-    for _ in range(MAX_INCLUDE_DEPTH if client in _INCLUDING else 0):
+    for _ in range(MAX_INCLUDE_DEPTH if known.CLIENTS[client].includes_rules else 0):
         loaded |= {other for path in loaded for other in included_by(path, _text(path))}
     return os.path.realpath(file) in map(os.path.realpath, loaded)
 
@@ -96,14 +95,15 @@ def included_by(file: Path, text: str) -> list[Path]:
 
 def _is_entry(client: str, file: Path, root: Path) -> bool:
     """Whether the client looks for this very file, and no other one beside it comes first."""
-    preferred = _PREFERRED.get((client, file.name), ())
+    described = known.CLIENTS[client]
+    preferred = described.preferred_rules.get(file.name, ())
     if any(os.path.isfile(file.parent / name) for name in preferred):
         return False
     return any(
         file.is_relative_to(folder) and re.fullmatch(names, file.relative_to(folder).as_posix())
         for folder, names in (
-            (root, _PROJECT_FILES[client]),
-            (of_user(client), _USER_FILES[client]),
+            (root, described.project_rules),
+            (of_user(client), described.user_rules),
         )
     )
 

@@ -2,7 +2,7 @@
 
 import json
 
-from memtool.capture.formats import claude, codex, copilot, gemini
+from memtool.capture.formats import claude, codex, copilot, gemini, opencode
 from memtool.capture.formats.log import Log, Record, parts, word
 from memtool.capture.turns import Turn, moment
 
@@ -13,7 +13,7 @@ def _chat(log: Log, record: Record) -> bool:
 
 
 # Each takes a record into the log and says so, or leaves a record that is not its client's.
-READERS = (claude.read, codex.read, gemini.read, copilot.read, _chat)
+READERS = (claude.read, codex.read, gemini.read, copilot.read, opencode.read, _chat)
 
 
 class Records(Log):
