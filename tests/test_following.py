@@ -187,3 +187,11 @@ def test_a_stored_file_that_uses_the_new_keys_otherwise_still_opens(store):
     store.commit()
     memory = store.show("old")
     assert (memory.guard, list(memory.commands)) == (False, [])
+
+
+def test_a_guard_needs_a_command(store):
+    assert "--commands" in cli("add", "Be careful", "--guard", status=1).stderr
+    memory = store.add("Be careful")
+    assert "--commands" in cli("update", memory.id, "--guard", status=1).stderr
+    cli("update", memory.id, "--guard", "--commands", "git push, npm publish")
+    assert "git push, npm publish" in cli("show", memory.id).stdout

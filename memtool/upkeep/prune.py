@@ -44,9 +44,11 @@ def _propose(library: Library, repo: Repo) -> list[Proposal]:
 
     for kept, *copies in _groups(live, uses):
         copies = [copy for copy in copies if kept.pinned or not copy.pinned]
+        copies = [c for c in copies if kept.guard >= c.guard and {*kept.commands} >= {*c.commands}]
         proposals += [Proposal(c, "duplicate", f"a duplicate of {kept.short_id}") for c in copies]
         # What one person leaves unused in a team's store, another may use every day.
-        if copies or kept.pinned or kept.importance == "high" or kept.store != PERSONAL:
+        is_protected = kept.pinned or kept.guard or kept.importance == "high"
+        if copies or is_protected or kept.store != PERSONAL:
             continue
         use = uses.get(kept.id, _UNUSED)
         quiet_since = max(use.last_used, watched_since, dates.timestamp(kept.updated))

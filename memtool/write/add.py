@@ -111,12 +111,18 @@ def supersede(
 def create(
     ctx: Context, tx: Transaction, store: str, text: str, fields: Mapping[str, Any]
 ) -> Memory:
+    require_commands(fields.get("guard"), fields.get("commands"))
     default = {"importance": ctx.settings["importance_default"]}
     fields = {**default, **fields, **commits.verification(ctx, fields)}
     memory = ctx.read(
         lambda library: lifecycle.create(tx, text, fields, library.view(store).snapshot.has_path)
     )
     return memory._replace(store=store)
+
+
+def require_commands(guard: object, commands: object) -> None:
+    if guard and not commands:
+        raise MemtoolError("a guard needs a command to hold", 'name one: --commands "git push"')
 
 
 def pinned_if_global(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from memtool.index.library import Library
 from memtool.store import lifecycle
 from memtool.store.transaction import Transaction
 from memtool.write import commits, destination
-from memtool.write.add import Fields
+from memtool.write.add import Fields, require_commands
 
 OneOrMore = str | Iterable[str]
 
@@ -47,6 +47,7 @@ def update(
 
     def changes(tx: Transaction, memory: Memory) -> dict[str, Any]:
         wanted = dict(given)
+        require_commands(given.get("guard"), given.get("commands", memory.commands))
         if added or removed:
             tags = dict.fromkeys([*(given.get("tags", memory.tags) or ()), *added])
             wanted["tags"] = [tag for tag in tags if tag.casefold() not in removed] or None
