@@ -10,7 +10,7 @@ from memtool import MemtoolError, Store
 from memtool.clients import folders
 from memtool.importers import decisions, instructions, notes
 from memtool.importers.report import Report
-from memtool.importers.source import Source
+from memtool.importers.source import SourceFile
 
 
 def test_claude_codes_memory_folder(store, home):
@@ -194,7 +194,7 @@ FRAGMENTS = [
 
 @given(st.lists(st.sampled_from(FRAGMENTS), max_size=14).map("\n".join))
 def test_any_text_is_read_without_a_crash(home, text):
-    source = Source(write(home, "MEMORY.md", text), "MEMORY.md", text, Report())
+    source = SourceFile(write(home, "MEMORY.md", text), "MEMORY.md", text, Report())
     assert source.body.count("\n") == text.count("\n")
     instructions.read(source, [])
     notes.read(source)

@@ -10,7 +10,7 @@ from support import cli, write
 
 from memtool.importers import instructions
 from memtool.importers.report import Report
-from memtool.importers.source import Source
+from memtool.importers.source import SourceFile
 
 # NEG becomes a word of its own for each shape, and must be in every memory with one of its ACTs.
 # Each WORD becomes a word that must only be somewhere.
@@ -50,7 +50,7 @@ SCRAPS = [
 
 def read(home, text):
     report = Report()
-    source = Source(write(home, "CLAUDE.md", text), "CLAUDE.md", text, report)
+    source = SourceFile(write(home, "CLAUDE.md", text), "CLAUDE.md", text, report)
     return [note.text for note in instructions.read(source, [])[0]], report
 
 

@@ -40,7 +40,7 @@ class Form(NamedTuple):
     question: Elicit[BaseModel]
 
 
-class Batch(NamedTuple):
+class Forms(NamedTuple):
     """The forms of one call, and how many candidates come after them."""
 
     forms: list[Form]
@@ -48,20 +48,20 @@ class Batch(NamedTuple):
 
 
 def register(server: MCPServer, opened: Callable[[Call], AbstractContextManager[Store]]) -> None:
-    def next_batch(ctx: Call, skip: int) -> Batch:
+    def next_batch(ctx: Call, skip: int) -> Forms:
         with opened(ctx) as store, store.operation() as store:
             writes.refuse_if_off(store)
             waiting = decisions.queue(store)[skip:]
             group = next(iter(decisions.by_conversation(waiting)), [])[:_FORMS_IN_A_CALL]
             forms = [_form(store, c, f"{n} of {len(group)}") for n, c in enumerate(group, 1)]
-            return Batch(forms, len(waiting) - len(group))
+            return Forms(forms, len(waiting) - len(group))
 
     def with_one_more(earlier: Callable[..., Answers]) -> Callable[..., Answers]:
         """The SDK asks each question once, in the way of the client's protocol version."""
 
         def ask(
             ctx: Call,
-            batch: Annotated[Batch, Resolve(next_batch)],
+            batch: Annotated[Forms, Resolve(next_batch)],
             answers: Annotated[Answers, Resolve(earlier)],
         ) -> Elicit[BaseModel] | None:
             left = batch.forms[len(answers) :]
@@ -88,7 +88,7 @@ def register(server: MCPServer, opened: Callable[[Call], AbstractContextManager[
     )
     def review(
         ctx: Call,
-        batch: Annotated[Batch, Resolve(next_batch)],
+        batch: Annotated[Forms, Resolve(next_batch)],
         answers: Annotated[Answers, Resolve(ask_all)],
         skip: Annotated[int, Field(ge=0)] = 0,
     ) -> str:
@@ -163,7 +163,7 @@ def _lines(candidate: Candidate) -> list[str]:
     return [line.plain.rstrip() for text in texts for line in text.wrap(Console(), _WIDTH)]
 
 
-def _carry_out(store: Store, batch: Batch, answers: Answers, skip: int) -> str:
+def _carry_out(store: Store, batch: Forms, answers: Answers, skip: int) -> str:
     """Tell the model ids alone: a candidate may be rejected, or of another project."""
     lines = ["The user decided:"]
     for form, answer in zip(batch.forms, answers, strict=False):

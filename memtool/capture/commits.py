@@ -30,7 +30,7 @@ _REVERTED = re.compile(
 _TRAILER = re.compile(r"(?im)^(?:[\w-]+-(?:by|id|on|session)|fixes|closes|refs): .*$|^🤖.*$")
 
 
-class Commit(NamedTuple):
+class ReadCommit(NamedTuple):
     hash: str
     time: str
     subject: str
@@ -69,7 +69,7 @@ def learn(ctx: Context, writer: Writer) -> list[Candidate]:
     return added
 
 
-def unread(ctx: Context, with_model: bool) -> list[Commit]:
+def unread(ctx: Context, with_model: bool) -> list[ReadCommit]:
     """The commits that may teach something: reverts first, and otherwise the newest first."""
     if not (root := related.root_of(ctx)):
         raise MemtoolError("this folder is not in a git repository", "run it in one")
@@ -84,14 +84,14 @@ def unread(ctx: Context, with_model: bool) -> list[Commit]:
     return sorted(found, key=lambda commit: not commit.is_revert)
 
 
-def estimate(commits: Sequence[Commit]) -> int:
+def estimate(commits: Sequence[ReadCommit]) -> int:
     """About how many tokens it takes to send these commits."""
     calls = -(-len(commits) // _MOST_A_CALL)
     material = sum(tokens_of(f"{c.subject} {c.body}"[:_LONGEST_MESSAGE]) + 40 for c in commits)
     return material + calls * tokens_of(prompts.about_commits().prompt)
 
 
-def _standing(repo: Repo) -> Iterator[Commit]:
+def _standing(repo: Repo) -> Iterator[ReadCommit]:
     """People's commits, newest first, less those that were reverted."""
     shape = "--format=%H%n%at%n%an%n%s%n%b"
     log = repo.text(
@@ -110,12 +110,12 @@ def _standing(repo: Repo) -> Iterator[Commit]:
         if name[:7] not in reverted and not author.endswith("[bot]"):
             reverted |= {other[:7] for other in _REVERTED.findall(body)}
             body = _TRAILER.sub("", _REVERTED.sub("", body)).strip()
-            yield Commit(name, moment(int(time or 0)), subject, body)
+            yield ReadCommit(name, moment(int(time or 0)), subject, body)
 
 
 def _judged(
-    ctx: Context, writer: Writer, commits: Sequence[Commit]
-) -> tuple[Sequence[Commit], list[Finding]]:
+    ctx: Context, writer: Writer, commits: Sequence[ReadCommit]
+) -> tuple[Sequence[ReadCommit], list[Finding]]:
     """As many commits as one call takes, and what the model made of them."""
     root, room = ctx.checkout().root, writer.allowance(prompts.about_commits(known=[], commits=[]))
     turns = [commit.as_turn() for commit in commits]
@@ -132,12 +132,12 @@ def _judged(
     return commits[: len(entries)], related.resolved(findings, known)
 
 
-def _files(repo: Repo, commit: Commit) -> list[str]:
+def _files(repo: Repo, commit: ReadCommit) -> list[str]:
     listing = ("diff-tree", "-z", "-r", "--root", "--name-only", "--no-commit-id", commit.hash)
     return [*filter(None, repo.text(*listing, check=False).split("\0"))][:_MOST_FILES]
 
 
-def _quoted(commit: Commit) -> Finding:
+def _quoted(commit: ReadCommit) -> Finding:
     turn = commit.as_turn()
     subject, _, body = turn.text.partition("\n")
     text = f"{subject}\n\n{body}".strip()

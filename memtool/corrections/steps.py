@@ -12,7 +12,7 @@ _ADDING = ("add", "accept", "supersede")
 _FOLLOW_UP_SECONDS = 900
 
 
-class Step(NamedTuple):
+class Undoable(NamedTuple):
     """One commit. `followers` are the commits in which the model then labelled new memories."""
 
     store: str
@@ -33,7 +33,7 @@ class Step(NamedTuple):
         return found
 
 
-def last(store: str, repo: Repo) -> Step | None:
+def last(store: str, repo: Repo) -> Undoable | None:
     """Each undo cancels the latest step before it that still stood."""
     steps, undone, followers = [*_steps(store, repo)], 0, list[str]()
     for number, step in enumerate(steps):
@@ -48,16 +48,16 @@ def last(store: str, repo: Repo) -> Step | None:
     return None
 
 
-def _steps(store: str, repo: Repo) -> Iterator[Step]:
+def _steps(store: str, repo: Repo) -> Iterator[Undoable]:
     times = made_here.commits(repo)
     for commit, details in log.details(repo, times).items():
         action = dict(details.trailers).get("Action", "commit")
         ids = [value for name, value in details.trailers if name == "Id"]
         if action not in _BOOKKEEPING:
-            yield Step(store, commit, times[commit], details.subject, action, ids)
+            yield Undoable(store, commit, times[commit], details.subject, action, ids)
 
 
-def _follows(step: Step, earlier: Sequence[Step]) -> bool:
+def _follows(step: Undoable, earlier: Sequence[Undoable]) -> bool:
     """Whether the model was labelling what had just been added, which the user does not see."""
     before = next((other for other in earlier if other.action != "enrich"), None)
     if step.action != "enrich" or not before or before.action not in _ADDING:

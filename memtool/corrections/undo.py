@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from memtool import files, state
 from memtool.context import Context
 from memtool.corrections import steps
-from memtool.corrections.steps import Step
+from memtool.corrections.steps import Undoable
 from memtool.errors import MemtoolError
 from memtool.forget import tombstones
 from memtool.format import document, layout
@@ -25,7 +25,7 @@ _BY_NAME = "`memtool archive REF` retires a memory, and `memtool restore REF` br
 class _Reversal(NamedTuple):
     """What taking back a step writes, and by id the memories that it takes out and puts back."""
 
-    step: Step
+    step: Undoable
     files: Mapping[str, bytes | None]
     taken: Mapping[str, RawFile]
     restored: Mapping[str, RawFile]
@@ -75,7 +75,7 @@ def _plan(ctx: Context) -> list[_Reversal]:
     return [own]
 
 
-def _reversal(ctx: Context, step: Step) -> _Reversal:
+def _reversal(ctx: Context, step: Undoable) -> _Reversal:
     repo = ctx.repo_of(step.store)
     changes, since = step.changes(repo), repo.changes(step.commit, "HEAD")
     for path in [*filter(layout.is_project_file, changes)] if step.action != "link" else ():

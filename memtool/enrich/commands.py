@@ -25,7 +25,7 @@ _ANSWER_TOKENS = 150  # for each memory, at most
 _RECORD = "enriched"
 
 
-class Report(NamedTuple):
+class Enriched(NamedTuple):
     """`pending` has yet to be sent, which takes about `tokens`. `proposed` waits in the inbox."""
 
     enriched: list[Memory]
@@ -40,7 +40,7 @@ class Report(NamedTuple):
 
 def enrich(
     ctx: Context, refs: str | Iterable[str] = (), *, dry_run: bool = False, background: bool = False
-) -> Report:
+) -> Enriched:
     """Have the model add the titles, cues, commands and paths that memories lack, in one commit.
 
     Without `refs`, it takes this project's and the global memories of the personal store that it
@@ -52,7 +52,7 @@ def enrich(
         raise MemtoolError("no model is switched on", "run `memtool config capture.model claude`")
     if dry_run or os.environ.get(backends.NESTED):
         pending = _chosen(ctx, refs)
-        return Report([], [], pending, estimate(pending))
+        return Enriched([], [], pending, estimate(pending))
     # A background process is ended in time, and must have committed by then.
     deadline = time.monotonic() + (accounts.PATIENCE if background else float("inf"))
     with backlog.afterwards(ctx), accounts.locked(ctx.repo, accounts.PATIENCE):
@@ -96,7 +96,7 @@ def _mark(memory: Memory) -> str:
     return short_hash(f"{memory.id} {memory.text}")
 
 
-def _enrich(ctx: Context, writer: Writer, memories: Sequence[Memory], deadline: float) -> Report:
+def _enrich(ctx: Context, writer: Writer, memories: Sequence[Memory], deadline: float) -> Enriched:
     """What was paid for is committed, even if the work is interrupted."""
     answers: list[tuple[Memory, dict[str, Any]]] = []
     proposed: list[Memory] = []
@@ -123,7 +123,7 @@ def _enrich(ctx: Context, writer: Writer, memories: Sequence[Memory], deadline: 
         enriched = gaps.fill(ctx, answers)
         seen = {*(accounts.load(ctx.repo, _RECORD) or ()), *map(_mark, memories[:done])}
         accounts.save(ctx.repo, _RECORD, sorted(seen))
-    return Report(enriched, proposed, [*memories[done:]], estimate(memories[done:]))
+    return Enriched(enriched, proposed, [*memories[done:]], estimate(memories[done:]))
 
 
 def _ask(

@@ -27,7 +27,7 @@ def judged_prompts(ctx: Context) -> Iterator[tuple[str, Memory, str]]:
                 yield prompt, memory, verdict.how
 
 
-def _typed(verdict: given.Entry) -> str:
+def _typed(verdict: given.LogEntry) -> str:
     with suppress(MemtoolError), transcript.opened(Path(verdict.transcript)) as found:
         turns = found.read(verdict.offset).turns
         return next((turn.text for turn in turns if turn.role == USER), "")

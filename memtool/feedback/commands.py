@@ -9,7 +9,7 @@ from memtool.errors import MemtoolError
 from memtool.format.memory import Memory
 from memtool.index import terms
 from memtool.store import given, usage
-from memtool.store.given import NOISE, USEFUL, Entry
+from memtool.store.given import NOISE, USEFUL, LogEntry
 
 _REASONS = {
     "pinned": "it is pinned",
@@ -70,7 +70,7 @@ def feedback(ctx: Context, ref: str, *, noise: bool = False, useful: bool = Fals
     if not times and noise:
         fix = f"`memtool log` shows what was; `memtool archive {memory.short_id}` retires it"
         raise MemtoolError(f"{memory.short_id} has not been given to an assistant", fix)
-    last = times[0] if times else Entry(time.time(), None, memory.id, "", "", [], None, 0, "", 0)
+    last = times[0] if times else LogEntry(time.time(), None, memory.id, "", "", [], None, 0, "", 0)
     given.judge(ctx.repo, verdict := last._replace(how=NOISE if noise else USEFUL))
     if useful:
         usage.record(ctx.repo, [memory.id], injected=False)
@@ -80,14 +80,14 @@ def feedback(ctx: Context, ref: str, *, noise: bool = False, useful: bool = Fals
     return _described(verdict, memory)
 
 
-def visible(ctx: Context, entries: list[Entry]) -> dict[str, Memory]:
+def visible(ctx: Context, entries: list[LogEntry]) -> dict[str, Memory]:
     """The memories of these entries that the reader may see, by id."""
     ids = {entry.id for entry in entries}
     found = ctx.read(lambda library: library.everything().within(any_session=True).with_ids(ids))
     return {memory.id: memory for memory in found}
 
 
-def matching_words(entry: Entry, memory: Memory) -> list[str]:
+def matching_words(entry: LogEntry, memory: Memory) -> list[str]:
     """The memory's own words for the terms that matched."""
     text, left = "\n".join([memory.full_text, *memory.cues, *memory.tags]), set(entry.matched)
     words = []
@@ -98,7 +98,7 @@ def matching_words(entry: Entry, memory: Memory) -> list[str]:
     return words
 
 
-def _described(entry: Entry, memory: Memory) -> Given:
+def _described(entry: LogEntry, memory: Memory) -> Given:
     if entry.trigger in _TEXTS:
         words = ", ".join(matching_words(entry, memory)[:_MOST_WORDS])
         why = f"it matches {_TEXTS[entry.trigger]} " + (f"on: {words}" if words else "in meaning")

@@ -11,7 +11,7 @@ from memtool.history.timeline import Event
 from memtool.index.changelog import Changelog
 
 
-class Past(NamedTuple):
+class StoreEvents(NamedTuple):
     """What has happened in a store, as far as one reader may see it."""
 
     events: dict[str, list[Event]]  # by the id that each memory has now, oldest first
@@ -21,7 +21,7 @@ class Past(NamedTuple):
 
 def read(
     log: Changelog, memories: Iterable[Memory], importance: str, visible: Callable[[Memory], bool]
-) -> Past:
+) -> StoreEvents:
     """The past of a store. `memories` are those at HEAD, which need not be parsed again."""
     at_head = {(memory.id, memory.path): memory for memory in memories}
     numbers = log.all_threads()
@@ -46,7 +46,7 @@ def read(
         order.setdefault(event.commit, len(order))
     seen = {change.number for thread in threads for change in thread.changes}
     unseen = {c.hash for listed in changes.values() for c in listed if c.number not in seen}
-    return Past(dict(events), order, unseen)
+    return StoreEvents(dict(events), order, unseen)
 
 
 def who(event: Event) -> str:

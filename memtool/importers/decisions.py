@@ -15,7 +15,7 @@ from memtool.importers import (
     statuses,
     written_dates,
 )
-from memtool.importers.source import Note, Source
+from memtool.importers.source import Note, SourceFile
 from memtool.importers.statements import SUPERSEDED, SUPERSEDES
 
 # The words count at the start of a clause only: "may be superseded by" is prose.
@@ -36,7 +36,7 @@ _IN_BRACKETS = re.compile(r"[\[(（【]([^\[\]()（）【】]+)[\])）】]")
 _NUMBERING = re.compile(r"(?i)^\[?(adr[ -]?\d+\W+|\d+[.:：、] ?(?!\d))(?=\w)")
 
 
-def looks_like(source: Source) -> bool:
+def looks_like(source: SourceFile) -> bool:
     """Whether a numbered file, wherever it lies, has a record's parts."""
     names = (statements.heading_name(b) for b in source.blocks if b.kind == "heading")
     if any(map(record_text.DECISION.fullmatch, names)):
@@ -44,7 +44,9 @@ def looks_like(source: Source) -> bool:
     return any(statuses.status_of(value) for key, value in statements.of(source) if key == "status")
 
 
-def read(source: Source, first_commit: Callable[[Path], str | None] = lambda file: None) -> Note:
+def read(
+    source: SourceFile, first_commit: Callable[[Path], str | None] = lambda file: None
+) -> Note:
     """`first_commit` dates a record that does not date itself."""
     source.drop_comments()
     said = list(statements.of(source))
@@ -77,7 +79,7 @@ def read(source: Source, first_commit: Callable[[Path], str | None] = lambda fil
     return note
 
 
-def _title(source: Source, said: list[tuple[str, str]]) -> str:
+def _title(source: SourceFile, said: list[tuple[str, str]]) -> str:
     heading = statements.title_heading(source)
     stated = (value for key, value in said if key == "title" and value)
     from_name = re.sub(r"^[\d_-]+(?=\w)", "", source.file.stem).replace("-", " ")
@@ -85,11 +87,11 @@ def _title(source: Source, said: list[tuple[str, str]]) -> str:
     return " ".join((title or from_name).split())[:300].strip()
 
 
-def _status(source: Source, stated: list[str]) -> str | None:
+def _status(source: SourceFile, stated: list[str]) -> str | None:
     return None if stated and statuses.is_menu(stated[0]) else statuses.furthest(stated)
 
 
-def _date(source: Source, said: list[tuple[str, str]]) -> str | None:
+def _date(source: SourceFile, said: list[tuple[str, str]]) -> str | None:
     """The stated date, else the earliest one in its status, its change log or its file's name."""
     for key, value in said:
         if key == "date" and (date := source.date(value)):

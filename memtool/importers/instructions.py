@@ -13,7 +13,7 @@ from memtool.clients import folders
 from memtool.format import document
 from memtool.importers import markdown, phrases, pieces
 from memtool.importers.pieces import Piece
-from memtool.importers.source import Note, Source
+from memtool.importers.source import Note, SourceFile
 from memtool.text import shorten
 
 _TAG = r"<(/?)(claude-mem-context|memory-context|system-reminder)>"
@@ -27,7 +27,7 @@ _BOILERPLATE = re.compile(r"(?i)This file provides guidance to [^.]*(\.ai/code\)
 _TITLE_ROOM = 60  # characters of a rule that its title shows after a long context
 
 
-def read(source: Source, paths: Sequence[str]) -> tuple[list[Note], list[Path]]:
+def read(source: SourceFile, paths: Sequence[str]) -> tuple[list[Note], list[Path]]:
     """The file's rules, and the files that it includes with `@path`.
 
     Every line that is in no rule is reported.
@@ -58,7 +58,7 @@ def read(source: Source, paths: Sequence[str]) -> tuple[list[Note], list[Path]]:
     return [_note(source, piece, fields) for piece in found], included
 
 
-def _note(source: Source, piece: Piece, fields: dict[str, Any]) -> Note:
+def _note(source: SourceFile, piece: Piece, fields: dict[str, Any]) -> Note:
     kind = "preference" if phrases.directs(piece.text) or phrases.directs(piece.context) else "fact"
     note = source.piece(piece.start + 1, piece.context, piece.text, type=kind, **fields)
     note.fields["title"] = _title(piece)
@@ -85,7 +85,7 @@ def _title(piece: Piece) -> str | None:
     return shorten(piece.context + first, room) if is_cut and "\n" not in piece.context else None
 
 
-def _report_rest(source: Source, lines: list[str], kept: set[int], pointers: set[int]) -> None:
+def _report_rest(source: SourceFile, lines: list[str], kept: set[int], pointers: set[int]) -> None:
     def reason(n: int) -> str:
         if n in pointers:
             return "it only points to another file, or says what this one is"
@@ -98,7 +98,7 @@ def _report_rest(source: Source, lines: list[str], kept: set[int], pointers: set
             source.report.skip(source.label, why, numbers[0] + 1, numbers[-1] + 1)
 
 
-def globs(source: Source, folder: str) -> list[str]:
+def globs(source: SourceFile, folder: str) -> list[str]:
     """The code that a rule file is about. One in a subfolder applies to that folder."""
     stated = [g.strip("\"'") for g in source.header.items("paths", "paths", "globs", "applyto")]
     if not folder:
@@ -106,7 +106,7 @@ def globs(source: Source, folder: str) -> list[str]:
     return [g if g.startswith(f"{folder}/") else f"{folder}/{g}" for g in stated or ["**"]]
 
 
-def _without_generated(source: Source) -> str:
+def _without_generated(source: SourceFile) -> str:
     """The text, blank where a tool wrote it."""
     lines = source.body.split("\n")
     code = markdown.fenced_lines(source.body)
@@ -128,13 +128,13 @@ def _without_generated(source: Source) -> str:
     return "\n".join(lines)
 
 
-def _is_pointer(source: Source, line: str) -> bool:
+def _is_pointer(source: SourceFile, line: str) -> bool:
     return bool(
         _ONLY_MENTIONS.fullmatch(line) or _BOILERPLATE.match(line) or _is_index(source, line)
     )
 
 
-def _is_index(source: Source, line: str) -> bool:
+def _is_index(source: SourceFile, line: str) -> bool:
     """Whether a line of MEMORY.md only points at a note, which is read in its own right."""
     if source.file.name.lower() != "memory.md" or not (found := _INDEX_LINE.match(line)):
         return False

@@ -10,7 +10,7 @@ from memtool.git.repo import Repo
 from memtool.importers import holdings
 from memtool.importers.holdings import Earlier, Key
 from memtool.importers.keys import Keys
-from memtool.importers.source import Note, Source, plain_lines
+from memtool.importers.source import Note, SourceFile, plain_lines
 
 _REWORDED = 0.7  # the likeness at which a new rule is taken for one that has gone from its file
 _REWORDED_ELSEWHERE = 0.8  # the same, where the file has another name too
@@ -27,7 +27,7 @@ class Matches:
     def __init__(
         self,
         notes: Mapping[Note, Key],
-        sources: list[Source],
+        sources: list[SourceFile],
         earlier: list[Earlier],
         keys: Keys,
         store: Repo,
@@ -65,7 +65,7 @@ class Matches:
         own = memory.guard or memory.commands or memory.expires
         return same_status and not own and self._keys.is_unedited(earlier)
 
-    def _within_file(self, source: Source, notes: list[Note], gone: list[Earlier]) -> None:
+    def _within_file(self, source: SourceFile, notes: list[Note], gone: list[Earlier]) -> None:
         fresh = [note for note in notes if note not in self.pairs]
         if fresh and not fresh[0].line:
             self.pairs[fresh[0]] = gone[0]

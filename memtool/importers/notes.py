@@ -8,7 +8,7 @@ from memtool.errors import MemtoolError
 from memtool.format.memory import IMPORTANCES
 from memtool.importers import cleaning, markdown, phrases, replacements
 from memtool.importers.markdown import Block
-from memtool.importers.source import Note, Source
+from memtool.importers.source import Note, SourceFile
 from memtool.importers.statuses import status_of
 
 _TYPES = {
@@ -30,7 +30,7 @@ _BLANK_NAME = re.compile(
 _PLACEHOLDER = re.compile(r"(?i)\{\{ ?(title|date|time)\b|<%[ *_-]*tp\.")
 
 
-def read(source: Source) -> list[Note]:
+def read(source: SourceFile) -> list[Note]:
     """The note itself, and a fact for each of its `- [category] text` lines."""
     if is_template(source):
         raise MemtoolError("a template", "", source.label)
@@ -67,7 +67,7 @@ def read(source: Source) -> list[Note]:
     return notes
 
 
-def is_template(source: Source) -> bool:
+def is_template(source: SourceFile) -> bool:
     """`0007-email-template.md` is none, unless it has blanks to fill in."""
     name = source.file.stem.lower()
     says_so = "template" in name or "模板" in name
@@ -81,11 +81,11 @@ def hold_for_review(note: Note, status: str) -> None:
     note.source.report.warn(note.source.label, reason)
 
 
-def is_basic_memory(source: Source) -> bool:
+def is_basic_memory(source: SourceFile) -> bool:
     return bool(source.header.text("permalink") and _observations(source))
 
 
-def _observations(source: Source) -> list[tuple[Block, str, str]]:
+def _observations(source: SourceFile) -> list[tuple[Block, str, str]]:
     """basic-memory's facts, with their category and text.
 
     They stay in the note from the first lead-in or negating heading on, which may govern them.
@@ -105,7 +105,7 @@ def _observations(source: Source) -> list[tuple[Block, str, str]]:
     return facts
 
 
-def link(source: Source, note: Note) -> None:
+def link(source: SourceFile, note: Note) -> None:
     """Record replacements from the header, and from lines such as `- supersedes [[Title]]`."""
     note.replaces += replacements.named(source.header.text("supersedes", "supercedes", "replaces"))
     keys = ("superseded_by", "superceded_by", "supersededby", "replaced_by")
@@ -119,12 +119,12 @@ def link(source: Source, note: Note) -> None:
                 note.replaced_by += replacements.named(relation[2])
 
 
-def _bracketed_blocks(source: Source) -> list[Block]:
+def _bracketed_blocks(source: SourceFile) -> list[Block]:
     """Most notes have no list item with a bracket, and need no parsing."""
     return source.blocks if re.search(r"(?m)^ *[-*+][ \t].*\[", source.body) else []
 
 
-def _fields(source: Source) -> dict[str, Any]:
+def _fields(source: SourceFile) -> dict[str, Any]:
     header = source.header
     kind, importance = header.text("type").lower(), header.text("importance").lower()
     prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", source.body) if "#" in source.body else ""

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from memtool.format.memory import Memory
-from memtool.importers.source import Note, Source
+from memtool.importers.source import Note, SourceFile
 from memtool.text import count
 
 PINNED_BYTES = 2600  # what fits beside a hand-off in the brief that opens a conversation
@@ -16,7 +16,7 @@ def limit(notes: Iterable[Note], others: Iterable[Memory]) -> None:
 
     A file is pinned whole or not at all, as nothing tells which of its rules matter most.
     """
-    by_source: dict[Source, list[Note]] = defaultdict(list)
+    by_source: dict[SourceFile, list[Note]] = defaultdict(list)
     for note in notes:
         if note.source.is_rules and note.fields.get("pinned"):
             by_source[note.source].append(note)

@@ -13,7 +13,7 @@ from memtool.errors import MemtoolError
 from memtool.format import audience, document
 from memtool.importers import cleaning, decisions, exports, instructions, notes
 from memtool.importers.exports import Exported
-from memtool.importers.source import Note, Source
+from memtool.importers.source import Note, SourceFile
 from memtool.importers.survey import Survey
 from memtool.progress import Progress
 
@@ -27,7 +27,7 @@ class Reader:
 
     def __init__(self, survey: Survey, progress: Progress) -> None:
         self.notes: list[Note] = []
-        self.sources: list[Source] = []
+        self.sources: list[SourceFile] = []
         self.exported: list[Exported] = []
         self._survey, self._report = survey, survey.report
         self._seen: set[tuple[str, tuple[str, ...]]] = set()
@@ -88,7 +88,7 @@ class Reader:
         elif skipped == len(self._report.skipped):
             self._report.skip(source.label, "it is empty, or only embeds other files")
 
-    def _read_rules(self, source: Source, paths: list[str], depth: int, skipped: int) -> None:
+    def _read_rules(self, source: SourceFile, paths: list[str], depth: int, skipped: int) -> None:
         """`skipped` is the number of remarks from before the file was opened."""
         self._seen.add((self._real(source.file), tuple(paths)))
         self.sources.append(source)
@@ -121,7 +121,7 @@ class Reader:
             return os.path.realpath(file)
         return os.path.join(self._real_folder(os.path.dirname(file)), file.name)
 
-    def _source(self, file: Path) -> Source:
+    def _source(self, file: Path) -> SourceFile:
         label = self._survey.label(file)
         text = files.decode(self._bytes(file, MAX_BYTES_WITH_PICTURES), label)
         text = cleaning.without_pictures(text, label, self._report)
@@ -129,7 +129,7 @@ class Reader:
             raise _too_large(label)
         if "\0" in text:
             raise MemtoolError("the text holds NUL bytes", "save it as UTF-8", label)
-        return Source(file, label, text, self._report)
+        return SourceFile(file, label, text, self._report)
 
     def _bytes(self, file: Path, most: int) -> bytes:
         label = self._survey.label(file)

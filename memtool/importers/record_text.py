@@ -4,7 +4,7 @@ import re
 
 from memtool.importers import cleaning, phrases, statements
 from memtool.importers.markdown import Block
-from memtool.importers.source import Source
+from memtool.importers.source import SourceFile
 
 DECISION = re.compile(
     r"(the |our |final |proposed )?decisions?( outcome| made| and \w+| & \w+)?|outcome|resolution"
@@ -19,7 +19,7 @@ _NOT_PROSE = re.compile(r"status|date|change ?log|authors?|deciders|(table of )?
 _LONG_OPENING = 1000  # bytes
 
 
-def decision_first(source: Source, title: str) -> str:
+def decision_first(source: SourceFile, title: str) -> str:
     """The opening is moved, not copied. A heading that only repeats the title is left out."""
     top = statements.title_heading(source)
     blocks = [block for block in source.blocks if block is not top]

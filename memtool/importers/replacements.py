@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from memtool.format import layout, refs
-from memtool.importers.source import Note, Source
+from memtool.importers.source import Note, SourceFile
 
 _LINK = re.compile(rf"{refs.WIKILINK}|\[([^\[\]]*)\]\(<?([^()#>]*)[^()]*\)")
 _NUMBER = r"(?:(?:adr|rfc|pep|decision|record|no\.)s?[ _-]?)?#?(\d{1,5})(?!\d|[-/.年]\d)"
@@ -45,10 +45,10 @@ def resolve(notes: list[Note]) -> list[tuple[Note, Note]]:
     """Mark the replaced notes as such, and give each with its successor."""
     if not any(note.replaces or note.replaced_by for note in notes):
         return []
-    by_source: dict[Source, list[Note]] = defaultdict(list)
+    by_source: dict[SourceFile, list[Note]] = defaultdict(list)
     for note in notes:
         by_source[note.source].append(note)
-    by_name: dict[tuple[Path | None, str], list[Source]] = defaultdict(list)
+    by_name: dict[tuple[Path | None, str], list[SourceFile]] = defaultdict(list)
     for source, own in by_source.items():
         stem = source.file.stem
         number = number_of(stem) if own[0].fields.get("type") == "decision" else None
@@ -56,7 +56,7 @@ def resolve(notes: list[Note]) -> list[tuple[Note, Note]]:
             for folder in (source.file.parent, None):
                 by_name[folder, _key(name)].append(source)
 
-    def find(note: Note, names: list[str]) -> Iterator[Source]:
+    def find(note: Note, names: list[str]) -> Iterator[SourceFile]:
         for name in names:
             key, here = _key(name), note.source.file.parent
             linked = (here / name).parent.resolve() if "/" in name and "\0" not in name else here
@@ -70,7 +70,7 @@ def resolve(notes: list[Note]) -> list[tuple[Note, Note]]:
                 reason = f"`{name[:60]}` is not linked: it names no one file in this import"
                 note.source.report.warn(note.source.label, reason)
 
-    pairs: dict[tuple[Source, Source | None], None] = {}
+    pairs: dict[tuple[SourceFile, SourceFile | None], None] = {}
     for note in notes:
         if note.status in ("active", "superseded"):  # a proposal has not replaced anything yet
             pairs |= dict.fromkeys((old, note.source) for old in find(note, note.replaces))

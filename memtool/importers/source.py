@@ -22,7 +22,7 @@ def plain_lines(text: str) -> list[str]:
     return [line for line in lines if line]
 
 
-class Source:
+class SourceFile:
     """A file as Markdown, less its secrets. `label` names it to the user.
 
     `body` has the file's line numbers, unless the file is reStructuredText.
@@ -101,7 +101,7 @@ class Note:
     A rule has the `parts` that it was not cut into, as `pieces.Piece` describes them.
     """
 
-    source: Source
+    source: SourceFile
     line: int
     context: str
     body: str

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from memtool.importers import statuses
 from memtool.importers.markdown import Block
-from memtool.importers.source import Source
+from memtool.importers.source import SourceFile
 
 SUPERSEDES = r"(?:super[sc]edes|superseding|replaces|obsoletes|取代了?|替代了?)"
 SUPERSEDED = r"(?:(?:super[sc]eded|replaced|obsoleted)[ _-]by|已?被(?=.*(?:取代|替代)))"
@@ -25,7 +25,7 @@ _SECTIONS = re.compile(
 _LINKS = re.compile(r"links|related|references|more info|相关|链接")
 
 
-def of(source: Source) -> Iterator[tuple[str, str]]:
+def of(source: SourceFile) -> Iterator[tuple[str, str]]:
     """Each with a key: `status`, `date`, `changed`, `title`, or `link` for any other line."""
     status = source.header.text("status", "state", "状态")
     yield "status", status
@@ -68,7 +68,7 @@ def of(source: Source) -> Iterator[tuple[str, str]]:
                 yield "link", line
 
 
-def title_heading(source: Source) -> Block | None:
+def title_heading(source: SourceFile) -> Block | None:
     """The first heading, unless it only opens a section."""
     first = next((block for block in source.blocks if block.kind == "heading"), None)
     if not first or (first.level > 1 and first is not source.blocks[0]):

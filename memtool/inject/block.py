@@ -102,7 +102,7 @@ class Item(NamedTuple):
         return None if self.lead is None else self.hit.passage if self.hit and self.passage else ""
 
 
-class Line(NamedTuple):
+class IndexLine(NamedTuple):
     """A memory in the index."""
 
     memory: Memory
@@ -123,7 +123,7 @@ class Injection(NamedTuple):
     memories: Sequence[Memory] = ()
     considered: Sequence[Hit] = ()
     items: Sequence[Item] = ()
-    lines: Sequence[Line] = ()
+    lines: Sequence[IndexLine] = ()
 
     def to_json(self, *, explain: bool = False) -> dict[str, Any]:
         hits = {hit.memory.id: hit for hit in self.considered}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from memtool.format.memory import Memory
 from memtool.index import terms
 from memtool.inject import block, excerpts
-from memtool.inject.block import Injection, Item, Line
+from memtool.inject.block import IndexLine, Injection, Item
 from memtool.store.settings import Settings
 from memtool.text import shorten
 
@@ -28,12 +28,16 @@ class Room(NamedTuple):
     heading: str = "index"  # which of the wordings leads the lines
     explained: bool = True  # ends with the sentence that says what memories are
 
-    def render(self, items: Sequence[Item], left_out: int = 0, lines: Sequence[Line] = ()) -> str:
+    def render(
+        self, items: Sequence[Item], left_out: int = 0, lines: Sequence[IndexLine] = ()
+    ) -> str:
         index = [block.WORDING[self.language][self.heading], *map(str, lines)] if lines else []
         form = self.language, self.style, left_out, self.notes, index
         return block.render(items, *form, explained=self.explained)
 
-    def holds(self, items: Sequence[Item], left_out: int = 0, lines: Sequence[Line] = ()) -> bool:
+    def holds(
+        self, items: Sequence[Item], left_out: int = 0, lines: Sequence[IndexLine] = ()
+    ) -> bool:
         text = self.render(items, left_out, lines)
         size = len(json.dumps(text, ensure_ascii=False).encode())  # as a hook sends it
         within_bytes = self.max_bytes is None or size <= self.max_bytes
@@ -45,7 +49,7 @@ class Room(NamedTuple):
             item = excerpts.shortened(item)
         return item if self.holds([item]) else _excerpt(self, beside, item)
 
-    def lines_beside(self, items: Sequence[Item], lines: Sequence[Line]) -> list[Line]:
+    def lines_beside(self, items: Sequence[Item], lines: Sequence[IndexLine]) -> list[IndexLine]:
         """As many of the first lines as fit, with room to say that memories were left out."""
 
         def overflows(count: int) -> bool:
@@ -60,7 +64,7 @@ class Room(NamedTuple):
         return self._replace(tokens=int(self.tokens * fraction), max_bytes=max_bytes, notes=())
 
     def finish(
-        self, items: Sequence[Item], wanted: Iterable[Memory], lines: Sequence[Line] = ()
+        self, items: Sequence[Item], wanted: Iterable[Memory], lines: Sequence[IndexLine] = ()
     ) -> Injection:
         """The block, which says how many of the wanted memories it leaves out."""
         present = {item.memory.id for item in items} | {line.memory.id for line in lines}

@@ -68,10 +68,12 @@ def record(
     """Add a block to the log. Its first entry also bears the cost of the wrapper."""
     now, size = time.time(), os.path.getsize(transcript) if os.path.isfile(transcript) else 0
 
-    def entry(item: Item, how: str, text: str) -> given.Entry:
+    def entry(item: Item, how: str, text: str) -> given.LogEntry:
         reason = item.trigger, item.matched, item.relevance
         cost = count_tokens(text)
-        return given.Entry(now, ctx.session, item.memory.id, how, *reason, cost, transcript, size)
+        return given.LogEntry(
+            now, ctx.session, item.memory.id, how, *reason, cost, transcript, size
+        )
 
     entries = [entry(item, "full", item.text) for item in injection.items]
     trigger = "index" if opening else "topic"

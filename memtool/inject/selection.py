@@ -180,7 +180,7 @@ class Selection:
         return sorted(found, key=lambda memory: dates.timestamp(memory.updated))[-1:]
 
 
-def _is_like(verdict: given.Entry, item: Item) -> bool:
+def _is_like(verdict: given.LogEntry, item: Item) -> bool:
     """Whether the same file pattern or command calls for it, or a text with the same words."""
     if {verdict.trigger, item.trigger} <= {"prompt", "plan", "task", "error", "code"}:
         return 2 * len(set(verdict.matched).intersection(item.matched)) >= len(item.matched)

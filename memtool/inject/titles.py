@@ -6,7 +6,7 @@ from memtool.format.memory import IMPORTANCES, PERSONAL, Memory
 from memtool.index import disputes
 from memtool.index.library import Library
 from memtool.inject import block, budget
-from memtool.inject.block import Item, Line
+from memtool.inject.block import IndexLine, Item
 from memtool.inject.ledger import Ledger
 from memtool.store import usage
 from memtool.text import is_chinese, sentences, shorten
@@ -42,7 +42,7 @@ class Titles:
         items: Sequence[Item],
         near: Sequence[Memory],
         needs_line: Callable[[Memory], bool],
-    ) -> list[Line]:
+    ) -> list[IndexLine]:
         """The lines that fit beside the items. `near` is what bears on the work, nearest first."""
         limit, wanted = self._whole, [memory for memory in near if memory.type in _LISTED]
         if self._is_opening:
@@ -54,7 +54,7 @@ class Titles:
         mark = block.WORDING[room.language]["disputed"]
         within, spent = [], self._spent
         for memory in wanted:
-            line = Line(memory, _statement(memory) + f" ({mark})" * (memory.id in disputed))
+            line = IndexLine(memory, _statement(memory) + f" ({mark})" * (memory.id in disputed))
             if (spent := spent + block.count_tokens(str(line))) > limit:
                 break
             within.append(line)
@@ -62,7 +62,7 @@ class Titles:
         self._is_opening = self._is_opening and len(lines) < len(within)  # the next block has more
         return lines
 
-    def save(self, lines: Sequence[Line]) -> None:
+    def save(self, lines: Sequence[IndexLine]) -> None:
         if self._whole and (lines or self.was_opening):
             for line in lines:
                 self._spent += block.count_tokens(str(line))
@@ -74,7 +74,9 @@ class Titles:
         """Rules, then what is near the task, then what proved useful; and whether all would fit."""
         library, most = self._library, self._whole // _SHORTEST_LINE
         found = library.select("newest", most)
-        cost = sum(block.count_tokens(str(Line(m, _statement(m)))) for m in found if not m.pinned)
+        cost = sum(
+            block.count_tokens(str(IndexLine(m, _statement(m)))) for m in found if not m.pinned
+        )
         useful = usage.most_useful(library.view(PERSONAL).snapshot.repo, most)
         if len(found) >= most:
             found += library.within(pinned=True).select("newest", most)

@@ -23,7 +23,7 @@ class Row(NamedTuple):
     restored_later: Sequence[Node] = ()  # they were superseded at this point, but are not now
 
 
-class Entry(NamedTuple):
+class ChainEntry(NamedTuple):
     """On a timeline: the day that a memory was made or, with `steps`, that it replaced others."""
 
     node: Node
@@ -49,16 +49,16 @@ def around(node: Node) -> list[Row]:
     return rows
 
 
-def timeline(nodes: Iterable[Node]) -> list[Entry]:
+def timeline(nodes: Iterable[Node]) -> list[ChainEntry]:
     """Decisions and replacements, the latest first."""
     entries = []
     for node in nodes:
-        entries += [Entry(node, steps[0].date, steps) for steps in _grouped(node.arrivals)]
+        entries += [ChainEntry(node, steps[0].date, steps) for steps in _grouped(node.arrivals)]
         made_to_replace = any(step.position in (-1, node.position) for step in node.arrivals)
         if not made_to_replace and (node.memory.type == "decision" or node.departures):
-            entries.append(Entry(node, node.created))
+            entries.append(ChainEntry(node, node.created))
 
-    def moment(entry: Entry) -> tuple[str, int, float, int]:
+    def moment(entry: ChainEntry) -> tuple[str, int, float, int]:
         position = max([entry.node.position, *(step.position for step in entry.steps)])
         return entry.date[:10], position, dates.timestamp(entry.date), -entry.node.depth
 

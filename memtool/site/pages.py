@@ -121,7 +121,7 @@ class Pages:
         self,
         name: str,
         title: str,
-        rows: Sequence[tuple[str, Node | chains.Entry]],
+        rows: Sequence[tuple[str, Node | chains.ChainEntry]],
         template: str = "listing",
         **values: Any,
     ) -> Iterator[Page]:

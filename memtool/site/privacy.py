@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from memtool.format import document, refs, rejection
 from memtool.format.memory import RETIRED, Memory
 from memtool.history.timeline import Event
-from memtool.history.whole_store import Past
+from memtool.history.whole_store import StoreEvents
 from memtool.site import links, markdown
 from memtool.text import fold
 
@@ -18,7 +18,12 @@ _FILE = re.compile(r"(?<![\w.%/~-])(?P<target>[\w.%/~-]{1,400}\.md)\b", re.I)
 
 
 def publishable(
-    everything: Sequence[Memory], past: Past, user: str | None, stand_in: str, *, shallow: bool
+    everything: Sequence[Memory],
+    past: StoreEvents,
+    user: str | None,
+    stand_in: str,
+    *,
+    shallow: bool,
 ) -> tuple[list[Memory], dict[str, list[Event]]]:
     """The reviewed memories that `user` may see, and their events, with no trace of the rest.
 

@@ -16,7 +16,7 @@ MOST_ENTRIES = 20_000
 NOISE, USEFUL = "noise", "useful"
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     """One memory, given once. `how` is `full` or `line`, and in a verdict `noise` or `useful`."""
 
     time: float
@@ -31,7 +31,7 @@ class Entry(NamedTuple):
     offset: int
 
 
-def record(repo: Repo, entries: Sequence[Entry]) -> None:
+def record(repo: Repo, entries: Sequence[LogEntry]) -> None:
     """Add to the log, and drop its oldest entries. A read never fails for this."""
     if entries:
         with suppress(sqlite3.Error), usage.connect(repo) as db:
@@ -40,18 +40,20 @@ def record(repo: Repo, entries: Sequence[Entry]) -> None:
             db.execute(f"DELETE FROM given WHERE rowid <= {oldest}", [MOST_ENTRIES])
 
 
-def newest(repo: Repo, *, session: str | None = None, memory_id: str | None = None) -> list[Entry]:
+def newest(
+    repo: Repo, *, session: str | None = None, memory_id: str | None = None
+) -> list[LogEntry]:
     """The log, the latest block first. Within a block, the order is as it was given."""
     wanted = "(?1 IS NULL OR session = ?1) AND (?2 IS NULL OR id = ?2)"
     return _select(repo, f"given WHERE {wanted} ORDER BY time DESC, rowid", session, memory_id)
 
 
-def verdicts(repo: Repo, ids: Sequence[str] | None = None) -> list[Entry]:
+def verdicts(repo: Repo, ids: Sequence[str] | None = None) -> list[LogEntry]:
     wanted = "?1 = 'null' OR id IN (SELECT value FROM json_each(?1))"
     return _select(repo, f"verdicts WHERE {wanted} ORDER BY rowid", json.dumps(ids))
 
 
-def judge(repo: Repo, verdict: Entry) -> None:
+def judge(repo: Repo, verdict: LogEntry) -> None:
     """Record a verdict in place of any earlier one on that memory at such a moment."""
     with usage.connect(repo, timeout=10) as db:
         same = "id = ? AND trigger = ? AND matched = ?"
@@ -60,13 +62,13 @@ def judge(repo: Repo, verdict: Entry) -> None:
         _insert(db, "verdicts", [verdict])
 
 
-def _insert(db: sqlite3.Connection, table: str, entries: Sequence[Entry]) -> None:
+def _insert(db: sqlite3.Connection, table: str, entries: Sequence[LogEntry]) -> None:
     rows: list[Any] = [(*entry[:5], json.dumps(entry.matched), *entry[6:]) for entry in entries]
-    db.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(Entry._fields))})", rows)
+    db.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(LogEntry._fields))})", rows)
 
 
-def _select(repo: Repo, source: str, *values: object) -> list[Entry]:
+def _select(repo: Repo, source: str, *values: object) -> list[LogEntry]:
     with suppress(sqlite3.Error), usage.connect(repo) as db:
-        rows = map(Entry._make, db.execute(f"SELECT * FROM {source}", values))
+        rows = map(LogEntry._make, db.execute(f"SELECT * FROM {source}", values))
         return [row._replace(matched=json.loads(str(row.matched))) for row in rows]
     return []

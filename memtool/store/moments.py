@@ -12,7 +12,7 @@ from memtool.store import location
 _DAYS_AGO = {"today": 0, "yesterday": 1, "今天": 0, "昨天": 1}
 
 
-class Moment(NamedTuple):
+class PointInTime(NamedTuple):
     time: float
     commit: str | None = None  # when it was named by one
 
@@ -24,7 +24,7 @@ class Moment(NamedTuple):
         return repo.text("rev-list", "-1", "--first-parent", before, "HEAD") or None
 
 
-def resolve(repo: Repo, when: str) -> Moment:
+def resolve(repo: Repo, when: str) -> PointInTime:
     """Read a date (its end), a span such as `7d` (that long ago), or the name of a commit."""
     when = when.strip()
     # A short hash may be all digits, and read like a date.
@@ -34,7 +34,7 @@ def resolve(repo: Repo, when: str) -> Moment:
         if (days := _DAYS_AGO.get(when.lower())) is not None:
             when = (date.today() - timedelta(days)).isoformat()
         spelled = dates.resolve(when, direction=-1)
-        return Moment(dates.timestamp(spelled, end_of_day=True) - ("T" not in spelled))
+        return PointInTime(dates.timestamp(spelled, end_of_day=True) - ("T" not in spelled))
     except ValueError as error:
         cause = str(error)
     if re.fullmatch(r"\w[\w./~^@{}-]*", when) and (found := _commit(repo, when)):
@@ -43,10 +43,10 @@ def resolve(repo: Repo, when: str) -> Moment:
     raise MemtoolError(f"{when!r} is not a commit, and {cause}", fix)
 
 
-def _commit(repo: Repo, name: str) -> Moment | None:
+def _commit(repo: Repo, name: str) -> PointInTime | None:
     """A commit of this store, or of a team store mounted in it."""
     for store in (repo, *location.teams(repo.root).values()):
         args = ("rev-list", "-1", "--timestamp", f"{name}^{{commit}}", "--")
         if found := store.text(*args, check=False).split():
-            return Moment(int(found[0]), found[1])
+            return PointInTime(int(found[0]), found[1])
     return None

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from memtool import state
 from memtool.git.repo import Repo
 
-# The columns of `given.Entry`, which both the log and the verdicts hold.
+# The columns of `given.LogEntry`, which both the log and the verdicts hold.
 _ENTRY = "(time, session, id, how, trigger, matched, relevance, tokens, transcript, offset)"
 _TABLES = {
     "usage": "(id TEXT PRIMARY KEY, uses INT, injections INT, first_used REAL, last_used REAL)",
