@@ -145,7 +145,7 @@ def conversations(programs, repository="chkit"):
             if argv[1] != "inject":
                 return super().run(*argv, stdin=stdin)
             event = json.loads(stdin)
-            tools = known.EVENTS["claude"][event["hook_event_name"]]
+            tools = known.CLIENTS["claude"].events[event["hook_event_name"]]
             if tools and event["tool_name"] not in tools.split("|"):
                 return ""
             if server and event["hook_event_name"] != "SessionStart":

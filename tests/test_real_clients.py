@@ -292,7 +292,9 @@ def test_memories_return_after_gemini_compresses(clients, project, store, home):
 @pytest.mark.parametrize("client", [*CLIENTS, "copilot", "opencode"])
 def test_a_finished_conversation_is_captured(clients, project, store, client):
     cli("setup", client)
-    clients.ask(client, "We decided to use SQLite for the job queue.", cwd=project)
+    said = "We decided to use SQLite for the job queue."
+    words = said.split() if client == "opencode" else [said]  # it puts a whole sentence in quotes
+    clients.ask(client, *words, cwd=project)
     assert "SQLite" in eventually(store.review, 30)[0].memory.text
 
 

@@ -199,9 +199,12 @@ def _transcript(event: HookEvent) -> Path | None:
 def _start_capture(event: HookEvent, repo: Repo) -> None:
     """Detached, as clients kill a hook that is still running when they exit."""
     transcript = _transcript(event)
-    if not transcript or (event.name == "SessionEnd" and not transcript.exists()):
+    late = event.client == "copilot"  # which writes its transcript after the hook has run
+    if not transcript or (event.name == "SessionEnd" and not (late or transcript.exists())):
         return  # nothing was said, or the client was told to keep no record
-    transcript.open("rb").close()
+    if not late:
+        transcript.open("rb").close()
     options = {name: event.flags.get(name) for name in ("--project", "--user")}
     named = [f"{k}={v}" for k, v in (options | {"--session": event.session}).items() if v]
+    named += ["--late"] * late
     detached.start(repo.root, "capture", str(transcript), "--background", *named, cwd=event.cwd)

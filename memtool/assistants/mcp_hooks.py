@@ -16,8 +16,10 @@ from mcp.types import CallToolResult, InputRequiredResult, TextContent
 
 from memtool.assistants import answers, hook  # noqa: F401  # the first event need not load it
 from memtool.assistants.events import HookEvent
+from memtool.clients import health
+from memtool.clients.known import CLIENTS
+from memtool.clients.wiring import HOOK_TOOL, PLUGIN_VARIABLE
 
-_HOOK = "hook"
 _MEMTOOL = [sys.executable, "-P", "-m", "memtool"]
 _NESTED_FIELDS = ("tool_input", "tool_response", "is_interrupt")
 _MODEL_CALL = "x-codex-turn-metadata"  # Codex sends this with the calls that its model makes
@@ -36,7 +38,7 @@ class HookServer(MCPServer):
         """The hook is in no list of tools, so a client offers it to no model."""
         upgraded = _installation() != self._installed
         meta = context and context.request_context.meta
-        if name == _HOOK and _MODEL_CALL not in (meta or ()):
+        if name == HOOK_TOOL and _MODEL_CALL not in (meta or ()):
             flags = [*self._flags, *_client_flag(arguments.get("client"))]
             answer = _answer_by_command if upgraded else _answer_here
             text = await answer(flags, _fields(arguments, meta or {}))
@@ -48,6 +50,19 @@ class HookServer(MCPServer):
             async with Client(server, client_info=asker.client_info if asker else None) as newer:
                 return await newer.call_tool(name, arguments)
         return await super().call_tool(name, arguments, context)
+
+
+def spare_server() -> MCPServer | None:
+    """For a plugin beside `memtool setup`: a server with no tools, whose hook says nothing."""
+    client = os.environ.get(PLUGIN_VARIABLE, "")
+    return _Spare("memtool") if client in CLIENTS and health.has_server(client) else None
+
+
+class _Spare(MCPServer):
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
+    ) -> CallToolResult:
+        return CallToolResult(content=[TextContent(type="text", text="")])
 
 
 def _installation() -> tuple[int, int] | None:

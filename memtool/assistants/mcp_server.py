@@ -14,7 +14,7 @@ from pydantic import Field
 
 from memtool.api import Store
 from memtool.assistants import mcp_review, writes
-from memtool.assistants.mcp_hooks import HookServer
+from memtool.assistants.mcp_hooks import HookServer, spare_server
 from memtool.errors import MemtoolError, SecretFound
 from memtool.format.memory import Memory
 from memtool.inject.block import as_text
@@ -48,6 +48,8 @@ def build(open_store: Callable[..., Store], given: Mapping[str, str | None]) -> 
 
     `given` has the options that the server was started with.
     """
+    if spare := spare_server():
+        return spare
     arguments = [f"--{name}={value}" for name, value in given.items() if value]
     server = HookServer(
         [argument for argument in arguments if not argument.startswith("--folder")],

@@ -14,6 +14,7 @@ from memtool.clients.known import CLIENTS, SERVER
 
 WINDOWS = os.name == "nt"
 HOOK_TOOL = "hook"
+PLUGIN_VARIABLE = "MEMTOOL_PLUGIN"  # names the client whose plugin started this server
 _SERVER_TIMEOUT = 10  # seconds. The first event also waits for the server to start.
 _VARIABLES = (
     *("MEMTOOL_HOME", "MEMTOOL_USER", "MEMTOOL_PROJECT", "MEMTOOL_CACHE", "XDG_CACHE_HOME"),

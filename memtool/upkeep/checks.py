@@ -261,7 +261,7 @@ def assistants(folder: Path) -> Iterator[Problem]:
             option = " --project" * (entry["scope"] == "project")
             yield Problem(cause, f"run `memtool setup {entry['client']}{option}`")
     if not installed:
-        fix = "run `memtool setup claude` (or codex, gemini)"
+        fix = "run `memtool setup`"
         yield Problem("no assistant is set up", fix, minor=True)
 
 

@@ -1,7 +1,8 @@
-"""capture."""
+"""The command line for `capture`."""
 
 import os
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,8 @@ from memtool.cli import output
 from memtool.cli.options import command
 from memtool.inbox.candidates import Candidate
 from memtool.store import detached
+
+_LATE_SECONDS = 3
 
 background_option = click.option(
     "--background", is_flag=True, help="For hooks: print nothing, and log failures."
@@ -30,8 +33,15 @@ background_option = click.option(
 @click.option("--commits", is_flag=True, help="Read its reverts, and commits that give a reason.")
 @click.option("--dry-run", is_flag=True, help="With those two: only show the amount and the cost.")
 @background_option
+@click.option("--late", is_flag=True, hidden=True, help="The client has yet to write FILE.")
 def capture_command(
-    store: Store, file: str | None, past: bool, commits: bool, dry_run: bool, background: bool
+    store: Store,
+    file: str | None,
+    past: bool,
+    commits: bool,
+    dry_run: bool,
+    background: bool,
+    late: bool,
 ) -> None:
     """Propose memories from a conversation, for `review`.
 
@@ -49,6 +59,10 @@ def capture_command(
     if file is None and sys.stdin.isatty():
         raise click.UsageError("name a transcript, or give one on stdin")
     source = sys.stdin.buffer if file in (None, "-") else Path(str(file))
+    if late:
+        time.sleep(_LATE_SECONDS)
+        if not os.path.exists(str(file)):  # nothing was said
+            return
     if background:
         work_unwatched(store)
         store.capture(source, background=True)

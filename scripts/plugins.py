@@ -1,0 +1,65 @@
+"""Write the plugin's and the Gemini extension's files from the clients' descriptions."""
+
+import json
+import tomllib
+from pathlib import Path
+
+from memtool.clients.known import SERVER
+from memtool.clients.wiring import PLUGIN_VARIABLE, Wiring
+
+ROOT = Path(__file__).resolve().parent.parent
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+ABOUT = {"name": SERVER, "version": PROJECT["version"], "description": PROJECT["description"]}
+MISSING = (
+    "memtool: the plugin needs the memtool program, which is not on PATH. In a clone of its "
+    "repository, run: scripts/uv tool install --compile-bytecode . && memtool init"
+)
+
+
+def hooks(client, server):
+    """The client's hooks. The first of a conversation says so if memtool is not installed."""
+    found = Wiring(client, [SERVER], server=server).hooks()
+    (start,) = found["SessionStart"]["hooks"]
+    notice = json.dumps({"systemMessage": MISSING})
+    start["command"] = (
+        f"if command -v {SERVER} >/dev/null; then {start['command']}; else echo '{notice}'; fi"
+    )
+    return {"hooks": {event: [entry] for event, entry in found.items()}}
+
+
+def servers(client, **more):
+    return {"mcpServers": {SERVER: Wiring(client, [SERVER]).server_entry() | more}}
+
+
+def files():
+    """Each generated file's text, by its path."""
+    listed = {"name": SERVER, "source": "./plugin", "description": ABOUT["description"]}
+    documents = {
+        ".claude-plugin/marketplace.json": {
+            "name": SERVER,
+            "description": ABOUT["description"],
+            "owner": {"name": SERVER},
+            "plugins": [listed],
+        },
+        "plugin/claude-hooks.json": hooks("claude", f"plugin:{SERVER}:{SERVER}"),
+        "plugin/claude-servers.json": servers("claude", env={PLUGIN_VARIABLE: "claude"}),
+        "plugin/codex-hooks.json": hooks("codex", SERVER),
+        "plugin/codex-servers.json": servers("codex"),
+        "gemini-extension/gemini-extension.json": ABOUT | servers("gemini"),
+        "gemini-extension/hooks/hooks.json": hooks("gemini", None),
+    }
+    for client in ("claude", "codex"):
+        parts = {"hooks": f"./{client}-hooks.json", "mcpServers": f"./{client}-servers.json"}
+        parts |= {"skills": "./skills/"} if client == "codex" else {"author": {"name": SERVER}}
+        documents[f"plugin/.{client}-plugin/plugin.json"] = ABOUT | parts
+    texts = {path: json.dumps(value, indent=2) + "\n" for path, value in documents.items()}
+    for skill in sorted((ROOT / "plugin").glob("skills/*/SKILL.md")):
+        path = f"gemini-extension/skills/{skill.parent.name}/SKILL.md"
+        texts[path] = skill.read_text(encoding="utf-8")
+    return texts
+
+
+if __name__ == "__main__":
+    for path, text in files().items():
+        (ROOT / path).parent.mkdir(parents=True, exist_ok=True)
+        (ROOT / path).write_text(text, encoding="utf-8")

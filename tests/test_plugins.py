@@ -1,0 +1,63 @@
+"""The plugin and the Gemini extension, installed in the real clients."""
+
+import json
+import runpy
+from pathlib import Path
+
+import pytest
+from support import cli, run
+from test_real_clients import (  # noqa: F401
+    CLIENTS,
+    DECISION,
+    PINNED,
+    QUESTION,
+    clients,
+    home,
+    in_full,
+    project,
+)
+
+ROOT = Path(__file__).resolve().parent.parent
+GENERATED = runpy.run_path(str(ROOT / "scripts/plugins.py"))["files"]()
+INSTALL = {
+    "claude": [("plugin", "marketplace", "add", ROOT), ("plugin", "install", "memtool@memtool")],
+    "codex": [("plugin", "marketplace", "add", ROOT), ("plugin", "add", "memtool@memtool")],
+    "gemini": [("extensions", "install", ROOT / "gemini-extension", "--consent")],
+}
+
+
+def test_the_generated_files_are_current():
+    written = {path: (ROOT / path).read_text(encoding="utf-8") for path in GENERATED}
+    assert written == GENERATED, "run scripts/plugins.py"
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_a_plugin_gives_everything_once_alone_and_beside_setup(
+    clients,  # noqa: F811
+    project,  # noqa: F811
+    home,  # noqa: F811
+    store,
+    client,
+):
+    store.add(PINNED, type="preference")
+    store.add(DECISION)
+    other = store.add("Staging databases are wiped on Sundays")
+    settings = home / ".codex/config.toml"
+    settings.write_text(settings.read_text().replace("plugins = false", "plugins = true"))
+    for words in INSTALL[client]:
+        done = clients.run([client, *words], cwd=project, stdin="y\n")
+        assert done.status == 0, done.stdout + done.stderr
+    for _ in range(2):
+        exchange = clients.ask(client, QUESTION, cwd=project)
+        assert [in_full(exchange, text) for text in (PINNED, DECISION)] == [1, 1], exchange.stderr
+        assert exchange.sent.count(other.short_id) == 1
+        assert exchange.sent.count("Use recall before deciding") == 1
+        assert "memtool:why" in exchange.sent or "skills/why" in exchange.sent
+        cli("setup", client)
+
+
+@pytest.mark.parametrize("path", [path for path in GENERATED if path.endswith("hooks.json")])
+def test_a_plugin_says_how_to_install_memtool(path):
+    command = json.loads(GENERATED[path])["hooks"]["SessionStart"][0]["hooks"][0]["command"]
+    answer = run(["/bin/sh", "-c", command], env={"PATH": "/nowhere"}).stdout
+    assert "tool install" in json.loads(answer)["systemMessage"]
