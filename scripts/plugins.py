@@ -45,7 +45,8 @@ def files():
         "plugin/claude-servers.json": servers("claude", env={PLUGIN_VARIABLE: "claude"}),
         "plugin/codex-hooks.json": hooks("codex", SERVER),
         "plugin/codex-servers.json": servers("codex"),
-        "gemini-extension/gemini-extension.json": ABOUT | servers("gemini"),
+        "gemini-extension/gemini-extension.json": ABOUT
+        | servers("gemini", env={PLUGIN_VARIABLE: "gemini"}),
         "gemini-extension/hooks/hooks.json": hooks("gemini", None),
     }
     for client in ("claude", "codex"):

@@ -5,6 +5,7 @@ import runpy
 from pathlib import Path
 
 import pytest
+from real_clients import tool
 from support import cli, run
 from test_real_clients import (  # noqa: F401
     CLIENTS,
@@ -54,6 +55,9 @@ def test_a_plugin_gives_everything_once_alone_and_beside_setup(
         assert exchange.sent.count("Use recall before deciding") == 1
         assert "memtool:why" in exchange.sent or "skills/why" in exchange.sent
         cli("setup", client)
+    if client == "gemini":  # which starts both servers under one name
+        call, allowed = tool("mcp_memtool_show", ref=other.id), "--allowed-tools=mcp_memtool_show"
+        assert other.path in clients.ask(client, "ok", allowed, cwd=project, replies=[call]).sent
 
 
 @pytest.mark.parametrize("path", [path for path in GENERATED if path.endswith("hooks.json")])
