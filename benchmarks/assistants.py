@@ -14,6 +14,7 @@ import harness
 from mcp import Client, StdioServerParameters
 
 RUNS = 15
+HOOK = ("memtool", "inject", "--hook", "--client", "claude")
 QUESTIONS = [
     case["prompt"] for case in harness.read_lines(harness.CASES / "media" / "prompts.jsonl")[:RUNS]
 ]
@@ -63,7 +64,7 @@ def hook_rows(machine, programs, project):
         for _ in range(RUNS + 1):
             fields = {"session_id": f"s{fresh * next(sessions)}", "cwd": str(project), **event}
             bare.append(machine.once(programs / "python", "-c", "pass"))
-            hook.append(machine.once("memtool", "inject", "--hook", stdin=json.dumps(fields)))
+            hook.append(machine.once(*HOOK, stdin=json.dumps(fields)))
             if event is ending:
                 time.sleep(1)  # for the capture that it started
         ms, base = harness.median(hook[1:]).ms, harness.median(bare[1:]).ms

@@ -144,7 +144,7 @@ def conversations(programs, repository="chkit"):
             }
             if argv[1] != "inject":
                 return super().run(*argv, stdin=stdin)
-            event = json.loads(stdin)
+            event, argv = json.loads(stdin), assistants.HOOK
             tools = known.CLIENTS["claude"].events[event["hook_event_name"]]
             if tools and event["tool_name"] not in tools.split("|"):
                 return ""

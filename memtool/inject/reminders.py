@@ -10,7 +10,7 @@ from memtool.format.memory import Memory
 from memtool.inbox import summaries
 from memtool.index.library import Library, View
 from memtool.inject.block import Injection
-from memtool.inject.ledger import Ledger
+from memtool.inject.ledger import Ledger, name_for
 from memtool.store import location
 
 _EDITS = "uncommitted edits"
@@ -57,15 +57,14 @@ def _looks_edited(view: View, results: Sequence[Memory]) -> bool:
 
 
 def old_setups(ctx: Context) -> list[str]:
-    """Said once on this machine, of each client whose hooks were set up by an older version."""
-    told = state.CHECKOUTS.of(ctx.repo) / "told-of-new-hooks"
+    """Said once in a checkout, of each client whose hooks were set up by an older version."""
+    told = state.CHECKOUTS.of(ctx.repo) / f"hooks-checked-{name_for(str(ctx.checkout().root))}"
     if told.exists():
         return []
-    from memtool.clients import entries  # it reads every client's settings, so it is slow to load
+    from memtool.clients import health  # it reads every client's settings, so it is slow to load
 
-    old = {(r["client"], r["scope"]) for r in entries.status(ctx.cwd) if r.get("missing_hooks")}
-    if old:
-        files.remember(told, "", "")
+    old = {(r["client"], r["scope"]) for r in health.status(ctx.cwd) if r.get("missing_hooks")}
+    files.remember(told, "", "")
     return [
         f"run `memtool setup {client}{' --project' * (scope == 'project')}` again, "
         "so that memories also arrive with commands, errors and subagents"

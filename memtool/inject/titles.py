@@ -73,16 +73,20 @@ class Titles:
     def _in_order(self, near: Sequence[Memory]) -> tuple[list[Memory], bool]:
         """Rules, then what is near the task, then what proved useful; and whether all would fit."""
         library, most = self._library, self._whole // _SHORTEST_LINE
-        found = library.select("newest", most)
-        cost = sum(
-            block.count_tokens(str(IndexLine(m, _statement(m)))) for m in found if not m.pinned
-        )
         useful = usage.most_useful(library.view(PERSONAL).snapshot.repo, most)
-        if len(found) >= most:
-            found += library.within(pinned=True).select("newest", most)
-            found += library.within(types=["preference"]).select("newest", most)
-            found += library.within(importances=["high"]).select("newest", most)
-            found += library.with_ids(useful)
+        if library.count() < most:
+            found = library.select("newest")
+            lines = (str(IndexLine(m, _statement(m))) for m in found if not m.pinned)
+            all_fit = sum(map(block.count_tokens, lines)) <= self._whole
+        else:  # read only as many of each kind as could get a line
+            kinds = [
+                library.within(pinned=True),
+                library.within(types=["preference"]),
+                library.within(importances=["high"]),
+                library,
+            ]
+            found = [m for kind in kinds for m in kind.select("newest", int(most * OPENING_SHARE))]
+            found, all_fit = found + library.with_ids(useful), False
         nearness = {memory.id: place for place, memory in enumerate(near)}
 
         def order(memory: Memory) -> tuple[object, ...]:
@@ -94,7 +98,7 @@ class Titles:
                 IMPORTANCES.index(memory.importance),
             )
 
-        return sorted([*near, *found], key=order), len(found) < most and cost <= self._whole
+        return sorted([*near, *found], key=order), all_fit
 
 
 def named(ledger: Ledger) -> list[str]:

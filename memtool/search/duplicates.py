@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from memtool.embedding.encoder import Floats
@@ -37,6 +38,11 @@ class Gist(NamedTuple):
 
 def _may_disagree(one: str, other: str) -> bool:
     """Opposite decisions look most alike, and the assistant should see both."""
-    ours, theirs = (set(re.findall(_FIGURE_OR_NAME, text)) for text in (one, other))
-    opposed = bool(re.search(_NEGATION, one)) != bool(re.search(_NEGATION, other))
-    return opposed or bool(ours - theirs and theirs - ours)
+    (ours, we_deny), (theirs, they_deny) = _particulars(one), _particulars(other)
+    return we_deny != they_deny or bool(ours - theirs and theirs - ours)
+
+
+@lru_cache(maxsize=32)
+def _particulars(text: str) -> tuple[set[str], bool]:
+    """A text's figures and names, and whether it has a negation."""
+    return set(re.findall(_FIGURE_OR_NAME, text)), bool(re.search(_NEGATION, text))

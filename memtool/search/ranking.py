@@ -77,11 +77,11 @@ def rank(library: Library, found: Found, limit: int, *, explain: bool) -> list[H
         else:
             kept.append(gist)
         explained: dict[str, object] = {k: round(v, 2) for k, v in measured.items()}
-        matched = gist.words.union(terms.of_text("\n".join(memory.cues)))
-        explained["terms"] = [term for term in wanted if term in matched]
+        cued = terms.of_text("\n".join(memory.cues)) if words.total[number] else ()
+        explained["terms"] = shared = [t for t in wanted if t in gist.words or t in cued]
         if explain and memory.cues:
             explained["cue"] = _best_cue(memory, wanted, sense)
-        spans = list(terms.spans(passage, set(wanted)))
+        spans = list(terms.spans(passage, set(shared))) if shared else []
         hits.append(Hit(memory, score, chance, passage, spans, explained, dropped))
     return hits
 

@@ -36,12 +36,23 @@ class Meaning(NamedTuple):
         return next(rows, None)
 
 
+class _Scale(NamedTuple):
+    """What to take from a prompt's vector, and the mean and deviation of two kinds of likeness."""
+
+    shift: Floats
+    unrelated: tuple[float, float]  # of a prompt and a memory
+    usual: tuple[float, float]  # of two everyday prompts
+
+
+_last_scale: dict[object, _Scale] = {}
+
+
 def compare(corpus: Corpus, parts: Sequence[Part], settings: Settings) -> Meaning | None:
     """Each part of the prompt against each passage. None with no model."""
     opened = open_model(settings, corpus.views[0].index)
     if opened is None:
         return None
-    embedder, prompts, memories = opened
+    embedder, prompts, _ = opened
     queries = embedder.embed([part.text for part in parts], query=True)
     if queries.shape[1] != opened.width:
         raise Unavailable("the model's vectors changed size", "give the new model a new name")
@@ -50,23 +61,40 @@ def compare(corpus: Corpus, parts: Sequence[Part], settings: Settings) -> Meanin
         stores.append((first, vectors.current(index, snapshot, opened)))
         first += snapshot.meta.passages
 
-    sample = corpus.in_scope[:: len(corpus.in_scope) // _SAMPLE + 1]
-    sampled = np.concatenate(
-        [m[sample[(sample >= at) & (sample < at + len(m))] - at] for at, m in stores]
-    )
-    centre = (sampled.sum(0) + _PRIOR_MEMORIES * memories.mean(0)) / (
-        len(sampled) + _PRIOR_MEMORIES
-    )
-    shift = PROMPT_CENTRING * prompts.mean(0) + STORE_CENTRING * centre
-    unrelated = (prompts - shift) @ memories.T
-    usual = prompts[::4] @ prompts.T
+    scale = _scale(corpus, opened, stores)
     asking = queries[[part.request for part in parts]]
     nearest = (asking if len(asking) else queries) @ prompts.T
-    everyday = (np.sort(nearest.max(0))[-3:].mean() - usual.mean()) / max(usual.std(), 1e-6)
-    queries = (queries - shift).astype(np.float32)
+    everyday = (np.sort(nearest.max(0))[-3:].mean() - scale.usual[0]) / scale.usual[1]
+    queries = (queries - scale.shift).astype(np.float32)
 
     by_part = np.full((len(parts), len(corpus.owner)), np.nan)
     for first, matrix in stores:
         by_part[:, first : first + len(matrix)] = (matrix @ queries.T).T
-    by_part = (by_part - unrelated.mean()) / max(unrelated.std(), 1e-6)
+    by_part = (by_part - scale.unrelated[0]) / scale.unrelated[1]
     return Meaning(by_part, stores, float(everyday), embedder, queries)
+
+
+def _scale(corpus: Corpus, opened: vectors.Model, stores: list[tuple[int, Floats]]) -> _Scale:
+    """It depends only on the memories in scope, so the last one is kept for a server to reuse."""
+    embedder, prompts, memories = opened
+    sample = corpus.in_scope[:: len(corpus.in_scope) // _SAMPLE + 1]
+    folders = [view.snapshot.folder for view in corpus.views]
+    key = embedder.key, sample.tobytes(), *folders, *((at, len(m)) for at, m in stores)
+    if found := _last_scale.get(key):
+        return found
+    sampled = np.concatenate(
+        [m[sample[(sample >= at) & (sample < at + len(m))] - at] for at, m in stores]
+    )
+    total = sampled.sum(0) + _PRIOR_MEMORIES * memories.mean(0)
+    centre = total / (len(sampled) + _PRIOR_MEMORIES)
+    shift = PROMPT_CENTRING * prompts.mean(0) + STORE_CENTRING * centre
+    found = _Scale(
+        shift, _spread((prompts - shift) @ memories.T), _spread(prompts[::4] @ prompts.T)
+    )
+    _last_scale.clear()
+    _last_scale[key] = found
+    return found
+
+
+def _spread(values: Floats) -> tuple[float, float]:
+    return float(values.mean()), max(float(values.std()), 1e-6)
