@@ -35,7 +35,9 @@ def commits(store):
 
 def test_it_fills_only_the_gaps_in_one_commit_and_pays_once(shop, writer):
     bare = shop.add(DRAFTS, created="2025-03-03")
-    own = shop.add("Reviews need two people.", title="Mine", cues="approve", guard=True)
+    own = shop.add("Reviews need two people.", title="Mine", cues="approve", commands="ls")
+    shop.update(own.id, guard=True)
+    (own,) = shop.update(own.id, unset="commands")  # the model must not choose what a guard holds
     headed = shop.add("# Releases\n\nTag them by hand.")
     before = commits(shop)
     assert len(shop.enrich().enriched) == 2

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import cli, cli_json, make_repo, write
 
 from memtool import MemtoolError, Store
-from memtool.clients import entries, jsontext, wiring
+from memtool.clients import health, jsontext, wiring
 from memtool.clients.known import CLIENTS
 
 THEIRS = '{"type": "command", "command": "other-tool --memtool"}'
@@ -47,10 +47,10 @@ def test_it_is_safe_to_repeat_and_removal_gives_back_the_same_bytes(store, home,
     installed = contents(home)
     assert "Already set up" in cli("setup", client).stdout
     assert contents(home) == installed != before
-    assert {(row["client"], row["problem"]) for row in entries.status()} == {(client, None)}
+    assert {(row["client"], row["problem"]) for row in health.status()} == {(client, None)}
     store.setup(client, remove=True)
     assert contents(home) == before
-    assert entries.status() == []
+    assert health.status() == []
 
 
 def test_other_hooks_stay_and_memtool_appears_once(store, home):
@@ -69,7 +69,7 @@ def kinds(file):
 
 
 def problems():
-    return [row["problem"] for row in entries.status() if row["problem"]]
+    return [row["problem"] for row in health.status() if row["problem"]]
 
 
 def test_the_first_versions_setup_is_upgraded(store, home):
@@ -126,7 +126,7 @@ def test_with_no_name_it_finds_the_clients(store, home, monkeypatch):
     assert not (home / ".qwen").exists()
     broken.unlink()
     assert store.setup()["clients"] == store.setup(remove=True)["clients"] == ["qwen", "cursor"]
-    assert entries.status() == []
+    assert health.status() == []
 
 
 @pytest.mark.parametrize("client", CLIENTS)
@@ -158,7 +158,7 @@ def test_what_the_user_added_afterwards_survives(store, home):
     file = home / ".codex/config.toml"
     later = "\n# mine\n[tui]\nx = 1\n"
     file.write_text(file.read_text().replace("bin/", "moved/") + "tool_timeout_sec = 9\n" + later)
-    assert any("is gone" in (row["problem"] or "") for row in entries.status())
+    assert any("is gone" in (row["problem"] or "") for row in health.status())
     assert [change["action"] for change in store.setup("codex")["changes"]] == ["update"]
     assert tomllib.loads(file.read_text())["mcp_servers"]["memtool"]["tool_timeout_sec"] == 9
     store.setup("codex", remove=True)
@@ -219,7 +219,7 @@ def test_one_project_only(store, home, client):
         "keep them out of commits" in cli("setup", client, "--project", cwd=project / "src").stdout
     )
     assert {p.relative_to(project).parts[0][0] for p in contents(home).keys() - before} == {"."}
-    assert {row["scope"] for row in entries.status(project)} == {"project"}
+    assert {row["scope"] for row in health.status(project)} == {"project"}
     cli("setup", client, "--scope", "project", "--remove", cwd=project)
     assert (contents(home), git_hook.read_text()) == (before, "theirs")
 
@@ -242,7 +242,7 @@ def test_the_commands_work_from_a_folder_with_a_space(home, monkeypatch):
     assert "Answer briefly" in through_a_shell()
     program.unlink()
     assert through_a_shell() == ""
-    assert all("is gone" in row["problem"] for row in entries.status())
+    assert all("is gone" in row["problem"] for row in health.status())
 
 
 def test_the_judging_model_is_offered_but_never_assumed(store):

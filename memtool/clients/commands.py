@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from memtool.clients import entries
+from memtool.clients import entries, health
 from memtool.clients.known import CLIENTS, SCOPES
 from memtool.context import Context
 from memtool.errors import MemtoolError
@@ -32,7 +32,7 @@ def setup(
             raise MemtoolError(f"cannot set up {value!r}", f"name one of {', '.join(choices)}")
     root = ctx.checkout().root
     if remove:
-        found = [row["client"] for row in entries.status(root) if row["scope"] == scope]
+        found = [row["client"] for row in health.status(root) if row["scope"] == scope]
     else:
         found = list(filter(entries.is_present, CLIENTS))
     clients = [client] if client else list(dict.fromkeys(found))

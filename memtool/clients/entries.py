@@ -11,7 +11,6 @@ from typing import Any
 from memtool import files, state
 from memtool.clients import folders, health, installed, wiring
 from memtool.clients.client_file import SettingsFile
-from memtool.clients.health import status as status
 from memtool.clients.known import CLIENTS, SERVER
 from memtool.errors import MemtoolError
 from memtool.git.repo import Repo

@@ -140,6 +140,7 @@ def refile(tx: Transaction, memory: Memory, data: bytes, *, present: bool = True
 def inheritance(old: Memory) -> dict[str, Any]:
     """The fields that a replacement starts from."""
     fields = {name: getattr(old, name) for name in (*INHERITED, "project")}
+    fields["guard"] = old.guard and bool(old.commands)  # a hand-written file may have only the one
     return fields | ({"session": old.session} if old.session_only else {})
 
 

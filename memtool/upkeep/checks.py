@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from memtool import files, state
 from memtool.capture import accounts
-from memtool.clients import entries
+from memtool.clients import health
 from memtool.embedding import model
 from memtool.errors import MemtoolError
 from memtool.forget import erasure
@@ -254,7 +254,7 @@ def recent_failures(repo: Repo) -> Iterator[Problem]:
 
 
 def assistants(folder: Path) -> Iterator[Problem]:
-    installed = entries.status(folder)
+    installed = health.status(folder)
     for entry in installed:
         if entry["problem"]:
             cause = f"{entry['client']} ({entry['file']}): {entry['problem']}"
