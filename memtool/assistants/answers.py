@@ -108,11 +108,8 @@ def _may_concern(moment: Moment, watched: Watchlist, ledger: Ledger) -> bool:
         return True
     if any(not ledger.was_held(match.id) for match in watched.guards()):
         return True
-    if not (
-        new := [
-            match for match in watched.matches() if not ledger.has_wording(match.id, match.wording)
-        ]
-    ):
+    new = [match for match in watched.matches() if not ledger.has_wording(match.id, match.wording)]
+    if not new:
         return False
     known = Evidence(ledger)
     known.note(new, writing=False)

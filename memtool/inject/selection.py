@@ -1,6 +1,7 @@
 """Which memories go into a block."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 
 from memtool import dates
 from memtool.clients import folders
@@ -42,6 +43,7 @@ class Selection:
         here, *others = ctx.checkouts()
         self._checkout = others[0] if others and not here.is_repository else here
         self._client = client
+        self._loads_itself = cache(folders.loads_itself)  # it reads files, and sources repeat
         self.titles: Titles | None = None
         self.heeds_noise = True
         self._noise: set[str] = set()
@@ -108,7 +110,7 @@ class Selection:
     def is_wanted(self, memory: Memory) -> bool:
         """False for what the client loads by itself."""
         source, root = memory.source, self._checkout.root
-        return not (self._client and source and folders.loads_itself(self._client, source, root))
+        return not (self._client and source and self._loads_itself(self._client, source, root))
 
     def needs_line(self, memory: Memory) -> bool:
         return not self.ledger.has_any_of(memory) and self.is_wanted(memory)
