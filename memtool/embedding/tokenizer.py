@@ -10,13 +10,14 @@ import sqlite3
 import threading
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import tokenizers
 from tokenizers.models import Unigram, WordPiece
 
-from memtool import files
+from memtool import files, reuse
 
 _PIPELINE = "pipeline.json"
 _VOCABULARY = "vocabulary.db"
@@ -64,15 +65,21 @@ def convert(source: Path, target: Path) -> dict[str, Any]:
 class Tokenizer:
     def __init__(self, folder: Path, facts: dict[str, Any]) -> None:
         self._facts = facts
-        self._vocabulary = files.sqlite_uri(folder / _VOCABULARY, "immutable=1")
-        self._pipeline = tokenizers.Tokenizer.from_file(str(folder / _PIPELINE))
-        self._speller = self._pipeline.compile()
+        self._vocabulary = folder / _VOCABULARY
+        self._pipeline = pipeline = tokenizers.Tokenizer.from_file(str(folder / _PIPELINE))
+        # The normaliser is slow to compile, so it is a step of its own, which is compiled once.
+        splitter, pipeline.pre_tokenizer = pipeline.pre_tokenizer, None
+        self._normaliser = pipeline.compile()
+        pipeline.normalizer, pipeline.pre_tokenizer = None, splitter
+        self._splitter = pipeline.compile()
         self._lock = threading.Lock()
 
     def encode(self, texts: Sequence[str], limit: int) -> list[list[int]]:
         """Each text's ids, between the start and end marks, cut to `limit`."""
         facts = self._facts
-        texts = [text.encode(errors="replace").decode() for text in texts]
+        texts = [
+            _spelled(self._normaliser, text.encode(errors="replace").decode()) for text in texts
+        ]
         entries = [(_UNKNOWN, facts["unknown"], facts["lowest_score"]), *self._entries(texts)]
         model: Unigram | WordPiece
         if facts["kind"] == "Unigram":
@@ -86,8 +93,8 @@ class Tokenizer:
         return [[facts["first"], *body[: limit - 2], facts["last"]] for body in bodies]
 
     def _entries(self, texts: Sequence[str]) -> list[tuple[str, int, float]]:
-        spelled = (bytes(n - 1 for n in self._speller.encode(text).ids) for text in texts)
-        words = {word for data in spelled for word in re.split("(?=▁)", data.decode())}
+        spelled = (_spelled(self._splitter, text) for text in texts)
+        words = {word for text in spelled for word in re.split("(?=▁)", text)}
         longest = self._facts["longest"]
         substrings = {
             word[start:end]
@@ -95,8 +102,15 @@ class Tokenizer:
             for start in range(len(word))
             for end in range(start + 1, min(len(word), start + longest) + 1)
         }
-        with closing(sqlite3.connect(self._vocabulary, uri=True)) as db:
+        uri = files.sqlite_uri(self._vocabulary, "immutable=1")
+        connect = partial(sqlite3.connect, uri, uri=True, check_same_thread=False)
+        with reuse.connection(self._vocabulary, connect) as db:
             return db.execute(
                 "SELECT piece, pieces.id, score FROM json_each(?) JOIN pieces ON surface = value",
                 [json.dumps(list(substrings), ensure_ascii=False)],
             ).fetchall()
+
+
+def _spelled(step: Any, text: str) -> str:
+    """The text as a step of the pipeline leaves it. The step's model knows only bytes."""
+    return bytes(n - 1 for n in step.encode(text).ids).decode()

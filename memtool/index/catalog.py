@@ -11,12 +11,12 @@ import re
 import sqlite3
 import time
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memtool import dates, files
+from memtool import dates, files, reuse
 from memtool.errors import MemtoolError
 from memtool.format.memory import Memory
 from memtool.format.refs import Target
@@ -25,7 +25,8 @@ from memtool.index.scope import Scope
 from memtool.store.checkouts import Identities
 from memtool.text import fold
 
-_TABLES = """
+_LIMITED = "(expires < 1e300 OR only_session != '')"
+_TABLES = f"""
 CREATE TABLE meta (value TEXT);
 CREATE TABLE memories (
     row INTEGER PRIMARY KEY, current INT, path TEXT, blob TEXT, checksum INT, id TEXT, name TEXT,
@@ -34,12 +35,13 @@ CREATE TABLE memories (
     linked INT, digest INT, tags TEXT, folded TEXT, data TEXT);
 CREATE INDEX visible ON memories (current, active, project, user, only_session, expires);
 CREATE INDEX by_path ON memories (path);
-CREATE INDEX by_id ON memories (id);
+CREATE INDEX by_id ON memories (id, status);
 CREATE INDEX by_name ON memories (name);
 CREATE INDEX by_digest ON memories (digest);
 CREATE INDEX by_pinned ON memories (row) WHERE pinned;
 CREATE INDEX by_watched ON memories (row) WHERE watched;
 CREATE INDEX by_links ON memories (row) WHERE linked;
+CREATE INDEX by_limits ON memories (expires, only_session) WHERE {_LIMITED};
 CREATE TABLE segments (first INTEGER PRIMARY KEY, folder TEXT, passages BLOB);
 """
 
@@ -51,7 +53,7 @@ _ORDERS = {
     "path": "ORDER BY path",
 }
 _COPIED = ("path", "id", "active", "status", "type", "importance", "pinned")
-_last_rows: dict[str, tuple[str, float]] = {}  # a server asks again; good until one expires
+_FILE = "catalog.db"
 _LISTED = "(SELECT value FROM json_each(?))"
 
 
@@ -70,8 +72,8 @@ class Meta(NamedTuple):
 
 
 def _connect(folder: Path, access: str = "mode=rw") -> sqlite3.Connection:
-    uri = files.sqlite_uri(folder / "catalog.db", access)
-    db = sqlite3.connect(uri, uri=True, timeout=30, isolation_level=None)
+    uri = files.sqlite_uri(folder / _FILE, access)
+    db = sqlite3.connect(uri, uri=True, timeout=30, isolation_level=None, check_same_thread=False)
     try:
         db.execute("PRAGMA synchronous = OFF")
     except sqlite3.Error:
@@ -110,27 +112,24 @@ class Snapshot:
     def __init__(self, repo: Repo, store: str, folder: Path, importance_default: str) -> None:
         self.repo, self.store, self.folder = repo, store, folder
         self._importance_default = importance_default
-        try:
-            self._db = _connect(folder)
-        except sqlite3.OperationalError as error:
-            if not is_disk_fault(error):
-                raise
-            self._db = _connect(folder, "immutable=1")  # even reading needs room for a lock file
-        try:
+        with ExitStack() as stack:
+            try:
+                opened = reuse.connection(folder / _FILE, lambda: _connect(folder))
+                self._db = stack.enter_context(opened)
+            except sqlite3.OperationalError as error:
+                if not is_disk_fault(error):
+                    raise
+                # Even reading needs room for a lock file.
+                self._db = stack.enter_context(closing(_connect(folder, "immutable=1")))
             self._db.execute("BEGIN")
             self.meta = _read_meta(self._db)
-        except BaseException:
-            self._db.close()
-            raise
-        self._present: tuple[str, list[object]] = ("current = 1", [])
-
-    def close(self) -> None:
-        self._db.close()
+            self.close = stack.pop_all().close
+        self._present: tuple[str, tuple[object, ...]] = ("current = 1", ())
 
     def shift(self, without: Iterable[str], rows: Iterable[int] = ()) -> None:
         """View another commit: leave these paths out, and take these other rows in."""
         condition = f"(current = 1 AND path NOT IN {_LISTED} OR row IN {_LISTED})"
-        self._present = (condition, [json.dumps(list(without)), json.dumps(list(rows))])
+        self._present = (condition, (json.dumps(list(without)), json.dumps(list(rows))))
 
     @property
     def projects(self) -> dict[str, Identities]:
@@ -155,18 +154,21 @@ class Snapshot:
 
     def rows(self, scope: Scope) -> str:
         """The row numbers, joined by commas, which NumPy reads fastest."""
-        key = repr((self.folder, self.meta.head, self._present, self._importance_default, scope))
-        known = _last_rows.get(key)
-        if not known or known[1] <= time.time():
-            rows, ends = self._query("group_concat(row), min(expires)", scope).fetchone()
-            known = rows or "", ends or math.inf
-            _last_rows.clear()
-            _last_rows[key] = known
-        return known[0]
+        return self._query("group_concat(row)", scope).fetchone()[0] or ""
+
+    def version(self, scope: Scope) -> Hashable:
+        """Stays the same for as long as the passages and the memories in this scope do."""
+        sql = "SELECT count(*) FROM memories INDEXED BY by_limits WHERE " + _LIMITED
+        now = scope.now or time.time()
+        (expired,) = self._db.execute(f"{sql} AND expires <= ?", [now]).fetchone()
+        (own,) = self._db.execute(f"{sql} AND only_session = ?", [scope.session]).fetchone()
+        scope = scope if own else scope._replace(session=None)
+        state = self.meta.head, self.meta.passages, self._present, self._importance_default
+        return self.folder, *state, expired, repr(scope)
 
     def targets(self, scope: Scope) -> Iterator[Target]:
         """Each memory, as far as the resolver needs it. Nothing is read until it is asked for."""
-        yield from (Target(*row) for row in self._query("id, path, project", scope))
+        yield from (Target(*row) for row in self._query("id, path, project", scope).fetchall())
 
     def links(self, scope: Scope) -> Iterator[tuple[Target, list[str], list[str]]]:
         """Each memory that has links, with those that it replaces and those that it opposes."""

@@ -15,7 +15,7 @@ from memtool.index.catalog import Snapshot
 from memtool.progress import Progress
 from memtool.store import detached
 
-VERSION = 9  # raise it when the catalog, the terms, the passages or the validator change
+VERSION = 10  # raise it when the catalog, the terms, the passages or the validator change
 PATIENCE = 600.0
 QUICK_FILES = 40
 CATCH_UP_SECONDS = 1800
@@ -106,9 +106,10 @@ class Index:
         if len(self.repo.tree(head) if changes is None else changes) <= QUICK_FILES:
             with suppress(Busy, OSError, sqlite3.Error), self._lock(0.2):
                 self._update()
+                updated = self._require()
                 if snapshot:
                     snapshot.close()
-                return self._require()
+                return updated
         with suppress(OSError):
             self.catch_up_later()
         if snapshot is None or changes is None:

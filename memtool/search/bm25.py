@@ -29,38 +29,50 @@ class Keywords(NamedTuple):
     by_passage: Scores
 
 
+class _Entries(NamedTuple):
+    """Which term occurs in which memory or passage, and how often. They are in order of term."""
+
+    terms: Ints
+    places: Ints
+    counts: np.ndarray
+
+
 def score(corpus: Corpus, postings: Postings, terms: Sequence[str]) -> Keywords:
     """The mean of two scores: the whole memory's and its best passage's."""
-    visible_lengths = corpus.length[corpus.in_scope]
-    lengths = np.bincount(corpus.owner[corpus.in_scope], visible_lengths, corpus.size)
-    whole, pieces = _Tally(lengths, lengths), _Tally(corpus.length, visible_lengths)
-    matched = np.zeros(corpus.size)
-    for blocks, term in ((postings[term], term) for term in terms if term in postings):
-        places = np.concatenate([np.frombuffer(ids, np.intc) + first for first, ids, _ in blocks])
-        counts = np.frombuffer(b"".join(block[2] for block in blocks), np.float32)
-        visible = corpus.owner[places] >= 0
-        places, counts = places[visible], counts[visible]
-        pieces.add(term, places, counts)
-        owners = corpus.owner[places]
-        starts = np.flatnonzero(np.diff(owners, prepend=-1))
-        whole.add(term, owners[starts], np.add.reduceat(counts, starts))
-        matched[owners[starts]] += 1
-    total = whole.total + corpus.best(pieces.total)
-    others = whole.total - whole.strongest + corpus.best(pieces.total - pieces.strongest)
-    return Keywords(terms, total / 2, others / 2, matched / max(len(terms), 1), pieces.total)
+    blocks = [(n, block) for n, term in enumerate(terms) for block in postings.get(term, ())]
+    places = np.frombuffer(b"".join(ids for _, (_, ids, _) in blocks), np.intc)
+    counts = np.frombuffer(b"".join(block[2] for _, block in blocks), np.float32)
+    sizes = [len(ids) // places.itemsize for _, (_, ids, _) in blocks]
+    of_term, firsts = np.repeat(
+        np.array([(n, block[0]) for n, block in blocks], np.intp).reshape(-1, 2), sizes, 0
+    ).T
+    visible = corpus.owner[places + firsts] >= 0
+    in_passages = _Entries(of_term[visible], (places + firsts)[visible], counts[visible])
+    owners = corpus.owner[in_passages.places]
+    starts = np.flatnonzero(np.diff(in_passages.terms * corpus.size + owners, prepend=-1))
+    summed = np.add.reduceat(in_passages.counts, starts)
+    in_memories = _Entries(in_passages.terms[starts], owners[starts], summed)
+
+    pieces, best_in_piece = _tally(in_passages, terms, corpus.length, len(corpus.in_scope))
+    whole, best = _tally(in_memories, terms, corpus.memory_length, corpus.size)
+    total = whole + corpus.best(pieces)
+    others = whole - best + corpus.best(pieces - best_in_piece)
+    matched = np.bincount(in_memories.places, minlength=corpus.size)
+    return Keywords(terms, total / 2, others / 2, matched / max(len(terms), 1), pieces)
 
 
-class _Tally:
-    """BM25 sums for memories or for passages."""
-
-    def __init__(self, lengths: np.ndarray, visible_lengths: np.ndarray) -> None:
-        self._lengths, self._usual = lengths, max(1, visible_lengths.mean())
-        self._population = len(visible_lengths)
-        self.total, self.strongest = np.zeros(len(lengths)), np.zeros(len(lengths))
-
-    def add(self, term: str, places: Ints, counts: np.ndarray) -> None:
-        weight = background.rarity(term, len(places), self._population)
-        damping = K1 * (1 - B + B * self._lengths[places] / self._usual)
-        gains = weight * counts * (K1 + 1) / (counts + damping)
-        self.total[places] += gains
-        self.strongest[places] = np.maximum(self.strongest[places], gains)
+def _tally(
+    entries: _Entries, terms: Sequence[str], lengths: np.ndarray, population: int
+) -> tuple[Scores, Scores]:
+    """For each memory or passage, its BM25 sum and its strongest term's part of that."""
+    holders = np.bincount(entries.terms, minlength=len(terms)).tolist()
+    rarities = [
+        n and background.rarity(t, n, population) for t, n in zip(terms, holders, strict=True)
+    ]
+    damping = K1 * (1 - B + B * lengths[entries.places] / max(1, lengths.sum() / population))
+    counts = entries.counts
+    gains = np.array(rarities)[entries.terms] * counts * (K1 + 1) / (counts + damping)
+    total, strongest = np.zeros((2, len(lengths)))
+    np.add.at(total, entries.places, gains)
+    np.maximum.at(strongest, entries.places, gains)
+    return total, strongest

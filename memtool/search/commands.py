@@ -55,7 +55,7 @@ def search(
         if text:
             hits = lookup.rank(library, text, k, explain=explain)
         else:
-            hits = [Hit(m, 0, 0, m.title, (), {}) for m in _newest(library, k)]
+            hits = [Hit(m, 0, 0, m.title, {}) for m in _newest(library, k)]
         ctx.mention_doubts(library)
         library.warn_about([] if at else [hit.memory for hit in hits])
         authored = library.with_authors([hit.memory for hit in hits])

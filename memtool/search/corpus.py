@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from memtool import reuse
 from memtool.format.memory import Memory
 from memtool.index.library import View
 
@@ -16,7 +17,6 @@ class Corpus:
     """Numbers the memories in scope from 0. `owner` gives each passage's memory, or -1."""
 
     def __init__(self, views: Sequence[View]) -> None:
-        self.views = views
         owners, facts, rows = [], [np.zeros((0, 4), np.intc)], []
         memories = 0
         for _, snapshot, scope in views:
@@ -30,8 +30,12 @@ class Corpus:
             memories += len(visible)
         self.size = memories
         self.owner: Ints = np.concatenate([np.zeros(0, np.intp), *owners])
-        _, self.length, self.chinese, self.has_cues = np.concatenate(facts).T
+        _, length, self.chinese, self.has_cues = np.concatenate(facts).T
+        self.length = length * (self.owner >= 0)  # of each passage, or 0 if it is not in scope
         self.in_scope: Ints = np.flatnonzero(self.owner >= 0)
+        self.memory_length = np.bincount(
+            self.owner[self.in_scope], self.length[self.in_scope], memories
+        )
         # A memory's passages are consecutive: this is where each one's begin, within `in_scope`.
         self._starts = np.searchsorted(self.owner[self.in_scope], np.arange(memories + 1))
         self.first_passages = self.in_scope[self._starts[:-1]]
@@ -48,9 +52,17 @@ class Corpus:
     def passages_of(self, number: int) -> Ints:
         return self.in_scope[self._starts[number] : self._starts[number + 1]]
 
-    def memories(self, numbers: Sequence[int]) -> list[Memory]:
+    def memories(self, views: Sequence[View], numbers: Sequence[int]) -> list[Memory]:
         loaded = [
             view.snapshot.at_rows([int(self._rows[n]) for n in numbers if self._view_of[n] == at])
-            for at, view in enumerate(self.views)
+            for at, view in enumerate(views)
         ]
         return [loaded[self._view_of[n]][self._rows[n]] for n in numbers]
+
+
+_recent = reuse.Recent[Corpus](2)
+
+
+def corpus_of(views: Sequence[View]) -> Corpus:
+    versions = tuple(snapshot.version(scope) for _, snapshot, scope in views)
+    return _recent.get(versions, lambda: Corpus(views))

@@ -1,9 +1,10 @@
 """What retrieval hands back, and how it reports on its work."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from memtool.format.memory import Memory
+from memtool.index import terms
 
 
 class Hit(NamedTuple):
@@ -11,16 +12,20 @@ class Hit(NamedTuple):
 
     `relevance` (0 to 1) depends on the text alone, and decides what is injected. `score` adds
     tags, importance and freshness, and decides the order. `dropped` says why it would not be
-    injected, and is empty if it would. `highlights` are spans of `passage`.
+    injected, and is empty if it would.
     """
 
     memory: Memory
     score: float
     relevance: float
     passage: str
-    highlights: Sequence[tuple[int, int]]
     signals: Mapping[str, Any]
     dropped: str = ""
+
+    @property
+    def highlights(self) -> list[tuple[int, int]]:
+        """The spans of `passage` that have the text's words."""
+        return list(terms.spans(self.passage, set(self.signals.get("terms", ()))))
 
     def to_json(self, *, explain: bool = False) -> dict[str, Any]:
         found = {
@@ -28,7 +33,7 @@ class Hit(NamedTuple):
             "score": round(self.score, 4),
             "relevance": round(self.relevance, 4),
             "passage": self.passage,
-            "highlights": list(self.highlights),
+            "highlights": self.highlights,
         }
         if explain:
             found["explain"] = {**self.signals, "kept": not self.dropped, "dropped": self.dropped}

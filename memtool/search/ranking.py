@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from operator import mul
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -14,11 +15,10 @@ from memtool.format.memory import Memory
 from memtool.index import passages, terms
 from memtool.index.library import Library
 from memtool.search import bm25, judge, long_prompts, semantic, signals
-from memtool.search.corpus import Corpus
+from memtool.search.corpus import Corpus, corpus_of
 from memtool.search.duplicates import Gist
 from memtool.search.hit import Hit
 from memtool.store import usage
-from memtool.store.settings import Settings
 
 if TYPE_CHECKING:
     from memtool.search.postings import Found
@@ -28,6 +28,7 @@ FAR_BEHIND = 1.4  # log odds below the best memory, at which another is dropped
 HAS_EVERY_WORD = 0.8  # the least relevance then, even if every other memory has them too
 SURE = 0.9  # a best memory that is surer than this pushes no more of them out
 _IMPORTANCE = {"high": 1.0, "normal": 0.5, "low": 0.0}
+_WEIGHTED = ("vector", "tag", "importance", "freshness")  # the settings for what decides the order
 USE_IN_FRESHNESS = 0.4  # less than a change, or the older of two rivals would keep its lead
 
 
@@ -41,7 +42,7 @@ class _Candidate(NamedTuple):
 
 def rank(library: Library, found: Found, limit: int, *, explain: bool) -> list[Hit]:
     """`found` is the prompt as looked up in the keyword index. `explain` names each best cue."""
-    corpus, settings = Corpus(library.views), library.settings
+    corpus, settings = corpus_of(library.views), library.settings
     if not corpus.size:
         return []
     parts, postings = [long_prompts.Part(*part) for part in found[0]], found[1]
@@ -50,12 +51,12 @@ def rank(library: Library, found: Found, limit: int, *, explain: bool) -> list[H
     words = bm25.score(corpus, postings, wanted)
     request = words if asked == wanted else bm25.score(corpus, postings, asked)
     try:
-        sense = semantic.compare(corpus, parts, settings)
+        sense = semantic.compare(library, corpus, parts)
     except Unavailable as error:
         library.notify(f"keywords only: {error}")
         sense = None
     shortlist = signals.measure(corpus, parts, sense, words, request, limit + SPARE_CANDIDATES)
-    candidates = _scored(corpus, shortlist, " ".join(part.text for part in parts), settings)
+    candidates = _scored(library, corpus, shortlist, " ".join(part.text for part in parts))
     threshold = settings["retrieval.threshold"]
     best = min(max((candidate.relevance for candidate in candidates), default=0), SURE)
     far_behind = judge.log_odds(best) - FAR_BEHIND + min(0, judge.log_odds(threshold))
@@ -66,7 +67,7 @@ def rank(library: Library, found: Found, limit: int, *, explain: bool) -> list[H
         places, shown = corpus.passages_of(number), passages.shown(memory)
         passage = shown[int(passage_scores[places[: len(shown)]].argmax())]
         vector = sense.vector(places[0]) if sense else None
-        gist = Gist(memory, set(terms.of_text(passage)), vector)
+        gist = Gist(memory, terms.set_of(passage), vector)
         dropped = ""
         if chance < threshold:
             dropped = f"relevance below the threshold ({threshold:g})"
@@ -77,12 +78,13 @@ def rank(library: Library, found: Found, limit: int, *, explain: bool) -> list[H
         else:
             kept.append(gist)
         explained: dict[str, object] = {k: round(v, 2) for k, v in measured.items()}
-        cued = terms.of_text("\n".join(memory.cues)) if words.total[number] else ()
-        explained["terms"] = shared = [t for t in wanted if t in gist.words or t in cued]
+        said = (
+            gist.words | terms.set_of("\n".join(memory.cues)) if words.total[number] else gist.words
+        )
+        explained["terms"] = [term for term in wanted if term in said]
         if explain and memory.cues:
             explained["cue"] = _best_cue(memory, wanted, sense)
-        spans = list(terms.spans(passage, set(shared))) if shared else []
-        hits.append(Hit(memory, score, chance, passage, spans, explained, dropped))
+        hits.append(Hit(memory, score, chance, passage, explained, dropped))
     return hits
 
 
@@ -93,41 +95,43 @@ def _best_cue(memory: Memory, wanted: list[str], sense: semantic.Meaning | None)
 
 
 def _scored(
-    corpus: Corpus, shortlist: signals.Shortlist, prompt: str, settings: Settings
+    library: Library, corpus: Corpus, shortlist: signals.Shortlist, prompt: str
 ) -> list[_Candidate]:
     """Best first. Every relevant memory scores above 0.5, and every other below.
 
     The text match spans several units and the other signals at most one, so with the default
     weights those decide only between memories that match about equally.
     """
+    settings, (_, snapshot, scope) = library.settings, library.views[0]
     numbers = shortlist.numbers.tolist()
-    memories = corpus.memories(numbers)
+    memories = corpus.memories(library.views, numbers)
     rows = np.column_stack([shortlist.match, *shortlist.signals.values()]).tolist()
-    uses = usage.lookup(corpus.views[0].snapshot.repo, [memory.id for memory in memories])
-    now, said = corpus.views[0].scope.now or time.time(), set(terms.of_text(prompt))
+    uses = usage.lookup(snapshot.repo, [memory.id for memory in memories])
+    now, said = scope.now or time.time(), terms.set_of(prompt)
+    tags = {tag: terms.of_prompt(tag) for tag in {tag for m in memories for tag in m.tags}}
+    named = {tag for tag, words in tags.items() if words and said.issuperset(words)}
+    weights = [settings[f"retrieval.{name}_weight"] for name in _WEIGHTED]
 
     def recency(moment: float) -> float:
         return float(0.5 ** (max(0, now - moment) / 86400 / settings["retrieval.half_life_days"]))
 
     candidates = []
     for number, memory, (match, *row) in zip(numbers, memories, rows, strict=True):
-        measured = {k: v for k, v in zip(shortlist.signals, row, strict=True) if not math.isnan(v)}
+        measured = dict(zip(shortlist.signals, row, strict=True))
+        if math.isnan(measured["meaning"]):
+            del measured["meaning"]
         chance = judge.relevance("text" if "meaning" in measured else "keywords", measured)
         if "meaning" not in measured and measured["coverage"] == 1:
             chance = max(chance, HAS_EVERY_WORD)
         changed = recency(dates.timestamp(memory.updated))
         used = recency(uses[memory.id].last_used) if memory.id in uses else 0
-        named = (terms.of_prompt(tag) for tag in memory.tags)
         order = {
             "match": match,
-            "tag": float(any(tag and said.issuperset(tag) for tag in named)),
+            "tag": float(not named.isdisjoint(memory.tags)),
             "importance": _IMPORTANCE[memory.importance],
             "freshness": changed + (1 - changed) * used * USE_IN_FRESHNESS,
         }
-        weighted = sum(
-            settings[f"retrieval.{'vector' if name == 'match' else name}_weight"] * value
-            for name, value in order.items()
-        )
+        weighted = sum(map(mul, weights, order.values()))
         share = (1 + weighted / (2 + abs(weighted))) / 4
         score = 0.5 * (chance >= settings["retrieval.threshold"]) + share
         candidates.append(_Candidate(memory, number, chance, measured | order, float(score)))

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from memtool import reuse
 from memtool.embedding.embedder import Embedder, Unavailable
 from memtool.embedding.encoder import Floats
 from memtool.index import vectors
+from memtool.index.library import Library
 from memtool.index.vectors import open_model
 from memtool.search.corpus import Corpus, Scores
 from memtool.search.long_prompts import Part
-from memtool.store.settings import Settings
 
 # What is near every prompt, or near every memory in scope, is that much less of a match.
 PROMPT_CENTRING, STORE_CENTRING = 0.3, 0.5
@@ -44,12 +45,12 @@ class _Scale(NamedTuple):
     usual: tuple[float, float]  # of two everyday prompts
 
 
-_last_scale: dict[object, _Scale] = {}
+_scales = reuse.Recent[_Scale](2)
 
 
-def compare(corpus: Corpus, parts: Sequence[Part], settings: Settings) -> Meaning | None:
+def compare(library: Library, corpus: Corpus, parts: Sequence[Part]) -> Meaning | None:
     """Each part of the prompt against each passage. None with no model."""
-    opened = open_model(settings, corpus.views[0].index)
+    opened = open_model(library.settings, library.views[0].index)
     if opened is None:
         return None
     embedder, prompts, _ = opened
@@ -57,11 +58,12 @@ def compare(corpus: Corpus, parts: Sequence[Part], settings: Settings) -> Meanin
     if queries.shape[1] != opened.width:
         raise Unavailable("the model's vectors changed size", "give the new model a new name")
     stores, first = [], 0
-    for index, snapshot, _ in corpus.views:
+    for index, snapshot, _ in library.views:
         stores.append((first, vectors.current(index, snapshot, opened)))
         first += snapshot.meta.passages
 
-    scale = _scale(corpus, opened, stores)
+    key = corpus, embedder.key, *(len(matrix) for _, matrix in stores)
+    scale = _scales.get(key, lambda: _scale(corpus, opened, stores))
     asking = queries[[part.request for part in parts]]
     nearest = (asking if len(asking) else queries) @ prompts.T
     everyday = (np.sort(nearest.max(0))[-3:].mean() - scale.usual[0]) / scale.usual[1]
@@ -75,25 +77,15 @@ def compare(corpus: Corpus, parts: Sequence[Part], settings: Settings) -> Meanin
 
 
 def _scale(corpus: Corpus, opened: vectors.Model, stores: list[tuple[int, Floats]]) -> _Scale:
-    """It depends only on the memories in scope, so the last one is kept for a server to reuse."""
-    embedder, prompts, memories = opened
+    _, prompts, memories = opened
     sample = corpus.in_scope[:: len(corpus.in_scope) // _SAMPLE + 1]
-    folders = [view.snapshot.folder for view in corpus.views]
-    key = embedder.key, sample.tobytes(), *folders, *((at, len(m)) for at, m in stores)
-    if found := _last_scale.get(key):
-        return found
     sampled = np.concatenate(
         [m[sample[(sample >= at) & (sample < at + len(m))] - at] for at, m in stores]
     )
     total = sampled.sum(0) + _PRIOR_MEMORIES * memories.mean(0)
     centre = total / (len(sampled) + _PRIOR_MEMORIES)
     shift = PROMPT_CENTRING * prompts.mean(0) + STORE_CENTRING * centre
-    found = _Scale(
-        shift, _spread((prompts - shift) @ memories.T), _spread(prompts[::4] @ prompts.T)
-    )
-    _last_scale.clear()
-    _last_scale[key] = found
-    return found
+    return _Scale(shift, _spread((prompts - shift) @ memories.T), _spread(prompts[::4] @ prompts.T))
 
 
 def _spread(values: Floats) -> tuple[float, float]:

@@ -4,10 +4,11 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 
-from memtool import state
+from memtool import reuse, state
 from memtool.git.repo import Repo
 
 # The columns of `given.LogEntry`, which both the log and the verdicts hold.
@@ -30,12 +31,22 @@ class Use(NamedTuple):
 
 @contextmanager
 def connect(repo: Repo, timeout: float = 0.5) -> Iterator[sqlite3.Connection]:
-    with closing(sqlite3.connect(state.USAGE.of(repo), timeout=timeout)) as db:
+    path = state.USAGE.of(repo)
+    with reuse.connection(path, lambda: _open(path, timeout)) as db, db:
+        db.execute(f"PRAGMA busy_timeout = {timeout * 1000:.0f}")
+        yield db
+
+
+def _open(path: Path, timeout: float) -> sqlite3.Connection:
+    db = sqlite3.connect(path, timeout=timeout, check_same_thread=False)
+    try:
         db.execute("PRAGMA synchronous = OFF")
         for name, columns in _TABLES.items():
             db.execute(f"CREATE TABLE IF NOT EXISTS {name} {columns}")
-        with db:
-            yield db
+    except sqlite3.Error:
+        db.close()
+        raise
+    return db
 
 
 def record(repo: Repo, ids: Iterable[str], *, injected: bool) -> None:

@@ -64,8 +64,10 @@ def run_command(
 @asker_options
 def mcp_command(folder: str | None, **asker: Any) -> None:
     """Serve memories to an MCP client on stdin and stdout."""
+    from memtool import reuse
     from memtool.assistants import mcp_server
 
+    reuse.keep_connections()
     options = store_options(**asker)
     given = {"folder": folder} | {name: options.get(name) for name in asker}
     mcp_server.build(partial(Store.open, cwd=folder, **options), given).run()

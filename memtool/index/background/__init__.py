@@ -4,7 +4,7 @@ A store of five memories has no statistics of its own, and every model has its o
 """
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from memtool.index import terms
@@ -33,6 +33,7 @@ def _words() -> str:
     return " ".join(["", *lines("prompts"), *lines("memories"), ""]).lower()
 
 
+@lru_cache(maxsize=1024)
 def _frequency(term: str) -> int:
     """About how many of the texts have this term."""
     if terms.is_unspaced(term):
