@@ -5,12 +5,14 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from memtool.errors import Busy, MemtoolError
 
 
+@cache
 def packaged(name: str) -> Path:
     """`schema` or `template-repo`: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).parent
@@ -29,7 +31,8 @@ def decode(data: bytes, path: str) -> str:
 def read(path: Path) -> bytes | None:
     """A file's content, or None when there is no such file."""
     try:
-        return path.read_bytes()
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
     except (FileNotFoundError, NotADirectoryError):
         return None
 
@@ -73,7 +76,7 @@ def sqlite_uri(path: Path, options: str) -> str:
 def recall(path: Path, key: object) -> Any:
     """What `remember` cached under this key, or None."""
     try:
-        cached = json.loads(path.read_bytes())
+        cached = json.loads(read(path) or b"")
         return cached["value"] if cached["key"] == key else None
     except (OSError, ValueError, KeyError, TypeError):
         return None

@@ -1,5 +1,6 @@
 """What a long-lived process keeps from one request to the next."""
 
+import mmap
 import os
 import sqlite3
 from collections.abc import Callable, Hashable, Iterator
@@ -9,7 +10,8 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T")
 _idle: dict[Path, tuple[object, sqlite3.Connection]] = {}
-_keeps_connections = False
+_maps: dict[Path, tuple[object, mmap.mmap]] = {}
+_keeps_files = False
 
 
 class Recent(Generic[T]):
@@ -27,10 +29,10 @@ class Recent(Generic[T]):
         return value
 
 
-def keep_connections() -> None:
+def keep_files_open() -> None:
     """For a server, which never forks. Windows could not delete a file that is kept open."""
-    global _keeps_connections
-    _keeps_connections = os.name != "nt"
+    global _keeps_files
+    _keeps_files = os.name != "nt"
 
 
 @contextmanager
@@ -48,7 +50,7 @@ def connection(
     kept = None
     try:
         yield db
-        if _keeps_connections and identity:
+        if _keeps_files and identity:
             db.rollback()
             kept = _idle.setdefault(path, (identity, db))[1]
     finally:
@@ -56,7 +58,22 @@ def connection(
             db.close()
 
 
+def mapped(path: Path) -> mmap.mmap:
+    """A file that never changes except by growing, as it is now."""
+    identity, data = _maps.get(path, (None, None))
+    if data is None or identity != _identity(path) or data.size() != len(data):
+        _close_deleted()
+        with path.open("rb") as file:
+            identity, data = _identity(path), mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        if _keeps_files:
+            _maps[path] = identity, data
+    return data
+
+
 def _close_deleted() -> None:
+    for path, (identity, _) in [*_maps.items()]:
+        if identity != _identity(path):
+            _maps.pop(path, None)
     for path in [*_idle]:
         with suppress(KeyError):
             if _idle[path][0] != _identity(path):

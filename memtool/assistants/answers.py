@@ -158,7 +158,7 @@ def _follow(
 def _open(event: HookEvent, repo: Repo, remarks: list[str]) -> Store:
     from memtool.api import Store
 
-    return Store.open(
+    return Store(
         *(repo.root, event.flags.get("--project"), event.flags.get("--user")),
         session=event.session,
         cwd=event.cwd,

@@ -9,31 +9,35 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 
 from memtool.assistants.events import HookEvent
 
 WORK_SECONDS = 1.6
 REPORT_SECONDS = 0.15
-_GAVE_UP = f"the hook gave up after {WORK_SECONDS} s"
 
 
 def main(argv: list[str]) -> int:
     """The caller must end the process at once, as work may be left running in a thread."""
     gc.disable()
-    handle(event := HookEvent(), argv)
+    event = HookEvent()
+    if not _ends_in(WORK_SECONDS, lambda: work(event, argv)):
+        give_up(event)
     if text := reply_text(event):
-        _attempt(lambda: _send(text), REPORT_SECONDS)
+        _ends_in(REPORT_SECONDS, lambda: _send(text))
     if event.is_late:
         _stop_children()
     return 0
 
 
-def handle(event: HookEvent, argv: list[str], fields: dict[str, object] | None = None) -> None:
-    """Put the answer in the event, in time. Its `fields` come from a server, or else from stdin."""
+def work(event: HookEvent, argv: list[str], fields: dict[str, object] | None = None) -> None:
+    """Put the answer in the event, or else what went wrong. Without `fields`, stdin has them.
+
+    The caller runs this in a thread, and calls `give_up` if it outlasts `WORK_SECONDS`.
+    """
     if os.environ.get("MEMTOOL_NESTED"):
         return
-
-    def work() -> None:
+    try:
         event.read(argv, fields)
         if event.kind and (fields is None or event.can_reply):  # a server starts no capture
             from memtool.assistants import answers
@@ -41,17 +45,17 @@ def handle(event: HookEvent, argv: list[str], fields: dict[str, object] | None =
             if fields is None:
                 _lead_group()
             answers.answer(event)
+    except BaseException as error:
+        expected = type(error).__module__.startswith("memtool") or isinstance(error, OSError)
+        event.failures.append(str(error) if expected else f"{type(error).__name__}: {error}")
+    if not event.is_late and (event.failures or event.kind in ("start", "prompt")):
+        _report(event)
 
-    def report() -> None:
-        from memtool.assistants import alerts
 
-        alerts.report(event)
-
-    if failure := _attempt(work, WORK_SECONDS):
-        event.failures.append(failure)
-    event.is_late = failure is _GAVE_UP
-    if event.failures or event.kind in ("start", "prompt"):
-        _attempt(report, REPORT_SECONDS if failure else 2 * REPORT_SECONDS)
+def give_up(event: HookEvent) -> None:
+    event.is_late = True
+    event.failures.append(f"the hook gave up after {WORK_SECONDS} s")
+    _ends_in(REPORT_SECONDS, lambda: _report(event))
 
 
 def reply_text(event: HookEvent) -> str:
@@ -62,27 +66,29 @@ def reply_text(event: HookEvent) -> str:
 def waiting_event(seconds: float) -> HookEvent:
     """The event that a client has put on stdin, or an empty one if none comes in time."""
     event = HookEvent()
-    _attempt(lambda: event.read([]), seconds)
+    _ends_in(seconds, lambda: event.read([]))
     return event
 
 
-def _attempt(action: Callable[[], None], seconds: float) -> str:
-    """What went wrong, if anything. A thread can be left behind wherever it is stuck."""
-    done, outcome = _thread.allocate_lock(), [_GAVE_UP]
+def _report(event: HookEvent) -> None:
+    with suppress(Exception):  # there is nowhere left to report this
+        from memtool.assistants import alerts
+
+        alerts.report(event)
+
+
+def _ends_in(seconds: float, action: Callable[[], None]) -> bool:
+    """Whether the action ended in time, in any way. Its thread is left wherever it is stuck."""
+    done = _thread.allocate_lock()
 
     def run() -> None:
-        try:
+        with suppress(BaseException):
             action()
-            outcome[0] = ""
-        except BaseException as error:
-            expected = type(error).__module__.startswith("memtool") or isinstance(error, OSError)
-            outcome[0] = str(error) if expected else f"{type(error).__name__}: {error}"
         done.release()
 
     done.acquire()
     _thread.start_new_thread(run, ())
-    done.acquire(timeout=seconds)
-    return outcome[0]
+    return done.acquire(timeout=seconds)
 
 
 def _send(text: str) -> None:

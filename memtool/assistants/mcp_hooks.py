@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import anyio
 from mcp import Client, StdioServerParameters
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
@@ -90,11 +91,12 @@ def _fields(arguments: dict[str, Any], meta: Mapping[str, Any]) -> dict[str, obj
 
 
 async def _answer_here(flags: list[str], fields: dict[str, object]) -> str:
-    def answer() -> str:
-        hook.handle(event := HookEvent(), flags, fields)
-        return hook.reply_text(event)
-
-    return await asyncio.to_thread(answer)
+    event = HookEvent()
+    with anyio.move_on_after(hook.WORK_SECONDS) as waiting:
+        await anyio.to_thread.run_sync(hook.work, event, flags, fields, abandon_on_cancel=True)
+    if waiting.cancelled_caught:
+        await anyio.to_thread.run_sync(hook.give_up, event)
+    return hook.reply_text(event)
 
 
 async def _answer_by_command(flags: list[str], fields: dict[str, object]) -> str:

@@ -22,7 +22,7 @@ class Tail:
 
     def __init__(self, path: str, ledger: Ledger) -> None:
         self._path, self._ledger = path, ledger
-        self._saved = (path and ledger.load(_FILE)) or {}
+        self._saved = ledger.load(_FILE) if path else {}
         if self._saved.get("path") != path:
             self._saved = {"path": path, "read": 0, "prompt": -1, "asked": 0, "given": {}}
         self._now = dict(self._saved)

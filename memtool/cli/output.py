@@ -100,7 +100,11 @@ def line(memory: Memory) -> str:
 def explanation(hit: Hit) -> str:
     """Why a hit scored as it did, and whether it is injected."""
     verdict = f"dropped: {hit.dropped}" if hit.dropped else "kept"
-    figures = {"score": round(hit.score, 3), "relevance": round(hit.relevance, 3), **hit.signals}
+    figures: dict[str, object] = {
+        "score": round(hit.score, 3),
+        "relevance": round(hit.relevance, 3),
+    }
+    figures |= hit.rounded_signals
     shown = {k: ",".join(v) or "none" if isinstance(v, list) else v for k, v in figures.items()}
     return style(f"{verdict} | " + " ".join(f"{k}={v}" for k, v in shown.items()), dim=True)
 

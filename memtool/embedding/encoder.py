@@ -2,7 +2,6 @@
 
 import json
 import math
-import mmap
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -15,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from memtool import reuse
 from memtool.embedding.embedder import MANIFEST, Unavailable
 from memtool.embedding.tokenizer import Tokenizer
 
@@ -42,8 +42,7 @@ def unit(vectors: Floats) -> Floats:
 
 def mapped(path: Path, dtype: str = "<f4") -> NDArray[Any]:
     """A file as a read-only array of whole items."""
-    with path.open("rb") as file:
-        data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    data = reuse.mapped(path)
     return np.frombuffer(data, dtype, len(data) // np.dtype(dtype).itemsize)
 
 

@@ -20,7 +20,7 @@ from memtool.inbox import candidates
 from memtool.inbox.reviewed import Reviewed
 from memtool.index import authors
 from memtool.site import out_folder
-from memtool.store import create, location, settings, transaction, usage
+from memtool.store import create, location, scratch, settings, transaction, usage
 from memtool.write import indexing
 
 
@@ -111,7 +111,7 @@ def _sweep_records(repo: Repo, ids: set[str]) -> None:
 
 
 def _ids_in(file: Path) -> list[str]:
-    cached = files.read(file) if file.suffix == ".json" else None
+    cached = files.read(file) if file.suffix in (".json", scratch.SUFFIX) else None
     return re.findall(UUID, f"{file.name} {cached!r}")
 
 

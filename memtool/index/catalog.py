@@ -164,7 +164,7 @@ class Snapshot:
         (own,) = self._db.execute(f"{sql} AND only_session = ?", [scope.session]).fetchone()
         scope = scope if own else scope._replace(session=None)
         state = self.meta.head, self.meta.passages, self._present, self._importance_default
-        return self.folder, *state, expired, repr(scope)
+        return self.store, self.folder, *state, expired, repr(scope)
 
     def targets(self, scope: Scope) -> Iterator[Target]:
         """Each memory, as far as the resolver needs it. Nothing is read until it is asked for."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from memtool import reuse
 from memtool.format import refs
 from memtool.format.memory import Memory
 from memtool.index.library import Library
@@ -18,9 +19,16 @@ class Dispute(NamedTuple):
         return {"replaced": self.replaced, "rivals": [rival.to_json() for rival in self.rivals]}
 
 
+_recent = reuse.Recent[list[Dispute]](2)
+
+
 def find(library: Library) -> list[Dispute]:
     """Every dispute that awaits a decision, in any project."""
     library = library.within(all_projects=True)
+    return _recent.get(library.version(), lambda: _find(library))
+
+
+def _find(library: Library) -> list[Dispute]:
     successors: dict[str, list[str]] = {}
     opposed: dict[str, list[str]] = {}
     for _, snapshot, scope in library.within(live=False).views:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -91,6 +91,10 @@ class Library:
     def select(self, order: str = "", limit: int | None = None) -> list[Memory]:
         """The memories in scope, store by store. The order and the limit are for each store."""
         return [m for view in self.views for m in view.snapshot.select(view.scope, order, limit)]
+
+    def version(self) -> Hashable:
+        """Stays the same for as long as the memories in scope do."""
+        return tuple(view.snapshot.version(view.scope) for view in self.views)
 
     def count(self) -> int:
         return sum(view.snapshot.count(view.scope) for view in self.views)

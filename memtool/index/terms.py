@@ -28,12 +28,6 @@ def of_text(text: str) -> list[str]:
     return [term for word in words(text) for term in _terms(word, False)]
 
 
-@lru_cache(maxsize=256)
-def set_of(text: str) -> frozenset[str]:
-    """The terms of a short text. A conversation keeps meeting the same memories."""
-    return frozenset(of_text(text))
-
-
 def of_prompt(text: str) -> list[str]:
     """The distinct terms worth looking for. Function words count only when there is no other."""
     telling = [term for word in words(text) for term in _terms(word, True)]

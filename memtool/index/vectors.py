@@ -1,7 +1,6 @@
 """A vector for each passage, in one flat file, fed from a cache keyed by content and model."""
 
 import sqlite3
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -191,22 +190,23 @@ def open_model(settings: Settings, index: Index) -> Model | None:
     embedder = model.load(settings, timeout=timeout)
     if embedder is None:
         return None
-    prompts = background.lines("prompts")
-    texts = [*prompts, *background.lines("memories")]
-    name = f"{embedder.key}-{zlib.crc32(''.join(texts).encode()):08x}.f32"
-    path = model.cache_root() / "background" / name
-    data = files.read(path)
-    if not data or len(data) % (4 * len(texts)):
+    prompts, notes = background.lines("prompts"), background.lines("memories")
+    count = len(prompts) + len(notes)
+    path = model.cache_root() / "background" / f"{embedder.key}-{background.checksum()}.f32"
+    known: Floats = np.zeros(0, np.float32)
+    with suppress(FileNotFoundError, NotADirectoryError, ValueError):
+        known = mapped(path).reshape(count, -1)
+    if not known.size:
         if not index.patient:
             index.catch_up_later()
             return None
-        folder, notes = state.VECTORS.of(index.repo), texts[len(prompts) :]
+        folder = state.VECTORS.of(index.repo)
         asked = _embedded(folder / f"{embedder.key}-prompts.db", embedder, None, prompts, True)
         noted = _embedded(folder / f"{embedder.key}.db", embedder, None, notes)
         data = b"".join([*map(asked.__getitem__, prompts), *map(noted.__getitem__, notes)])
         with suppress(OSError):
             files.write(path, data)
-    known = np.frombuffer(data, np.float32).reshape(len(texts), -1)
+        known = np.frombuffer(data, np.float32).reshape(count, -1)
     return Model(embedder, known[: len(prompts)], known[len(prompts) :])
 
 

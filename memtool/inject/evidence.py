@@ -7,12 +7,12 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from memtool.inject.ledger import Ledger
+from memtool.inject.ledger import IN_CONTEXT, Ledger
 from memtool.inject.watchlist import Match
 from memtool.search import judge
 from memtool.search.hit import Hit
 
-_FILE = "evidence"
+_FILE = f"{IN_CONTEXT}evidence"
 _KEPT = 300  # memories
 _FADING = 0.9  # how much of the topic is left after each new text
 _FEW = 1 / math.sqrt(2)  # the share of each of two memories that fit a file or a command
@@ -31,7 +31,7 @@ class Cause(NamedTuple):
 
 class Evidence:
     def __init__(self, ledger: Ledger) -> None:
-        saved: dict[str, Any] = ledger.load(_FILE) or {"signals": {}, "causes": {}, "texts": 0}
+        saved = ledger.load(_FILE) or {"signals": {}, "causes": {}, "texts": 0}
         self._ledger = ledger
         self._signals: dict[str, dict[str, float]] = saved["signals"]
         self._causes: dict[str, Any] = saved["causes"]
@@ -95,7 +95,7 @@ class Evidence:
     def save(self) -> None:
         if self.changed:
             kept = [*(self.relevances() if len(self._signals) > _KEPT else self._signals)][:_KEPT]
-            signals = {i: {k: round(v, 3) for k, v in self._signals[i].items()} for i in kept}
+            signals = {i: self._signals[i] for i in kept}
             causes = {i: self._causes[i] for i in kept}
             counts = {"texts": self._texts, "size": self.size}
             self._ledger.save(_FILE, {"signals": signals, "causes": causes, **counts})
@@ -107,13 +107,13 @@ class Evidence:
         """Each of these signals is the highest value that it has had."""
         signals = self._signals.setdefault(memory_id, {})
         for name, value in values.items():
-            if round(value, 3) > signals.get(name, -1):
-                signals[name], self.changed = round(value, 3), True
+            if value > signals.get(name, -1):
+                signals[name], self.changed = value, True
         return signals
 
     def _blame(self, memory_id: str, cause: Cause) -> None:
         if memory_id not in self._causes or cause.strength >= self._causes[memory_id][0]:
-            self._causes[memory_id] = cause
+            self._causes[memory_id] = tuple(cause)
 
 
 def _names_command(hit: Hit) -> bool:

@@ -21,6 +21,16 @@ def matching(globs: Iterable[str], paths: Iterable[str], root: str = "") -> list
     return list(filter(covered, paths))
 
 
+def keys(globs: Iterable[str], root: str) -> set[str]:
+    """A path that the globs cover has one of these among its `keys_of`."""
+    patterns = (p for glob in globs if glob[:1] != "!" for p in _patterns(glob, root))
+    return {next((part for part in p[::-1] if not _is_wild(part)), "") for p in patterns}
+
+
+def keys_of(paths: Iterable[str]) -> list[str]:
+    return [*dict.fromkeys(name for path in paths for name in ["", *_folded(path).split("/")])]
+
+
 def narrowness(glob: str) -> int:
     """Higher for a glob that covers less: one file, and then a deeper folder."""
     names = glob.replace("\\", "/").split("/")
@@ -66,5 +76,8 @@ def _fits(pattern: list[str], names: list[str]) -> bool:
 
 def _is(part: str, name: str) -> bool:
     """`[id]` is also a common name for a folder. Plain names spare compiling a pattern."""
-    wild = "*" in part or "?" in part or "[" in part
-    return part == name or (wild and fnmatchcase(name, part))
+    return part == name or (_is_wild(part) and fnmatchcase(name, part))
+
+
+def _is_wild(part: str) -> bool:
+    return "*" in part or "?" in part or "[" in part

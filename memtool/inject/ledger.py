@@ -15,10 +15,12 @@ from typing import Any
 from memtool import files, state
 from memtool.format.memory import Memory
 from memtool.git.repo import Repo
+from memtool.store import scratch
 
 KEPT_DAYS = 45  # longer than the clients keep a conversation
 _GIVEN, _TOLD, _BRIEFED, _VISITED = "given.", "told.", "briefed", "visited."
 _HELD = "held."
+IN_CONTEXT = "context."  # begins the name of what is saved only until the context is lost
 
 
 class Ledger:
@@ -64,13 +66,14 @@ class Ledger:
             self._remove(entries - taken)
         return not taken
 
-    def load(self, name: str) -> Any:
-        """What `save` kept under this name, or None."""
-        return files.recall(self._folder / f"{name}.json", 1) if self._folder else None
+    def load(self, name: str) -> dict[str, Any]:
+        """What `save` kept under this name, if anything."""
+        return scratch.read(f"{self._folder}/{name}{scratch.SUFFIX}") if self._folder else {}
 
-    def save(self, name: str, value: object) -> None:
+    def save(self, name: str, value: dict[str, Any]) -> None:
         if self._folder:
-            files.remember(self._folder / f"{name}.json", 1, value)
+            scratch.write(f"{self._folder}/{name}{scratch.SUFFIX}", value)
+            self._entries.add(name + scratch.SUFFIX)
 
     def was_held(self, memory_id: str) -> bool:
         return _HELD + memory_id in self._entries
@@ -88,7 +91,7 @@ class Ledger:
     def reset(self) -> None:
         """The conversation has lost its context, so that everything may be given again."""
         self.forget(self.given)
-        self._remove([_BRIEFED, "evidence.json", "index.json"])
+        self._remove([_BRIEFED, *(e for e in self._entries if e.startswith(IN_CONTEXT))])
 
     @property
     def visited(self) -> list[Path]:

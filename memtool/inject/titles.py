@@ -7,12 +7,12 @@ from memtool.index import disputes
 from memtool.index.library import Library
 from memtool.inject import block, budget
 from memtool.inject.block import IndexLine, Item
-from memtool.inject.ledger import Ledger
+from memtool.inject.ledger import IN_CONTEXT, Ledger
 from memtool.store import usage
 from memtool.text import is_chinese, sentences, shorten
 
 OPENING_SHARE = 0.35  # of the budget, if the store outgrows it; the rest follows the work
-_FILE = "index"
+_FILE = f"{IN_CONTEXT}index"
 _SHORTEST_LINE = 8  # tokens
 _LISTED = ("decision", "fact", "preference")
 
@@ -22,7 +22,7 @@ class Titles:
 
     def __init__(self, library: Library, ledger: Ledger, *, start: bool) -> None:
         self._library, self._ledger = library.within(types=_LISTED), ledger
-        saved = ledger.load(_FILE) or {}
+        saved = ledger.load(_FILE)
         wanted = start or saved or ledger.was_briefed()  # the opening hook may have run out of time
         self._whole: int = library.settings["index_tokens"] if wanted else 0
         self._spent: int = saved.get("spent", 0)
@@ -103,7 +103,7 @@ class Titles:
 
 def named(ledger: Ledger) -> list[str]:
     """The ids of the memories that the conversation has a line for."""
-    return list((ledger.load(_FILE) or {}).get("named", []))
+    return list(ledger.load(_FILE).get("named", []))
 
 
 def unname(ledger: Ledger, ids: Iterable[str]) -> None:

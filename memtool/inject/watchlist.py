@@ -4,7 +4,7 @@ import math
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from memtool.inject import globs, ledger, shell
 from memtool.inject.moment import Moment
 from memtool.store import checkouts, location
 
+_FORMAT = 2
 _SECONDS = 600  # a folder can change project without a commit, as when it gains a remote
 
 
@@ -34,14 +35,14 @@ class Watchlist:
     def __init__(
         self, repo: Repo, cwd: Path, project: str | None, user: str | None, moment: Moment
     ) -> None:
-        self.repositories = checkouts.repositories_below(cwd, moment.files)
-        name = ledger.name_for(str(cwd), project, user, *self.repositories)
-        self._file = state.CONVERSATIONS.of(repo) / f"{name}.json"
+        self.repositories = checkouts.repositories_below(cwd, moment.files) if moment.files else []
         self._cwd, self._moment = cwd, moment
-        self.heads = [store.head() for store in (repo, *location.teams(repo.root).values())]
-        self._key = [*self.heads, time.time() // _SECONDS, "paths and commands"]
         self._watched: Any = None
         if moment.files or moment.command:
+            name = ledger.name_for(str(cwd), project, user, *self.repositories)
+            self._file = state.CONVERSATIONS.of(repo) / f"{name}.json"
+            self.heads = [store.head() for store in (repo, *location.teams(repo.root).values())]
+            self._key = [*self.heads, time.time() // _SECONDS, _FORMAT]
             self._watched = _recall(self._file, _version(self._file), *self._key)
 
     @property
@@ -51,12 +52,14 @@ class Watchlist:
 
     def fill(self, tied: Mapping[Path, Iterable[Memory]], *, current: bool) -> None:
         """`tied` has the memories whose globs start at each root. It is kept if `current`."""
-        paths: dict[str, dict[str, list[str]]] = {root.as_posix(): {} for root in tied}
+        paths: dict[str, dict[str, dict[str, list[str]]]] = {root.as_posix(): {} for root in tied}
         commands: dict[str, list[str]] = {}
         guards, wordings = [], {}
         for root, memories in tied.items():
             for memory in memories:
-                paths[root.as_posix()].setdefault("\n".join(memory.paths), []).append(memory.id)
+                for key in globs.keys(memory.paths, root.as_posix()):
+                    filed = paths[root.as_posix()].setdefault(key, {})
+                    filed.setdefault("\n".join(memory.paths), []).append(memory.id)
                 for command in memory.commands:
                     commands.setdefault(command, []).append(memory.id)
                 guards += [memory.id] * memory.guard
@@ -71,17 +74,18 @@ class Watchlist:
             files.remember(self._file, self._key, self._watched)
 
     def matches(self) -> list[Match]:
-        return [*self._on_files(), *self._on_command()] if self._watched else []
+        return [*self._on_files(), *self._on_command] if self._watched else []
 
     def guards(self) -> list[Match]:
         """Those matches whose memory holds this command."""
-        return [match for match in self._on_command() if match.id in self._watched["guards"]]
+        return [match for match in self._on_command if match.id in self._watched["guards"]]
 
     def _on_files(self) -> Iterator[Match]:
         found: dict[str, str] = {}
         for root, watched in self._watched["paths"].items():
             paths = relative(self._moment.files, self._cwd, Path(root))
-            for joined, ids in watched.items() if paths else ():
+            near = (pair for key in globs.keys_of(paths) for pair in watched.get(key, {}).items())
+            for joined, ids in near:
                 if covered := globs.matching(joined.splitlines(), paths, root):
                     fitting = (g for g in joined.splitlines() if globs.matching([g], covered, root))
                     found |= dict.fromkeys(ids, max(fitting, key=globs.narrowness))
@@ -91,12 +95,12 @@ class Watchlist:
         for memory_id, glob in found.items():
             yield self._match(memory_id, "file", glob, sharing[globs.narrowness(glob)])
 
-    def _on_command(self) -> Iterator[Match]:
+    @cached_property
+    def _on_command(self) -> list[Match]:
         line = self._moment.command
         watched = self._watched["commands"].items() if line else ()
         found = {i: command for command, ids in watched if shell.runs(line, command) for i in ids}
-        for memory_id, command in found.items():
-            yield self._match(memory_id, "command", command, len(found))
+        return [self._match(i, "command", command, len(found)) for i, command in found.items()]
 
     def _match(self, memory_id: str, trigger: str, pattern: str, sharing: int) -> Match:
         wording = self._watched["wordings"][memory_id]

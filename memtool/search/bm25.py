@@ -16,6 +16,14 @@ if TYPE_CHECKING:
 K1, B = 0.9, 0.2
 
 
+class _Entries(NamedTuple):
+    """Which term occurs in which memory or passage, and how often. They are in order of term."""
+
+    terms: Ints
+    places: Ints
+    counts: np.ndarray
+
+
 class Keywords(NamedTuple):
     """A rare term that occurs once is worth 1, in a store of any size.
 
@@ -27,14 +35,12 @@ class Keywords(NamedTuple):
     others: Scores
     coverage: Scores  # the share of the terms that the memory has
     by_passage: Scores
+    in_memories: _Entries
 
-
-class _Entries(NamedTuple):
-    """Which term occurs in which memory or passage, and how often. They are in order of term."""
-
-    terms: Ints
-    places: Ints
-    counts: np.ndarray
+    def terms_in(self, number: int) -> list[str]:
+        """Those of the terms that a memory has."""
+        found = self.in_memories.terms[self.in_memories.places == number]
+        return [self.terms[n] for n in found.tolist()]
 
 
 def score(corpus: Corpus, postings: Postings, terms: Sequence[str]) -> Keywords:
@@ -58,7 +64,7 @@ def score(corpus: Corpus, postings: Postings, terms: Sequence[str]) -> Keywords:
     total = whole + corpus.best(pieces)
     others = whole - best + corpus.best(pieces - best_in_piece)
     matched = np.bincount(in_memories.places, minlength=corpus.size)
-    return Keywords(terms, total / 2, others / 2, matched / max(len(terms), 1), pieces)
+    return Keywords(terms, total / 2, others / 2, matched / max(len(terms), 1), pieces, in_memories)
 
 
 def _tally(

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from memtool import reuse
 from memtool.format.memory import Memory
-from memtool.index.library import View
+from memtool.index.library import Library, View
 
 Ints = NDArray[np.intp]
 Scores = NDArray[np.float64]
@@ -63,6 +63,5 @@ class Corpus:
 _recent = reuse.Recent[Corpus](2)
 
 
-def corpus_of(views: Sequence[View]) -> Corpus:
-    versions = tuple(snapshot.version(scope) for _, snapshot, scope in views)
-    return _recent.get(versions, lambda: Corpus(views))
+def corpus_of(library: Library) -> Corpus:
+    return _recent.get(library.version(), lambda: Corpus(library.views))

@@ -16,7 +16,7 @@ _NEGATION = r"(?i)\b(?:no|not|never)\b|n['’]t\b|不|别|禁止"
 
 class Gist(NamedTuple):
     memory: Memory
-    words: frozenset[str]
+    words: set[str]
     vector: Floats | None
 
     def repeats(self, other: Gist, wanted: set[str]) -> bool:

@@ -27,6 +27,10 @@ class Hit(NamedTuple):
         """The spans of `passage` that have the text's words."""
         return list(terms.spans(self.passage, set(self.signals.get("terms", ()))))
 
+    @property
+    def rounded_signals(self) -> dict[str, Any]:
+        return {k: round(v, 2) if isinstance(v, float) else v for k, v in self.signals.items()}
+
     def to_json(self, *, explain: bool = False) -> dict[str, Any]:
         found = {
             **self.memory.to_json(),
@@ -36,5 +40,9 @@ class Hit(NamedTuple):
             "highlights": self.highlights,
         }
         if explain:
-            found["explain"] = {**self.signals, "kept": not self.dropped, "dropped": self.dropped}
+            found["explain"] = {
+                **self.rounded_signals,
+                "kept": not self.dropped,
+                "dropped": self.dropped,
+            }
         return found

@@ -7,6 +7,8 @@ import json
 import math
 from collections.abc import Mapping
 from functools import cache
+from itertools import repeat
+from operator import mul
 from pathlib import Path
 from typing import Literal
 
@@ -25,7 +27,7 @@ def weights() -> dict[Model, dict[str, float]]:
 def relevance(model: Model, signals: Mapping[str, float]) -> float:
     """It is 0.5 where a memory becomes worth giving. A signal that is absent is 0."""
     fitted = weights()[model]
-    total = fitted["bias"] + sum(fitted.get(name, 0) * value for name, value in signals.items())
+    total = fitted["bias"] + sum(map(mul, map(fitted.get, signals, repeat(0)), signals.values()))
     return (1 + math.tanh(total / 2)) / 2
 
 

@@ -42,7 +42,7 @@ class _Candidate(NamedTuple):
 
 def rank(library: Library, found: Found, limit: int, *, explain: bool) -> list[Hit]:
     """`found` is the prompt as looked up in the keyword index. `explain` names each best cue."""
-    corpus, settings = corpus_of(library.views), library.settings
+    corpus, settings = corpus_of(library), library.settings
     if not corpus.size:
         return []
     parts, postings = [long_prompts.Part(*part) for part in found[0]], found[1]
@@ -65,23 +65,20 @@ def rank(library: Library, found: Found, limit: int, *, explain: bool) -> list[H
     kept: list[Gist] = []
     for memory, number, chance, measured, score in candidates[:limit]:
         places, shown = corpus.passages_of(number), passages.shown(memory)
-        passage = shown[int(passage_scores[places[: len(shown)]].argmax())]
-        vector = sense.vector(places[0]) if sense else None
-        gist = Gist(memory, terms.set_of(passage), vector)
+        passage = shown[passage_scores[places[: len(shown)]].argmax() if shown[1:] else 0]
         dropped = ""
         if chance < threshold:
             dropped = f"relevance below the threshold ({threshold:g})"
         elif judge.log_odds(chance) < far_behind:
             dropped = "far less relevant than the best"
-        elif twin := next((other for other in kept if gist.repeats(other, set(wanted))), None):
-            dropped = f"says the same as {twin.memory.short_id}"
         else:
-            kept.append(gist)
-        explained: dict[str, object] = {k: round(v, 2) for k, v in measured.items()}
-        said = (
-            gist.words | terms.set_of("\n".join(memory.cues)) if words.total[number] else gist.words
-        )
-        explained["terms"] = [term for term in wanted if term in said]
+            vector = sense.vector(places[0]) if sense else None
+            gist = Gist(memory, set(terms.of_text(passage)), vector)
+            if twin := next((other for other in kept if gist.repeats(other, set(wanted))), None):
+                dropped = f"says the same as {twin.memory.short_id}"
+            else:
+                kept.append(gist)
+        explained: dict[str, object] = {**measured, "terms": words.terms_in(number)}
         if explain and memory.cues:
             explained["cue"] = _best_cue(memory, wanted, sense)
         hits.append(Hit(memory, score, chance, passage, explained, dropped))
@@ -107,7 +104,7 @@ def _scored(
     memories = corpus.memories(library.views, numbers)
     rows = np.column_stack([shortlist.match, *shortlist.signals.values()]).tolist()
     uses = usage.lookup(snapshot.repo, [memory.id for memory in memories])
-    now, said = scope.now or time.time(), terms.set_of(prompt)
+    now, said = scope.now or time.time(), set(terms.of_text(prompt))
     tags = {tag: terms.of_prompt(tag) for tag in {tag for m in memories for tag in m.tags}}
     named = {tag for tag, words in tags.items() if words and said.issuperset(words)}
     weights = [settings[f"retrieval.{name}_weight"] for name in _WEIGHTED]

@@ -8,7 +8,8 @@ from memtool.git.repo import Repo
 
 
 def home(path: str | os.PathLike[str] | None = None) -> Path:
-    return Path(path or os.environ.get("MEMTOOL_HOME") or "~/.memtool").expanduser().resolve()
+    named = path or os.environ.get("MEMTOOL_HOME") or "~/.memtool"
+    return Path(os.path.realpath(os.path.expanduser(named)))
 
 
 def teams(root: Path) -> dict[str, Repo]:

@@ -67,7 +67,7 @@ def mcp_command(folder: str | None, **asker: Any) -> None:
     from memtool import reuse
     from memtool.assistants import mcp_server
 
-    reuse.keep_connections()
+    reuse.keep_files_open()
     options = store_options(**asker)
     given = {"folder": folder} | {name: options.get(name) for name in asker}
     mcp_server.build(partial(Store.open, cwd=folder, **options), given).run()

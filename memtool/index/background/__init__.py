@@ -4,6 +4,7 @@ A store of five memories has no statistics of its own, and every model has its o
 """
 
 import math
+import zlib
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -16,6 +17,11 @@ _PRIOR_MEMORIES = 20
 def lines(name: str) -> list[str]:
     """The `prompts` or the `memories`."""
     return Path(__file__).with_name(f"{name}.txt").read_text(encoding="utf-8").splitlines()
+
+
+@cache
+def checksum() -> str:
+    return f"{zlib.crc32(''.join([*lines('prompts'), *lines('memories')]).encode()):08x}"
 
 
 def rarity(term: str, holders: int, population: int) -> float:
