@@ -33,7 +33,7 @@ def main(argv: list[str]) -> int:
 def work(event: HookEvent, argv: list[str], fields: dict[str, object] | None = None) -> None:
     """Put the answer in the event, or else what went wrong. Without `fields`, stdin has them.
 
-    The caller runs this in a thread, and calls `give_up` if it outlasts `WORK_SECONDS`.
+    The caller runs this through `start`, and calls `give_up` if it outlasts `WORK_SECONDS`.
     """
     if os.environ.get("MEMTOOL_NESTED"):
         return
@@ -58,6 +58,17 @@ def give_up(event: HookEvent) -> None:
     _ends_in(REPORT_SECONDS, lambda: _report(event))
 
 
+def start(action: Callable[[], None], when_ended: Callable[[], object]) -> None:
+    """Run the action in a thread that can be left behind wherever it is stuck."""
+
+    def run() -> None:
+        for step in (action, when_ended):
+            with suppress(BaseException):
+                step()
+
+    _thread.start_new_thread(run, ())
+
+
 def reply_text(event: HookEvent) -> str:
     reply = event.reply()
     return json.dumps(reply, ensure_ascii=False).encode(errors="replace").decode() if reply else ""
@@ -78,16 +89,10 @@ def _report(event: HookEvent) -> None:
 
 
 def _ends_in(seconds: float, action: Callable[[], None]) -> bool:
-    """Whether the action ended in time, in any way. Its thread is left wherever it is stuck."""
+    """Whether the action ended in time, in any way."""
     done = _thread.allocate_lock()
-
-    def run() -> None:
-        with suppress(BaseException):
-            action()
-        done.release()
-
     done.acquire()
-    _thread.start_new_thread(run, ())
+    start(action, done.release)
     return done.acquire(timeout=seconds)
 
 

@@ -9,7 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import anyio
 from mcp import Client, StdioServerParameters
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
@@ -91,11 +90,14 @@ def _fields(arguments: dict[str, Any], meta: Mapping[str, Any]) -> dict[str, obj
 
 
 async def _answer_here(flags: list[str], fields: dict[str, object]) -> str:
-    event = HookEvent()
-    with anyio.move_on_after(hook.WORK_SECONDS) as waiting:
-        await anyio.to_thread.run_sync(hook.work, event, flags, fields, abandon_on_cancel=True)
-    if waiting.cancelled_caught:
-        await anyio.to_thread.run_sync(hook.give_up, event)
+    """Each event has a new thread. One that lasted would hold 25 MiB more, in freed memory."""
+    event, loop, done = HookEvent(), asyncio.get_running_loop(), asyncio.Event()
+    hook.start(lambda: hook.work(event, flags, fields), lambda: loop.call_soon_threadsafe(done.set))
+    try:
+        async with asyncio.timeout(hook.WORK_SECONDS):
+            await done.wait()
+    except TimeoutError:
+        await asyncio.to_thread(hook.give_up, event)
     return hook.reply_text(event)
 
 

@@ -25,7 +25,7 @@ _recent = reuse.Recent[list[Dispute]](2)
 def find(library: Library) -> list[Dispute]:
     """Every dispute that awaits a decision, in any project."""
     library = library.within(all_projects=True)
-    return _recent.get(library.version(), lambda: _find(library))
+    return [*_recent.get(library.version(), lambda: _find(library))]
 
 
 def _find(library: Library) -> list[Dispute]:

@@ -32,6 +32,7 @@ def _quick_import() -> Iterator[None]:
 with _quick_import():
     from whoosh import fields, index
     from whoosh.codec.whoosh3 import W3Codec, W3LeafMatcher
+    from whoosh.filedb.filestore import FileStorage
     from whoosh.reading import TermNotFound
 
 
@@ -55,7 +56,7 @@ def write(folder: Path, passages: Iterable[list[str]]) -> None:
 
 class Segment:
     def __init__(self, folder: Path) -> None:
-        self._reader = index.open_dir(str(folder)).reader()
+        self._reader = FileStorage(str(folder), supports_mmap=False).open_index().reader()
 
     def close(self) -> None:
         self._reader.close()
