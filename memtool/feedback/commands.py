@@ -22,13 +22,6 @@ _REASONS = {
     "command": "the assistant ran {}",
     "guard": "it guards {}, so the command was held",
 }
-_TEXTS = {
-    "prompt": "your prompt",
-    "plan": "what the assistant said",
-    "task": "a delegated task",
-    "error": "an error",
-    "code": "code that the assistant wrote",
-}
 _MOST_WORDS = 6
 
 
@@ -89,7 +82,8 @@ def visible(ctx: Context, entries: list[LogEntry]) -> dict[str, Memory]:
 
 def matching_words(entry: LogEntry, memory: Memory) -> list[str]:
     """The memory's own words for the terms that matched."""
-    text, left = "\n".join([memory.full_text, *memory.cues, *memory.tags]), set(entry.matched)
+    labels = [*memory.cues, *memory.tags, *memory.paths, *memory.commands]
+    text, left = "\n".join([memory.full_text, *labels]), set(entry.matched)
     words = []
     for start, end in terms.spans(text, set(left)):
         if left.intersection(found := terms.of_text(text[start:end])):
@@ -99,9 +93,11 @@ def matching_words(entry: LogEntry, memory: Memory) -> list[str]:
 
 
 def _described(entry: LogEntry, memory: Memory) -> Given:
-    if entry.trigger in _TEXTS:
+    if entry.trigger in given.TEXTS:
         words = ", ".join(matching_words(entry, memory)[:_MOST_WORDS])
-        why = f"it matches {_TEXTS[entry.trigger]} " + (f"on: {words}" if words else "in meaning")
+        why = f"it matches {given.TEXTS[entry.trigger]} " + (
+            f"on: {words}" if words else "in meaning"
+        )
         why += f" (relevance {entry.relevance:.2f})" if entry.relevance else ""
     else:
         why = _REASONS.get(entry.trigger, "").format(", ".join(entry.matched))

@@ -33,7 +33,8 @@ CREATE TABLE memories (
     active INT, project TEXT, user TEXT, only_session TEXT, expires REAL, updated REAL,
     status TEXT, type TEXT, importance TEXT, pinned INT, has_paths INT, watched INT,
     linked INT, digest INT, tags TEXT, folded TEXT, data TEXT);
-CREATE INDEX visible ON memories (current, active, project, user, only_session, expires);
+CREATE INDEX by_age ON memories
+    (current, updated, row, active, project, user, only_session, expires, type, importance);
 CREATE INDEX by_path ON memories (path);
 CREATE INDEX by_id ON memories (id, status);
 CREATE INDEX by_name ON memories (name);

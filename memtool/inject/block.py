@@ -50,6 +50,7 @@ WORDING = {
         "weak": "相关度低",
     },
 }
+_PLAIN = bytes([32, *range(65, 91), *range(97, 123)])  # the space, and the letters
 # Our own tags, and those in which assistants wrap text that they give more weight.
 _TAGS = ("mem", "memory-context", "system", "system-reminder", "hook_context")
 _ANGLES, _BRACKETS = "<＜﹤〈\u2329⟨‹", "[［【〔"
@@ -138,8 +139,9 @@ class Injection(NamedTuple):
 
 def count_tokens(text: str) -> int:
     """An estimate on the high side: digits, punctuation and Chinese cost more than letters."""
-    plain = len(re.sub(r"[^A-Za-z ]+", "", text))
-    other_ascii = len(text.encode("ascii", "ignore")) - plain
+    ascii_part = text.encode("ascii", "ignore")
+    other_ascii = len(ascii_part.translate(None, _PLAIN))
+    plain = len(ascii_part) - other_ascii
     wide_bytes = len(text.encode(errors="replace")) - plain - other_ascii
     return math.ceil(plain / 3.5 + other_ascii + wide_bytes / 2)
 
@@ -167,7 +169,7 @@ def render(
 def visible(text: str) -> str:
     """Text without the characters that a model would read but a person cannot see."""
     # Most texts need none of the patterns, which are slow to compile.
-    if text.replace("\n", "").isprintable() and _BLANK.isdisjoint(text):
+    if text.replace("\n", "").isprintable() and (text.isascii() or _BLANK.isdisjoint(text)):
         return text
     return re.sub(_JOINERS, r"\1", re.sub(_INVISIBLE, r"\1", text))
 

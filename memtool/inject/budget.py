@@ -69,11 +69,12 @@ class Room(NamedTuple):
         """The block, which says how many of the wanted memories it leaves out."""
         present = {item.memory.id for item in items} | {line.memory.id for line in lines}
         left_out = len({memory.id for memory in wanted} - present)
-        while len(items) > 1 and not self.holds(items, left_out):
+        while not (fits := self.holds(items, left_out)) and len(items) > 1:
             items, left_out = items[:-1], left_out + 1
-        if not self.holds(items):
-            items = []
-        text = self.render(items, left_out if self.holds(items, left_out) else 0, lines)
+        if not fits:
+            items = items if self.holds(items) else []
+            left_out = left_out if self.holds(items, left_out) else 0
+        text = self.render(items, left_out, lines)
         return Injection(
             text, block.count_tokens(text), [item.memory for item in items], (), items, lines
         )

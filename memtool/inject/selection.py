@@ -138,9 +138,10 @@ class Selection:
         """Those that the conversation lacks, with their marks and the other side of any dispute."""
 
         def is_new(item: Item) -> bool:
-            if item.hit and not item.hit.dropped:  # another passage of it may be asked for
-                return not self.ledger.has(item.memory, self._room.fitted(item).part)
-            return not self.ledger.has_any_of(item.memory)
+            if not self.ledger.has_any_of(item.memory):
+                return True
+            asked = bool(item.hit and not item.hit.dropped)  # perhaps for another passage of it
+            return asked and not self.ledger.has(item.memory, self._room.fitted(item).part)
 
         new = [item for item in items if is_new(item)]
         return list(filter(is_new, new and with_cautions(self.library, self._checkout, new)))
@@ -184,7 +185,7 @@ class Selection:
 
 def _is_like(verdict: given.LogEntry, item: Item) -> bool:
     """Whether the same file pattern or command calls for it, or a text with the same words."""
-    if {verdict.trigger, item.trigger} <= {"prompt", "plan", "task", "error", "code"}:
+    if {verdict.trigger, item.trigger} <= given.TEXTS.keys():
         return 2 * len(set(verdict.matched).intersection(item.matched)) >= len(item.matched)
     return verdict.trigger == item.trigger and [*verdict.matched] == [*item.matched]
 
