@@ -165,7 +165,7 @@ def test_the_last_step_runs_once_whatever_becomes_of_the_child_process(prepare):
     script = f"""
 import os
 from memtool.cli import second_core
-with second_core.prepared(lambda: {prepare}, lambda text: print(len(text), flush=True)) as finish:
+with second_core.prepared(lambda: {prepare}, lambda _, t: print(len(t), flush=True)) as finish:
     finish("x" * 200_000)
 """
     assert run([sys.executable, "-c", script]).stdout == "200000\n"

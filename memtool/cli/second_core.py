@@ -9,47 +9,48 @@ from typing import TypeVar
 
 from memtool.search.lookup import forking_pays
 
+P = TypeVar("P")
 T = TypeVar("T")
 
 
 @contextmanager
 def prepared(
-    prepare: Callable[[], None], job: Callable[[T], None]
+    prepare: Callable[[], P], job: Callable[[P | None, T], None]
 ) -> Iterator[Callable[[T], None]]:
     """Gives a function that runs `job` to its end, in a process that has run `prepare` meanwhile.
 
-    Where a child process does not pay, or fails, the job runs here, so it must be safe to repeat.
+    Where a child process does not pay, or fails, the job runs here with None for what was
+    prepared, so it must be safe to repeat.
     """
-    reading, writing = os.pipe()
+    (orders, ordering), (reports, reporting) = os.pipe(), os.pipe()
     child = None
     with suppress(OSError):
         child = os.fork() if forking_pays() else None
     if child == 0:
         try:
-            os.close(writing)
-            prepare()
-            job(pickle.load(open(reading, "rb")))  # noqa: SIM115
-            os._exit(0)
+            os.close(ordering)
+            job(prepare(), pickle.load(open(orders, "rb")))  # noqa: SIM115
+            os.closerange(0, 3)  # nobody need wait for the system to take this process apart
+            os.write(reporting, b"done")
         finally:
-            os._exit(1)
-    os.close(reading)
+            os._exit(0)
+    os.close(orders)
+    os.close(reporting)
 
     def finish(argument: T) -> None:
         nonlocal child
-        status = 1
-        if child:
-            with suppress(BrokenPipeError), open(writing, "wb", closefd=False) as pipe:
-                pickle.dump(argument, pipe)
-            with suppress(ChildProcessError):  # the caller may have had SIGCHLD ignored
-                status = os.waitpid(child, 0)[1]
+        with suppress(BrokenPipeError), open(ordering, "wb", closefd=False) as pipe:
+            pickle.dump(argument, pipe)
+        if os.read(reports, 4):
             child = None
-        if status:
-            job(argument)
+        else:
+            job(None, argument)
 
     try:
         yield finish
     finally:
-        os.close(writing)
+        os.close(ordering)
+        os.close(reports)
         if child:
             with suppress(ProcessLookupError, ChildProcessError):
                 os.kill(child, signal.SIGTERM)

@@ -23,6 +23,7 @@ Floats = NDArray[np.float32]
 WEIGHTS = "weights.f32"
 TOKEN_TABLE = "tokens.bin"
 _BATCH_TOKENS = 1280
+_REMEMBERED = 16
 _FEW_TOKENS, _BLOCK_ROWS = 40, 16
 _CACHED_VALUES = 49_152  # so many stay in the processor's cache from one operation to the next
 
@@ -58,6 +59,7 @@ def _reading(folder: Path) -> Iterator[None]:
 class Encoder:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._last: dict[str, Floats] = {}  # a new memory is embedded, and then looked up
         with _reading(folder):
             self._facts = facts = json.loads((folder / MANIFEST).read_bytes())
             self.key: str = facts["key"]
@@ -75,8 +77,13 @@ class Encoder:
         if self._recipe.get("lower_case"):
             texts = [text.lower() for text in texts]
         length = self._recipe.get("length", len(self._weights["positions"]))
-        with _reading(self._folder):
-            return self._in_batches(self.tokenizer.encode(texts, length))
+        known = self._last
+        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+            with _reading(self._folder):
+                made = self._in_batches(self.tokenizer.encode(new, length))
+            known = known | dict(zip(new, made, strict=True))
+            self._last = dict([*known.items()][-_REMEMBERED:])
+        return np.array([known[text] for text in texts])
 
     def _in_batches(self, encoded: list[list[int]]) -> Floats:
         """Texts of one length are put side by side, so that attention takes them in one step."""

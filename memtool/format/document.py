@@ -44,7 +44,8 @@ class _Content(NamedTuple):
     may_hold_secret: bool
 
 
-_known: ContextVar[dict[bytes, _Content]] = ContextVar("known")
+Readings = dict[bytes, _Content]
+_known: ContextVar[Readings] = ContextVar("known")
 
 
 def split(text: str, path: str) -> Parts:
@@ -63,11 +64,11 @@ def split(text: str, path: str) -> Parts:
 
 
 @contextmanager
-def reading_once() -> Iterator[None]:
-    """Within this block, `parse` reads each text once. No text is kept after it."""
-    token = _known.set({})
+def reading_once(earlier: Readings | None = None) -> Iterator[Readings]:
+    """Within this block, `parse` reads each text once, and none that is among the `earlier`."""
+    token = _known.set(_known.get({}) if earlier is None else earlier)
     try:
-        yield
+        yield _known.get()
     finally:
         _known.reset(token)
 

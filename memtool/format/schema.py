@@ -7,14 +7,15 @@ import re
 import uuid
 from collections.abc import Iterable
 from functools import cache, lru_cache
-from typing import Any
-
-import jsonschema
+from typing import TYPE_CHECKING, Any
 
 from memtool import dates, files, secrets
 from memtool.errors import MemtoolError
 from memtool.format.yamltext import Key, Parsed
 from memtool.format.yamltext import canonical as canonical
+
+if TYPE_CHECKING:
+    from jsonschema import Draft202012Validator
 
 Schema = dict[str, Any]
 
@@ -37,8 +38,13 @@ def definition(name: str) -> Schema:
 
 
 @cache
-def _validator(name: str) -> jsonschema.Draft202012Validator:
-    return jsonschema.Draft202012Validator(definition(name))
+def _validator(name: str, field: str = "") -> "Draft202012Validator":
+    """For a whole file, or for one of its fields."""
+    from jsonschema import Draft202012Validator  # it is slow to load, and much needs no check
+
+    return Draft202012Validator(
+        definition(name)["properties"][field] if field else definition(name)
+    )
 
 
 def check(parsed: Parsed, name: str) -> dict[str, Any]:
@@ -129,7 +135,7 @@ def _mapping(parsed: Parsed, raw: dict[str, Any], schema: Schema, parent: Key) -
 
 def _fits(name: str, value: Any, schema: Schema) -> bool:
     try:
-        return jsonschema.Draft202012Validator(schema).is_valid(_convert(name, value, schema))
+        return _validator("memory", name).is_valid(_convert(name, value, schema))
     except ValueError:
         return False
 

@@ -123,19 +123,19 @@ class Repo:
 
     def run(self, *args: str, stdin: bytes = b"", env: Env = None) -> str:
         """Change the repository, waiting briefly for a lock that another git holds."""
+        import shutil
         import tempfile
 
-        try:
-            import git
-        except ImportError:
-            raise MemtoolError(*_NO_GIT) from None
+        if not shutil.which("git"):
+            raise MemtoolError(*_NO_GIT)
+        from memtool.git.gitpython import Git
 
         deadline = time.monotonic() + LOCK_PATIENCE
         with tempfile.TemporaryFile() as source, _without_inherited():
             source.write(stdin)
             while True:
                 source.seek(0)
-                status, output, errors = git.Git(self.root).execute(
+                status, output, errors = Git(self.root).execute(
                     ["git", *args],
                     istream=source,
                     with_extended_output=True,
@@ -205,6 +205,9 @@ class Repo:
 
     def branch(self) -> str:
         """The current branch's name; empty on a detached HEAD."""
+        head = os.fsdecode(files.read(self.git_dir / "HEAD") or b"").strip()
+        if head.startswith("ref: refs/heads/") and not head.endswith("/.invalid"):  # a table's mark
+            return head.removeprefix("ref: refs/heads/")
         return self.text("symbolic-ref", "-q", "HEAD", check=False).removeprefix("refs/heads/")
 
     def signs(self) -> bool:

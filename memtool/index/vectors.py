@@ -13,6 +13,7 @@ from memtool.embedding import model
 from memtool.embedding.embedder import Embedder, Interrupted, Unavailable
 from memtool.embedding.encoder import Floats, mapped, unit
 from memtool.errors import Busy
+from memtool.format.memory import Memory
 from memtool.index import background, catalog, passages
 from memtool.index.catalog import Snapshot
 from memtool.index.passages import Passage
@@ -208,6 +209,12 @@ def open_model(settings: Settings, index: Index) -> Model | None:
             files.write(path, data)
         known = np.frombuffer(data, np.float32).reshape(count, -1)
     return Model(embedder, known[: len(prompts)], known[len(prompts) :])
+
+
+def rehearse(memory: Memory, settings: Settings) -> None:
+    """Embed a memory that is not yet committed. A local model remembers its last few texts."""
+    if embedder := model.load(settings, timeout=model.BULK_SECONDS):
+        embedder.embed(_texts(passages.indexed(memory)))
 
 
 def catch_up(index: Index, snapshot: Snapshot, settings: Settings) -> None:

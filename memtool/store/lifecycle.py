@@ -57,6 +57,13 @@ def draft(text: str, fields: Mapping[str, Any]) -> tuple[Memory, bytes]:
         raise error.at(NEW, 0) from None
 
 
+def outline(text: str, fields: Mapping[str, Any]) -> Memory:
+    """What a new memory will say and be found by, without the time that validation takes."""
+    given, text = tidy(fields), text.strip()
+    labels = {name: given.get(name, ()) for name in _ADDED_TO}
+    return Memory("", "", given.get("title") or document.title_of(text), text, "", "", "", **labels)
+
+
 def create(
     tx: Transaction,
     text: str,

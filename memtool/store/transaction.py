@@ -46,15 +46,15 @@ class Transaction:
 
     def exists(self, path: str) -> bool:
         """Whether a name is taken, in any letter case."""
-        return validation.folded(path) in self._beside(path)
+        return validation.folded(path.rpartition("/")[2]) in self._beside(path)
 
     def _beside(self, path: str) -> set[str]:
-        """The folded paths of the files that are, or will be, in the same folder."""
+        """The folded names of the files that are, or will be, in the same folder."""
         folder = path[: path.rfind("/") + 1]
         if folder not in self._folders:
             place = self.repo.root / folder
             names = os.listdir(place) if place.is_dir() else []
-            self._folders[folder] = {validation.folded(folder + name) for name in names}
+            self._folders[folder] = validation.all_folded(names)
         return self._folders[folder]
 
     def write(self, path: str, data: bytes | None) -> None:
@@ -65,7 +65,7 @@ class Transaction:
             self._before[path] = None
         self.changes[path] = data
         if data is not None:
-            self._beside(path).add(validation.folded(path))
+            self._beside(path).add(validation.folded(path.rpartition("/")[2]))
 
     def commit(self, message: Message) -> None:
         written = [(path, data) for path, data in self.changes.items() if data is not None]

@@ -77,6 +77,11 @@ def folded(path: str) -> str:
     return unicodedata.normalize("NFC", path).lower()
 
 
+def all_folded(paths: Iterable[str]) -> set[str]:
+    """The same for many paths, in one call."""
+    return set(folded("\0".join(paths)).split("\0"))
+
+
 def clashes(paths: Iterable[str], others: Iterable[str] = ()) -> list[MemtoolError]:
     """An error for each path that macOS and Windows would confuse with another one."""
     found, owners = [], {folded(path): path for path in others}
@@ -89,8 +94,9 @@ def clashes(paths: Iterable[str], others: Iterable[str] = ()) -> list[MemtoolErr
 
 def new_clashes(repo: Repo, changes: Mapping[str, object | None]) -> list[MemtoolError]:
     """The clashes that a commit would add. None stands for a deleted file."""
-    kept = {path for path in repo.committed() if changes.get(path, path) is not None}
-    return clashes((p for p, new in changes.items() if new is not None and p not in kept), kept)
+    kept = set(repo.committed()).difference(path for path, new in changes.items() if new is None)
+    added = [path for path, new in changes.items() if new is not None and path not in kept]
+    return clashes(added, () if all_folded(kept).isdisjoint(map(folded, added)) else kept)
 
 
 def combined(errors: list[MemtoolError]) -> MemtoolError:

@@ -9,6 +9,7 @@ from memtool.context import Context
 from memtool.embedding import model
 from memtool.embedding.embedder import Unavailable
 from memtool.errors import Busy, MemtoolError
+from memtool.format.memory import Memory
 from memtool.index import changelog
 from memtool.index.catalog import Snapshot
 from memtool.index.library import Library
@@ -64,12 +65,18 @@ def install_model(ctx: Context) -> None:
             ctx.notify(f"keywords only for now: {error}")
 
 
-def prepare(ctx: Context) -> None:
-    """Load what `refresh` will need. Nothing is read from a store, written or sent."""
-    import_module("memtool.index.builder")
+def prepare(ctx: Context, memory: Memory) -> bool:
+    """Load and compute what `refresh` will need for a new memory. Nothing is written or sent.
+
+    Gives whether the model, if there is one, runs on this machine.
+    """
+    for name in ("memtool.index.builder", "filelock", "subprocess"):
+        import_module(name)
     if model.state(ctx.settings) == "ready":
-        import_module("memtool.index.vectors")
-        model.load(ctx.settings, timeout=model.BULK_SECONDS)
+        from memtool.index import vectors
+
+        vectors.rehearse(memory, ctx.settings)
+    return model.state(ctx.settings) != "endpoint"
 
 
 def after_commit(ctx: Context) -> None:

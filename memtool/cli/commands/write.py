@@ -1,8 +1,6 @@
 """The command line for `add`, `supersede`, `edit`, `commit`, `update` and `archive`."""
 
 import os
-from functools import partial
-from importlib import import_module
 from typing import Any
 
 import click
@@ -18,7 +16,6 @@ from memtool.cli.options import (
     store_options,
     text_or_stdin,
 )
-from memtool.errors import MemtoolError
 from memtool.format.memory import Memory
 from memtool.format.refs import NotFound
 
@@ -36,37 +33,9 @@ reason_option = click.option("--reason", "-m", help="Why; `history` shows it.")
 @click.option("--store", "store_name", metavar="NAME", help="Write to this team store.")
 def add_command(store: Store, text: str | None, store_name: str | None, **fields: Any) -> None:
     """Remember one conclusion, from TEXT or stdin."""
-    from memtool.cli import second_core
-    from memtool.write import indexing
+    from memtool.cli import adding
 
-    def prepare() -> None:
-        indexing.prepare(store)
-        for name in ("commands", "ranking", "postings"):
-            import_module(f"memtool.search.{name}")
-
-    text = text_or_stdin(text, "text")
-    for name in ("memtool.write.add", "filelock"):  # both processes need them
-        import_module(name)
-    with second_core.prepared(prepare, partial(_index_and_compare, store)) as finish:
-        memory = store.add(text, store=store_name, index=False, **given_fields(fields))
-        _report(memory)
-        finish(memory)
-
-
-def _index_and_compare(store: Store, memory: Memory) -> None:
-    from memtool.write import indexing
-
-    with store.operation() as opened:
-        indexing.after_commit(opened)
-        try:
-            similar = opened.similar(memory)
-        except (MemtoolError, OSError):  # it is stored, and the index's fault is reported already
-            return
-    for other in similar:
-        output.say(
-            f"similar to {other.short_id}: {other.title}\n  If the new one replaces it: "
-            f'memtool supersede {other.short_id} --by {memory.short_id} --reason "…"'
-        )
+    adding.add(store, text_or_stdin(text, "text"), store_name, given_fields(fields), _report)
 
 
 @command(
