@@ -233,11 +233,13 @@ _NEEDS = {
         *("pass", "pwd", "密", "口令", "identified by"),
         *("mysql", "curl", "_auth", "login", "credentials"),
     ],
-    _IN_COMMAND: "|".join(_PROGRAMS).split("|"),
-    "a key or token": [
-        *(f"{name}{gap}key" for name in _KEY_NAMES.split("|") for gap in ("", " ", "_", "-")),
-        *("secret", "token", "钥", "令牌"),
-    ],
+    "a key or token": ["secret", "token", "钥", "令牌"],
+}
+_BEFORE_KEY = tuple(_KEY_NAMES.split("|"))
+# There are too many programs to look for one by one. Each name's last word stands for it.
+_SPACED = bytes(byte if bytes([byte]).isalnum() else 32 for byte in range(256))
+_PROGRAM_WORDS = {
+    name.encode().translate(_SPACED).split()[-1] for name in "|".join(_PROGRAMS).split("|")
 }
 _LONG_NUMBER = "[0-9][0-9 -]{13}"  # every card number and labelled id has one
 _NUMBERED = [*enumerate([*_RULES, *_LATER_RULES])]
@@ -247,6 +249,10 @@ def find(text: str, stored: bytes = b"") -> Iterator[Secret]:
     """The secrets in a text. Newer rules skip those that the `stored` bytes hold already."""
     lowered = text.lower()
     absent = {kind for kind, words in _NEEDS.items() if not any(map(lowered.__contains__, words))}
+    if any(part.rstrip(" _-").endswith(_BEFORE_KEY) for part in lowered.split("key")[:-1]):
+        absent.discard("a key or token")
+    if _PROGRAM_WORDS.isdisjoint(lowered.encode(errors="replace").translate(_SPACED).split()):
+        absent.add(_IN_COMMAND)
     if not _compiled(_LONG_NUMBER).search(text):
         absent.add("a card number")
     if "arn:aws" in lowered or "a card number" not in absent:

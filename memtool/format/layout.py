@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from functools import lru_cache
 
 from memtool.errors import MemtoolError
 
@@ -61,6 +62,7 @@ def filed_under(path: str) -> str | None:
     return path.split("/")[2] if path.startswith("memories/projects/") else None
 
 
+@lru_cache(maxsize=16)  # the name of a project is asked for with each of its files
 def slug(title: str) -> str:
     """A readable name, in the title's own script, that is legal on every system."""
     plain = unicodedata.normalize("NFKC", title).lower()

@@ -1,5 +1,6 @@
 """YAML read without guessing at types, and edited without touching other lines."""
 
+import json
 import re
 from collections.abc import Mapping
 from functools import lru_cache
@@ -32,8 +33,9 @@ class Parsed:
         self.path, self.first_line = path, first_line
         self.lines = text.split("\n")
         self.places: dict[Key, Span] = {}
-        spaced = re.sub(r"(?m)^( *[\w-]+:)[\xa0\u3000]", r"\1 ", text)  # as pasted from a page
-        self._events = yaml.parse(spaced, Loader=_LOADER)
+        if "\xa0" in text or "\u3000" in text:  # as pasted from a page
+            text = re.sub(r"(?m)^( *[\w-]+:)[\xa0\u3000]", r"\1 ", text)
+        self._events = yaml.parse(text, Loader=_LOADER)
         self._end = (0, 0)
         try:
             documents = [
@@ -147,6 +149,8 @@ def render(value: object) -> str:
         tag = _RESOLVER.resolve(yaml.ScalarNode, text, (True, False))
         if tag.endswith((":str", ":timestamp")):
             return text
+    if text.isprintable() and max(text, default="") <= "\uffff":  # much quicker, and the same
+        return json.dumps(text, ensure_ascii=False)
     return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=2**30).strip()
 
 

@@ -1,7 +1,7 @@
 """Make blobs, trees and commits away from the work tree and the user's staging area."""
 
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -29,6 +29,19 @@ def blobs(repo: Repo, contents: Sequence[bytes]) -> list[str]:
         listing = b"".join(bytes(path) + b"\n" for path in paths)
         made = repo.run("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=listing)
     return made.split()
+
+
+@contextmanager
+def packing(repo: Repo, contents: Iterable[bytes]) -> Iterator[None]:
+    """Meanwhile, store these blobs in one file. That is much quicker than a file for each."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    stream = b"".join(b"blob\ndata %d\n%b\n" % (len(data), data) for data in contents)
+    command = "-c", "pack.compression=1", "fast-import", "--quiet", "--depth=0"
+    with ThreadPoolExecutor() as pool:
+        packed = pool.submit(repo.run, *command, stdin=stream)
+        yield
+        packed.result()
 
 
 def blob(repo: Repo, path: str, data: bytes) -> Entry:

@@ -30,7 +30,10 @@ class Header:
         return self.text(key).lower() in ("true", "yes")
 
     def _first(self, keys: tuple[str, ...]) -> list[str]:
-        return next(filter(None, (strings(self.values.get(key)) for key in keys)), [])
+        for key in keys:
+            if key in self.values and (found := strings(self.values[key])):
+                return found
+        return []
 
 
 def split(text: str, path: str) -> tuple[Header, str]:

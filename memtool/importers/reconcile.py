@@ -45,16 +45,20 @@ class Merge:
         stored = {wording(memory.text, memory.paths): memory for memory in others}
         marked = {note for note in keys if note.fields.get("pinned")}
         pins.limit(keys, others)
+        keys = {n: key._replace(pin=_pin(n.fields.get("pinned"))) for n, key in keys.items()}
+        fresh = {n: self._fields_of(n, key) for n, key in keys.items() if n not in matches.pairs}
+        wanted = [(note.text, fields) for note, fields in fresh.items()]
+        drafts = lifecycle.drafts(wanted, lambda done: progress("Checking", done, len(fresh)))
+        drafted = dict(zip(fresh, drafts, strict=True))
         for done, (note, key) in enumerate(keys.items(), 1):
             progress("Importing", done, len(keys))
-            key = key._replace(pin=_pin(note.fields.get("pinned")))
             with self._report.skipping(note.source.label, note.line, note.last_line):
                 if earlier := matches.pairs.get(note):
                     self._follow(note, key, earlier, marked=note in marked)
                     for part in matches.absorbed.get(note, ()) if note in self._updated else ():
                         self._absorb(note, part, matches, marked=note in marked)
                 else:
-                    self._add(note, key, stored)
+                    self._add(note, fresh[note], drafted[note], stored)
         for earlier in matches.dropped:
             with self._report.skipping(earlier.memory.source or earlier.memory.path):
                 self._retire(earlier, "archived", {"reason": "Its source makes no such memory."})
@@ -100,18 +104,27 @@ class Merge:
         if self._held.settled.mostly_forgotten(note.text):
             raise MemtoolError(ERASED)
 
-    def _add(self, note: Note, key: Key, stored: Mapping[str, Memory]) -> None:
-        self._refuse_forgotten(note)
-        new_id = key.new_id(self._keys.words(note.text), whole_file=not note.line)
-        if self._erased.intersection(marks_in(new_id)):
-            raise MemtoolError(ERASED)
-        if same := stored.get(wording(note.text, note.paths)):
-            raise MemtoolError(f"already stored as {same.short_id}")
+    def _fields_of(self, note: Note, key: Key) -> dict[str, Any]:
         fields = {**self._fields, **{name: value for name, value in note.fields.items() if value}}
         if not note.paths:
             fields.pop("verified_at", None)
-        fields |= {"id": new_id, "source": self._keys.source(note), "import_key": str(key)}
-        memory = lifecycle.create(self._tx, note.text, fields, self._held.paths.__contains__)
+        new_id = key.new_id(self._keys.words(note.text), whole_file=not note.line)
+        return fields | {"id": new_id, "source": self._keys.source(note), "import_key": str(key)}
+
+    def _add(
+        self,
+        note: Note,
+        fields: Mapping[str, Any],
+        drafted: lifecycle.Draft | None,
+        stored: Mapping[str, Memory],
+    ) -> None:
+        self._refuse_forgotten(note)
+        if self._erased.intersection(marks_in(fields["id"])):
+            raise MemtoolError(ERASED)
+        if same := stored.get(wording(note.text, note.paths)):
+            raise MemtoolError(f"already stored as {same.short_id}")
+        taken = self._held.paths.__contains__
+        memory = lifecycle.create(self._tx, note.text, fields, taken, drafted)
         self._memories[note] = memory._replace(store=self._report.store)
         self._added.add(note)
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 _FIELD = "text"
-_BLOCK = 4096
 
 
 @contextmanager
@@ -41,17 +40,23 @@ def write(folder: Path, passages: Iterable[list[str]]) -> None:
     folder.mkdir()
     segment = index.create_in(str(folder), fields.Schema(**{_FIELD: fields.KEYWORD()}))
     places: dict[str, list[int]] = defaultdict(list)
-    with segment.writer(codec=W3Codec(blocklimit=_BLOCK, compression=0)) as writer:
+    with segment.writer(codec=W3Codec(compression=0)) as writer:
         for number, terms in enumerate(passages):
-            writer.add_document()  # given the terms, it would take twice as long to group them
+            writer.perdocwriter.start_doc(number)  # `add_document` would take most of the time
+            writer.perdocwriter.finish_doc()
             for term in terms:
                 places[term].append(number)
-        postings = (
-            (_FIELD, term.encode(), number, count, None)
-            for term in sorted(places)
-            for number, count in Counter(places[term]).items()
-        )
-        writer.fieldwriter.add_postings(segment.schema, None, postings)
+        writer.docnum, writer._added = number + 1, True
+        terms_file = writer.fieldwriter
+        terms_file.start_field(_FIELD, segment.schema[_FIELD])
+        for term in sorted(places):
+            terms_file.start_term(term.encode())
+            block, counts = terms_file._postwriter, Counter(places[term])
+            block._ids.extend(counts)  # as one block, and not posting by posting
+            block._weights.extend(counts.values())
+            block._maxweight = max(counts.values())
+            terms_file.finish_term()
+        terms_file.finish_field()
 
 
 class Segment:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain, repeat
 
 import snowballstemmer
 
@@ -25,7 +26,7 @@ PARTICLES = frozenset("的了吗呢吧啊呀么把我你他她它们这那个是
 
 def of_text(text: str) -> list[str]:
     """Every term: stems, identifiers whole and in parts, Chinese characters and their pairs."""
-    return [term for word in words(text) for term in _terms(word, False)]
+    return [*chain.from_iterable(map(_terms, words(text), repeat(False)))]
 
 
 def of_prompt(text: str) -> list[str]:
@@ -35,7 +36,7 @@ def of_prompt(text: str) -> list[str]:
 
 
 def words(text: str) -> Iterator[str]:
-    return (match[0] for match in _WORD.finditer(unicodedata.normalize("NFKC", text)))
+    return map(re.Match.group, _WORD.finditer(unicodedata.normalize("NFKC", text)))
 
 
 def spans(text: str, wanted: set[str]) -> Iterator[tuple[int, int]]:

@@ -3,14 +3,16 @@
 import os
 import uuid
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
-from memtool import dates, secrets
+from memtool import cores, dates, secrets
 from memtool.errors import MemtoolError
 from memtool.format import document, layout, schema
 from memtool.format.memory import Memory
 from memtool.store.transaction import Transaction
 
+Draft = tuple[Memory, bytes]
 NEW = "new memory"
 _ADDED_TO = ("tags", "cues", "paths", "commands")
 _REPLACED = ("type", "importance", "pinned", "guard", "expires", "verified_at")
@@ -43,7 +45,7 @@ def tidy(fields: Mapping[str, Any]) -> dict[str, Any]:
     return tidied
 
 
-def draft(text: str, fields: Mapping[str, Any]) -> tuple[Memory, bytes]:
+def draft(text: str, fields: Mapping[str, Any]) -> Draft:
     """A new memory and its file, validated before it has a name that could echo a secret."""
     document.check_size(NEW, len(text))
     if not fields.get("allow_secret"):
@@ -55,6 +57,23 @@ def draft(text: str, fields: Mapping[str, Any]) -> tuple[Memory, bytes]:
         return document.parse(f"{layout.INBOX}/new.md", data), data
     except MemtoolError as error:
         raise error.at(NEW, 0) from None
+
+
+def drafts(
+    wanted: Sequence[tuple[str, Mapping[str, Any]]], progress: Callable[[int], None]
+) -> list[Draft | None]:
+    """`draft` for many texts with their fields, on all cores. None stands for a refusal."""
+    made = cores.spread(_try_draft, wanted, progress)
+    with document.reading_once() as known:
+        for _, readings in made:
+            known.update(readings)
+    return [drafted for drafted, _ in made]
+
+
+def _try_draft(wanted: tuple[str, Mapping[str, Any]]) -> tuple[Draft | None, document.Readings]:
+    with document.reading_once({}) as readings, suppress(MemtoolError):
+        return draft(*wanted), readings
+    return None, {}
 
 
 def outline(text: str, fields: Mapping[str, Any]) -> Memory:
@@ -69,9 +88,10 @@ def create(
     text: str,
     fields: Mapping[str, Any],
     committed: Callable[[str], bool] = lambda path: False,
+    drafted: Draft | None = None,
 ) -> Memory:
     """Add a memory under a free name. `committed` knows files that only HEAD still has."""
-    memory, data = draft(text, fields)
+    memory, data = drafted or draft(text, fields)
     project = fields.get("project")
 
     def taken(name: str) -> bool:

@@ -3,15 +3,18 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from functools import cache
 
 from memtool import files, state
 from memtool.errors import Busy, MemtoolError
+from memtool.git import objects
 from memtool.git.log import Message
 from memtool.git.repo import Repo, nul_joined, nul_split
 from memtool.store import obstacles, validation
 
 WRITE_PATIENCE = 120.0
+_WORTH_A_PACK = 200  # files
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
     "CHERRY_PICK_HEAD": "cherry-pick",
@@ -29,13 +32,14 @@ class Transaction:
         self.changes: dict[str, bytes | None] = {}
         self._before: dict[str, bytes | None] = {}
         self._folders: dict[str, set[str]] = {}
+        self._resolve = cache(os.path.realpath)
 
     def read(self, path: str, *, edited: bool = False) -> bytes | None:
         """A file as it now stands. Uncommitted edits are refused unless they are expected."""
         if path in self.changes:
             return self.changes[path]
         if path not in self._before:
-            data = validation.require_working(self.repo, path)
+            data = validation.require_working(self.repo, path, self._resolve)
             if not edited and self.repo.uncommitted(path):
                 if data is not None:
                     validation.check(path, data)
@@ -60,7 +64,7 @@ class Transaction:
     def write(self, path: str, data: bytes | None) -> None:
         """Set a file's content; None deletes it. A file that is there must be read first."""
         if path not in self._before:
-            if validation.require_working(self.repo, path) is not None:
+            if validation.require_working(self.repo, path, self._resolve) is not None:
                 raise MemtoolError("a file is already there", "rename or remove it", path)
             self._before[path] = None
         self.changes[path] = data
@@ -74,8 +78,9 @@ class Transaction:
         errors += validation.new_clashes(self.repo, self.changes)
         if errors := errors or obstacles.large_file_storage(self.repo, [p for p, _ in written]):
             raise validation.combined(errors)
+        self._resolve.cache_clear()
         for path in self.changes:
-            if validation.require_working(self.repo, path) != self._before[path]:
+            if validation.require_working(self.repo, path, self._resolve) != self._before[path]:
                 raise MemtoolError("this file was edited just now", "try again", path)
         sides = {path: (self._before[path], data) for path, data in self.changes.items()}
         with journalled(self.repo, sides):
@@ -83,10 +88,12 @@ class Transaction:
         self.changes, self._before, self._folders = {}, {}, {}
 
     def _apply(self, message: Message) -> None:
-        for path, data in self.changes.items():
-            if data != self._before[path]:
-                put(self.repo, path, data)
         added = [path for path, data in self.changes.items() if data is not None]
+        contents = filter(None, self.changes.values())
+        with objects.packing(self.repo, contents) if len(added) >= _WORTH_A_PACK else nullcontext():
+            for path, data in self.changes.items():
+                if data != self._before[path]:
+                    put(self.repo, path, data)
         self.repo.run("update-index", "--add", "-z", "--stdin", stdin=nul_joined(added))
         removed = [path for path, data in self.changes.items() if data is None]
         if removed:  # git refuses to be told of a file that it never knew

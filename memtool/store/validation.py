@@ -1,8 +1,10 @@
 """Read and check a store's files, from the work tree, the staging area or a commit."""
 
+import os
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
 
 from memtool import files
 from memtool.errors import MemtoolError
@@ -12,6 +14,7 @@ from memtool.git.repo import Entry, Repo, nul_split
 from memtool.store import project_file, settings, settings_file
 
 Content = bytes | MemtoolError
+Resolver = Callable[[str], str]
 
 
 def is_checked(path: str) -> bool:
@@ -115,21 +118,24 @@ def read_entries(repo: Repo, entries: list[Entry]) -> Iterator[tuple[str, Conten
         yield entry.path, data or b""
 
 
-def require_working(repo: Repo, path: str) -> bytes | None:
+def require_working(repo: Repo, path: str, resolve: Resolver = os.path.realpath) -> bytes | None:
     """Like `read_working`, but a refusal is raised."""
-    if isinstance(data := read_working(repo, path), MemtoolError):
+    if isinstance(data := read_working(repo, path, resolve), MemtoolError):
         raise data
     return data
 
 
-def read_working(repo: Repo, path: str) -> Content | None:
-    """The content of a file in the work tree, or why it is refused; None if it is missing."""
-    file = repo.root / path
-    if file.resolve() != repo.real_root / path:
+def read_working(repo: Repo, path: str, resolve: Resolver = os.path.realpath) -> Content | None:
+    """The content of a file in the work tree, or why it is refused; None if it is missing.
+
+    For many files, `resolve` can remember where each folder leads.
+    """
+    file = os.path.join(repo.real_root, path)
+    if os.path.islink(file) or resolve(folder := os.path.dirname(file)) != os.path.normpath(folder):
         return _unreadable(path, 0, link=True)
-    if not file.is_file():
+    if not os.path.isfile(file):
         return _misnamed(path)
-    return _unreadable(path, file.stat().st_size, link=False) or files.read(file)
+    return _unreadable(path, os.path.getsize(file), link=False) or files.read(Path(file))
 
 
 def _misnamed(path: str) -> MemtoolError | None:
