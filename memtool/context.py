@@ -94,6 +94,12 @@ class Context:
         if self._loaded:
             self._loaded.settings, self._loaded.snapshots = None, {}
 
+    def close_indexes(self) -> None:
+        """Like `reload`, and libraries from before can no longer be read."""
+        self.reload()
+        if self._loaded:
+            self._loaded.stack.close()
+
     @property
     def settings(self) -> Settings:
         """The settings, by dotted name."""

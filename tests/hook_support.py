@@ -66,13 +66,18 @@ def bash(command, name="PreToolUse", **fields):
 
 def processes_in(home, detached=False):
     """The command lines of running processes that have this HOME."""
-    found = []
+    return list(folders_of_processes(home, detached).values())
+
+
+def folders_of_processes(home, detached=False):
+    """The same, by each one's folder in /proc."""
+    found = {}
     for process in Path("/proc").glob("[0-9]*"):
         try:
             if detached and os.getsid(int(process.name)) != int(process.name):
                 continue  # a child has its parent's command line until it runs its own program
             if f"HOME={home}".encode() in (process / "environ").read_bytes().split(b"\0"):
-                found.append((process / "cmdline").read_bytes().decode().replace("\0", " "))
+                found[process] = (process / "cmdline").read_bytes().decode().replace("\0", " ")
         except OSError:
             continue
     return found

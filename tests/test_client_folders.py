@@ -15,7 +15,7 @@ def loaders(source, root):
         ("AGENTS.md", "claude codex cursor qwen copilot opencode"),
         ("GEMINI.md", "gemini copilot"),
         ("web/CLAUDE.md", "claude"),
-        (".claude/rules/api/errors.md", "claude"),
+        (".claude/rules/api/errors.md", "claude copilot"),
         (".cursor/rules/style.mdc", "cursor"),
         (".github/instructions/go.instructions.md", "copilot"),
         (".windsurf/rules/style.md", ""),
@@ -40,7 +40,7 @@ def test_claude_loads_agents_md_beside_claude_md_only_through_it(home):
     assert "claude" not in loaders("AGENTS.md", root)
     own.write_text("@AGENTS.md")
     assert "claude" in loaders("AGENTS.md", root)
-    assert loaders("docs/style.md", root) == {"claude", "qwen"}
+    assert loaders("docs/style.md", root) == {"claude", "qwen", "copilot"}
     assert loaders("docs/old.md", root) == set()
     own.unlink()
     own.symlink_to("AGENTS.md")

@@ -10,7 +10,7 @@ import time
 
 import pytest
 from hook_support import HOOK, UNHURRIED, eventually, processes_in, prompt, send, start
-from support import cli, commit_files, git, memory_file, write
+from support import cli, commit_files, git, memory_file, run, write
 
 from memtool import files
 from memtool.git.repo import Repo
@@ -93,7 +93,8 @@ def test_odd_events_and_flags_do_no_harm(store):
     reply = prompt(QUESTION, "--frobnicate")
     assert (RULE in reply.context, "--frobnicate" in reply.notice) == (True, True)
     assert prompt(QUESTION, "--budget", "lots", session="two").context == ""
-    assert RULE in cli("--user", "ann", "inject", "--hook", stdin="\ufeff" + EVENT).stdout
+    options_first = [*UNHURRIED[:-2], "--user", "ann", *HOOK[1:]]
+    assert RULE in run(options_first, stdin="\ufeff" + EVENT).stdout
     assert RULE in prompt(f"{QUESTION} \ud800 " * 100_000, session="../\0").context
     assert prompt(["a list"], cwd=7).stdout == send("Unheard").stdout == ""
     assert send("PostToolUse", tool_input={"file_path": "\0", "command": 1}).stdout == ""

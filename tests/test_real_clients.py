@@ -9,6 +9,7 @@ from real_clients import RealClients, tool
 from support import cli, commit_files, git, make_repo, write
 
 from memtool import Store
+from memtool.clients import folders
 
 PINNED = "Answer in British English"
 DECISION = "Payment callbacks retry three times"
@@ -174,6 +175,25 @@ def test_a_subagent_gets_what_its_parent_has_already(clients, project, client):
     exchange = clients.ask(client, "small talk", flag, cwd=project, replies=[command, *replies])
     given = [str(request) for request in exchange.requests if f">{DECISION}</mem>" in str(request)]
     assert {"small talk" in request for request in given} == {True, False}
+
+
+def test_a_qwen_subagent_gets_the_brief_with_its_first_tool(clients, project):
+    Store.open(cwd=project).add(PINNED, type="preference", project="global")
+    cli("setup", "qwen")
+    task = {"description": "Look", "prompt": "Look around", "run_in_background": False}
+    replies = [tool("agent", **task, subagent_type="general-purpose"), reading("qwen", project)]
+    requests = clients.ask("qwen", "small talk", "--yolo", cwd=project, replies=replies).requests
+    delegated = [str(request) for request in requests if "small talk" not in str(request)]
+    assert [request.count(PINNED) for request in delegated] == [0, 1]
+
+
+def test_copilot_loads_the_rule_files_that_are_left_out_for_it(clients, project):
+    rules = {"AGENTS.md": "See @docs/style.md", "docs/style.md": PINNED}
+    commit_files(project, rules | {".claude/rules/payments.md": DECISION})
+    sent = clients.ask("copilot", "ok", cwd=project, env={"COPILOT_ALLOW_ALL": "true"}).sent
+    for source, rule in {"docs/style.md": PINNED, ".claude/rules/payments.md": DECISION}.items():
+        assert rule in sent
+        assert folders.loads_itself("copilot", source, project)
 
 
 def test_a_real_codex_model_sees_the_tools_and_cannot_call_the_hook(clients, project, store):

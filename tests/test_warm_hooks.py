@@ -4,9 +4,11 @@ import asyncio
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
-from hook_support import prompt
+import pytest
+from hook_support import folders_of_processes, prompt
 from test_mcp import converse
 
 import memtool
@@ -45,6 +47,29 @@ def test_it_answers_as_the_command_does_and_follows_the_store(shop):
             assert "deny" in await call("hook", **call_of)
         assert await call("hook", **event("SessionEnd", transcript_path="missing")) == ""
         assert await call("hook", nonsense=1) == ""
+
+    converse(script)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_what_the_server_keeps_open_follows_additions_and_erasures(model, shop, home):
+    first = shop.add(RULE)
+
+    def held_but_deleted():
+        (server,) = [path for path, line in folders_of_processes(home).items() if " mcp" in line]
+        opened = [*map(os.readlink, server.glob("fd/*")), (server / "maps").read_text()]
+        return [line for text in opened for line in text.splitlines() if "(deleted)" in line]
+
+    async def script(call, client):
+        for session in ("one", "two"):
+            assert RULE in await asked(call, session=session, prompt=QUESTION)
+        shop.add("Invoices are sent on the first of the month")
+        assert "<mem " in await asked(call, session="three", prompt="账单每个月什么时候发")
+        shop.forget(first.id)
+        assert RULE not in await asked(call, session="four", prompt=f"{QUESTION} and invoices?")
+        assert not [line for line in held_but_deleted() if str(shop.root) in line]
+        state = (shop.repo.state / "conversations").rglob("*.*")
+        assert not [file for file in state if first.id.encode() in file.read_bytes()]
 
     converse(script)
 

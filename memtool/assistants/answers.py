@@ -15,7 +15,7 @@ from memtool.inject.ledger import Ledger
 from memtool.inject.moment import Moment
 from memtool.inject.watchlist import Watchlist
 from memtool.smalltalk import is_smalltalk
-from memtool.store import checkouts, detached, location
+from memtool.store import checkouts, location
 
 if TYPE_CHECKING:
     from memtool.api import Store
@@ -37,13 +37,15 @@ def answer(event: HookEvent) -> None:
         ledger.reset()
     if event.kind in ("compact", "end"):
         if not agent and event.name != "PostCompact":
-            _start_capture(event, repo)
+            from memtool.assistants import endings
+
+            endings.start_capture(event, repo)
         return
     if event.late_brief and event.kind == "start":
         return
     tail = _tail(event, ledger, agent)
     moment = _moment(event, tail)
-    late = event.late_brief and event.kind == "prompt"
+    late = event.late_brief and event.takes_context and (event.kind == "prompt" or bool(agent))
     # A plugin's hook and setup's may both run. Resuming a conversation brings what is new.
     start = (late or event.kind == "start") and (
         ledger.needs_brief() or event["source"] == "resume"
@@ -177,31 +179,3 @@ def _limits(event: HookEvent) -> Limits:
         "format": event.flags.get("--format"),
         "max_bytes": MAX_BYTES,
     }
-
-
-def _transcript(event: HookEvent) -> Path | None:
-    if event["transcript_path"]:
-        return Path(event.cwd, event["transcript_path"])
-    if not (event.client and event.session):
-        return None
-    if event.client == "opencode":
-        from memtool.capture.formats import opencode
-
-        return next(iter(opencode.copies(lambda folder: True, event.session)), None)
-    from memtool.clients import folders
-
-    return folders.own_transcript(event.client, event.session)
-
-
-def _start_capture(event: HookEvent, repo: Repo) -> None:
-    """Detached, as clients kill a hook that is still running when they exit."""
-    transcript = _transcript(event)
-    late = event.client == "copilot"  # which writes its transcript after the hook has run
-    if not transcript or (event.name == "SessionEnd" and not (late or transcript.exists())):
-        return  # nothing was said, or the client was told to keep no record
-    if not late:
-        transcript.open("rb").close()
-    options = {name: event.flags.get(name) for name in ("--project", "--user")}
-    named = [f"{k}={v}" for k, v in (options | {"--session": event.session}).items() if v]
-    named += ["--late"] * late
-    detached.start(repo.root, "capture", str(transcript), "--background", *named, cwd=event.cwd)

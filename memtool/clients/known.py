@@ -32,6 +32,8 @@ class Client(NamedTuple):
     includes_rules: bool = False  # it follows `@path` in them
     transcripts: str = ""  # a glob from its folder
     own_transcript: str = ""  # where a conversation's is, if no event says so
+    writes_transcript_late: bool = False  # only after the last hook has run
+    has_database: bool = False  # of conversations, which capture copies into transcripts
     flags: tuple[str, ...] = ()  # of `inject --hook`
     served: Mapping[str, tuple[str, ...]] = {}  # events that the server can take, and their fields
     layout: str = "groups"  # of its hooks: `groups` by matcher, a flat `list`, or a `script`
@@ -147,7 +149,7 @@ CLIENTS = {
         moved_by="QWEN_HOME",
         user_files=("settings.json", "settings.json"),
         project_files=(".qwen/settings.json", ".qwen/settings.json"),
-        # Nothing that a hook says when a subagent starts reaches that subagent.
+        # What a hook says when a subagent starts is dropped, so its first tool brings the brief.
         events={
             "SessionStart": "",
             "UserPromptSubmit": "",
@@ -193,11 +195,13 @@ CLIENTS = {
         approvals=(
             "Restart Copilot CLI. It asks before a memtool tool writes, until you allow it.",
         ),
-        project_rules=r"(AGENTS|CLAUDE|GEMINI|\.github/(copilot-|instructions/.+\.)instructions)"
-        r"\.md",
+        project_rules=r"(AGENTS|CLAUDE|GEMINI|\.claude/rules/.+"
+        r"|\.github/(copilot-|instructions/.+\.)instructions)\.md",
         user_rules=r"copilot-instructions\.md",
+        includes_rules=True,
         transcripts="session-state/*/events.jsonl",
         own_transcript="session-state/{}/events.jsonl",
+        writes_transcript_late=True,
     ),
     "opencode": Client(
         programs=("opencode",),
@@ -207,6 +211,7 @@ CLIENTS = {
         events={},  # opencode.js turns its own into Claude Code's
         flags=("--late-brief", "--late-context"),
         layout="script",
+        has_database=True,
         comments=True,
         servers_key="mcp",
         server={"type": "local"},

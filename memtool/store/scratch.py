@@ -33,7 +33,8 @@ def write(path: str, value: dict[str, Any]) -> None:
     """`value` holds only Python's own types. A read-only or full disk loses it."""
     data = marshal.dumps(value)
     with suppress(OSError), open(path, "wb", buffering=0, opener=_keeping_content) as file:
-        file.write(_HEADER.pack(len(data), zlib.crc32(data)) + data)
+        record = _HEADER.pack(len(data), zlib.crc32(data)) + data
+        file.write(record.ljust(os.fstat(file.fileno()).st_size, b"\0"))  # none of the old may stay
 
 
 def _keeping_content(path: str, flags: int) -> int:

@@ -24,6 +24,7 @@ def reindex(ctx: Context, *, purge: bool = False) -> int:
 
     if model.source_folder(ctx.settings["embedding.model"]):
         install_model(ctx)
+    ctx.close_indexes()  # Windows cannot delete one that is open
     for store, repo in ctx.repos().items():
         changelog.catch_up(repo, ctx.progress)
         index = ctx.index_of(store, repo)
