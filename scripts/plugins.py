@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 
 from memtool.clients.known import SERVER
-from memtool.clients.wiring import PLUGIN_VARIABLE, Wiring
+from memtool.clients.wiring import PLUGIN_KEYS, PLUGIN_VARIABLE, Wiring
 
 ROOT = Path(__file__).resolve().parent.parent
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
@@ -27,8 +27,10 @@ def hooks(client, server):
     return {"hooks": {event: [entry] for event, entry in found.items()}}
 
 
-def servers(client, **more):
-    return {"mcpServers": {SERVER: Wiring(client, [SERVER]).server_entry() | more}}
+def servers(client, **variables):
+    entry = Wiring(client, [SERVER], keys=PLUGIN_KEYS).server_entry()
+    env = entry.get("env", {}) | variables
+    return {"mcpServers": {SERVER: entry | ({"env": env} if env else {})}}
 
 
 def files():
@@ -42,11 +44,11 @@ def files():
             "plugins": [listed],
         },
         "plugin/claude-hooks.json": hooks("claude", f"plugin:{SERVER}:{SERVER}"),
-        "plugin/claude-servers.json": servers("claude", env={PLUGIN_VARIABLE: "claude"}),
+        "plugin/claude-servers.json": servers("claude", **{PLUGIN_VARIABLE: "claude"}),
         "plugin/codex-hooks.json": hooks("codex", SERVER),
         "plugin/codex-servers.json": servers("codex"),
         "gemini-extension/gemini-extension.json": ABOUT
-        | servers("gemini", env={PLUGIN_VARIABLE: "gemini"}),
+        | servers("gemini", **{PLUGIN_VARIABLE: "gemini"}),
         "gemini-extension/hooks/hooks.json": hooks("gemini", None),
     }
     for client in ("claude", "codex"):

@@ -2,6 +2,7 @@
 
 import json
 import runpy
+import shutil
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,8 @@ from test_real_clients import (  # noqa: F401
     project,
 )
 
+from memtool.clients import health
+
 ROOT = Path(__file__).resolve().parent.parent
 GENERATED = runpy.run_path(str(ROOT / "scripts/plugins.py"))["files"]()
 INSTALL = {
@@ -25,6 +28,14 @@ INSTALL = {
     "codex": [("plugin", "marketplace", "add", ROOT), ("plugin", "add", "memtool@memtool")],
     "gemini": [("extensions", "install", ROOT / "gemini-extension", "--consent")],
 }
+
+
+def install(real, client, folder):
+    settings = Path.home() / ".codex/config.toml"
+    settings.write_text(settings.read_text().replace("plugins = false", "plugins = true"))
+    for words in INSTALL[client]:
+        done = real.run([client, *words], cwd=folder, stdin="y\n")
+        assert done.status == 0, done.stdout + done.stderr
 
 
 def test_the_generated_files_are_current():
@@ -36,18 +47,13 @@ def test_the_generated_files_are_current():
 def test_a_plugin_gives_everything_once_alone_and_beside_setup(
     clients,  # noqa: F811
     project,  # noqa: F811
-    home,  # noqa: F811
     store,
     client,
 ):
     store.add(PINNED, type="preference")
     store.add(DECISION)
     other = store.add("Staging databases are wiped on Sundays")
-    settings = home / ".codex/config.toml"
-    settings.write_text(settings.read_text().replace("plugins = false", "plugins = true"))
-    for words in INSTALL[client]:
-        done = clients.run([client, *words], cwd=project, stdin="y\n")
-        assert done.status == 0, done.stdout + done.stderr
+    install(clients, client, project)
     for _ in range(2):
         exchange = clients.ask(client, QUESTION, cwd=project)
         assert [in_full(exchange, text) for text in (PINNED, DECISION)] == [1, 1], exchange.stderr
@@ -58,6 +64,22 @@ def test_a_plugin_gives_everything_once_alone_and_beside_setup(
     if client == "gemini":  # which starts both servers under one name
         call, allowed = tool("mcp_memtool_show", ref=other.id), "--allowed-tools=mcp_memtool_show"
         assert other.path in clients.ask(client, "ok", allowed, cwd=project, replies=[call]).sent
+
+
+@pytest.mark.parametrize("client", ["codex", "gemini"])
+def test_a_plugin_gives_the_server_a_key_by_its_fixed_name(clients, project, store, client):  # noqa: F811
+    install(clients, client, project)
+    seen, wrapper = Path.home() / "seen", Path.home() / "bin/memtool"
+    wrapper.write_text(
+        f"""#!/bin/sh\n[ "$1" = mcp ] && echo "$MEMTOOL_EMBEDDING_KEY" > '{seen}'\n"""
+        f"""exec '{shutil.which("memtool")}' "$@"\n"""
+    )
+    wrapper.chmod(0o755)
+    clients.ask(client, "ok", cwd=project, env={"MEMTOOL_EMBEDDING_KEY": "dummy"})
+    assert seen.read_text() == "dummy\n"
+    for name, passed in (("MEMTOOL_EMBEDDING_KEY", True), ("MY_KEY", False)):
+        store.config("embedding.api_key_env", name)
+        assert [row["problem"] is None for row in health.status(project)] == [passed]
 
 
 @pytest.mark.parametrize("path", [path for path in GENERATED if path.endswith("hooks.json")])

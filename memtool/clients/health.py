@@ -12,6 +12,7 @@ from memtool import files
 from memtool.clients import folders, installed
 from memtool.clients.client_file import SettingsFile
 from memtool.clients.known import CLIENTS, SCOPES, SERVER
+from memtool.clients.wiring import PLUGIN_KEYS
 from memtool.errors import MemtoolError
 from memtool.git.repo import Repo
 from memtool.store import checkouts, location, settings
@@ -29,7 +30,7 @@ def status(project: Path | None = None) -> list[dict[str, Any]]:
                 if path not in rows and b"memtool" in (files.read(path) or b""):
                     rows[path] = _state(client, scope, path, root)
     if (extension := folders.of_user("gemini") / "extensions" / SERVER).is_dir():
-        rows[extension] = _row("gemini", "user", extension, _plugin_problems())
+        rows[extension] = _row("gemini", "user", extension, _plugin_problems("gemini", root))
     return [row for row in rows.values() if row]
 
 
@@ -97,7 +98,7 @@ def _state(client: str, scope: str, path: Path, root: Path) -> dict[str, Any]:
         if _at(file.found, "enabledPlugins", PLUGIN) or _at(
             file.found, "plugins", PLUGIN, "enabled"
         ):
-            return _row(client, scope, path, _plugin_problems())
+            return _row(client, scope, path, _plugin_problems(client, root))
     except MemtoolError as error:
         return _row(client, scope, path, iter([error.cause]))
     return {}
@@ -108,9 +109,12 @@ def _missing_hooks(file: SettingsFile) -> list[str]:
     return [event for event in file.client.events if hooks and event not in hooks]
 
 
-def _plugin_problems() -> Iterator[str]:
+def _plugin_problems(client: str, root: Path) -> Iterator[str]:
     if not shutil.which("memtool"):
         yield "the plugin cannot find memtool on PATH"
+    if CLIENTS[client].withholds and not has_server(client, root):
+        for name in set(key_variables(Repo(location.home()))).difference(PLUGIN_KEYS):
+            yield f"the plugin passes on only {' and '.join(PLUGIN_KEYS)}, and not {name}"
 
 
 def _gone(programs: list[str]) -> Iterator[str]:

@@ -15,6 +15,8 @@ from memtool.clients.known import CLIENTS, SERVER
 WINDOWS = os.name == "nt"
 HOOK_TOOL = "hook"
 PLUGIN_VARIABLE = "MEMTOOL_PLUGIN"  # names the client whose plugin started this server
+# A plugin is the same for everyone, so it can ask a client for keys only by fixed names.
+PLUGIN_KEYS = ("MEMTOOL_EMBEDDING_KEY", "MEMTOOL_CAPTURE_KEY")
 _SERVER_TIMEOUT = 10  # seconds. The first event also waits for the server to start.
 _VARIABLES = (
     *("MEMTOOL_HOME", "MEMTOOL_USER", "MEMTOOL_PROJECT", "MEMTOOL_CACHE", "XDG_CACHE_HOME"),
