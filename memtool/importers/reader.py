@@ -2,17 +2,19 @@
 
 import os
 import re
+import stat
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from memtool import files
+from memtool import cores, files
 from memtool.clients.folders import MAX_INCLUDE_DEPTH
 from memtool.errors import MemtoolError
 from memtool.format import audience, document
 from memtool.importers import cleaning, decisions, exports, instructions, notes
 from memtool.importers.exports import Exported
+from memtool.importers.report import Report
 from memtool.importers.source import Note, SourceFile
 from memtool.importers.survey import Survey
 from memtool.progress import Progress
@@ -33,8 +35,13 @@ class Reader:
         self._seen: set[tuple[str, tuple[str, ...]]] = set()
         self._real_folder = cache(os.path.realpath)
         self._included: list[tuple[Path, list[str], int]] = []
+        plain = {file: survey.label(file) for file, kind in survey.files if kind == "notes"}
+        read = cores.spread(
+            _read_ahead, [*plain.items()], lambda n: progress("Reading", n, len(plain))
+        )
+        self._ahead = dict(zip(plain, read, strict=True))
         for done, (file, kind) in enumerate(survey.files, 1):
-            progress("Reading", done, len(survey.files))
+            progress("Reading", max(done, len(plain)), len(survey.files))
             if kind == "export":
                 self.exported += exports.read(file, self._report)
             elif file == survey.path:  # the one file that was asked for must be readable
@@ -68,7 +75,11 @@ class Reader:
             self.exported.append(exports.unguarded(found, self._report))
             return
         skipped = len(self._report.skipped)
-        source = self._source(file)
+        source, own = self._ahead.pop(file, None) or (self._source(file), None)
+        if source.report is not self._report:
+            self._report.skipped += source.report.skipped
+            self._report.warnings += source.report.warnings
+            source.report = self._report
         if kind == "numbered":
             kind = "decisions" if decisions.looks_like(source) else "notes"
             if kind == "notes" and self._survey.is_repository:
@@ -83,7 +94,7 @@ class Reader:
         self._seen.add((self._real(file), ()))
         if kind == "decisions" and not notes.is_basic_memory(source):
             self.notes.append(decisions.read(source, self._survey.first_commit))
-        elif own := notes.read(source):
+        elif own := own if own is not None else notes.read(source):
             self.notes += own
         elif skipped == len(self._report.skipped):
             self._report.skip(source.label, "it is empty, or only embeds other files")
@@ -122,14 +133,8 @@ class Reader:
         return os.path.join(self._real_folder(os.path.dirname(file)), file.name)
 
     def _source(self, file: Path) -> SourceFile:
-        label = self._survey.label(file)
-        text = files.decode(self._bytes(file, MAX_BYTES_WITH_PICTURES), label)
-        text = cleaning.without_pictures(text, label, self._report)
-        if len(text.encode()) > MAX_FILE_BYTES:
-            raise _too_large(label)
-        if "\0" in text:
-            raise MemtoolError("the text holds NUL bytes", "save it as UTF-8", label)
-        return SourceFile(file, label, text, self._report)
+        data = self._bytes(file, MAX_BYTES_WITH_PICTURES)
+        return _decoded(file, self._survey.label(file), data, self._report)
 
     def _bytes(self, file: Path, most: int) -> bytes:
         label = self._survey.label(file)
@@ -141,6 +146,26 @@ class Reader:
         if file.stat().st_size > most:
             raise _too_large(label)
         return file.read_bytes()
+
+
+def _read_ahead(found: tuple[Path, str]) -> tuple[SourceFile, list[Note]] | None:
+    """A file of notes, with a report of its own. Anything unusual is left to the `Reader`."""
+    file, label = found
+    with suppress(MemtoolError, OSError):
+        facts = file.lstat()
+        if stat.S_ISREG(facts.st_mode) and facts.st_size <= MAX_FILE_BYTES:
+            source = _decoded(file, label, file.read_bytes(), Report())
+            return source, notes.read(source)
+    return None
+
+
+def _decoded(file: Path, label: str, data: bytes, report: Report) -> SourceFile:
+    text = cleaning.without_pictures(files.decode(data, label), label, report)
+    if len(text.encode()) > MAX_FILE_BYTES:
+        raise _too_large(label)
+    if "\0" in text:
+        raise MemtoolError("the text holds NUL bytes", "save it as UTF-8", label)
+    return SourceFile(file, label, text, report)
 
 
 def _too_large(label: str) -> MemtoolError:
