@@ -66,7 +66,7 @@ def feedback(ctx: Context, ref: str, *, noise: bool = False, useful: bool = Fals
     last = times[0] if times else LogEntry(time.time(), None, memory.id, "", "", [], None, 0, "", 0)
     given.judge(ctx.repo, verdict := last._replace(how=NOISE if noise else USEFUL))
     if useful:
-        usage.record(ctx.repo, [memory.id], injected=False)
+        usage.record(ctx.repo, [memory.id])
     elif last.trigger in ("pinned", "guard"):
         command = f"memtool update {memory.short_id} --no-{last.trigger}"
         ctx.notify(f"it still comes, because you set `{last.trigger}`; `{command}` ends that")

@@ -4,9 +4,12 @@ import sys
 import threading
 import types
 import warnings
+from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache, partial
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -29,10 +32,12 @@ def _quick_import() -> Iterator[None]:
 
 
 with _quick_import():
-    from whoosh import fields, index
+    from whoosh import fields, formats, index
     from whoosh.codec.whoosh3 import W3Codec, W3LeafMatcher
     from whoosh.filedb.filestore import FileStorage
     from whoosh.reading import TermNotFound
+
+_FORMAT = formats.Existence()
 
 
 def write(folder: Path, passages: Iterable[list[str]]) -> None:
@@ -62,25 +67,31 @@ def write(folder: Path, passages: Iterable[list[str]]) -> None:
 class Segment:
     def __init__(self, folder: Path) -> None:
         self._reader = FileStorage(str(folder), supports_mmap=False).open_index().reader()
+        self._entry = lru_cache(maxsize=1024)(partial(_entry, self._reader._terms))
 
     def close(self) -> None:
         self._reader.close()
 
     def frequency(self, term: str) -> int:
-        return int(self._reader.doc_frequency(_FIELD, term))
+        entry = self._entry(term)
+        return int(entry.doc_frequency()) if entry else 0
 
-    def postings(self, term: str) -> Iterator[tuple[Sequence[int], Sequence[float]]]:
-        """Blocks of passage numbers and counts. Whoosh's own queries walk them one by one."""
-        try:
-            matcher: Any = self._reader.postings(_FIELD, term)
-        except TermNotFound:
-            return
-        while matcher.is_active():
-            if isinstance(matcher, W3LeafMatcher):
-                matcher._read_ids()
-                matcher._read_weights()
-                yield matcher._ids, matcher._weights
-                matcher._next_block()
-            else:
-                yield [matcher.id()], [matcher.weight()]
-                matcher.next()
+    def postings(self, term: str) -> tuple[bytes, bytes]:
+        """A term's passage numbers as C ints, and its counts as floats.
+
+        They are read as one block. Whoosh's own queries would walk them one by one.
+        """
+        if not (entry := self._entry(term)):
+            return b"", b""
+        block = W3LeafMatcher(self._reader._terms._postfile, *entry.extent(), _FORMAT)
+        block._read_data()
+        gaps, counts, _ = block._data
+        if not isinstance(counts, tuple):  # they are all the same
+            counts = [counts or 1] * len(gaps)
+        return array("i", accumulate(gaps)).tobytes(), array("f", counts).tobytes()
+
+
+def _entry(terms_file: Any, term: str) -> Any:
+    with suppress(TermNotFound):
+        return terms_file.term_info(_FIELD, term.encode())
+    return None

@@ -90,7 +90,7 @@ def recall(ctx: Context, query: str, k: int = 5, **limits: Unpack[Limits]) -> In
     """A search for plain text as a block: what is relevant, or the nearest few, marked as weak."""
     check_length(query)
     hits = ctx.read(lambda library: lookup.rank(library, query, k))
-    usage.record(ctx.repo, [hit.memory.id for hit in hits if not hit.dropped], injected=False)
+    usage.record(ctx.repo, [hit.memory.id for hit in hits if not hit.dropped])
     hits = [hit for hit in hits if not hit.dropped] or hits[:_WEAK_MATCHES]
 
     def run(library: Library) -> Injection:

@@ -11,7 +11,7 @@ from memtool.inject import budget, titles
 from memtool.inject.block import Injection, Item, count_tokens
 from memtool.inject.ledger import Ledger, expire_ledgers
 from memtool.inject.selection import Selection
-from memtool.store import given, usage
+from memtool.store import given
 
 
 class Limits(TypedDict, total=False):
@@ -81,5 +81,4 @@ def record(
     if entries:
         wrapper = injection.tokens - sum(entry.tokens for entry in entries)
         entries[0] = entries[0]._replace(tokens=entries[0].tokens + max(wrapper, 0))
-    given.record(ctx.repo, entries)
-    usage.record(ctx.repo, [m.id for m in injection.memories if m.active], injected=True)
+    given.record(ctx.repo, entries, [memory.id for memory in injection.memories if memory.active])

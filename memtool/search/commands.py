@@ -63,9 +63,7 @@ def search(
 
     hits = ctx.read(run, at)
     if not at:
-        usage.record(
-            ctx.repo, [h.memory.id for h in hits if h.signals and not h.dropped], injected=False
-        )
+        usage.record(ctx.repo, [h.memory.id for h in hits if h.signals and not h.dropped])
     return hits
 
 
@@ -101,7 +99,7 @@ def show(ctx: Context, ref: str, *, at: str | None = None) -> Memory:
 
     memory = ctx.read(run, at)
     if not at:
-        usage.record(ctx.repo, [memory.id], injected=False)
+        usage.record(ctx.repo, [memory.id])
     return memory
 
 

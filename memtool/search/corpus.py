@@ -44,10 +44,10 @@ class Corpus:
 
     def best(self, by_passage: NDArray[np.floating]) -> Scores:
         """For each memory, the highest value among its passages."""
-        if len(self.in_scope) == self.size:  # each has just one
-            return np.asarray(by_passage[self.in_scope], np.float64)
-        highest = np.fmax.reduceat(by_passage[self.in_scope], self._starts[:-1])
-        return np.asarray(highest, np.float64)
+        values = by_passage if len(self.in_scope) == len(by_passage) else by_passage[self.in_scope]
+        if len(values) > self.size:  # some have more than one
+            values = np.fmax.reduceat(values, self._starts[:-1])
+        return np.asarray(values, np.float64)
 
     def passages_of(self, number: int) -> Ints:
         return self.in_scope[self._starts[number] : self._starts[number + 1]]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from memtool.embedding.encoder import Floats
 from memtool.format.memory import Memory
+from memtool.index import terms
 
 DUPLICATE_COSINE, DUPLICATE_OVERLAP = 0.93, 0.8
 _FIGURE_OR_NAME = r"\d+|(?<=[^.!?\n] )[A-Z][A-Za-z]+|(?<=[^\0-\x7f])[A-Z][A-Za-z]+"
@@ -16,7 +17,7 @@ _NEGATION = r"(?i)\b(?:no|not|never)\b|n['’]t\b|不|别|禁止"
 
 class Gist(NamedTuple):
     memory: Memory
-    words: set[str]
+    passage: str
     vector: Floats | None
 
     def repeats(self, other: Gist, wanted: set[str]) -> bool:
@@ -26,8 +27,9 @@ class Gist(NamedTuple):
         )
 
     def _is_like(self, other: Gist, wanted: set[str]) -> bool:
-        only_here, only_there = self.words - other.words, other.words - self.words
-        overlap = len(self.words & other.words) / max(1, len(self.words | other.words))
+        ours, theirs = _words(self.passage), _words(other.passage)
+        only_here, only_there = ours - theirs, theirs - ours
+        overlap = (len(ours) - len(only_here)) / max(1, len(ours) + len(only_there))
         if overlap >= DUPLICATE_OVERLAP:
             return not wanted & only_here
         if self.vector is None or other.vector is None:
@@ -42,7 +44,12 @@ def _may_disagree(one: str, other: str) -> bool:
     return we_deny != they_deny or bool(ours - theirs and theirs - ours)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=128)
+def _words(text: str) -> frozenset[str]:
+    return frozenset(terms.of_text(text))
+
+
+@lru_cache(maxsize=128)
 def _particulars(text: str) -> tuple[set[str], bool]:
     """A text's figures and names, and whether it has a negation."""
     return set(re.findall(_FIGURE_OR_NAME, text)), bool(re.search(_NEGATION, text))

@@ -2,7 +2,6 @@
 
 import os
 import threading
-from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -65,9 +64,5 @@ def _look_up(prompt: str, segments: list[tuple[int, keywords.Segment]], passages
     for count, term in sorted((frequency(term), term) for term in wanted):
         if count and spent <= POSTINGS_BUDGET:  # those past it are too common to tell much
             spent += count
-            postings[term] = [
-                (first, array("i", places).tobytes(), array("f", counts).tobytes())
-                for first, segment in segments
-                for places, counts in segment.postings(term)
-            ]
+            postings[term] = [(first, *segment.postings(term)) for first, segment in segments]
     return [(part.text, part.request) for part in parts], postings

@@ -15,7 +15,7 @@ from memtool.format.memory import Memory
 from memtool.index import passages, terms
 from memtool.index.library import Library
 from memtool.search import bm25, judge, long_prompts, semantic, signals
-from memtool.search.corpus import Corpus, corpus_of
+from memtool.search.corpus import Corpus, Ints, corpus_of
 from memtool.search.duplicates import Gist
 from memtool.search.hit import Hit
 from memtool.store import usage
@@ -60,12 +60,11 @@ def rank(library: Library, found: Found, limit: int, *, explain: bool) -> list[H
     threshold = settings["retrieval.threshold"]
     best = min(max((candidate.relevance for candidate in candidates), default=0), SURE)
     far_behind = judge.log_odds(best) - FAR_BEHIND + min(0, judge.log_odds(threshold))
-    passage_scores = 2 * words.by_passage + (np.nan_to_num(sense.by_part.max(0)) if sense else 0)
     hits: list[Hit] = []
     kept: list[Gist] = []
     for memory, number, chance, measured, score in candidates[:limit]:
         places, shown = corpus.passages_of(number), passages.shown(memory)
-        passage = shown[passage_scores[places[: len(shown)]].argmax() if shown[1:] else 0]
+        passage = shown[_best_passage(places[: len(shown)], words, sense)]
         dropped = ""
         if chance < threshold:
             dropped = f"relevance below the threshold ({threshold:g})"
@@ -73,7 +72,7 @@ def rank(library: Library, found: Found, limit: int, *, explain: bool) -> list[H
             dropped = "far less relevant than the best"
         else:
             vector = sense.vector(places[0]) if sense else None
-            gist = Gist(memory, set(terms.of_text(passage)), vector)
+            gist = Gist(memory, passage, vector)
             if twin := next((other for other in kept if gist.repeats(other, set(wanted))), None):
                 dropped = f"says the same as {twin.memory.short_id}"
             else:
@@ -83,6 +82,13 @@ def rank(library: Library, found: Found, limit: int, *, explain: bool) -> list[H
             explained["cue"] = _best_cue(memory, wanted, sense)
         hits.append(Hit(memory, score, chance, passage, explained, dropped))
     return hits
+
+
+def _best_passage(places: Ints, words: bm25.Keywords, sense: semantic.Meaning | None) -> int:
+    if len(places) == 1:
+        return 0
+    likeness = np.nan_to_num(sense.by_part[:, places].max(0)) if sense else 0
+    return int((2 * words.by_passage[places] + likeness).argmax())
 
 
 def _best_cue(memory: Memory, wanted: list[str], sense: semantic.Meaning | None) -> str:

@@ -40,10 +40,13 @@ def measure(
 ) -> Shortlist:
     """`meaning` is NaN for a memory that has no vector."""
     likeness = _likeness(corpus, parts, sense)
-    keywords = np.maximum(_strength(whole), _strength(request))
-    known = np.nan_to_num(likeness)
+    keywords = _strength(whole)
+    if request is not whole:
+        keywords = np.maximum(keywords, _strength(request))
+    unknown = np.isnan(likeness)
+    known = np.where(unknown, 0, likeness)
     match = known + KEYWORDS_IN_MATCH * keywords
-    numbers = np.flatnonzero((whole.total > 0) | ~np.isnan(likeness))
+    numbers = np.flatnonzero((whole.total > 0) | ~unknown)
     if len(numbers) > size:
         numbers = numbers[np.argpartition(-match[numbers], size)[:size]]
 
@@ -56,7 +59,7 @@ def measure(
         "above_crowd": np.maximum(known[numbers] - _best_first(known)[_CROWD].mean(), 0),
         "keywords": keywords[numbers],
         "any_keyword": keywords[numbers] > 0,
-        "coverage": np.maximum(whole.coverage, request.coverage)[numbers] ** 2,
+        "coverage": np.maximum(whole.coverage[numbers], request.coverage[numbers]) ** 2,
         "lead": np.clip(match[numbers] - best[_RUNNERS_UP].mean(), -3, 3),
         "other_language": foreign,
         "meaning_in_other_language": foreign * known[numbers],

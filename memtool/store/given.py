@@ -39,11 +39,12 @@ class LogEntry(NamedTuple):
     offset: int
 
 
-def record(repo: Repo, entries: Sequence[LogEntry]) -> None:
-    """Add to the log, and drop its oldest entries. A read never fails for this."""
+def record(repo: Repo, entries: Sequence[LogEntry], injected: Sequence[str] = ()) -> None:
+    """Add to the log, drop its oldest entries, and count the `injected`. It never fails."""
     if entries:
         with suppress(sqlite3.Error), usage.connect(repo) as db:
             _insert(db, "given", entries)
+            usage.count(db, injected, injected=True)
             oldest = "(SELECT max(rowid) FROM given) - ?"
             db.execute(f"DELETE FROM given WHERE rowid <= {oldest}", [MOST_ENTRIES])
 

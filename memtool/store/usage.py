@@ -49,16 +49,20 @@ def _open(path: Path, timeout: float) -> sqlite3.Connection:
     return db
 
 
-def record(repo: Repo, ids: Iterable[str], *, injected: bool) -> None:
-    """Count a use or an injection. A read must not fail because it could not be counted."""
-    if rows := [(memory_id, injected, time.time()) for memory_id in ids]:
+def record(repo: Repo, ids: Iterable[str]) -> None:
+    """Count a use. A read must not fail because it could not be counted."""
+    if used := list(ids):
         with suppress(sqlite3.Error), connect(repo) as db:
-            db.executemany(
-                "INSERT INTO usage VALUES (?1, 1, ?2, ?3, ?3 * (1 - ?2)) ON CONFLICT (id) DO UPDATE"
-                " SET uses = uses + 1, injections = injections + ?2,"
-                " last_used = max(last_used, excluded.last_used)",
-                rows,
-            )
+            count(db, used, injected=False)
+
+
+def count(db: sqlite3.Connection, ids: Iterable[str], *, injected: bool) -> None:
+    db.executemany(
+        "INSERT INTO usage VALUES (?1, 1, ?2, ?3, ?3 * (1 - ?2)) ON CONFLICT (id) DO UPDATE"
+        " SET uses = uses + 1, injections = injections + ?2,"
+        " last_used = max(last_used, excluded.last_used)",
+        [(memory_id, injected, time.time()) for memory_id in ids],
+    )
 
 
 def lookup(repo: Repo, ids: Iterable[str]) -> dict[str, Use]:
