@@ -30,6 +30,8 @@ class HookServer(MCPServer):
 
     def __init__(self, flags: Sequence[str], arguments: Sequence[str], **settings: Any) -> None:
         super().__init__("memtool", **settings)
+        # memtool exports no traces, and a span for each hook would only take time.
+        self.middleware[:] = [m for m in self.middleware if "Telemetry" not in type(m).__name__]
         self._flags, self._arguments, self._installed = flags, arguments, _installation()
 
     async def call_tool(

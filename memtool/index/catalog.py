@@ -55,6 +55,8 @@ _ORDERS = {
 }
 _COPIED = ("path", "id", "active", "status", "type", "importance", "pinned")
 _FILE = "catalog.db"
+_FIELDS = dict.fromkeys(Memory._fields) | Memory._field_defaults  # in their order
+_JSON = json.JSONDecoder()
 _LISTED = "(SELECT value FROM json_each(?))"
 
 
@@ -104,7 +106,7 @@ def _digest(text: str) -> int:
 
 
 def _decode(data: str, **overrides: Any) -> Memory:
-    return Memory(**{**json.loads(data), **overrides})
+    return Memory._make({**_FIELDS, **_JSON.raw_decode(data)[0], **overrides}.values())
 
 
 class Snapshot:

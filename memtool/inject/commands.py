@@ -43,14 +43,16 @@ def inject(
             selection.titles = Titles(selection.library, selection.ledger, start=True)
         return selection.for_prompt(prompt, start=start, explain=explain)
 
-    return giving.give(ctx.using(session=session), choose, agent, limits)
+    asker = ctx.using(session=session)
+    return giving.give(asker, choose, giving.ledger_of(asker, agent), limits)
 
 
 def inject_files(
     ctx: Context, files: Sequence[str], *, agent: str | None = None, **limits: Unpack[Limits]
 ) -> Injection:
     """The block of the memories whose `paths` cover these files, each once per session."""
-    ctx, watched = following.watch(ctx, Moment(files=files), agent)
+    ledger = giving.ledger_of(ctx, agent)
+    ctx, watched = following.watch(ctx, Moment(files=files), ledger)
 
     def choose(selection: Selection) -> Injection:
         matches = {match.id: match for match in following.matches(ctx, selection.library, watched)}
@@ -58,7 +60,7 @@ def inject_files(
         new = (memory for memory in memories if not selection.ledger.has_any_of(memory))
         return selection.block([Item(m, "file", [matches[m.id].pattern]) for m in new])
 
-    return giving.give(ctx, choose, agent, limits)
+    return giving.give(ctx, choose, ledger, limits)
 
 
 def inject_messages(

@@ -43,8 +43,8 @@ def follow(
     itself is left out. The log notes the `transcript`, for `eval` to find the prompt in.
     """
     check_length("".join(moment.texts.values()))
-    ctx, watched = watch(ctx, moment, agent)
     own = giving.ledger_of(ctx, agent)
+    ctx, watched = watch(ctx, moment, own)
     gathered: list[Evidence] = []
 
     def choose(selection: Selection) -> Injection:
@@ -56,14 +56,15 @@ def follow(
         if not moment.task:
             selection.titles = Titles(library, own, start=start)
         asked = bool(start or moment.prompt)
-        called_for, near = _judged(known, selection, certain, own)
+        called_for, near = _judged(known, selection, certain, own, hits)
         most = None if asked or moment.task else MOST_AT_A_TOOL_CALL
         found = selection.block(called_for, brief=asked, start=start, most=most, near=near)
         return found._replace(considered=hits)
 
     if moment.task:  # its subagent starts with nothing, and the conversation sees none of this
-        return giving.give(ctx, choose, Ledger.NOBODY, limits, client, transcript)
-    injection = giving.give(ctx, choose, agent, limits, client, transcript)
+        nobody = giving.ledger_of(ctx, Ledger.NOBODY)
+        return giving.give(ctx, choose, nobody, limits, client, transcript)
+    injection = giving.give(ctx, choose, own, limits, client, transcript)
     gathered[-1].save()
     return injection
 
@@ -72,8 +73,8 @@ def hold(
     ctx: Context, command: str, *, agent: str | None = None, **limits: Unpack[Limits]
 ) -> Injection:
     """The reason to hold a command, the first time in the session that it meets a `guard`."""
-    ctx, watched = watch(ctx, Moment(command=command), agent)
     ledger = giving.ledger_of(ctx, agent)
+    ctx, watched = watch(ctx, Moment(command=command), ledger)
 
     def guarding(library: Library) -> list[Item]:
         matches(ctx, library, watched)
@@ -93,11 +94,11 @@ def hold(
     return injection
 
 
-def watch(ctx: Context, moment: Moment, agent: str | None) -> tuple[Context, Watchlist]:
+def watch(ctx: Context, moment: Moment, ledger: Ledger) -> tuple[Context, Watchlist]:
     """The context with the repositories that the moment's files are in, and its watchlist."""
     watched = Watchlist(ctx.repo, ctx.cwd, ctx.named_project, ctx.user, moment)
     for root in watched.repositories:
-        giving.ledger_of(ctx, agent).visit(root)
+        ledger.visit(root)
     return ctx.using(visited=watched.repositories), watched
 
 
@@ -142,7 +143,7 @@ def gather(
 
 
 def _judged(
-    known: Evidence, selection: Selection, certain: Sequence[Item], own: Ledger
+    known: Evidence, selection: Selection, certain: Sequence[Item], own: Ledger, hits: Sequence[Hit]
 ) -> tuple[list[Item], list[Memory]]:
     """What to give in full, and what is near enough for a line, each with the best first."""
     threshold, titles = selection.library.settings["retrieval.threshold"], selection.titles
@@ -153,7 +154,10 @@ def _judged(
         if memory_id not in taken
         and (relevance >= threshold or (relevance >= NEAR and titles and titles.lacks(memory_id)))
     ]
-    memories = selection.library.with_ids(ids) if ids else []
+    at_hand = {hit.memory.id: hit.memory for hit in hits}
+    memories = [at_hand[memory_id] for memory_id in ids if memory_id in at_hand]
+    if others := [memory_id for memory_id in ids if memory_id not in at_hand]:
+        memories += selection.library.with_ids(others)
     memories.sort(key=lambda memory: -relevances[memory.id])
     items = sorted(certain, key=lambda item: -(item.relevance or 1 + relevances[item.memory.id]))
     for memory in memories:

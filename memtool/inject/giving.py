@@ -30,13 +30,12 @@ def ledger_of(ctx: Context, agent: str | None = None) -> Ledger:
 def give(
     ctx: Context,
     choose: Callable[[Selection], Injection],
-    agent: str | None,
+    ledger: Ledger,
     limits: Limits,
     client: str | None = None,
     transcript: str = "",
 ) -> Injection:
     """`choose` may run several times, and must change nothing."""
-    ledger = ledger_of(ctx, agent)
     ctx = ctx.using(visited=[*dict.fromkeys([*ctx.visited, *ledger.visited])])
 
     def run(library: Library) -> tuple[Injection, Selection]:

@@ -103,6 +103,7 @@ class Ledger:
     def visit(self, root: Path) -> None:
         if self._folder and (entry := _VISITED + name_for(str(root))) not in self._entries:
             files.remember(self._folder / entry, 1, str(root))
+            self._entries.add(entry)
 
     def needs_brief(self) -> bool:
         """True for the first hook that asks, and again after a reset."""

@@ -148,7 +148,9 @@ class Selection:
 
     def _correct(self) -> list[Memory]:
         """Note which memories given earlier no longer hold, and give what replaced them."""
-        known = self.ledger.given.union(titles.named(self.ledger))
+        known = self.ledger.given.union(
+            self.titles.named if self.titles else titles.named(self.ledger)
+        )
         words = WORDING[self._room.language]
         retired = self.library.everything().within(statuses=RETIRED)
         earlier = retired.with_ids(known) if known else []

@@ -26,12 +26,12 @@ class Titles:
         wanted = start or saved or ledger.was_briefed()  # the opening hook may have run out of time
         self._whole: int = library.settings["index_tokens"] if wanted else 0
         self._spent: int = saved.get("spent", 0)
-        self._named: list[str] = saved.get("named", [])
-        self.has_begun = bool(self._named)
+        self.named: list[str] = saved.get("named", [])
+        self.has_begun = bool(self.named)
         self.was_opening = self._is_opening = bool(self._whole) and not saved.get("opened")
 
     def names(self, memory_id: str) -> bool:
-        return memory_id in self._named
+        return memory_id in self.named
 
     def lacks(self, memory_id: str) -> bool:
         return self._spent + _SHORTEST_LINE <= self._whole and not self.names(memory_id)
@@ -48,7 +48,7 @@ class Titles:
         if self._is_opening:
             wanted, all_fit = self._in_order(wanted)
             limit = limit if all_fit else int(limit * OPENING_SHARE)
-        known = {*self._named, *(item.memory.id for item in items)}
+        known = {*self.named, *(item.memory.id for item in items)}
         wanted = [*{m.id: m for m in wanted if m.id not in known and needs_line(m)}.values()]
         disputed = disputes.rivals(self._library, wanted)
         mark = block.WORDING[room.language]["disputed"]
@@ -66,8 +66,8 @@ class Titles:
         if self._whole and (lines or self.was_opening):
             for line in lines:
                 self._spent += block.count_tokens(str(line))
-                self._named.append(line.memory.id)
-            facts = {"spent": self._spent, "named": self._named, "opened": not self._is_opening}
+                self.named.append(line.memory.id)
+            facts = {"spent": self._spent, "named": self.named, "opened": not self._is_opening}
             self._ledger.save(_FILE, facts)
 
     def _in_order(self, near: Sequence[Memory]) -> tuple[list[Memory], bool]:

@@ -4,7 +4,8 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,10 +31,11 @@ class Use(NamedTuple):
 
 
 @contextmanager
-def connect(repo: Repo, timeout: float = 0.5) -> Iterator[sqlite3.Connection]:
+def connect(repo: Repo, timeout: float | None = None) -> Iterator[sqlite3.Connection]:
+    """Without a `timeout` it waits briefly, as a prompt must, and a server keeps it open."""
     path = state.USAGE.of(repo)
-    with reuse.connection(path, lambda: _open(path, timeout)) as db, db:
-        db.execute(f"PRAGMA busy_timeout = {timeout * 1000:.0f}")
+    connection = partial(_open, path, timeout or 0.5)
+    with closing(connection()) if timeout else reuse.connection(path, connection) as db, db:
         yield db
 
 
