@@ -97,11 +97,13 @@ def time_calls(size, runs):
 
     store, archived = Store.open(notify=lambda message: None), []
     fresh = (f"note-{n}" for n in count(size - 1, -1))
+    # The model remembers its last few texts, so no prompt is asked twice.
+    prompts = (case["prompt"] for case in harness.read_lines(harness.CASES / "media/prompts.jsonl"))
     calls = {
         "show": lambda: store.show("note-0"),
         "list(limit=20)": lambda: store.list(limit=20),
-        "search": lambda: store.search(PROMPT),
-        "inject": lambda: store.inject(PROMPT),
+        "search": lambda: store.search(next(prompts)),
+        "inject": lambda: store.inject(next(prompts)),
         "history": lambda: store.history("note-0"),
         "stats": store.stats,
         "add": lambda: store.add(f"A new conclusion, {uuid.uuid4()}."),
