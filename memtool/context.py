@@ -70,6 +70,7 @@ class Context:
         self.notify, self.progress = notify, progress
         self.origin: Checkout | None = None  # stands in for the working folder
         self.visited: Sequence[Path] = ()  # repositories below it that a conversation works in
+        self.indexes_writes = True  # or else the caller sees to that
         self._git_email = cache(partial(self.repo.config, "user.email"))
         self._loaded: _Loaded | None = None
 

@@ -147,12 +147,14 @@ def test_a_terminal_that_is_not_utf8(store):
     assert "缓存用 Redis 🎉" in cli("search", "缓存", env=legacy).stdout
 
 
-def test_the_command_ends_with_the_memory_indexed_and_embedded(model, store):
-    cli("add", "Payment callbacks retry three times.")
+@pytest.mark.parametrize("words", [["add"], ["supersede", "old"], ["update", "old", "--text"]])
+def test_the_command_ends_with_the_memory_indexed_and_embedded(model, store, words):
+    store.add("Old")
+    cli(*words, "Payment callbacks retry three times.")
     with closing(store.index_of("personal", store.repo).peek()) as snapshot:
         assert snapshot.meta.head == store.repo.head()
         (vectors,) = snapshot.folder.glob("vectors-*")
-        assert vectors.stat().st_size
+        assert vectors.stat().st_size == snapshot.meta.passages * 384 * 4
 
 
 def test_a_memory_added_without_indexing_is_found(store):

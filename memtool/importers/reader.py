@@ -75,8 +75,9 @@ class Reader:
             self.exported.append(exports.unguarded(found, self._report))
             return
         skipped = len(self._report.skipped)
-        source, own = self._ahead.pop(file, None) or (self._source(file), None)
-        if source.report is not self._report:
+        ahead = self._ahead.pop(file, None)
+        source = ahead[0] if ahead else self._source(file)
+        if ahead:
             self._report.skipped += source.report.skipped
             self._report.warnings += source.report.warnings
             source.report = self._report
@@ -94,7 +95,7 @@ class Reader:
         self._seen.add((self._real(file), ()))
         if kind == "decisions" and not notes.is_basic_memory(source):
             self.notes.append(decisions.read(source, self._survey.first_commit))
-        elif own := own if own is not None else notes.read(source):
+        elif own := ahead[1] if ahead else notes.read(source):
             self.notes += own
         elif skipped == len(self._report.skipped):
             self._report.skip(source.label, "it is empty, or only embeds other files")

@@ -211,10 +211,10 @@ def open_model(settings: Settings, index: Index) -> Model | None:
     return Model(embedder, known[: len(prompts)], known[len(prompts) :])
 
 
-def rehearse(memory: Memory, settings: Settings) -> None:
-    """Embed a memory that is not yet committed. A local model remembers its last few texts."""
+def rehearse(memories: Sequence[Memory], settings: Settings) -> None:
+    """Embed memories that are not yet committed. A local model remembers its last few texts."""
     if embedder := model.load(settings, timeout=model.BULK_SECONDS):
-        embedder.embed(_texts(passages.indexed(memory)))
+        embedder.embed(_texts([p for memory in memories for p in passages.indexed(memory)]))
 
 
 def catch_up(index: Index, snapshot: Snapshot, settings: Settings) -> None:

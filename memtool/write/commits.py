@@ -57,5 +57,5 @@ def writing(ctx: Context, store: str = PERSONAL, *, index: bool = True) -> Itera
     with document.reading_once():
         with transaction.begin(repo) as tx:
             yield tx
-        if index:
+        if index and ctx.indexes_writes:
             indexing.after_commit(ctx)

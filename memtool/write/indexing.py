@@ -66,8 +66,8 @@ def install_model(ctx: Context) -> None:
             ctx.notify(f"keywords only for now: {error}")
 
 
-def prepare(ctx: Context, memory: Memory) -> bool:
-    """Load and compute what `refresh` will need for a new memory. Nothing is written or sent.
+def prepare(ctx: Context, memory: Memory | None) -> bool:
+    """Load what `refresh` will need, and embed a new memory. Nothing is written or sent.
 
     Gives whether the model, if there is one, runs on this machine.
     """
@@ -76,7 +76,7 @@ def prepare(ctx: Context, memory: Memory) -> bool:
     if model.state(ctx.settings) == "ready":
         from memtool.index import vectors
 
-        vectors.rehearse(memory, ctx.settings)
+        vectors.rehearse([memory] if memory else [], ctx.settings)
     return model.state(ctx.settings) != "endpoint"
 
 

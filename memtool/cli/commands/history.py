@@ -5,7 +5,7 @@ import sys
 import click
 
 from memtool.api import Store
-from memtool.cli import output
+from memtool.cli import output, writing
 from memtool.cli.options import command, yes_option
 
 _COLOURS = {"    +": "green", "    -": "red", "    @": "cyan"}
@@ -42,4 +42,8 @@ def restore_command(
     if not (yes or keep_both) and sys.stdin.isatty() and (later := store.replacements(ref)):
         click.echo("\n".join(["It was replaced by:", *map(output.line, later)]), err=True)
         keep_both = not click.confirm("Supersede that? No keeps both", default=True, err=True)
-    output.show_memories(store.restore(ref, at=at, keep_both=keep_both, reason=reason))
+    writing.run(
+        store,
+        lambda s: s.restore(ref, at=at, keep_both=keep_both, reason=reason),
+        output.show_memories,
+    )

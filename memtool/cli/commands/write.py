@@ -1,12 +1,12 @@
 """The command line for `add`, `supersede`, `edit`, `commit`, `update` and `archive`."""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from memtool.api import Store
-from memtool.cli import editor, output
+from memtool.cli import editor, output, writing
 from memtool.cli.options import (
     TextCommand,
     choice,
@@ -18,6 +18,9 @@ from memtool.cli.options import (
 )
 from memtool.format.memory import Memory
 from memtool.format.refs import NotFound
+
+if TYPE_CHECKING:
+    from memtool.write.hand_edits import Edit
 
 reason_option = click.option("--reason", "-m", help="Why; `history` shows it.")
 
@@ -33,9 +36,8 @@ reason_option = click.option("--reason", "-m", help="Why; `history` shows it.")
 @click.option("--store", "store_name", metavar="NAME", help="Write to this team store.")
 def add_command(store: Store, text: str | None, store_name: str | None, **fields: Any) -> None:
     """Remember one conclusion, from TEXT or stdin."""
-    from memtool.cli import adding
-
-    adding.add(store, text_or_stdin(text, "text"), store_name, given_fields(fields), _report)
+    said, given = text_or_stdin(text, "text"), given_fields(fields)
+    writing.run(store, lambda s: s.add(said, store=store_name, **given), _report, (said, given))
 
 
 @command(
@@ -56,7 +58,8 @@ def supersede_command(
     if by and text:
         raise click.UsageError("give either TEXT or --by")
     text = None if by else text_or_stdin(text, "new text")
-    _report(store.supersede(ref, text, by=by, store=store_name, **given_fields(fields)))
+    given = given_fields(fields)
+    writing.run(store, lambda s: s.supersede(ref, text, by=by, store=store_name, **given), _report)
 
 
 @command("edit", "edit 3f9a1c2e")
@@ -67,7 +70,7 @@ def edit_command(store: Store, ref: str, reason: str | None) -> None:
 
     If it is invalid, your text is kept and offered again.
     """
-    output.show_memories(store.edit(ref, editor.edit_file, reason=reason))
+    writing.run(store, lambda s: s.edit(ref, editor.edit_file, reason=reason), output.show_memories)
 
 
 @command("commit", 'commit --reason "the limit was raised"')
@@ -78,9 +81,7 @@ def commit_command(store: Store, reason: str | None) -> None:
     It sets `updated`, and moves files whose status changed. If any file is invalid, nothing is
     committed.
     """
-    edits = store.commit(reason=reason)
-    output.show(edits, *(f"{edit.action:<8} {edit.path}" for edit in edits))
-    output.hint(not edits and "nothing to commit")
+    writing.run(store, lambda s: s.commit(reason=reason), _report_edits)
 
 
 @command("update", "update old-plan --status superseded", opens=False)
@@ -106,13 +107,16 @@ def update_command(
     options["user"] = options.get("user") or os.environ.get("MEMTOOL_USER") or fields["user"]
     text = None if text is None else text_or_stdin(text, "text")
     changes = {"text": text, **given_fields(fields)}
-    try:
-        updated = Store.open(**options).update(refs, **changes)
-    except NotFound:  # a name may also be that of a memory which is in --project already
-        if not fields["project"]:
-            raise
-        updated = Store.open(**options | {"project": fields["project"]}).update(refs, **changes)
-    output.show_memories(updated)
+
+    def update(store: Store) -> list[Memory]:
+        try:
+            return store.update(refs, **changes)
+        except NotFound:  # a name may also be that of a memory which is in --project already
+            if not fields["project"]:
+                raise
+            return store.using(named_project=fields["project"]).update(refs, **changes)
+
+    writing.run(Store.open(**options), update, output.show_memories)
 
 
 @command("archive", 'archive 3f9a1c2e --reason "the service is gone"')
@@ -120,7 +124,7 @@ def update_command(
 @reason_option
 def archive_command(store: Store, refs: tuple[str, ...], reason: str | None) -> None:
     """Retire memories without replacing them."""
-    output.show_memories(store.archive(refs, reason=reason))
+    writing.run(store, lambda s: s.archive(refs, reason=reason), output.show_memories)
 
 
 def _report(memory: Memory) -> None:
@@ -128,3 +132,8 @@ def _report(memory: Memory) -> None:
     replaces = "".join(f", replacing {old[:8]}" for old in memory.supersedes[-1:])
     pinned = " (pinned)" if memory.pinned else ""
     output.show(memory, f"{memory.short_id} in {where}{pinned}{replaces}: {memory.path}")
+
+
+def _report_edits(edits: list["Edit"]) -> None:
+    output.show(edits, *(f"{edit.action:<8} {edit.path}" for edit in edits))
+    output.hint(not edits and "nothing to commit")
