@@ -1,6 +1,8 @@
 """Hooks that the MCP server answers, timed from the client's side, beside the peers.
 
-uv run python benchmarks/warm.py [events] [conversations]
+uv run python benchmarks/warm.py [events] [conversations] [large]
+
+`large` gives the peers 10,000 notes too, which they take long to index.
 """
 
 import itertools
@@ -11,6 +13,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import assistants
@@ -107,8 +110,8 @@ def measure(ours, project, server, memsearch, basic_memory):
     return found, sizes
 
 
-def events(programs):
-    notes = {f"note-{n}": text for n, (text, _) in enumerate(harness.notes(1000))}
+def events(programs, peers_hold=1000, sizes=(1000, 10_000)):
+    notes = {f"note-{n}": text for n, (text, _) in enumerate(harness.notes(peers_hold))}
     with (
         peer.machine(peer.install(), notes) as memsearch,
         basic_memory_peer.machine(notes) as other,
@@ -116,7 +119,7 @@ def events(programs):
     ):
         memsearch.run("memsearch", "index", "notes")
         assert "note-" in basic_memory.call("search_notes", query=PROMPTS[0], search_type="hybrid")
-        for size in (1000, 10_000):
+        for size in sizes:
             with harness.machine(programs) as ours:
                 project = assistants.prepare(ours, size)
                 with serving(ours.env, project, "memtool", "mcp") as server:
@@ -172,4 +175,5 @@ def conversations(programs, repository="chkit"):
 if __name__ == "__main__":
     installed = harness.install()
     for part in sys.argv[1:] or ("events", "conversations"):
-        {"events": events, "conversations": conversations}[part](installed)
+        large = partial(events, peers_hold=10_000, sizes=[10_000])
+        {"events": events, "conversations": conversations, "large": large}[part](installed)
