@@ -2,7 +2,7 @@
 
 uv run python benchmarks/warm.py [events] [conversations] [large]
 
-`large` gives the peers 10,000 notes too, which they take long to index.
+`large` gives basic-memory 10,000 notes too, which it takes a quarter of an hour to index.
 """
 
 import itertools
@@ -110,10 +110,10 @@ def measure(ours, project, server, memsearch, basic_memory):
     return found, sizes
 
 
-def events(programs, peers_hold=1000, sizes=(1000, 10_000)):
-    notes = {f"note-{n}": text for n, (text, _) in enumerate(harness.notes(peers_hold))}
+def events(programs, basic_memory_holds=1000, sizes=(1000, 10_000)):
+    notes = {f"note-{n}": text for n, (text, _) in enumerate(harness.notes(basic_memory_holds))}
     with (
-        peer.machine(peer.install(), notes) as memsearch,
+        peer.machine(peer.install(), dict([*notes.items()][:1000])) as memsearch,
         basic_memory_peer.machine(notes) as other,
         serving(other.env, other.home, *basic_memory_peer.COMMAND, "mcp") as basic_memory,
     ):
@@ -175,5 +175,5 @@ def conversations(programs, repository="chkit"):
 if __name__ == "__main__":
     installed = harness.install()
     for part in sys.argv[1:] or ("events", "conversations"):
-        large = partial(events, peers_hold=10_000, sizes=[10_000])
+        large = partial(events, basic_memory_holds=10_000, sizes=[10_000])
         {"events": events, "conversations": conversations, "large": large}[part](installed)
