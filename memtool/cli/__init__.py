@@ -6,6 +6,8 @@ import sys
 
 _THREADS = "OPENBLAS_NUM_THREADS"
 _THREADS_WERE_SET = _THREADS in os.environ
+# These only attach NumPy's help texts, which takes a twentieth of a prompt's time.
+_NUMPY_HELP = ("numpy._core._add_newdocs", "numpy._core._add_newdocs_scalars")
 
 
 def main() -> None:
@@ -15,6 +17,8 @@ def main() -> None:
     # Idle BLAS threads cost more than they save on one prompt; bulk work brings its own.
     os.environ.setdefault(_THREADS, "1")
     gc.set_threshold(200_000)  # imports make much that lives on; collecting it is a tenth of a run
+    for name in _NUMPY_HELP:
+        sys.modules.setdefault(name, type(sys)(name))
     if _is_hook(sys.argv[1:]):
         from memtool.assistants import hook
 
