@@ -71,6 +71,7 @@ class Context:
         self.origin: Checkout | None = None  # stands in for the working folder
         self.visited: Sequence[Path] = ()  # repositories below it that a conversation works in
         self.indexes_writes = True  # or else the caller sees to that
+        self.is_too_late: Callable[[], bool] = lambda: False  # the asker has stopped waiting
         self._git_email = cache(partial(self.repo.config, "user.email"))
         self._loaded: _Loaded | None = None
 

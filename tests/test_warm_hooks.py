@@ -4,7 +4,9 @@ import asyncio
 import json
 import os
 import shutil
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -12,7 +14,7 @@ from hook_support import folders_of_processes, prompt
 from test_mcp import converse
 
 import memtool
-from memtool.store import transaction
+from memtool.store import given, transaction
 
 RULE = "Payment callbacks retry three times"
 QUESTION = "do payment callbacks retry?"
@@ -83,6 +85,25 @@ def test_a_write_that_waits_stalls_no_hook(shop):
             assert RULE in await asked(call, prompt=QUESTION)
             assert not write.done()
         assert "Stored" in await write
+
+    converse(script)
+
+
+def test_an_answer_that_comes_too_late_uses_nothing_up(shop):
+    shop.add(RULE)
+    shop.add("Never force-push", commands="git push", guard=True)
+    push = {"name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "git push"}}
+    (catalog,) = shop.repo.state.glob("index/*/catalog.db")
+
+    async def script(call, client):
+        with closing(sqlite3.connect(catalog, isolation_level=None)) as db:
+            db.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
+            late = [call("hook", **event(**fields)) for fields in (push, {"prompt": QUESTION})]
+            assert "<mem" not in "".join(await asyncio.gather(*late))
+        await asyncio.sleep(2)  # the work that was left behind goes on
+        assert given.newest(shop.repo) == []
+        assert "deny" in await asked(call, **push)
+        assert RULE in await asked(call, prompt=QUESTION)
 
     converse(script)
 

@@ -139,7 +139,7 @@ def _follow(
             moment, agent=agent, start=start, client=client, transcript=transcript, **limits
         )
         given = [] if moment.task else [memory.id for memory in found.memories]
-        if event.is_late:  # the client has been answered without these
+        if event.is_late:  # time ran out while these were being recorded
             ledger.forget(given)
             titles.unname(ledger, [line.memory.id for line in found.lines])
             return []
@@ -166,7 +166,7 @@ def _open(event: HookEvent, repo: Repo, remarks: list[str]) -> Store:
         cwd=event.cwd,
         patient=False,
         notify=remarks.append,
-    )
+    ).using(is_too_late=lambda: event.is_late)
 
 
 def _limits(event: HookEvent) -> Limits:

@@ -83,6 +83,8 @@ def hold(
         return items and with_cautions(library, ctx.checkout(), items)
 
     items = ctx.read(guarding)
+    if ctx.is_too_late():
+        return Injection()
     if not [item for item in items if item.trigger == "guard" and ledger.holds(item.memory.id)]:
         return Injection()
     room = budget.room_for(ctx.settings, **limits)

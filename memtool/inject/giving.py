@@ -47,6 +47,8 @@ def give(
         return injection, selection
 
     injection, selection = ctx.read(run)
+    if ctx.is_too_late():
+        return Injection()
     while not ledger.note([(item.memory, item.part) for item in injection.items]):
         injection, selection = ctx.read(run)
     opening = bool(selection.titles and selection.titles.was_opening)
