@@ -1,0 +1,175 @@
+"""Learning from what a repository already has, and from the assistant's own notes."""
+
+import os
+import subprocess
+
+import pytest
+from support import cli, cli_json, git, make_repo, texts, write
+from support.conversations import append, claims, talk
+from support.stand_in import Model, answer, conclusion
+
+from memtool.clients import folders
+
+REDIS, POSTGRES = "We decided to keep sessions in Redis.", "We decided to use Postgres for orders."
+NOTE = "---\nname: tz\ndescription: Tests need UTC\ntype: project\n---\n\n{}\n"
+
+
+def held(folder, name, *messages, day=1):
+    file = folders.claude_project(folder) / f"{name}.jsonl"
+    talk(file, *messages, cwd=str(folder), timestamp=f"2025-03-{day:02}T12:00:00Z")
+    os.utime(file, (0, 1_740_800_000 + day * 86400))
+    return file
+
+
+def commit(folder, message):
+    write(folder, "src/pool.py", message)
+    git(folder, "add", ".")
+    git(folder, "commit", "-qm", message)
+    return git(folder, "rev-parse", "HEAD")
+
+
+@pytest.fixture
+def history(shop):
+    tried = commit(shop.cwd, "Cache prices, because the page is slow")
+    commit(shop.cwd, "Fix a typo")
+    reason = "Stale prices were charged."
+    commit(shop.cwd, f'Revert "Cache prices"\n\nThis reverts commit {tried}.\n\n{reason}')
+    commit(
+        shop.cwd, "Cap the pool at 8\n\nOtherwise pgbouncer drops us.\n\nSigned-off-by: A <a@b.c>"
+    )
+
+
+def test_past_conversations_are_those_of_this_repository_alone(shop, home):
+    held(shop.cwd, "a", REDIS)
+    git(shop.cwd, "worktree", "add", "-q", home / "tree")
+    held(home / "tree", "b", POSTGRES, day=2)
+    namesake = make_repo(home.parent / "home-shop")
+    assert folders.claude_project(namesake) == folders.claude_project(shop.cwd)
+    held(namesake, "c", "We decided to use Oracle for payroll.")
+    said = {"type": "user_message", "message": "We chose Vite for builds."}
+    meta = {"type": "session_meta", "payload": {"cwd": str(shop.cwd / "web")}}
+    append(home / ".codex/sessions/2025/r.jsonl", [meta, {"type": "event_msg", "payload": said}])
+    write(shop.cwd, ".specstory/history/a.md", "_**User**_\n\nAlways squash merges.\n")
+    found = {candidate["text"] for candidate in cli_json("capture", "--past")}
+    assert found == {REDIS, POSTGRES, said["message"], "Always squash merges."}
+    assert shop.capture_past() == shop.survey() == []
+
+
+def test_a_model_reads_what_the_rules_read_and_goes_on_where_it_stopped(shop, home, notices):
+    for day in range(1, 6):
+        held(shop.cwd, f"s{day}", f"rename module {day}", day=day)
+    shop.capture_past()
+    model = Model(shop, home)
+    [source] = shop.survey()
+    shop.config("capture.daily_tokens", 3000)
+    assert "1 of 5 done" in cli("capture", "--past").stderr
+    assert 0 < len(model.prompts) < 5
+    shop.config("capture.daily_tokens", 100_000)
+    shop.capture_past()
+    days = [f"rename module {5 - n}" in prompt for n, prompt in enumerate(model.prompts)]
+    assert days == [True] * 5
+    assert source.tokens == pytest.approx(shop.capture_status()["tokens_today"], rel=0.1)
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["oldest first", "newest first"])
+def test_of_two_conclusions_that_changed_the_later_is_kept(shop, home, order):
+    said = ["sessions live in Redis", "sessions moved to Postgres"]
+    files = [held(shop.cwd, f"s{n}", text, day=n + 1) for n, text in enumerate(said)]
+    rivals = "[known['id'] for known in json.loads(prompt.rpartition('\\n')[2])['known']]"
+    model = Model(shop, home)
+    both = answer(*(conclusion(f"The {text}.", text) for text in said))
+    model.says(both, f"for found in reply['conclusions']: found['replaces'] = {rivals}")
+    for file in files[::order]:
+        shop.capture(file)
+    assert claims(shop.review()) == ["The sessions moved to Postgres."]
+
+
+def test_without_a_model_commits_that_give_a_reason_are_quoted(shop, history):
+    assert [candidate["text"] for candidate in cli_json("capture", "--commits")] == [
+        'Revert "Cache prices"\n\nStale prices were charged.',
+        "Cap the pool at 8\n\nOtherwise pgbouncer drops us.",
+    ]
+    assert shop.capture_commits() == []
+
+
+def test_a_model_writes_what_the_commits_teach(shop, home, history):
+    model = Model(shop, home)
+    lesson = conclusion("Do not cache prices.", "Stale prices were charged", paths=["src/pool.py"])
+    model.says(answer(lesson, conclusion("Invented.", "nobody wrote this")))
+    assert "commits: 2 to read, about" in cli("capture", "--commits", "--dry-run").stdout
+    [found] = shop.capture_commits()
+    assert found.memory.source == f"commit:{git(shop.cwd, 'rev-parse', 'HEAD~')[:12]}"
+    assert [*found.memory.paths] == model.material["commits"][0]["files"] == ["src/pool.py"]
+    assert shop.capture_commits() == []
+    assert len(model.prompts) == 1
+
+
+def test_commits_need_a_repository(store):
+    assert "not in a git repository" in cli("capture", "--commits", status=1).stderr
+
+
+def test_the_assistants_new_notes_become_candidates(shop, home):
+    folder, file = folders.claude_memory(shop.cwd), talk(home / "s.jsonl", "hello")
+    write(folder, "old.md", "Staging listens on port 6543.")
+    shop.import_path(folder)
+    write(folder, "MEMORY.md", "- [Time zone](tz.md) — for tests\n")
+    write(folder, "tz.md", NOTE.format("Run the tests with TZ=UTC."))
+    [found] = shop.capture(file)
+    assert (found.memory.source, found.memory.project) == ("claude-memory:tz.md", "shop")
+    first = shop.accept(found.memory.id)
+    assert shop.capture(file) == []
+    assert shop.import_path(folder).added == []
+    for zone in ("Asia/Tokyo", "Europe/Paris"):
+        write(folder, "tz.md", NOTE.format(f"Run the tests with TZ={zone}."))
+        shop.capture(file)
+    [changed] = shop.review()
+    assert ("Paris" in changed.memory.text, [*changed.memory.supersedes]) == (True, [first.id])
+
+
+@pytest.fixture
+def sources(shop, history):
+    held(shop.cwd, "a", REDIS)
+    write(folders.claude_memory(shop.cwd), "tz.md", NOTE.format("Run the tests with TZ=UTC."))
+    record = "# 1. Use Kafka\n\n## Status\n\nAccepted\n\n## Decision\n\nEvents go through Kafka.\n"
+    write(shop.cwd, "docs/adr/0001-use-kafka.md", record)
+    write(shop.cwd, "docs/deploys.md", "# Deploys\n\nDeploys happen on Tuesdays.\n")
+
+
+def in_terminal(*args, typed):
+    ours, theirs = os.openpty()
+    os.write(ours, typed.encode())
+    done = subprocess.run(
+        ["memtool", *args], stdin=theirs, capture_output=True, text=True, timeout=60
+    )
+    for end in (ours, theirs):
+        os.close(end)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_setup_with_yes_names_the_sources_and_their_cost_and_spends_nothing(shop, sources):
+    shown = cli("setup", "gemini", "--yes").stdout
+    for words in ("let `gemini` write", "12,000 tokens", "1 past conversation: free, or about"):
+        assert words in shown
+    assert [s.kind for s in shop.survey()] == [
+        "notes",
+        "records",
+        "docs",
+        "conversations",
+        "commits",
+    ]
+    assert (shop.settings["capture.model"], shop.list(), shop.review()) == ("none", [], [])
+
+
+def test_setup_learns_from_what_the_user_picks_and_asks_for_a_model_once(shop, sources):
+    assert "Use it?" in in_terminal("setup", "claude", typed="n\ny\ny\nn\ny\nn\n")
+    assert len(shop.list()) == 2
+    assert "Tuesdays" not in " ".join(texts(shop.list()))
+    assert claims(shop.review()) == [REDIS]
+    assert "Use it?" not in in_terminal("setup", "claude", typed="n\nn\n")
+    assert shop.settings["capture.model"] == "none"
+
+
+def test_a_typed_yes_switches_the_users_own_assistant_on(store):
+    in_terminal("setup", "codex", typed="y\n")
+    assert store.settings["capture.model"] == "codex"
