@@ -39,6 +39,8 @@ DRAFTS = Record("drafts", backed_up=True, forget="by id")
 FAILURES = Record("failures.jsonl", backed_up=True, forget="all")  # a message may quote any text
 FAILURES_SHOWN = Record("shown.json", backed_up=True)
 CAPTURE = Record("capture", backed_up=True)
+REPORTS = Record("reports", backed_up=True, forget="all")  # a report may quote any text
+NOT_SHARED = Record("not-shared.json", backed_up=True)
 REVIEWED = Record("settled", backed_up=True)
 TRUSTED = Record("trusted", backed_up=True)
 ROUTES = Record("routes.json", backed_up=True)

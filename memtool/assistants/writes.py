@@ -6,15 +6,13 @@ from memtool.api import Store
 from memtool.errors import MemtoolError
 from memtool.format.memory import PERSONAL, Memory
 from memtool.store import checkouts
-from memtool.write import destination
 from memtool.write.add import Fields
 
 
 def remember(store: Store, text: str, **fields: Unpack[Fields]) -> Memory:
     """The new memory, or a candidate."""
     project = None if fields.get("project") == "global" else store.project
-    team = destination.store_for(store, fields.get("project")) != PERSONAL
-    wide = not project or team or bool(fields.get("pinned"))
+    wide = not project or bool(fields.get("pinned"))
     if fields.get("commands"):  # a repeat would add them to the stored memory, and widen its guard
         wide = wide or any(m.guard for m in store.read(lambda library: library.with_text(text)))
     return (store.propose if _needs_review(store, wide) else store.add)(text, **fields)

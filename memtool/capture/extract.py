@@ -92,7 +92,7 @@ def _store_handoff(
         return []
     places, branch = lesson.batch.places, lesson.batch.branch
     there = ctx.using(cwd=Path(places[0].cwd) if places else None)
-    fields = propose.addressed(there, text, common, PERSONAL)
+    fields = propose.addressed(there, common, PERSONAL)
     if Reviewed(ctx.repo).has(text, fields["project"], ctx.user):
         return []
     if branch := there.checkout().branch if branch in (None, "HEAD") else branch:

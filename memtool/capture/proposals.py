@@ -8,7 +8,6 @@ from memtool.capture import related
 from memtool.capture.findings import Finding, distinct
 from memtool.context import Context
 from memtool.errors import MemtoolError
-from memtool.format import audience
 from memtool.format.memory import PERSONAL, Memory
 from memtool.inbox import candidates, claims, contradictions, propose, waiting
 from memtool.inbox.candidates import Candidate
@@ -123,12 +122,12 @@ def _put(ctx: Context, finding: Finding, common: dict[str, Any], olds: Sequence[
     )
     fields, store = common | {key: value for key, value in given.items() if value}, None
     draft = lifecycle.draft(finding.text, ctx.stamped(fields))[0]
-    if olds and (olds[0].store == PERSONAL or not audience.is_personal(draft)):
+    if olds and (olds[0].store == PERSONAL or not draft.is_private):
         inherited = {key: value for key, value in lifecycle.inheritance(olds[0]).items() if value}
         links = {"supersedes": [old.id for old in olds], "reason": finding.reason}
         fields = inherited | fields | links | {"project": olds[0].project or "global"}
         store = olds[0].store
         if olds[0].guard:  # which commands are held is for the user to say
             fields["commands"] = olds[0].commands
-    fields = pinned_if_global(propose.addressed(ctx, finding.text, fields, store))
+    fields = pinned_if_global(propose.addressed(ctx, fields, store))
     return candidates.put(ctx.repo, finding.text, fields | {"quotes": finding.quotes})

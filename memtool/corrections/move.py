@@ -30,9 +30,7 @@ def move(
         raise MemtoolError("name where to move it", "give --store NAME, --global or --to PROJECT")
     store, reason = store and store.lower(), lifecycle.tidy({"reason": reason}).get("reason")
     memory = _source(ctx, ref, store)
-    if not store:
-        routed = memory.store == PERSONAL
-        store = destination.store_for(ctx, to, memory) if routed else memory.store
+    store = store or memory.store
     if store == memory.store:
 
         def changes(tx: Transaction, memory: Memory) -> dict[str, str | None]:

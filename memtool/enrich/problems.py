@@ -38,7 +38,7 @@ def put(ctx: Context, problem: Mapping[str, Any], olds: Sequence[Memory]) -> lis
     for item, text in zip(problem["proposed"], texts, strict=True):
         titled = fields | {"title": shorten(checks.clean(item["title"]), 120)}
         try:
-            addressed = propose.addressed(ctx, text, titled, latest.store)
+            addressed = propose.addressed(ctx, titled, latest.store)
             proposed.append(candidates.put(ctx.repo, text, addressed))
         except MemtoolError as error:
             ctx.notify(f"skipped a proposal for {latest.short_id}: {error.cause}")

@@ -55,6 +55,11 @@ class Memory(NamedTuple):
         return self.id[:8]
 
     @property
+    def is_private(self) -> bool:
+        """Whether it is marked as one user's or one conversation's."""
+        return bool(self.user) or self.session_only
+
+    @property
     def active(self) -> bool:
         """Whether it is in `active/` with status active. It is live if it has also not expired."""
         return self.status == "active" and self.path.split("/")[-2] == "active"

@@ -11,7 +11,7 @@ from pathlib import Path
 from memtool import cores, files
 from memtool.clients.folders import MAX_INCLUDE_DEPTH
 from memtool.errors import MemtoolError
-from memtool.format import audience, document
+from memtool.format import document
 from memtool.importers import cleaning, decisions, exports, instructions, notes
 from memtool.importers.exports import Exported
 from memtool.importers.report import Report
@@ -63,7 +63,7 @@ class Reader:
         self.sources = [source for source in self.sources if source not in private]
         for exported in list(self.exported):
             with suppress(MemtoolError):
-                if audience.is_personal(document.parse(exported.path, exported.data)):
+                if document.parse(exported.path, exported.data).is_private:
                     self.exported.remove(exported)
                     reason = "it is personal; `memtool add --store NAME TEXT` shares it"
                     self._report.skip(exported.label, reason, exported.line)

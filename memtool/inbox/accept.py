@@ -17,7 +17,6 @@ from memtool.search import lookup
 from memtool.store import lifecycle
 from memtool.store.transaction import Transaction
 from memtool.write import add, commits, destination, followup, repeats
-from memtool.write.destination import refuse_personal
 
 
 def accept(
@@ -64,6 +63,8 @@ def accept(
                 _chosen_fields(proposed, candidate, chosen),
             )
         waiting.remove(ctx, proposed)
+    if "store" not in chosen:
+        destination.announce_if_shared(ctx, memory)
     if not memory.cues:
         followup.enrich_later(ctx, [memory])
     return memory
@@ -99,7 +100,7 @@ def _admit(
         # The date that the assistant is given is the one on which it was said.
         changes |= {"updated": memory.updated, "supersedes": None}
     for old in olds:
-        refuse_personal(memory, old)
+        destination.refuse_private(memory, old)
     if olds:
         changes |= {"supersedes": [old.id for old in olds], "reason": reason}
     if supersede and olds[0].id not in memory.supersedes:
@@ -148,7 +149,7 @@ def _to_replace(ctx: Context, memory: Memory) -> Sequence[str]:
 
 def _append(ctx: Context, tx: Transaction, candidate: Candidate, target: Memory) -> Memory:
     memory = candidate.memory
-    refuse_personal(memory, target)
+    destination.refuse_private(memory, target)
     if (memory.user and not target.user) or (memory.session_only and not target.session_only):
         fix = "accept it as a memory of its own"
         raise MemtoolError(f"more people or conversations can see {target.short_id}", fix)

@@ -13,7 +13,6 @@ from memtool.inbox.reviewed import Reviewed
 from memtool.store import lifecycle
 from memtool.write import destination, repeats
 from memtool.write.add import Fields, pinned_if_global
-from memtool.write.destination import refuse_personal
 
 
 def propose(
@@ -34,8 +33,8 @@ def propose(
         old = ctx.find_live(supersedes)
         given, store = lifecycle.inheritance(old) | given | {"supersedes": [old.id]}, old.store
         given["project"] = given["project"] or "global"
-        refuse_personal(lifecycle.draft(text, ctx.stamped(given))[0], old)
-    stated, given = given, pinned_if_global(addressed(ctx, text, given, store))
+        destination.refuse_private(lifecycle.draft(text, ctx.stamped(given))[0], old)
+    stated, given = given, pinned_if_global(addressed(ctx, given, store))
     draft = lifecycle.draft(text, given)[0]._replace(store=given["store"] or PERSONAL)
     for other in waiting.in_inbox(ctx):
         memory = other.memory
@@ -63,12 +62,10 @@ def _proposed_again(ctx: Context, memory: Memory, fields: Mapping[str, Any]) -> 
     return memory
 
 
-def addressed(
-    ctx: Context, text: str, fields: Mapping[str, Any], store: str | None = None
-) -> dict[str, Any]:
+def addressed(ctx: Context, fields: Mapping[str, Any], store: str | None = None) -> dict[str, Any]:
     """A candidate's fields, with whom, which project and which store it is for."""
     named, fields = fields.get("project"), ctx.stamped(fields)
-    store = store or destination.store_for(ctx, named, lifecycle.draft(text, fields)[0])
+    store = store or PERSONAL
     ctx.repo_of(store)
     project = ctx.read(
         lambda lib: (lib.in_project(named) if named else lib).view(store).scope.project

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from memtool import files, state
 from memtool.errors import MemtoolError
 from memtool.forget.versions import Past
-from memtool.format import audience, document, layout
+from memtool.format import layout
 from memtool.format.unchecked import RawFile
 from memtool.git import remote, urls
 from memtool.git.repo import Repo
@@ -35,7 +35,7 @@ def require(repo: Repo, ours: str, theirs: Sequence[str], yes: bool, reader: str
     notes = [outgoing.notes[entry] for entry in written if entry in outgoing.notes]
     first = any(not step.parents for step in outgoing.steps)
     if not first:  # in a store that people share on purpose, `user` keeps their memories apart
-        notes = [note for note in notes if _is_personal(note) and (team or note.belongs_to(None))]
+        notes = [note for note in notes if team or note.belongs_to(None)]
     if not (first or notes):
         return
     others = _authors(repo, theirs) - _authors(repo, unsent) - {repo.config("user.email").lower()}
@@ -52,13 +52,6 @@ def require(repo: Repo, ours: str, theirs: Sequence[str], yes: bool, reader: str
     )
     cause = f"{url} {whose}, and would be sent {what}{_listing(notes, reader)}"
     raise remote.WouldShare(cause, fix)
-
-
-def _is_personal(note: RawFile) -> bool:
-    try:
-        return audience.is_personal(document.parse(note.path, note.data))
-    except MemtoolError:
-        return not note.belongs_to(None)
 
 
 def _authors(repo: Repo, revisions: Sequence[str]) -> set[str]:

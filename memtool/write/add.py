@@ -5,11 +5,10 @@ from typing import Any, TypedDict, Unpack
 
 from memtool.context import Context
 from memtool.errors import MemtoolError
-from memtool.format.memory import Memory
+from memtool.format.memory import PERSONAL, Memory
 from memtool.store import lifecycle
 from memtool.store.transaction import Transaction
 from memtool.write import commits, destination, followup, repeats
-from memtool.write.destination import refuse_personal
 
 
 class Fields(TypedDict, total=False):
@@ -49,8 +48,8 @@ def add(
     With `index` off, the memory is indexed by the next read.
     """
     given = ctx.stamped(lifecycle.tidy(fields))
-    draft = lifecycle.draft(text, given)[0]  # refuse before waiting for the lock
-    store = store or destination.store_for(ctx, given.get("project"), draft)
+    lifecycle.draft(text, given)  # refuses bad input before waiting for the lock
+    store = store or PERSONAL
     ctx.read(ctx.mention_doubts)
     with commits.writing(ctx, store, index=index) as tx:
         given["project"] = destination.project_for(ctx, tx, store, given.get("project"))
@@ -74,7 +73,8 @@ def supersede(
 ) -> Memory:
     """Archive a memory in favour of new `text`, or of the memory `by`. Gives the successor.
 
-    A personal replacement for a team's memory is written only if `store` names that team.
+    A team's memory is replaced in the team's store. A replacement with a `user` or `session_only`
+    is written there only if `store` names that team.
     """
     if (text is None) == (by is None):
         raise MemtoolError("a replacement is needed", "give either its text or --by REF")
@@ -88,7 +88,7 @@ def supersede(
         if by is None:
             given = ctx.stamped(lifecycle.inheritance(old) | given)
             if not named:
-                refuse_personal(lifecycle.draft(text or "", given)[0], old)
+                destination.refuse_private(lifecycle.draft(text or "", given)[0], old)
             if old.expires and "expires" not in given:
                 ctx.notify("the replacement does not expire; --expires gives it an end")
             if fields.get("project"):
@@ -104,6 +104,8 @@ def supersede(
         lifecycle.retire(tx, old, new, reason)
         details = {"supersedes": [old.id], "reason": reason, "source": new.source}
         tx.commit(commits.message(ctx, "supersede", new, **details))
+    if not named:
+        destination.announce_if_shared(ctx, new)
     followup.enrich_later(ctx, [new])
     return new
 

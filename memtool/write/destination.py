@@ -1,27 +1,11 @@
-"""Which store and which project a write goes to."""
+"""Which project a write goes to, and the checks on one that goes to a team's store."""
 
 from memtool.context import Context
 from memtool.errors import MemtoolError
-from memtool.format import audience, layout
+from memtool.format import layout
 from memtool.format.memory import PERSONAL, Memory
-from memtool.store import project_file, projects, routes
+from memtool.store import project_file, projects
 from memtool.store.transaction import Transaction
-
-
-def store_for(ctx: Context, project: str | None, memory: Memory | None = None) -> str:
-    """The store that `project_stores` sends a write to. What is personal is never sent."""
-    chosen: dict[str, str] = ctx.settings["project_stores"]
-    if not chosen:
-        return PERSONAL
-    stores, checkout = ctx.library().projects, ctx.checkout()
-    if name := project or ctx.named_project or (not checkout.name and ctx.project):
-        store = routes.for_name(ctx.repo, chosen, name, stores)
-    else:
-        store = (routes.for_checkout(ctx.repo, chosen, checkout, stores) or ("", PERSONAL))[1]
-    if store != PERSONAL and memory and audience.is_personal(memory):
-        ctx.notify(f"this is personal, so it stays out of {store}; --store {store} shares it")
-        return PERSONAL
-    return store
 
 
 def project_for(ctx: Context, tx: Transaction, store: str, named: str | None) -> str | None:
@@ -42,9 +26,18 @@ def project_for(ctx: Context, tx: Transaction, store: str, named: str | None) ->
     return project
 
 
-def refuse_personal(new: Memory, old: Memory) -> None:
-    """Replacing a team's memory must not carry a personal text into the team's store."""
-    if old.store != PERSONAL and audience.is_personal(new) and not audience.is_personal(old):
+def refuse_private(new: Memory, old: Memory) -> None:
+    """Refuse to put one user's or one conversation's text in place of a team's open memory."""
+    if old.store != PERSONAL and new.is_private and not old.is_private:
         sharing = f"memtool supersede {old.short_id} TEXT --store {old.store}"
         fix = f"`memtool add TEXT` keeps it to yourself; `{sharing}` shares it"
         raise MemtoolError(f"this is personal, and {old.short_id} is a team's memory", fix)
+
+
+def announce_if_shared(ctx: Context, memory: Memory) -> None:
+    """Tell the user that a write went to a team's store, which they did not name."""
+    if memory.store != PERSONAL:
+        ctx.notify(
+            f"{memory.short_id} is in {memory.store}, so the team gets it at the next sync\n"
+            "  To take it back before then: memtool undo"
+        )
