@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from frontmatter.default_handlers import YAMLHandler
 
 from memtool import files, secrets
 from memtool.errors import MemtoolError
-from memtool.format import layout, schema, yamltext
+from memtool.format import field_rules, layout, schema, yamltext
 from memtool.format.memory import Memory
 from memtool.text import shorten
 
@@ -167,6 +167,17 @@ def compose(text: str, fields: Mapping[str, Any]) -> bytes:
     order = [*schema.definition("memory")["properties"], *fields]
     header = yamltext.dump({key: fields[key] for key in order if fields.get(key)})
     return f"---\n{header}---\n{_clean(text)}\n".encode(errors="replace")
+
+
+def compose_for_team(memory: Memory, team_ids: Collection[str] = ()) -> bytes:
+    """Return a new file with the memory's text and only the fields that may go to a team.
+
+    Unknown keys and comments stay behind. So do links, except those to the ids in `team_ids`.
+    """
+    fields = field_rules.shareable(memory._asdict(), team_ids)
+    if memory.title == title_of(memory.text):
+        del fields["title"]  # a title that is not written down follows later edits of the text
+    return compose(memory.text, fields)
 
 
 def amend(path: str, data: bytes, changes: Mapping[str, Any], text: str | None = None) -> bytes:

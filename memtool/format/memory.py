@@ -1,7 +1,7 @@
 """A memory as every layer sees it."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from memtool.format import layout
 
@@ -10,6 +10,30 @@ TYPES = ("decision", "fact", "preference", "summary")
 IMPORTANCES = ("high", "normal", "low")
 STATUSES = ("active", "candidate", "superseded", "archived")
 RETIRED = ("superseded", "archived")
+
+
+class Fields(TypedDict, total=False):
+    """The fields that a caller may give a new memory. `project="global"` means no project."""
+
+    title: str | None
+    type: str | None
+    status: str | None
+    importance: str | None
+    project: str | None
+    tags: str | Sequence[str] | None
+    cues: str | Sequence[str] | None
+    pinned: bool | None
+    created: str | None
+    updated: str | None
+    expires: str | None
+    session: str | None
+    source: str | None
+    session_only: bool | None
+    paths: str | Sequence[str] | None
+    commands: str | Sequence[str] | None
+    guard: bool | None
+    verified_at: str | None
+    allow_secret: bool | None
 
 
 class Memory(NamedTuple):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from memtool import dates, files, secrets
 from memtool.errors import MemtoolError
+from memtool.format.field_rules import split_list as split_list
 from memtool.format.yamltext import Key, Parsed
 from memtool.format.yamltext import canonical as canonical
 
@@ -80,21 +81,6 @@ def _resembles(key: str, name: str) -> bool:
     if abs(len(name) - len(key)) > 2:
         return False
     return sorted(name) == sorted(key) or bool(difflib.get_close_matches(key, [name], 1, 0.8))
-
-
-def split_list(name: str, value: str | Iterable[str]) -> list[str]:
-    """A list field's items, however they were separated."""
-    phrases = r"[,，、;；]" if isinstance(value, str) else r"\n"
-    separators = {
-        "tags": r"[,，、;；]|\s#",
-        "cues": phrases,
-        "commands": phrases,
-    }.get(name, r"[,，、;；](?![^{}]{0,200}})")  # `*.{ts,js}` is one glob
-    parts = [value] if isinstance(value, str) else value
-    items = (item.strip() for part in parts for item in re.split(separators, part))
-    if name == "tags":
-        items = (item.removeprefix("#") for item in items)
-    return list(dict.fromkeys(filter(None, items)))
 
 
 def _mapping(parsed: Parsed, raw: dict[str, Any], schema: Schema, parent: Key) -> dict[str, Any]:

@@ -8,15 +8,12 @@ from typing import Any
 
 from memtool import cores, dates, secrets
 from memtool.errors import MemtoolError
-from memtool.format import document, layout, schema
+from memtool.format import document, field_rules, layout, schema
 from memtool.format.memory import Memory
 from memtool.store.transaction import Transaction
 
 Draft = tuple[Memory, bytes]
 NEW = "new memory"
-_ADDED_TO = ("tags", "cues", "paths", "commands")
-_REPLACED = ("type", "importance", "pinned", "guard", "expires", "verified_at")
-INHERITED = ("user", "session_only", "type", "importance", "pinned", "guard", *_ADDED_TO)
 
 
 def tidy(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -79,7 +76,7 @@ def _try_draft(wanted: tuple[str, Mapping[str, Any]]) -> tuple[Draft | None, doc
 def outline(text: str, fields: Mapping[str, Any]) -> Memory:
     """What a new memory will say and be found by, without the time that validation takes."""
     given, text = tidy(fields), text.strip()
-    labels = {name: given.get(name, ()) for name in _ADDED_TO}
+    labels = {name: given.get(name, ()) for name in field_rules.label_lists()}
     return Memory("", "", given.get("title") or document.title_of(text), text, "", "", "", **labels)
 
 
@@ -134,8 +131,7 @@ def differences(memory: Memory, changes: Mapping[str, Any]) -> dict[str, Any]:
 
 def additions(memory: Memory, fields: Mapping[str, Any]) -> dict[str, Any]:
     """The changes that a repeat of a memory brings. Its lists add to the memory's own."""
-    lists = {k: [*dict.fromkeys([*getattr(memory, k), *fields.get(k, ())])] for k in _ADDED_TO}
-    return differences(memory, lists | {name: fields[name] for name in _REPLACED if name in fields})
+    return differences(memory, field_rules.merged(memory, fields))
 
 
 def revised(
@@ -166,9 +162,7 @@ def refile(tx: Transaction, memory: Memory, data: bytes, *, present: bool = True
 
 def inheritance(old: Memory) -> dict[str, Any]:
     """The fields that a replacement starts from."""
-    fields = {name: getattr(old, name) for name in (*INHERITED, "project")}
-    fields["guard"] = old.guard and bool(old.commands)  # a hand-written file may have only the one
-    return fields | ({"session": old.session} if old.session_only else {})
+    return field_rules.inherited(old)
 
 
 def retire(tx: Transaction, old: Memory, successor: Memory, reason: str | None) -> Memory:

@@ -1,38 +1,15 @@
 """add and supersede."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict, Unpack
+from collections.abc import Mapping
+from typing import Any, Unpack
 
 from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.format.memory import PERSONAL, Memory
+from memtool.format.memory import Fields as Fields
 from memtool.store import lifecycle
 from memtool.store.transaction import Transaction
 from memtool.write import commits, destination, followup, repeats
-
-
-class Fields(TypedDict, total=False):
-    """A memory's fields, as in its file. `project="global"` means none."""
-
-    title: str | None
-    type: str | None
-    status: str | None
-    importance: str | None
-    project: str | None
-    tags: str | Sequence[str] | None
-    cues: str | Sequence[str] | None
-    pinned: bool | None
-    created: str | None
-    updated: str | None
-    expires: str | None
-    session: str | None
-    source: str | None
-    session_only: bool | None
-    paths: str | Sequence[str] | None
-    commands: str | Sequence[str] | None
-    guard: bool | None
-    verified_at: str | None
-    allow_secret: bool | None
 
 
 def add(
