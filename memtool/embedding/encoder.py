@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memtool import reuse
+from memtool import caches
 from memtool.embedding.embedder import MANIFEST, Unavailable
 from memtool.embedding.tokenizer import Tokenizer
 
@@ -43,7 +43,7 @@ def unit(vectors: Floats) -> Floats:
 
 def mapped(path: Path, dtype: str = "<f4") -> NDArray[Any]:
     """A file as a read-only array of whole items."""
-    data = reuse.mapped(path)
+    data = caches.mapped(path)
     return np.frombuffer(data, dtype, len(data) // np.dtype(dtype).itemsize)
 
 

@@ -17,7 +17,7 @@ from typing import Any
 import tokenizers
 from tokenizers.models import Unigram, WordPiece
 
-from memtool import files, reuse
+from memtool import caches, files
 
 _PIPELINE = "pipeline.json"
 _VOCABULARY = "vocabulary.db"
@@ -104,7 +104,7 @@ class Tokenizer:
         }
         uri = files.sqlite_uri(self._vocabulary, "immutable=1")
         connect = partial(sqlite3.connect, uri, uri=True, check_same_thread=False)
-        with reuse.connection(self._vocabulary, connect) as db:
+        with caches.connection(self._vocabulary, connect) as db:
             return db.execute(
                 "SELECT piece, pieces.id, score FROM json_each(?) JOIN pieces ON surface = value",
                 [json.dumps(list(substrings), ensure_ascii=False)],

@@ -16,7 +16,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memtool import dates, files, reuse
+from memtool import caches, dates, files
 from memtool.errors import MemtoolError
 from memtool.format.memory import Memory
 from memtool.format.refs import Target
@@ -117,7 +117,7 @@ class Snapshot:
         self._importance_default = importance_default
         with ExitStack() as stack:
             try:
-                opened = reuse.connection(folder / _FILE, lambda: _connect(folder))
+                opened = caches.connection(folder / _FILE, lambda: _connect(folder))
                 self._db = stack.enter_context(opened)
             except sqlite3.OperationalError as error:
                 if not is_disk_fault(error):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from memtool import reuse
+from memtool import caches
 from memtool.format import refs
 from memtool.format.memory import Memory
 from memtool.index.library import Library
@@ -19,7 +19,7 @@ class Dispute(NamedTuple):
         return {"replaced": self.replaced, "rivals": [rival.to_json() for rival in self.rivals]}
 
 
-_recent = reuse.Recent[list[Dispute]](2)
+_recent = caches.Cache[list[Dispute]](2)
 
 
 def find(library: Library) -> list[Dispute]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from memtool import reuse
+from memtool import caches
 from memtool.format.memory import Memory
 from memtool.index.library import Library, View
 
@@ -60,7 +60,7 @@ class Corpus:
         return [loaded[self._view_of[n]][self._rows[n]] for n in numbers]
 
 
-_recent = reuse.Recent[Corpus](2)
+_recent = caches.Cache[Corpus](2)
 
 
 def corpus_of(library: Library) -> Corpus:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memtool import reuse
+from memtool import caches
 from memtool.embedding.embedder import Embedder, Unavailable
 from memtool.embedding.encoder import Floats
 from memtool.index import vectors
@@ -45,7 +45,7 @@ class _Scale(NamedTuple):
     usual: tuple[float, float]  # of two everyday prompts
 
 
-_scales = reuse.Recent[_Scale](2)
+_scales = caches.Cache[_Scale](2)
 
 
 def compare(library: Library, corpus: Corpus, parts: Sequence[Part]) -> Meaning | None:

@@ -8,7 +8,7 @@ import time
 import pytest
 from support import git, run, write
 
-from memtool import Store, cores, dates
+from memtool import Store, dates, workers
 from memtool.store import scratch
 
 
@@ -51,18 +51,18 @@ def test_a_scratch_value_is_never_read_half_written(tmp_path):
 
 @pytest.fixture
 def small_shares(monkeypatch):
-    monkeypatch.setattr(cores, "LEAST_SHARE", 2)
+    monkeypatch.setattr(workers, "MIN_BATCH", 2)
     monkeypatch.setattr(os, "cpu_count", lambda: 3)
 
 
 def test_work_is_shared_out_in_order(small_shares):
-    assert cores.spread(abs, range(0, -10, -1), lambda done: None) == [*range(10)]
-    assert len({*cores.spread(os.readlink, ["/proc/self"] * 9, lambda done: None)}) == 3
+    assert workers.parallel_map(abs, range(0, -10, -1), lambda done: None) == [*range(10)]
+    assert len({*workers.parallel_map(os.readlink, ["/proc/self"] * 9, lambda done: None)}) == 3
 
 
 def test_the_share_of_a_process_that_fails_is_done_here(small_shares, monkeypatch):
     monkeypatch.setattr(sys, "executable", "false")
-    assert cores.spread(abs, range(0, -10, -1), lambda done: None) == [*range(10)]
+    assert workers.parallel_map(abs, range(0, -10, -1), lambda done: None) == [*range(10)]
 
 
 def test_a_large_import_is_checked_packed_and_found(store, home, small_shares):
