@@ -17,6 +17,24 @@ WORK_SECONDS = 1.6
 REPORT_SECONDS = 0.15
 
 
+class Call:
+    """One call of the hook. Without `fields`, the event is read from stdin."""
+
+    def __init__(self, argv: list[str], fields: dict[str, object] | None = None) -> None:
+        self.event = HookEvent()
+        self._argv = argv
+        self._fields = fields
+
+    def start(self, when_ended: Callable[[], object]) -> None:
+        start(lambda: work(self.event, self._argv, self._fields), when_ended)
+
+    def give_up(self) -> None:
+        give_up(self.event)
+
+    def reply_text(self) -> str:
+        return reply_text(self.event)
+
+
 def main(argv: list[str]) -> int:
     """The caller must end the process at once, as work may be left running in a thread."""
     gc.disable()

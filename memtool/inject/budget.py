@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from memtool.format.memory import Memory
 from memtool.index import terms
@@ -15,6 +15,15 @@ from memtool.store.settings import Settings
 from memtool.text import shorten
 
 _SHORTEST_EXCERPT = 60
+
+
+class Limits(TypedDict, total=False):
+    """`budget` and `context_used` are tokens. `format` is `xml` or `list`."""
+
+    budget: int | None
+    context_used: int
+    format: str | None
+    max_bytes: int | None
 
 
 class Room(NamedTuple):

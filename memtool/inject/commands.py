@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 from memtool.context import Context
+from memtool.format.memory import Memory
 from memtool.index.library import Library
 from memtool.inject import budget, following, giving
 from memtool.inject.block import Injection, Item
@@ -102,6 +103,14 @@ def recall(ctx: Context, query: str, k: int = 5, **limits: Unpack[Limits]) -> In
         return room.finish(budget.fill(room, [], found), [hit.memory for hit in hits])
 
     return ctx.read(run)._replace(considered=hits) if hits else Injection()
+
+
+def preview(ctx: Context, library: Library, prompt: str, *, heed_noise: bool) -> Sequence[Memory]:
+    """Return the memories that a new conversation would get for this prompt. Nothing is logged."""
+    room = budget.room_for(library.settings)
+    selection = Selection(ctx, library, room, giving.Ledger(ctx.repo, None, None))
+    selection.heeds_noise = heed_noise
+    return selection.for_prompt(prompt, start=False).memories
 
 
 def compacted(ctx: Context, *, session: str | None = None, agent: str | None = None) -> None:

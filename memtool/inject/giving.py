@@ -3,24 +3,15 @@
 import os
 import time
 from collections.abc import Callable
-from typing import TypedDict
 
 from memtool.context import Context
 from memtool.index.library import Library
 from memtool.inject import budget, titles
 from memtool.inject.block import Injection, Item, count_tokens
+from memtool.inject.budget import Limits as Limits
 from memtool.inject.ledger import Ledger, expire_ledgers
 from memtool.inject.selection import Selection
 from memtool.store import given
-
-
-class Limits(TypedDict, total=False):
-    """`budget` and `context_used` are tokens. `format` is `xml` or `list`."""
-
-    budget: int | None
-    context_used: int
-    format: str | None
-    max_bytes: int | None
 
 
 def ledger_of(ctx: Context, agent: str | None = None) -> Ledger:
