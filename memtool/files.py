@@ -73,6 +73,12 @@ def sqlite_uri(path: Path, options: str) -> str:
     return f"file:///{escaped.removeprefix('/')}?{options}"
 
 
+def database_failure(error: Exception, path: Path | None = None) -> MemtoolError:
+    """Return SQLite's error, such as that for a full disk, as a refusal with a fix."""
+    fix = "check the free space and the permissions, then run it again; or run `memtool doctor`"
+    return MemtoolError(f"memtool's local data cannot be used: {error}", fix, str(path or ""))
+
+
 def recall(path: Path, key: object) -> Any:
     """What `remember` cached under this key, or None."""
     try:

@@ -21,22 +21,32 @@ class Message(NamedTuple):
     actor: str | None = None
 
     def __str__(self) -> str:
-        trailers = [
-            ("Action", self.action),
-            *(("Id", value) for value in self.ids),
-            *(("Supersedes", value) for value in self.supersedes),
-            ("Reason", self.reason),
-            ("Source", self.source),
-            ("Session", self.session),
-            ("Actor", self.actor),
-        ]
-        lines = [f"Memtool-{name}: {_one_line(value)}" for name, value in trailers if value]
-        return "\n".join([f"{self.action.capitalize()}: {_one_line(self.title)}", "", *lines, ""])
+        values_by_name: dict[str, Sequence[str | None]] = {
+            "Action": [self.action],
+            "Id": self.ids,
+            "Supersedes": self.supersedes,
+            "Reason": [self.reason],
+            "Source": [self.source],
+            "Session": [self.session],
+            "Actor": [self.actor],
+        }
+        lines = [f"{self.action.capitalize()}: {_one_line(self.title)}", ""]
+        for name, values in values_by_name.items():
+            for value in values:
+                if value:
+                    lines.append(f"Memtool-{name}: {_one_line(value)}")
+        return "\n".join(lines) + "\n"
 
 
 def _one_line(text: str) -> str:
     """Make a user's text safe for a message: on one line, and with its secrets masked."""
-    return " ".join("".join(c if c.isprintable() else " " for c in secrets.mask(text)).split())
+    characters = []
+    for character in secrets.mask(text):
+        if character.isprintable():
+            characters.append(character)
+        else:
+            characters.append(" ")
+    return " ".join("".join(characters).split())
 
 
 class Commit(NamedTuple):
@@ -59,44 +69,59 @@ class Details(NamedTuple):
 
 
 def trailers(message: str) -> list[tuple[str, str]]:
-    """The name and value of each `Memtool-*` line that `Message` wrote."""
+    """Return the name and value of each `Memtool-*` line that `Message` wrote."""
     return re.findall(r"(?m)^Memtool-(\w+): (.*)", message)
 
 
 def read(repo: Repo, commits: Collection[str]) -> dict[str, tuple[str, str]]:
-    """The header and the message of each commit."""
-    texts = ((data or b"").decode(errors="replace") for data in repo.contents(commits))
-    return {c: text.partition("\n\n")[::2] for c, text in zip(commits, texts, strict=True)}
+    """Return the header and the message of each commit."""
+    found = {}
+    for commit, data in zip(commits, repo.contents(commits), strict=True):
+        text = (data or b"").decode(errors="replace")
+        header, _, message = text.partition("\n\n")
+        found[commit] = (header, message)
+    return found
 
 
 def details(repo: Repo, commits: Collection[str]) -> dict[str, Details]:
+    """Return the date, author, subject and trailers of each commit."""
     found = {}
     for commit, (header, message) in read(repo, commits).items():
-        line = re.search(r"(?m)^author (.*) (\d+) \S+$", header)
-        author, seconds = line.groups() if line else ("unknown", 0)
-        date = dates.from_timestamp(int(seconds))
-        found[commit] = Details(date, author, message.partition("\n")[0], trailers(message))
+        author, seconds = "unknown", 0
+        author_line = re.search(r"(?m)^author (.*) (\d+) \S+$", header)
+        if author_line:
+            author, seconds = author_line[1], int(author_line[2])
+        subject = message.partition("\n")[0]
+        found[commit] = Details(dates.from_timestamp(seconds), author, subject, trailers(message))
     return found
 
 
 def changes(repo: Repo, commits: Iterable[str], merges: str) -> dict[str, list[Change]]:
-    """What each commit changed. `merges` is `-m` for each parent, or `-c` for what it resolved."""
+    """Return what each commit changed.
+
+    `merges` is git's option for them: `-m` compares a merge with each parent, and `-c` lists only
+    what the merge itself resolved.
+    """
     args = ("diff-tree", "--stdin", "-r", "-z", merges, "--raw", "--root", "--no-renames")
     return raw_diff(repo.query(*args, stdin=line_joined(commits)))
 
 
 def walk(repo: Repo, revisions: Iterable[str]) -> list[Commit]:
-    """The commits that `git rev-list` gives for these revisions, parents first."""
+    """Return the commits that `git rev-list` gives for these revisions, parents first."""
     options = ("--ignore-missing", "--parents", "--topo-order", "--reverse", "--format=%at %ct")
-    rows = (
-        repo.query("rev-list", *options, "--stdin", stdin=line_joined(revisions))
-        .decode()
-        .splitlines()
-    )
-    graph = [names.removeprefix("commit ") for names in rows[::2]]
-    changed = changes(repo, graph, "-m")
-    return [
-        Commit(commit, parents, changed.get(commit, []), int(authored or 0), int(committed or 0))
-        for (commit, *parents), times in zip(map(str.split, graph), rows[1::2], strict=True)
-        for authored, committed in [times.split(" ")]
-    ]
+    output = repo.query("rev-list", *options, "--stdin", stdin=line_joined(revisions))
+    # Each commit has two lines: "commit ID PARENT...", and its two times.
+    lines = output.decode().splitlines()
+    id_lines = [line.removeprefix("commit ") for line in lines[0::2]]
+    time_lines = lines[1::2]
+    changed = changes(repo, id_lines, "-m")
+
+    commits = []
+    for id_line, time_line in zip(id_lines, time_lines, strict=True):
+        commit, *parents = id_line.split()
+        authored, committed = time_line.split(" ")  # git leaves out a time that it cannot read
+        own_changes = changed.get(commit, [])
+        commits.append(
+            Commit(commit, parents, own_changes, int(authored or 0), int(committed or 0))
+        )
+    return commits

@@ -7,58 +7,70 @@ from pathlib import Path
 
 from memtool import state
 from memtool.git.log import Message
-from memtool.git.repo import Entry, Env, Repo
+from memtool.git.repo import Entry, Env, Repo, nul_joined
 
+# The new file for each path, or None to remove the path.
 Changes = Mapping[str, Entry | None]
 
 
 @contextmanager
 def scratch(repo: Repo) -> Iterator[Path]:
-    """A temporary folder inside the store, where `forget` finds it if a kill leaves it behind."""
-    with tempfile.TemporaryDirectory(dir=repo.state, prefix=state.SCRATCH.name[:-1]) as folder:
+    """Make a temporary folder in the store, where `forget` finds it if a kill leaves it behind."""
+    prefix = state.SCRATCH.name.removesuffix("*")
+    with tempfile.TemporaryDirectory(dir=repo.state, prefix=prefix) as folder:
         yield Path(folder)
 
 
 def blobs(repo: Repo, contents: Sequence[bytes]) -> list[str]:
+    """Store each content as a blob, and return the blobs' ids."""
     if not contents:
         return []
     with scratch(repo) as folder:
-        paths = [folder / str(number) for number in range(len(contents))]
-        for path, data in zip(paths, contents, strict=True):
+        lines = []
+        for number, data in enumerate(contents):
+            path = folder / str(number)
             path.write_bytes(data)
-        listing = b"".join(bytes(path) + b"\n" for path in paths)
-        made = repo.run("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=listing)
-    return made.split()
+            lines.append(bytes(path) + b"\n")
+        ids = repo.run("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=b"".join(lines))
+    return ids.split()
+
+
+def blob(repo: Repo, path: str, data: bytes) -> Entry:
+    """Store one content as a blob, and return it as the file at `path`."""
+    return Entry(path, blobs(repo, [data])[0])
 
 
 @contextmanager
 def packing(repo: Repo, contents: Iterable[bytes]) -> Iterator[None]:
-    """Meanwhile, store these blobs in one file. That is much quicker than a file for each."""
+    """Store these blobs in one pack while the body runs. That is far quicker than a file each."""
     from concurrent.futures import ThreadPoolExecutor
 
     stream = b"".join(b"blob\ndata %d\n%b\n" % (len(data), data) for data in contents)
-    command = "-c", "pack.compression=1", "fast-import", "--quiet", "--depth=0"
+    command = ("-c", "pack.compression=1", "fast-import", "--quiet", "--depth=0")
     with ThreadPoolExecutor() as pool:
         packed = pool.submit(repo.run, *command, stdin=stream)
         yield
         packed.result()
 
 
-def blob(repo: Repo, path: str, data: bytes) -> Entry:
-    return Entry(path, *blobs(repo, [data]))
-
-
 def stage(repo: Repo, changes: Changes, env: Env = None) -> None:
-    removed = [path for path, entry in changes.items() if not entry]
-    rows = [f"{entry.mode} {entry.blob}\t{path}" for path, entry in changes.items() if entry]
-    for option, lines in ((["--force-remove", "--stdin"], removed), (["--index-info"], rows)):
-        if lines:
-            stdin = "".join(f"{line}\0" for line in lines).encode()
-            repo.run("update-index", "-z", *option, stdin=stdin, env=env)
+    """Put these changes into the staging area, without touching the work tree."""
+    removed = []
+    rows = []
+    for path, entry in changes.items():
+        if entry:
+            rows.append(f"{entry.mode} {entry.blob}\t{path}")
+        else:
+            removed.append(path)
+    if removed:
+        args = ("update-index", "-z", "--force-remove", "--stdin")
+        repo.run(*args, stdin=nul_joined(removed), env=env)
+    if rows:
+        repo.run("update-index", "-z", "--index-info", stdin=nul_joined(rows), env=env)
 
 
 def tree(repo: Repo, start: str, changes: Changes) -> str:
-    """The tree of `start` with these changes."""
+    """Make a tree that is that of `start` with these changes, and return its id."""
     with scratch(repo) as folder:
         env = {"GIT_INDEX_FILE": str(folder / "index")}
         repo.run("read-tree", start, env=env)
@@ -69,8 +81,12 @@ def tree(repo: Repo, start: str, changes: Changes) -> str:
 def commit(
     repo: Repo, content: str, parents: Sequence[str], message: Message | str, env: Env = None
 ) -> str:
-    """A commit with the tree of `content`, on no branch."""
-    options = [*(arg for parent in parents for arg in ("-p", parent)), *["-S"] * repo.signs()]
+    """Make a commit on no branch, and return its id. `content` is a tree or another commit."""
+    options = []
+    for parent in parents:
+        options += ["-p", parent]
+    if repo.signs():  # unlike `git commit`, `commit-tree` ignores the setting
+        options.append("-S")
     text = str(message).encode(errors="replace")
     env = env or repo.identity()
     return repo.run("commit-tree", *options, f"{content}^{{tree}}", stdin=text, env=env)
