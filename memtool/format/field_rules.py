@@ -127,12 +127,11 @@ def union(*lists: Iterable[str]) -> list[str]:
 def merged(memory: Memory, fields: Mapping[str, Any]) -> dict[str, Any]:
     """Return the values that `memory` gets when it takes in a repeat that has these fields."""
     values = {}
+    for name in label_lists():
+        if fields.get(name):
+            values[name] = union(getattr(memory, name), fields[name])
     for rule in rules().values():
-        if rule.name not in fields:
-            continue
-        if rule.merge == "union":
-            values[rule.name] = union(getattr(memory, rule.name), fields[rule.name] or ())
-        elif rule.merge == "replace":
+        if rule.merge == "replace" and rule.name in fields:
             values[rule.name] = fields[rule.name]
     return values
 
