@@ -44,48 +44,68 @@ class _Content(NamedTuple):
     may_hold_secret: bool
 
 
-Readings = dict[bytes, _Content]
-_known: ContextVar[Readings] = ContextVar("known")
+Readings = dict[bytes, _Content]  # a cache of what has been parsed, by the file's content
+_readings: ContextVar[Readings] = ContextVar("readings")
 
 
 def split(text: str, path: str) -> Parts:
-    start = text.lstrip()
-    if not _HANDLER.detect(start):
+    """Cut a file at its header. Raise if it has none."""
+    stripped = text.lstrip()
+    if not _HANDLER.detect(stripped):
         fix = "start the file with a line `---`, then `status: active`, `created: DATE` and `---`"
         raise MemtoolError("there is no front matter", fix, path, 1)
     try:
-        header, body = _HANDLER.split(start)
+        header, body = _HANDLER.split(stripped)
     except ValueError:
         fix = "end the header with a line `---`"
         raise MemtoolError("the front matter is not closed", fix, path, 1) from None
-    begin = text.index("\n", len(text) - len(start)) + 1
-    end = begin + len(header) - 1
-    return Parts(text[:begin], text[begin:end], text[end : len(text) - len(body)], body)
+
+    leading_space = len(text) - len(stripped)
+    header_start = text.index("\n", leading_space) + 1
+    # The handler's header begins with the line end of the opening `---`.
+    header_end = header_start + len(header) - 1
+    body_start = len(text) - len(body)
+    return Parts(
+        opening=text[:header_start],
+        header=text[header_start:header_end],
+        closing=text[header_end:body_start],
+        body=body,
+    )
 
 
 @contextmanager
 def reading_once(earlier: Readings | None = None) -> Iterator[Readings]:
-    """Within this block, `parse` reads each text once, and none that is among the `earlier`."""
-    token = _known.set(_known.get({}) if earlier is None else earlier)
+    """Cache the work of `parse` within this block, and yield the cache.
+
+    The cache is `earlier` if that is given, else that of an enclosing block, else a new one.
+    """
+    if earlier is None:
+        earlier = _readings.get({})
+    token = _readings.set(earlier)
     try:
-        yield _known.get()
+        yield earlier
     finally:
-        _known.reset(token)
+        _readings.reset(token)
 
 
 def parse(
     path: str, data: bytes, importance_default: str = "normal", stored: bytes = b""
 ) -> Memory:
-    """The one validator of memories: for every write, the git hook and the index.
+    """Return the memory in a file, or raise. Every write, the git hook and the index use this.
 
     `stored` is text that the store holds already, to which newer rules for secrets do not apply.
     """
     check_size(path, len(data))
-    text, known = files.decode(data, path), _known.get({})
+    text = files.decode(data, path)
+    cache = _readings.get({})
     try:
-        content = known[data] = known.get(data) or _read(path, text)
-        memory = _filed(path, content, importance_default)
-    except MemtoolError as error:  # it may quote the file
+        content = cache.get(data)
+        if content is None:
+            content = _read(path, text)
+            cache[data] = content
+        memory = _memory_at(path, content, importance_default)
+    except MemtoolError as error:
+        # The error may quote the file, so a secret in the file is reported in its place.
         secrets.refuse(text, path)
         raise error from None
     if content.may_hold_secret:
@@ -100,17 +120,12 @@ def check_size(path: str, size: int) -> None:
 
 
 def _read(path: str, text: str) -> _Content:
-    if text.startswith("version https://git-lfs."):
-        raise MemtoolError("this is a Git LFS pointer, and not the memory's text", LFS_FIX, path, 1)
-    if (marker := re.search(r"(?m)^<{7} ", text)) and re.search(r"(?m)^>{7} ", text):
-        fix = "keep one side and delete the marker lines (indent them if they are an example)"
-        line = text.count("\n", 0, marker.start()) + 1
-        raise MemtoolError("unresolved merge conflict", fix, path, line)
+    _refuse_git_leftovers(path, text)
     parts = split(text, path)
-    parsed = yamltext.Parsed(parts.header, path, parts.opening.count("\n") + 1)
+    parsed = yamltext.Parsed(parts.header, path, first_line=parts.opening.count("\n") + 1)
     fields = schema.check(parsed, "memory")
-    body = re.sub(r"\A\s*\n", "", parts.body).rstrip()
-    body_line = text.count("\n", 0, len(text) - len(parts.body.lstrip())) + 1
+    body = _trimmed(parts.body)
+    body_line = _line_at(text, len(text) - len(parts.body.lstrip()))
 
     if re.match(r"---[ \t]*\n\s*[\w-]+:(?s:.*?)\n---[ \t]*(\n|$)", body):
         raise MemtoolError("a second header follows the first", "merge the two", path, body_line)
@@ -121,33 +136,55 @@ def _read(path: str, text: str) -> _Content:
     if fields.get("session_only") and "session" not in fields:
         line = parsed.line_of(("session_only",))
         raise MemtoolError("`session_only` needs a session", "name it with `session`", path, line)
-    fields["title"] = fields.get("title") or title_of(body)
-    suspect = not fields.get("allow_secret") and any(secrets.find(text))
-    return _Content(
-        fields, body, parsed.line_of(("project",)) if "project" in fields else 1, suspect
-    )
+
+    if not fields.get("title"):
+        fields["title"] = title_of(body)
+    project_line = parsed.line_of(("project",)) if "project" in fields else 1
+    may_hold_secret = not fields.get("allow_secret") and any(secrets.find(text))
+    return _Content(fields, body, project_line, may_hold_secret)
 
 
-def _filed(path: str, content: _Content, importance_default: str) -> Memory:
-    fields = content.fields
-    if path.startswith(f"{layout.INBOX}/"):
-        project = layout.project_slug(fields["project"]) if "project" in fields else None
-    else:
-        project = layout.project_of(path)
-        folder = project or "global"
-        if layout.slug(fields.get("project", folder)) != layout.slug(folder):
-            cause = f"`project` is {fields['project']}, but the file is in the folder of {folder}"
-            fix = "move the file, or correct or remove the line"
-            raise MemtoolError(cause, fix, path, content.project_line)
-    defaults = {
-        "id": fields.get("id") or derived_id(project, layout.name_of(path)),
-        "updated": fields["created"],
-        "importance": importance_default,
-    }
-    return Memory(**{**defaults, **fields, "project": project}, path=path, text=content.body)
+def _refuse_git_leftovers(path: str, text: str) -> None:
+    """Raise if git has left an LFS pointer or conflict markers in the file."""
+    if text.startswith("version https://git-lfs."):
+        raise MemtoolError("this is a Git LFS pointer, and not the memory's text", LFS_FIX, path, 1)
+    conflict = re.search(r"(?m)^<{7} ", text)
+    if conflict and re.search(r"(?m)^>{7} ", text):
+        fix = "keep one side and delete the marker lines (indent them if they are an example)"
+        raise MemtoolError("unresolved merge conflict", fix, path, _line_at(text, conflict.start()))
+
+
+def _line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def _memory_at(path: str, content: _Content, importance_default: str) -> Memory:
+    """Complete a file's content with what depends on its path: the project, and a missing id."""
+    fields = dict(content.fields)
+    fields["project"] = _project_at(path, content)
+    if not fields.get("id"):
+        fields["id"] = derived_id(fields["project"], layout.name_of(path))
+    fields.setdefault("updated", fields["created"])
+    fields.setdefault("importance", importance_default)
+    return Memory(**fields, path=path, text=content.body)
+
+
+def _project_at(path: str, content: _Content) -> str | None:
+    stated = content.fields.get("project")
+    if path.startswith(f"{layout.INBOX}/"):  # all projects' candidates share one folder
+        return None if stated is None else layout.project_slug(stated)
+
+    project = layout.project_of(path)
+    folder = project or "global"
+    if stated is not None and layout.slug(stated) != layout.slug(folder):
+        cause = f"`project` is {stated}, but the file is in the folder of {folder}"
+        fix = "move the file, or correct or remove the line"
+        raise MemtoolError(cause, fix, path, content.project_line)
+    return project
 
 
 def derived_id(project: str | None, name: str) -> str:
+    """Return the id of a file that states none. Every store derives the same id from one name."""
     return str(uuid.uuid5(_ID_NAMESPACE, f"{layout.scope_folder(project)}/{name}"))
 
 
@@ -163,10 +200,12 @@ def title_of(body: str) -> str:
 
 
 def compose(text: str, fields: Mapping[str, Any]) -> bytes:
-    """A new file, with the fields that say something, in the schema's order."""
-    order = [*schema.definition("memory")["properties"], *fields]
-    header = yamltext.dump({key: fields[key] for key in order if fields.get(key)})
-    return f"---\n{header}---\n{_clean(text)}\n".encode(errors="replace")
+    """Return a new file. Its header has the fields that are not empty, in the schema's order."""
+    header = {}
+    for name in [*field_rules.rules(), *fields]:
+        if fields.get(name):
+            header[name] = fields[name]
+    return f"---\n{yamltext.dump(header)}---\n{_clean(text)}\n".encode(errors="replace")
 
 
 def compose_for_team(memory: Memory, team_ids: Collection[str] = ()) -> bytes:
@@ -181,7 +220,7 @@ def compose_for_team(memory: Memory, team_ids: Collection[str] = ()) -> bytes:
 
 
 def amend(path: str, data: bytes, changes: Mapping[str, Any], text: str | None = None) -> bytes:
-    """The file with these fields set (None removes one) and, if given, a new body.
+    """Return the file with these fields set (None removes one) and, if given, a new body.
 
     Every other line stays as it is, as do a BOM and CRLF line ends.
     """
@@ -197,8 +236,16 @@ def like(original: bytes, text: str) -> bytes:
     """Encode `text` with the BOM and the line ends that `original` has."""
     if b"\r\n" in original:
         text = text.replace("\n", "\r\n")
-    return text.encode("utf-8-sig" if original.startswith(b"\xef\xbb\xbf") else "utf-8", "replace")
+    encoding = "utf-8-sig" if original.startswith(b"\xef\xbb\xbf") else "utf-8"
+    return text.encode(encoding, errors="replace")
 
 
 def _clean(text: str) -> str:
-    return re.sub(r"\A\s*\n", "", re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))).rstrip()
+    """Return a caller's text as a file's body: with no BOM, and with LF line ends."""
+    text = text.removeprefix("\ufeff")
+    return _trimmed(re.sub(r"\r\n?", "\n", text))
+
+
+def _trimmed(text: str) -> str:
+    """Remove the blank lines around a text, but not the indentation of its first line."""
+    return re.sub(r"\A\s*\n", "", text).rstrip()

@@ -14,7 +14,7 @@ SITE_CONFIG = "mkdocs.yml"
 INBOX = "inbox"
 MOUNTS = "stores"
 MAX_NAME_BYTES = 72
-HANDOFF = f"{INBOX}/handoff_"
+HANDOFF = f"{INBOX}/handoff_"  # the start of every hand-off's path
 
 
 def scope_folder(project: str | None) -> str:
@@ -31,12 +31,15 @@ def project_file(project: str) -> str:
 
 
 def name_of(path: str) -> str:
-    return path.rpartition("/")[2][: -len(".md")]
+    """Return a file's name without its folder and its extension, which may be `.md` or `.MD`."""
+    file_name = path.rpartition("/")[2]
+    return file_name[: -len(".md")]
 
 
 def is_memory(path: str) -> bool:
-    """Whether a file claims to be a memory. `project_of` checks that it is filed properly."""
-    return path.startswith("memories/") and path.lower().endswith(".md") and "/." not in path
+    """Return whether a file is meant as a memory. `project_of` checks that it is filed properly."""
+    is_hidden = "/." in path
+    return path.startswith("memories/") and path.lower().endswith(".md") and not is_hidden
 
 
 def is_project_file(path: str) -> bool:
@@ -44,7 +47,7 @@ def is_project_file(path: str) -> bool:
 
 
 def project_of(path: str) -> str | None:
-    """The project whose folder holds this memory; None for global."""
+    """Return the project whose folder holds this memory, or None if it is global."""
     match path.split("/"):
         case ["memories", "global", "active" | "archived", _]:
             return None
@@ -58,29 +61,42 @@ def project_of(path: str) -> str | None:
 
 
 def filed_under(path: str) -> str | None:
-    """The project whose folder holds this file, even if it is misplaced there."""
-    return path.split("/")[2] if path.startswith("memories/projects/") else None
+    """Return the project whose folder holds this file, even if it is misplaced there."""
+    if path.startswith("memories/projects/"):
+        return path.split("/")[2]
+    return None
 
 
 @lru_cache(maxsize=16)  # the name of a project is asked for with each of its files
 def slug(title: str) -> str:
-    """A readable name, in the title's own script, that is legal on every system."""
-    plain = unicodedata.normalize("NFKC", title).lower()
-    kept = "".join(c if unicodedata.category(c)[0] in "LNM" or c == "_" else " " for c in plain)
-    name = "-".join(kept.split()).encode()[:MAX_NAME_BYTES].decode(errors="ignore").strip("-")
-    reserved_on_windows = re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", name)
-    return f"{name}-note" if reserved_on_windows else name
+    """Return a readable file name, in the title's own script, that is legal on every system."""
+    characters = []
+    for character in unicodedata.normalize("NFKC", title).lower():
+        # L, N and M are Unicode's letters, numbers and combining marks.
+        if unicodedata.category(character)[0] in "LNM" or character == "_":
+            characters.append(character)
+        else:
+            characters.append(" ")
+    name = "-".join("".join(characters).split())
+    # File systems limit a name in bytes. A character that the limit cuts in two is dropped.
+    name = name.encode()[:MAX_NAME_BYTES].decode(errors="ignore").strip("-")
+    if re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", name):  # Windows reserves these
+        return f"{name}-note"
+    return name
 
 
 def project_slug(name: str) -> str:
-    """The folder name for a project as a user typed it."""
+    """Return the folder name for a project's name as a user typed it."""
     if "/" in name or "\\" in name or not slug(name):
         raise MemtoolError(f"{name!r} is not a project name", "use letters, digits and dashes")
     return slug(name)
 
 
 def free_name(title: str, memory_id: str, taken: Callable[[str], bool]) -> str:
-    """A free file name for this title. A taken name gets part of the id, so clones differ."""
+    """Return a file name for this title that is not `taken`.
+
+    A taken name gets part of the id, and not a counter, so that two clones never pick the same one.
+    """
     base = slug(title) or "memory"
     names = (base, f"{base}-{memory_id[:4]}", f"{base}-{memory_id[:8]}", f"{base}-{memory_id}")
     return next(name for name in names if not taken(name))

@@ -1,4 +1,7 @@
-"""A memory as every layer sees it."""
+"""A memory as every layer sees it.
+
+The fields here follow schema/memory.schema.json, and tests/format/test_fields.py checks that.
+"""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypedDict
@@ -84,18 +87,24 @@ class Memory(NamedTuple):
         return bool(self.user) or self.session_only
 
     @property
+    def folder(self) -> str:
+        """The name of the folder that holds the file: `active`, `archived` or `inbox`."""
+        return self.path.split("/")[-2]
+
+    @property
     def active(self) -> bool:
         """Whether it is in `active/` with status active. It is live if it has also not expired."""
-        return self.status == "active" and self.path.split("/")[-2] == "active"
+        return self.status == "active" and self.folder == "active"
 
     @property
     def in_archive(self) -> bool:
-        return self.path.split("/")[-2] == "archived"
+        return self.folder == "archived"
 
     @property
     def misfiled(self) -> bool:
         """Whether its folder and its status disagree."""
-        return self.in_archive != (self.status in RETIRED)
+        belongs_in_archive = self.status in RETIRED
+        return self.in_archive != belongs_in_archive
 
     @property
     def full_text(self) -> str:
@@ -107,14 +116,21 @@ class Memory(NamedTuple):
     @property
     def place(self) -> str:
         """Its project or `global`, after the store's name if that is a team store."""
-        return f"{self.store}:" * (self.store != PERSONAL) + (self.project or "global")
+        project = self.project or "global"
+        if self.store == PERSONAL:
+            return project
+        return f"{self.store}:{project}"
 
     def visible_to(self, user: str | None, session: str | None) -> bool:
-        mine = not self.user or self.user.casefold() == (user or "").casefold()
-        return mine and (not self.session_only or self.session == session)
+        """Return whether this user may see the memory in this conversation."""
+        if self.user and self.user.casefold() != (user or "").casefold():
+            return False
+        return not self.session_only or self.session == session
 
     def to_json(self) -> dict[str, Any]:
-        fields = {k: list(v) if isinstance(v, tuple) else v for k, v in self._asdict().items()}
+        fields: dict[str, Any] = {"id": self.id, "name": self.name}
+        for name, value in self._asdict().items():
+            fields[name] = list(value) if isinstance(value, tuple) else value
         if not self.author:
             del fields["author"]
-        return {"id": self.id, "name": self.name, **fields}
+        return fields

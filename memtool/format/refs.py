@@ -15,7 +15,7 @@ from memtool.format import layout
 from memtool.format.memory import Memory
 from memtool.text import fold, indented
 
-MIN_PREFIX = 4
+MIN_PREFIX = 4  # how many characters of an id a REF needs
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 WIKILINK = r"\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]"  # the group is the name that it links to
 
@@ -25,7 +25,7 @@ class NotFound(MemtoolError):
 
 
 class NearMiss(NotFound):
-    """The same, where the cause lists the nearest memories."""
+    """A REF names no memory, and the message lists those with similar names."""
 
 
 class InSeveralStores(MemtoolError):
@@ -63,55 +63,77 @@ class Ref:
     def __init__(self, text: str, cwd: Path | None = None) -> None:
         self.text = text.strip().encode(errors="replace").decode()
         self.name = fold(self.text).removesuffix(".md")
-        self.prefix = self.text.lower() if len(self.text) >= MIN_PREFIX else ""
-        self.last_id = self.prefix and f"{self.prefix}g"  # sorts after every id with the prefix
-        spelled = self.text.replace("\\", "/").replace("\0", "")
-        self._spelled = os.path.normpath(spelled).replace("\\", "/")
-        self._file = Path(os.path.realpath((cwd or Path()) / os.path.expanduser(spelled)))
+        # If it is long enough to be the start of an id, matching ids sort between these two.
+        self.prefix = ""
+        self.last_id = ""
+        if len(self.text) >= MIN_PREFIX:
+            self.prefix = self.text.lower()
+            self.last_id = f"{self.prefix}g"  # g sorts after every hexadecimal digit
+        typed_path = self.text.replace("\\", "/").replace("\0", "")
+        self._typed_path = os.path.normpath(typed_path).replace("\\", "/")
+        self._file = Path(os.path.realpath((cwd or Path()) / os.path.expanduser(typed_path)))
 
     def path_in(self, root: Path) -> str:
-        """The path as a store spells it, whether it was given from there, from here, or whole."""
-        inside = self._file.is_relative_to(root)
-        if inside and not self._spelled.startswith(("memories/", f"{layout.INBOX}/")):
+        """Return the REF as a path relative to a store's root.
+
+        It may have been typed that way already, or relative to the working folder, or absolute.
+        """
+        is_from_root = self._typed_path.startswith(("memories/", f"{layout.INBOX}/"))
+        if not is_from_root and self._file.is_relative_to(root):
             return self._file.relative_to(root).as_posix()
-        return self._spelled
+        return self._typed_path
 
 
 def choose(ref: Ref, items: Iterable[T], places: Mapping[str, Place]) -> list[T]:
-    """The items that a REF means. `places` has an entry for each item's store.
+    """Return the items that a REF means. `places` has an entry for each item's store.
 
     A path or a whole id comes first, then a name, then the start of an id. A name that only other
     projects have is refused, and is not tried as the start of an id.
     """
-    items = list(items)
     paths = {store: ref.path_in(place.root) for store, place in places.items()}
-    if exact := [i for i in items if i.path == paths[i.store] or i.id == ref.text.lower()]:
+    exact = []
+    named_here = []
+    other_projects = set()
+    by_prefix = []
+    for item in items:
+        if item.path == paths[item.store] or item.id == ref.text.lower():
+            exact.append(item)
+        elif _name_of(item) == ref.name:
+            if not item.project or item.project in places[item.store].projects:
+                named_here.append(item)
+            else:
+                other_projects.add(item.project)
+        elif ref.prefix and item.id.startswith(ref.prefix):
+            by_prefix.append(item)
+
+    if exact:
         return exact
-    named = [item for item in items if _name_of(item) == ref.name]
-    if nearby := [i for i in named if not i.project or i.project in places[i.store].projects]:
-        return nearby
-    if named:
-        others = ", ".join(sorted({str(item.project) for item in named}))
+    if named_here:
+        return named_here
+    if other_projects:
+        others = ", ".join(sorted(other_projects))
         cause = f"no memory matches {ref.text[:80]!r} in this project or global"
         raise NotFound(cause, f"{others} has one of that name: pass --project, or use its id")
-    return [item for item in items if ref.prefix and item.id.startswith(ref.prefix)]
+    return by_prefix
 
 
 def only(ref: Ref, matches: Sequence[T]) -> T:
-    """The one match. With none or several, the error says what to do."""
+    """Return the one match. With none or several, raise an error that says what to do."""
+    if len(matches) == 1:
+        return matches[0]
+    if not matches:
+        fix = "`memtool list --all --all-projects` shows them"
+        raise NotFound(f"no memory matches {ref.text[:80]!r}", fix)
+
     stores = sorted({item.store for item in matches})
-    if len(stores) == len(matches) > 1 and len({item.id for item in matches}) == 1:
+    ids = {item.id for item in matches}
+    if len(ids) == 1 and len(stores) == len(matches):
         short_id = matches[0].id[:8]
         cause = f"{short_id} is in several stores: {', '.join(stores)}"
         fix = f"`memtool move {short_id} --store NAME` keeps it in that one alone"
         raise InSeveralStores(cause, fix, copies=matches)
-    if len(matches) > 1:
-        listed = indented(f"{item.id[:8]}  {item.path}" for item in matches)
-        raise MemtoolError(f"{ref.text!r} matches several memories:{listed}", "use the id or path")
-    if not matches:
-        fix = "`memtool list --all --all-projects` shows them"
-        raise NotFound(f"no memory matches {ref.text[:80]!r}", fix)
-    return matches[0]
+    listed = indented(f"{item.id[:8]}  {item.path}" for item in matches)
+    raise MemtoolError(f"{ref.text!r} matches several memories:{listed}", "use the id or path")
 
 
 class Links:
@@ -133,39 +155,58 @@ class Links:
         return found
 
     def resolve(self, link: str, origin: Named) -> str | None:
-        """The id that a link in `origin` means; None if it means no memory, or several."""
+        """Return the id that a link in `origin` means, or None if it means none or several."""
         if is_whole_id(link):
             return link.lower()
         ref = Ref(link.strip("[] "))
-        keys = (ref.prefix[:MIN_PREFIX], ref.name.rpartition("/")[2])
-        others = (t for key in keys for t in self._by_key.get(key, ()) if t.id != origin.id)
+        possible: list[Target] = []
+        for key in (ref.prefix[:MIN_PREFIX], ref.name.rpartition("/")[2]):
+            possible.extend(self._by_key.get(key, ()))
+        others = [target for target in possible if target.id != origin.id]
+        # A name is read as it would be by someone who works in the origin's project.
+        place = Place(Path(), [origin.project or ""])
         try:
-            ids = {t.id for t in choose(ref, others, {"": Place(Path(), [origin.project or ""])})}
+            matches = choose(ref, others, {"": place})
         except NotFound:
             return None
+        ids = {target.id for target in matches}
         return ids.pop() if len(ids) == 1 else None
 
     def all(self, links: Iterable[str], origin: Named) -> list[str]:
-        """The ids of those links that resolve."""
-        return [found for link in links if (found := self.resolve(link, origin))]
+        """Return the ids of those links that resolve."""
+        ids = []
+        for link in links:
+            memory_id = self.resolve(link, origin)
+            if memory_id:
+                ids.append(memory_id)
+        return ids
 
 
 def follow(starts: Iterable[Step], step: Callable[[Step], Iterable[Step]]) -> Iterator[list[Step]]:
     """Walk a chain of links, one generation at a time. Each item comes once, so a cycle ends."""
-    row = list(dict.fromkeys(starts))
-    seen = set(row)
-    while row:
-        yield row
-        row = [*dict.fromkeys(item for last in row for item in step(last) if item not in seen)]
-        seen.update(row)
+    generation = list(dict.fromkeys(starts))
+    seen = set(generation)
+    while generation:
+        yield generation
+        following = []
+        for item in generation:
+            for linked in step(item):
+                if linked not in seen:
+                    seen.add(linked)
+                    following.append(linked)
+        generation = following
 
 
 def reach(starts: Iterable[Step], step: Callable[[Step], Iterable[Step]]) -> list[Step]:
-    """The starts, and everything that their links lead to, the nearest first."""
-    return [item for row in follow(starts, step) for item in row]
+    """Return the starts, and everything that their links lead to, the nearest first."""
+    reached = []
+    for generation in follow(starts, step):
+        reached.extend(generation)
+    return reached
 
 
 def is_whole_id(text: str) -> bool:
+    """Return whether the text has the shape of a UUID."""
     return [len(group) for group in text.split("-")] == [8, 4, 4, 4, 12]
 
 

@@ -1,4 +1,4 @@
-"""The mark on a committed candidate that was rejected. `restore` takes it off."""
+"""The fields that mark a committed candidate as rejected. `restore` removes them."""
 
 from memtool.format.memory import Memory
 
