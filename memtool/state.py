@@ -48,6 +48,8 @@ CLIENTS = Record("clients.json", backed_up=True)
 AGREED_REMOTE = Record("agreed-remote.json", backed_up=True)
 TOMBSTONES_SEEN = Record("clean.json", backed_up=True)
 REMOTE_HOLDS = Record("remote-holds", backed_up=True)  # any fetch may bring forgotten text back
+SENT_COMMITS = Record("sent.json", backed_up=True)  # the last commits that the remote was seen with
+KEPT_ASIDE = Record("kept-aside", backed_up=True)  # own lines of memories that others forgot
 MADE_HERE = Record("made-here.json", forget="all")
 LAST_ERASURE = Record("last-erasure")  # only its time counts
 RECEIVED = Record("received.json")
@@ -61,6 +63,7 @@ ERASING = Record("erasing", backed_up=True)
 CLONING = Record("cloning")
 RECEIVING = Record("receive.started")
 CATCHING_UP = Record("catch-up.started")
+GIT_RUNNING = Record("git-running-*")  # an empty file for each git command of ours, while it runs
 MESSAGE = Record("message", forget="all")
 SCRATCH = Record("scratch-*")
 HALF_WRITTEN = Record(".*.memtool-tmp", forget="all")
