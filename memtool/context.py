@@ -18,7 +18,7 @@ from memtool.index.library import Library, View
 from memtool.index.scope import Scope
 from memtool.index.updates import Index
 from memtool.progress import Notify, Progress
-from memtool.store import checkouts, location, moments, projects, routes, settings
+from memtool.store import checkouts, location, moments, past_checkouts, projects, routes, settings
 from memtool.store.anchoring import from_root
 from memtool.store.checkouts import Checkout
 from memtool.store.settings import Settings
@@ -30,12 +30,12 @@ _INDEX_FIX = "check that the store's disk is writable and not full, then run `me
 
 
 def _log(message: str) -> None:
-    import logging
+    import logging  # slow to import, and most runs have nothing to say
 
     logging.getLogger("memtool").warning(message)
 
 
-class _Loaded:
+class _Operation:
     """What one operation has opened so far, so that it opens nothing twice."""
 
     def __init__(self) -> None:
@@ -45,8 +45,15 @@ class _Loaded:
         self.checkouts: dict[Path, Checkout] = {}
 
 
+def _absolute(cwd: PathLike | None) -> Path:
+    try:
+        return Path(cwd or ".").absolute()
+    except FileNotFoundError:
+        raise MemtoolError("the working folder has been removed", "change to another") from None
+
+
 class Context:
-    """A store, as one user sees it from one folder."""
+    """A store, as one user sees it from one folder. `using` makes a copy that differs."""
 
     def __init__(
         self,
@@ -61,53 +68,128 @@ class Context:
         notify: Notify = _log,
         progress: Progress = lambda task, done, total: None,
     ) -> None:
+        # The personal store.
         self.root = location.home(path)
         self.repo = Repo(self.root)
-        self.user = user or os.environ.get("MEMTOOL_USER") or None
-        self.named_project = project or os.environ.get("MEMTOOL_PROJECT")
-        self.session, self.actor, self.patient = session, actor, patient
-        self.cwd = Path(cwd or ".").absolute()
-        self.notify, self.progress = notify, progress
-        self.origin: Checkout | None = None  # stands in for the working folder
-        self.visited: Sequence[Path] = ()  # repositories below it that a conversation works in
-        self.indexes_writes = True  # or else the caller sees to that
-        self.is_too_late: Callable[[], bool] = lambda: False  # the asker has stopped waiting
-        self._git_email = cache(partial(self.repo.config, "user.email"))
-        self._loaded: _Loaded | None = None
 
-    def using(self, **attributes: object) -> Self:
-        """A copy with some attributes changed. None leaves one as it is."""
+        # Who is asking. `actor` is set when that is an assistant or a program, not the user.
+        self.user = user or os.environ.get("MEMTOOL_USER") or None
+        self.session = session
+        self.actor = actor
+
+        # From where. These four decide the project; see `scoped`.
+        self.named_project = project or os.environ.get("MEMTOOL_PROJECT")
+        self.cwd = _absolute(cwd)
+        self._origin: Checkout | None = None
+        self.visited: Sequence[Path] = ()
+
+        # How the caller wants to be treated.
+        self.patient = patient
+        self.notify = notify
+        self.progress = progress
+        self.indexes_writes = True
+        self.is_too_late: Callable[[], bool] = lambda: False
+
+        # Copies share this cache, so git is asked at most once.
+        self._git_email = cache(partial(self.repo.config, "user.email"))
+        self._operation: _Operation | None = None
+
+    def using(
+        self,
+        *,
+        user: str | None = None,
+        session: str | None = None,
+        actor: str | None = None,
+        named_project: str | None = None,
+        cwd: Path | None = None,
+        origin: Checkout | None = None,
+        visited: Sequence[Path] | None = None,
+        patient: bool | None = None,
+        notify: Notify | None = None,
+        progress: Progress | None = None,
+        is_too_late: Callable[[], bool] | None = None,
+    ) -> Self:
+        """Return a copy with these changes. None changes nothing, and "" clears a name.
+
+        `origin` stands in for the checkout around the working folder. `visited` has the
+        repositories below that folder whose memories are read too.
+        """
         other = copy.copy(self)
-        vars(other).update((k, v) for k, v in attributes.items() if v is not None)
+        if user is not None:
+            other.user = user or None
+        if session is not None:
+            other.session = session or None
+        if actor is not None:
+            other.actor = actor or None
+        if named_project is not None:
+            other.named_project = named_project or None
+        if cwd is not None:
+            other.cwd = cwd
+        if origin is not None:
+            other._origin = origin
+        if visited is not None:
+            other.visited = visited
+        if patient is not None:
+            other.patient = patient
+        if notify is not None:
+            other.notify = notify
+        if progress is not None:
+            other.progress = progress
+        if is_too_late is not None:
+            other.is_too_late = is_too_late
         return other
+
+    def working_in(self, folder: Path, file: str = "") -> Self:
+        """Return a copy for the work that a conversation did in a folder, last on this file.
+
+        An assistant's tools and capture both get their project from here. A worktree that was
+        removed stands for its repository. In a folder that is no project, such as the parent of
+        several repositories, the work is that of the repository which holds the file.
+        """
+        there = self.using(cwd=past_checkouts.surviving_folder(self.repo, folder))
+        below = checkouts.repository_below(there.cwd, file)
+        if below is None or there.is_in_project():
+            return there
+        return there.using(cwd=below)
+
+    def is_in_project(self) -> bool:
+        """Return whether the working folder is in a repository, or was linked to a project."""
+        checkout = self.checkout()
+        if checkout.name:
+            return True
+        return bool(projects.matches(checkout, self.library().projects[PERSONAL]))
 
     @contextmanager
     def operation(self) -> Iterator[Self]:
-        """A copy that loads the settings and opens each index only once, until the block ends."""
-        if self._loaded:
+        """Yield a copy that loads the settings and opens each index only once."""
+        if self._operation is not None:
             yield self
             return
-        loaded = _Loaded()
-        with loaded.stack:
-            yield self.using(_loaded=loaded)
+        other = copy.copy(self)
+        other._operation = _Operation()
+        with other._operation.stack:
+            yield other
 
     def reload(self) -> None:
         """Drop what this operation has loaded, after it has changed the settings or an index."""
-        if self._loaded:
-            self._loaded.settings, self._loaded.snapshots = None, {}
+        if self._operation is not None:
+            self._operation.settings = None
+            self._operation.snapshots = {}
 
     def close_indexes(self) -> None:
-        """Like `reload`, and libraries from before can no longer be read."""
+        """Reload, and close the open indexes. Libraries from before can no longer be read."""
         self.reload()
-        if self._loaded:
-            self._loaded.stack.close()
+        if self._operation is not None:
+            self._operation.stack.close()
 
     @property
     def settings(self) -> Settings:
         """The settings, by dotted name."""
-        loaded = self._loaded or _Loaded()
-        loaded.settings = loaded.settings or settings.load(self.repo)
-        return loaded.settings
+        if self._operation is None:
+            return settings.load(self.repo)
+        if self._operation.settings is None:
+            self._operation.settings = settings.load(self.repo)
+        return self._operation.settings
 
     @property
     def project(self) -> str | None:
@@ -125,55 +207,77 @@ class Context:
         return self.actor or self.reader or "user"
 
     def stamped(self, fields: Mapping[str, Any]) -> dict[str, Any]:
-        """A new memory's fields, with the user and the conversation added."""
-        stamps = {"user": self.user, "session": fields.get("session") or self.session}
-        return self.anchored(fields) | {name: value for name, value in stamps.items() if value}
+        """Return a new memory's fields, `anchored`, with the user and the conversation added."""
+        stamped = self.anchored(fields)
+        if self.user:
+            stamped["user"] = self.user
+        if self.session and not fields.get("session"):
+            stamped["session"] = self.session
+        return stamped
 
     def anchored(self, fields: Mapping[str, Any]) -> dict[str, Any]:
-        """The fields, with any `paths` that were typed in a subfolder starting at the root."""
-        if not fields.get("paths") or not (checkout := self.checkout()).is_repository:
-            return dict(fields)
-        paths = [from_root(glob, self.cwd, checkout.root, self.notify) for glob in fields["paths"]]
-        return {**fields, "paths": paths}
+        """Return the fields, with any `paths` that were typed in a subfolder starting at the root."""
+        anchored = dict(fields)
+        if not fields.get("paths"):
+            return anchored
+        checkout = self.checkout()
+        if checkout.is_repository:
+            anchored["paths"] = []
+            for glob in fields["paths"]:
+                anchored["paths"].append(from_root(glob, self.cwd, checkout.root, self.notify))
+        return anchored
 
     def repos(self) -> dict[str, Repo]:
-        """The personal store, then each team store, by name."""
+        """Return the personal store, then each team store, by name."""
         return {PERSONAL: self.repo, **location.teams(self.root)}
 
     def repo_of(self, store: str) -> Repo:
-        if repo := self.repos().get(store):
-            return repo
-        raise MemtoolError(f"there is no store called {store!r}", "`memtool store list` shows them")
+        """Return the repository of the store with this name."""
+        repos = self.repos()
+        if store not in repos:
+            fix = "`memtool store list` shows them"
+            raise MemtoolError(f"there is no store called {store!r}", fix)
+        return repos[store]
 
     def index_of(self, store: str, repo: Repo) -> Index:
         default = self.settings["importance_default"]
         return Index(repo, store, default, self.progress, home=self.root, patient=self.patient)
 
     def checkout(self) -> Checkout:
-        """The repository or plain folder that the user is working in."""
-        known = (self._loaded or _Loaded()).checkouts
-        if not self.origin and self.cwd not in known:
+        """Return the repository or plain folder that the user is working in."""
+        if self._origin is not None:
+            return self._origin
+        if self._operation is None:
+            return checkouts.inspect(self.cwd, self.repo)
+        known = self._operation.checkouts
+        if self.cwd not in known:
             known[self.cwd] = checkouts.inspect(self.cwd, self.repo)
-        return self.origin or known[self.cwd]
+        return known[self.cwd]
 
     def checkouts(self) -> list[Checkout]:
-        """That checkout, then every other one whose memories are read."""
-        visited = (root for root in self.visited if not checkouts.is_off(root))
-        found = [self.checkout(), *(checkouts.inspect(root, self.repo) for root in visited)]
-        return found + [outer for one in found for outer in checkouts.parents(one, self.repo)]
+        """Return that checkout, then every other one whose memories are read."""
+        worked_in = [self.checkout()]
+        for root in self.visited:
+            if not checkouts.is_off(root):
+                worked_in.append(checkouts.inspect(root, self.repo))
+        superprojects = []
+        for checkout in worked_in:
+            superprojects += checkouts.parents(checkout, self.repo)
+        return worked_in + superprojects
 
     def find(self, ref: str) -> Memory:
-        """The memory that a write is aimed at. With no conversation set, all are searched."""
+        """Return the memory that a write is aimed at. With no session set, all are searched."""
         return self.read(lambda lib: lib.within(any_session=not self.session).find(ref, self.cwd))
 
     def find_live(self, ref: str) -> Memory:
+        """Like `find`, but refuse a memory that is not active."""
         memory = self.find(ref)
         if not memory.active:
             raise MemtoolError(f"{memory.short_id} is {memory.status}", "name a live memory")
         return memory
 
     def library(self) -> Library:
-        """The stores, for their projects and scopes. Use `read` to query their memories."""
+        """Return the stores, for their projects and scopes. Use `read` to query their memories."""
         return self.read(lambda library: library)
 
     def read(self, action: Callable[[Library], T], at: str | None = None) -> T:
@@ -181,31 +285,41 @@ class Context:
 
         It runs again if the index was replaced meanwhile, and once more after a rebuild.
         """
-        attempts = 0
+        failures = 0
         with self.operation() as ctx:
             while True:
                 try:
-                    return action(ctx.scoped(Library(ctx._views(at), ctx.settings, ctx.notify)))
+                    library = Library(ctx._views(at), ctx.settings, ctx.notify)
+                    return action(ctx.scoped(library))
                 except (Damaged, sqlite3.DatabaseError, FileNotFoundError) as error:
-                    attempts += 1
-                    if attempts > 3 or (attempts > 1 and is_disk_fault(error)):
-                        raise MemtoolError(f"the index failed: {error}", _INDEX_FIX) from error
-                    ctx.reload()
-                    for store, repo in ctx.repos().items() if attempts > 2 else ():
-                        ctx.index_of(store, repo).discard()
+                    failures += 1
+                    ctx._prepare_retry(error, failures)
+
+    def _prepare_retry(self, error: Exception, failures: int) -> None:
+        """Reopen the indexes after a read's first two failures, and rebuild them after a third."""
+        rebuilding_is_useless = failures > 1 and is_disk_fault(error)
+        if failures > 3 or rebuilding_is_useless:
+            raise MemtoolError(f"the index failed: {error}", _INDEX_FIX) from error
+        self.reload()
+        if failures == 3:
+            for store, repo in self.repos().items():
+                self.index_of(store, repo).discard()
 
     def scoped(self, library: Library) -> Library:
-        """The library, limited to the projects that the user is working in."""
+        """Return the library, limited to the projects that the user is working in."""
         if self.named_project:
             return library.in_project(self.named_project)
-        stores, (here, *others) = library.projects, self.checkouts()
+        stores = library.projects
+        here, *others = self.checkouts()
         own = projects.of_checkout(here, stores)
-        if not own[PERSONAL] and (default := library.settings["default_project"]):
+        default = library.settings["default_project"]
+        if default and not own[PERSONAL]:
             own = projects.of_name(default, stores)
         else:
             routed = library.settings["project_stores"]
             own |= routes.claimed(self.repo, routed, here, stores, own)
-        return library.in_projects(own, *(projects.of_checkout(c, stores) for c in others))
+        also_read = [projects.of_checkout(other, stores) for other in others]
+        return library.in_projects(own, *also_read)
 
     def mention_doubts(self, library: Library) -> None:
         """Tell the user, once, of a project that the working repository is kept apart from."""
@@ -219,15 +333,26 @@ class Context:
                 self.notify(f"{cause}\n  Fix: {fix}")
 
     def _views(self, at: str | None) -> list[View]:
-        assert self._loaded
-        moment = moments.resolve(self.repo, at) if at else None
-        views, kept = [], {} if moment else self._loaded.snapshots
+        """Open each store's index at HEAD, or at a date or commit. Only HEAD's are cached."""
+        assert self._operation is not None
+        past = None
+        snapshots = self._operation.snapshots
+        if at:
+            past = moments.resolve(self.repo, at)
+            snapshots = {}
+
+        views = []
         for store, repo in self.repos().items():
             index = self.index_of(store, repo)
-            if store not in kept or kept[store].meta.head != repo.head():
-                commit = moment and (moment.commit_in(repo) or repo.empty_tree())
-                kept[store] = self._loaded.stack.enter_context(closing(index.open(commit)))
-            user = self.reader if kept[store].meta.has_users else self.user
-            scope = Scope(None, user, self.session, now=moment and moment.time)
-            views.append(View(index, kept[store], scope))
+            commit = None
+            now = None
+            if past is not None:
+                commit = past.commit_in(repo) or repo.empty_tree()
+                now = past.time
+            if store not in snapshots or snapshots[store].meta.head != repo.head():
+                snapshots[store] = self._operation.stack.enter_context(closing(index.open(commit)))
+            user = self.user
+            if snapshots[store].meta.has_users:  # only then is it worth asking git who this is
+                user = self.reader
+            views.append(View(index, snapshots[store], Scope(None, user, self.session, now=now)))
         return views
