@@ -6,20 +6,26 @@ in the server or as a command beside it, and the tools look it up.
 """
 
 import os
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from memtool import files, state
+from memtool.assistants.events import HookEvent
 from memtool.git.repo import Repo
+from memtool.inject.ledger import name_for
 from memtool.store import checkouts, past_checkouts
 
 _FORMAT = 1
+# Claude Code's names for the server's tools, when `setup` or the plugin has added it.
+_OWN_TOOLS = ("mcp__memtool__", "mcp__plugin_memtool_memtool__")
 
 
 class Position(NamedTuple):
-    """`file` is the last one that was touched in a repository below `folder`, if that is plain."""
+    """Where a conversation is, where it began, and which client holds it.
+
+    If `folder` is in no repository, `file` is one of the repository below it that was touched last.
+    """
 
     folder: str
     file: str = ""
@@ -27,38 +33,48 @@ class Position(NamedTuple):
     client: str = ""
 
 
-def note(store: Repo, session: str | None, folder: str, client: str | None = None) -> Path:
-    """Record that a conversation is in this folder, and return the folder to answer for.
+def note_event(store: Repo, event: HookEvent) -> None:
+    """Record where a hook event's conversation is. Nothing is written unless that is news.
 
-    That is the same folder, unless it has been removed. Nothing is written if it has not moved.
+    If the event's folder has been removed, the event is given that of its repository instead.
     """
-    present = past_checkouts.surviving_folder(store, Path(folder))
-    if not session:
-        return present
-    known = of_session(store, session)
+    folder = past_checkouts.surviving_folder(store, Path(event.cwd))
+    if folder != Path(event.cwd):
+        event.fields["cwd"] = str(folder)
+
+    known = of_session(store, event.session)
     if known is None:
-        _save(store, session, Position(folder, "", folder, client or ""))
-        past_checkouts.record(store, present)
-    elif known.folder != folder:
-        _save(store, session, known._replace(folder=folder, file=""))
-        past_checkouts.record(store, present)
-    return present
+        position = Position(event.cwd, first_folder=event.cwd, client=event.client or "")
+    elif known.folder != event.cwd:
+        position = known._replace(folder=event.cwd, file="")
+    else:
+        position = known
+
+    if is_own_tool_call(event) and event["tool_use_id"]:
+        _save(store, "call", event["tool_use_id"], position)
+    # A subagent may have a worktree of its own, which does not move its conversation.
+    if position != known and event.session and not event["agent_id"]:
+        _save(store, "folder", event.session, position)
+        past_checkouts.record(store, folder)
 
 
-def note_off(store: Repo, session: str | None, folder: Path) -> None:
+def note_off(store: Repo, event: HookEvent) -> None:
     """Record that a conversation went on in a folder where memtool is off."""
     from memtool.store import off  # other events have no use for it
 
-    past_checkouts.record(store, folder)
-    if session:
-        off.note_session(store, session)
+    past_checkouts.record(store, Path(event.cwd))
+    if event.session:
+        off.note_session(store, event.session)
 
 
-def note_files(store: Repo, session: str | None, folder: Path, touched: Sequence[str]) -> None:
+def note_files(store: Repo, event: HookEvent, touched: Sequence[str]) -> None:
     """Record the repository that a conversation works in, if it was started above several."""
-    if not session or not touched or checkouts.root_of(folder) is not None:
+    if not touched or not event.session or event["agent_id"]:
         return
-    known = of_session(store, session)
+    folder = Path(event.cwd)
+    if checkouts.root_of(folder) is not None:
+        return
+    known = of_session(store, event.session)
     if known is None:
         return
     for file in reversed(touched):
@@ -66,58 +82,52 @@ def note_files(store: Repo, session: str | None, folder: Path, touched: Sequence
         if root is None:
             continue
         if root != checkouts.repository_below(folder, known.file):
-            _save(store, session, known._replace(file=file))
+            _save(store, "folder", event.session, known._replace(file=file))
         return
 
 
-def note_call(store: Repo, call_id: str, session: str | None, folder: str) -> None:
-    """Record the folder from which an assistant is about to call one of memtool's own tools."""
-    position = Position(folder)
-    known = of_session(store, session)
-    if known is not None and known.folder == folder:
-        position = known
-    if store.git_dir.is_dir():
-        files.remember(_file(store, "call", call_id), [_FORMAT, call_id], position)
+def is_own_tool_call(event: HookEvent) -> bool:
+    """Return whether the event only announces a call to one of the server's tools."""
+    return event["tool_name"].startswith(_OWN_TOOLS)
 
 
-def of_call(store: Repo, call_id: str) -> Position | None:
-    """Return what `note_call` recorded."""
-    return _load(_file(store, "call", call_id), [_FORMAT, call_id])
+def of_call(store: Repo, call_id: str | None) -> Position | None:
+    """Return where the assistant was when it made this call, if a hook announced it."""
+    if not call_id:
+        return None
+    return _load(_file(store, "call", call_id))
 
 
 def of_session(store: Repo, session: str | None) -> Position | None:
     """Return where a conversation was at its last hook event."""
     if not session:
         return None
-    return _load(_file(store, "folder", session), _FORMAT)
+    return _load(_file(store, "folder", session))
 
 
 def started_in(store: Repo, folder: Path, since: float) -> list[Position]:
-    """Return where each conversation is that began in a folder, and began or moved since then."""
+    """Return where each conversation is that began in a folder, if it began or moved lately."""
     found = []
     for file in state.CONVERSATIONS.of(store).glob("folder-*.json"):
-        position = _load(file, _FORMAT)
-        if position is None or os.path.realpath(position.first_folder) != os.path.realpath(folder):
+        if file.stat().st_mtime < since:
             continue
-        if file.stat().st_mtime >= since:
+        position = _load(file)
+        if position and os.path.realpath(position.first_folder) == os.path.realpath(folder):
             found.append(position)
     return found
 
 
-def _load(file: Path, key: object) -> Position | None:
-    row = files.recall(file, key)
+def _load(file: Path) -> Position | None:
+    row = files.recall(file, _FORMAT)
     if row is None:
         return None
     return Position(*row)
 
 
-def _save(store: Repo, session: str, position: Position) -> None:
-    if store.git_dir.is_dir():  # a hook must not make a store's folder
-        files.remember(_file(store, "folder", session), _FORMAT, position)
+def _save(store: Repo, kind: str, name: str, position: Position) -> None:
+    if store.git_dir.is_dir():  # a hook must not make the folder of a store that is missing
+        files.remember(_file(store, kind, name), _FORMAT, position)
 
 
 def _file(store: Repo, kind: str, name: str) -> Path:
-    # Two checksums serve as the hash, because hashlib is slow to import.
-    data = ascii(name).encode()
-    checksums = f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
-    return state.CONVERSATIONS.of(store) / f"{kind}-{checksums}.json"
+    return state.CONVERSATIONS.of(store) / f"{kind}-{name_for(name)}.json"

@@ -1,25 +1,24 @@
-"""The MCP server. Its descriptions are in every request, so they are short."""
+"""The MCP server. Its tools' descriptions are in every request, so they are short."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import Annotated, Literal
 
 from mcp.server import MCPServer
-from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from memtool.api import Store
 from memtool.assistants import mcp_review, writes
-from memtool.assistants.mcp_hooks import HookServer, spare_server
-from memtool.errors import MemtoolError, SecretFound
-from memtool.format.memory import Memory
+from memtool.assistants.mcp_hooks import HookServer, Request, ServerOptions, client_name, spare_server
+from memtool.errors import MemtoolError, SecretFound, explained
+from memtool.format.memory import PERSONAL, Fields, Memory
 from memtool.inject.block import as_text
 from memtool.text import is_chinese
-from memtool.write.add import Fields
 
 INSTRUCTIONS = (
     "Long-term memory across conversations. Use remember when the user settles a decision, states "
@@ -29,8 +28,8 @@ INSTRUCTIONS = (
     "project or the user belong here, where other assistants and teammates get them; keep only "
     "your own working notes in your built-in memory, and nothing in both."
 )
+_MOST_LOG_LINES = 15
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-_WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 
 Id = Annotated[str, Field(description="A memory's id")]
 Cues = Annotated[
@@ -43,38 +42,45 @@ Commands = Annotated[
 Paths = Annotated[list[str] | str | None, Field(description="Globs of the code it is about")]
 
 
-def build(open_store: Callable[..., Store], given: Mapping[str, str | None]) -> MCPServer:
-    """`open_store` is called for each request, so a store that is missing is only an error.
-
-    `given` has the options that the server was started with.
-    """
-    if spare := spare_server():
+def build(options: ServerOptions) -> MCPServer:
+    """Return the server. Each request opens the store anew, so a missing one is only an error."""
+    spare = spare_server()
+    if spare is not None:
         return spare
-    arguments = [f"--{name}={value}" for name, value in given.items() if value]
-    server = HookServer(
-        [argument for argument in arguments if not argument.startswith("--folder")],
-        arguments,
-        instructions=INSTRUCTIONS,
-        version=version("memtool-git"),
-        log_level="WARNING",
-    )
-    reads = server.tool(annotations=_READS, structured_output=False)
-    changes = server.tool(annotations=_WRITES, structured_output=False)
+    server = HookServer(options, INSTRUCTIONS, version("memtool-git"))
 
     @contextmanager
-    def opened(ctx: Context[Any, Any], **options: Any) -> Iterator[Store]:
-        client = ctx.session.client_params
-        actor = f"assistant ({client.client_info.name[:60]})" if client else "assistant"
+    def opened(request: Request) -> Iterator[Store]:
+        """Yield the store as seen from the caller's folder, and turn a refusal into the reply."""
         try:
-            yield open_store(actor=actor, **options)
+            position = server.position_of(request)
+            store = Store.open(
+                options.home,
+                options.project,
+                options.user,
+                session=options.session,
+                cwd=options.folder,
+                actor=_actor(request),
+            )
+            yield store.working_in(Path(position.folder), position.file)
         except (MemtoolError, OSError) as error:
-            if isinstance(error, SecretFound):
-                error.fix = "leave the secret out, and say where it is kept"
-            raise ToolError(as_text(str(error))) from None
+            refusal = explained(error)
+            if isinstance(refusal, SecretFound):  # the usual fix names an option for the user
+                refusal.fix = "leave the secret out, and say where it is kept"
+            raise ToolError(as_text(str(refusal))) from None
+
+    _add_tools(server, opened)
+    mcp_review.register(server, opened)
+    return server
+
+
+def _add_tools(server: MCPServer, opened: mcp_review.Opener) -> None:
+    reads = server.tool(annotations=_READS, structured_output=False)
+    changes = server.tool(annotations=mcp_review.WRITES, structured_output=False)
 
     @reads
     def recall(
-        ctx: Context[Any, Any], query: str, k: Annotated[int, Field(ge=1, le=20)] = 5
+        ctx: Request, query: str, k: Annotated[int, Field(ge=1, le=20)] = 5
     ) -> str:
         """Search this project's and global memories, by meaning and keywords."""
         with opened(ctx) as store:
@@ -82,7 +88,7 @@ def build(open_store: Callable[..., Store], given: Mapping[str, str | None]) -> 
 
     @changes
     def remember(
-        ctx: Context[Any, Any],
+        ctx: Request,
         text: Annotated[str, Field(description="One conclusion that can be read alone")],
         reason: Annotated[str, Field(description="Why it holds")] = "",
         cues: Cues = None,
@@ -97,11 +103,14 @@ def build(open_store: Callable[..., Store], given: Mapping[str, str | None]) -> 
     ) -> str:
         """Store one lasting conclusion with its reason and cues. Returns similar memories."""
         remarks: list[str] = []
-        with opened(ctx, notify=remarks.append) as store:
+        project = None
+        if scope == "global":
+            project = "global"
+        with opened(ctx) as store:
             memory = writes.remember(
-                store,
+                store.using(notify=remarks.append),
                 _with_reason(text, reason),
-                project="global" if scope == "global" else None,
+                project=project,
                 type=type,
                 cues=cues,
                 tags=tags,
@@ -111,12 +120,12 @@ def build(open_store: Callable[..., Store], given: Mapping[str, str | None]) -> 
                 pinned=pinned,
                 expires=expires,
             )
-            said = [f"Note: {as_text(remark)}" for remark in remarks]
-            return "\n".join([_outcome(memory), *said]) + _similar(store, memory)
+            notes = [f"Note: {as_text(remark)}" for remark in remarks]
+            return "\n".join([_outcome(memory), *notes, *_similar(store, memory)])
 
     @changes
     def supersede(
-        ctx: Context[Any, Any],
+        ctx: Request,
         ref: Id,
         reason: Annotated[str, Field(description="Why it changed")],
         text: Annotated[str | None, Field(description="The new conclusion")] = None,
@@ -127,86 +136,113 @@ def build(open_store: Callable[..., Store], given: Mapping[str, str | None]) -> 
     ) -> str:
         """Replace a memory that no longer holds. The old one is archived, not erased."""
         with opened(ctx) as store:
-            text, by = text or None, by or None
             hints: Fields = {"cues": cues, "paths": paths, "commands": commands}
-            return _outcome(writes.supersede(store, ref, text, by, reason, **hints))
+            # Some models send an empty string for an argument that they mean to leave out.
+            memory = writes.supersede(store, ref, text or None, by or None, reason, **hints)
+            return _outcome(memory)
 
     @changes
     def retire(
-        ctx: Context[Any, Any], ref: Id, reason: Annotated[str, Field(description="Why")]
+        ctx: Request, ref: Id, reason: Annotated[str, Field(description="Why")]
     ) -> str:
         """Archive a memory that no longer holds and has no replacement."""
         with opened(ctx) as store:
             return f"Archived {writes.retire(store, ref, reason).short_id}."
 
     @changes
-    def confirm(ctx: Context[Any, Any], ref: Id) -> str:
+    def confirm(ctx: Request, ref: Id) -> str:
         """Record that you checked a stale memory and it still holds. If not, supersede it."""
         with opened(ctx) as store:
             return f"{writes.confirm(store, ref).short_id} is no longer stale."
 
     @changes
-    def feedback(ctx: Context[Any, Any], ref: Id, verdict: Literal["noise", "useful"]) -> str:
+    def feedback(ctx: Request, ref: Id, verdict: Literal["noise", "useful"]) -> str:
         """Pass on the user's verdict on a memory that you were given."""
         remarks: list[str] = []
-        with opened(ctx, notify=remarks.append) as store:
-            writes.feedback(store, ref, noise=verdict == "noise")
+        with opened(ctx) as store:
+            writes.feedback(store.using(notify=remarks.append), ref, noise=verdict == "noise")
             return as_text("\n".join([f"Marked as {verdict}.", *remarks]))
 
     @reads
-    def log(ctx: Context[Any, Any]) -> str:
+    def log(ctx: Request) -> str:
         """The memories that you were last given in full, and why."""
         with opened(ctx) as store:
-            full = [entry for entry in store.log(limit=5) if entry.how == "full"]
-            ids = [entry.id for entry in full]
-            here = store.read(lambda library: library.within(live=False).with_ids(ids))
-            found = [entry for entry in full if entry.id in {m.id for m in here}][:15]
-            listed = (f"{e.time} {e.id[:8]} {e.title}: {e.why}" for e in found)
-            return as_text("\n".join(listed)) or "Nothing has been given in full."
+            return as_text("\n".join(_last_given(store))) or "Nothing has been given in full."
 
     @reads
-    def show(ctx: Context[Any, Any], ref: Id) -> str:
+    def show(ctx: Request, ref: Id) -> str:
         """One memory in full."""
         with opened(ctx) as store:
             fields = {name: value for name, value in store.show(ref).to_json().items() if value}
             return as_text(json.dumps(fields, ensure_ascii=False))
 
     @reads
-    def history(ctx: Context[Any, Any], ref: Id) -> str:
+    def history(ctx: Request, ref: Id) -> str:
         """How a memory came to be: what it replaced, when, by whom and why."""
         with opened(ctx) as store:
             return as_text("\n".join(map(str, store.history(ref))))
 
-    mcp_review.register(server, opened)
-    return server
+
+def _actor(request: Request) -> str:
+    """Return the name under which the assistant's commits are made."""
+    client = client_name(request)
+    if not client:
+        return "assistant"
+    return f"assistant ({client[:60]})"
 
 
 def _with_reason(text: str, reason: str) -> str:
-    if not text.strip() or reason.strip() in text:
+    reason = reason.strip()
+    if not text.strip() or reason in text:
         return text
-    label = "原因：" if is_chinese(reason) else "Reason: "
-    return f"{text.rstrip()}\n\n{label}{reason.strip()}"
+    label = "Reason: "
+    if is_chinese(reason):
+        label = "原因："
+    return f"{text.rstrip()}\n\n{label}{reason}"
 
 
 def _outcome(memory: Memory) -> str:
+    """Say where a new memory went, or that it waits for review."""
     if memory.status == "candidate":
+        command = f"memtool review --accept {memory.short_id}"
+        if memory.store != PERSONAL:
+            command = "memtool review"  # which shows the text before it goes to the team
         return (
             f"Not in effect yet: {memory.short_id} waits in the inbox for review. Tell the user "
-            f"that `memtool review --accept {memory.short_id}` approves it; that is theirs to run."
+            f"that `{command}` approves it; that is theirs to run."
         )
-    replacing = "".join(f", replacing {old[:8]}" for old in memory.supersedes[-1:])
-    return f"Stored as {memory.short_id} in {memory.project or 'global'}{replacing}."
+    stored = f"Stored as {memory.short_id} in {memory.project or 'global'}"
+    if memory.supersedes:
+        return f"{stored}, replacing {memory.supersedes[-1][:8]}."
+    return f"{stored}."
 
 
-def _similar(store: Store, memory: Memory) -> str:
+def _similar(store: Store, memory: Memory) -> list[str]:
+    """Return lines that list the memories like a new one, with advice on replacing them."""
     try:
         similar = store.similar(memory)
     except (MemtoolError, OSError):  # the write has succeeded all the same
-        return ""
+        return []
     if not similar:
-        return ""
+        return []
     advice = f"If it replaces one, call supersede with that ref and by={memory.short_id}."
     if memory.status == "candidate":
         advice = "The user can have it replace one when reviewing."
-    listed = [f"- {m.short_id}: {as_text(' '.join(m.full_text.split())[:400])}" for m in similar]
-    return "\n".join(["", f"Similar memories follow. {advice}", *listed])
+    lines = [f"Similar memories follow. {advice}"]
+    for other in similar:
+        one_line = " ".join(other.full_text.split())
+        lines.append(f"- {other.short_id}: {as_text(one_line[:400])}")
+    return lines
+
+
+def _last_given(store: Store) -> list[str]:
+    """Return a line for each memory that was lately given in full, and that this project may see."""
+    entries = [entry for entry in store.log(limit=5) if entry.how == "full"]
+    ids = [entry.id for entry in entries]
+    visible = store.read(lambda library: library.within(live=False).with_ids(ids))
+    visible_ids = {memory.id for memory in visible}
+    lines = []
+    for entry in entries:
+        if entry.id in visible_ids:
+            lines.append(f"{entry.time} {entry.id[:8]} {entry.title}: {entry.why}")
+    return lines[:_MOST_LOG_LINES]

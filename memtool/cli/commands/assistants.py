@@ -1,7 +1,7 @@
-"""run and mcp. Both open the store late, so that a missing one stops neither."""
+"""The command line for `run` and `mcp`. Both open the store late, so that a missing one stops neither."""
 
 import sys
-from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
@@ -11,7 +11,8 @@ from memtool.assistants import wrapper
 from memtool.cli import output, user_environment
 from memtool.cli.options import asker_options, command, store_options
 from memtool.errors import MemtoolError
-from memtool.inject.giving import Limits
+from memtool.inject.budget import Limits
+from memtool.store import location
 
 
 @command(
@@ -42,7 +43,7 @@ def run_command(
     Streams, signals and the exit status are the tool's own.
     """
 
-    def blocker(prompt: str, room: int | None) -> str:
+    def block_for(prompt: str, room: int | None) -> str:
         try:
             store = Store.open(**store_options(**asker))
             limits: Limits = {"budget": budget, "format": format, "max_bytes": room}
@@ -53,10 +54,13 @@ def run_command(
         return found.block
 
     try:
-        wrapper.run(command, blocker, prompt_in, user_environment())
+        wrapper.run(command, block_for, prompt_in, user_environment())
     except (FileNotFoundError, PermissionError) as error:
         output.say(f"cannot run {command[0]}: {error.strerror}")
-        sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
+        # These are the statuses that a shell gives.
+        if isinstance(error, FileNotFoundError):
+            sys.exit(127)
+        sys.exit(126)
 
 
 @command("mcp", "claude mcp add memtool -- memtool mcp", json=False, opens=False)
@@ -64,10 +68,18 @@ def run_command(
 @asker_options
 def mcp_command(folder: str | None, **asker: Any) -> None:
     """Serve memories to an MCP client on stdin and stdout."""
-    from memtool import reuse
-    from memtool.assistants import mcp_server
+    from memtool import caches
+    from memtool.assistants import mcp_server  # the MCP SDK is slow to import
+    from memtool.assistants.mcp_hooks import ServerOptions
 
-    reuse.keep_files_open()
-    options = store_options(**asker)
-    given = {"folder": folder} | {name: options.get(name) for name in asker}
-    mcp_server.build(partial(Store.open, cwd=folder, **options), given).run()
+    caches.keep_files_open()
+    given = store_options(**asker)
+    # The paths are made absolute now, as the working folder may be removed while the server runs.
+    options = ServerOptions(
+        home=location.home(given.get("path")),
+        folder=Path(folder or ".").absolute(),
+        project=given.get("project"),
+        user=given.get("user"),
+        session=given.get("session"),
+    )
+    mcp_server.build(options).run()
