@@ -216,7 +216,7 @@ class Context:
         return stamped
 
     def anchored(self, fields: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the fields, with any `paths` that were typed in a subfolder starting at the root."""
+        """Return the fields, with `paths` typed in a subfolder made relative to the root."""
         anchored = dict(fields)
         if not fields.get("paths"):
             return anchored

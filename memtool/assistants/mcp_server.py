@@ -14,7 +14,13 @@ from pydantic import Field
 
 from memtool.api import Store
 from memtool.assistants import mcp_review, writes
-from memtool.assistants.mcp_hooks import HookServer, Request, ServerOptions, client_name, spare_server
+from memtool.assistants.mcp_hooks import (
+    HookServer,
+    Request,
+    ServerOptions,
+    client_name,
+    spare_server,
+)
 from memtool.errors import MemtoolError, SecretFound, explained
 from memtool.format.memory import PERSONAL, Fields, Memory
 from memtool.inject.block import as_text
@@ -79,9 +85,7 @@ def _add_tools(server: MCPServer, opened: mcp_review.Opener) -> None:
     changes = server.tool(annotations=mcp_review.WRITES, structured_output=False)
 
     @reads
-    def recall(
-        ctx: Request, query: str, k: Annotated[int, Field(ge=1, le=20)] = 5
-    ) -> str:
+    def recall(ctx: Request, query: str, k: Annotated[int, Field(ge=1, le=20)] = 5) -> str:
         """Search this project's and global memories, by meaning and keywords."""
         with opened(ctx) as store:
             return store.recall(query, k).block or "No memory matches."
@@ -142,9 +146,7 @@ def _add_tools(server: MCPServer, opened: mcp_review.Opener) -> None:
             return _outcome(memory)
 
     @changes
-    def retire(
-        ctx: Request, ref: Id, reason: Annotated[str, Field(description="Why")]
-    ) -> str:
+    def retire(ctx: Request, ref: Id, reason: Annotated[str, Field(description="Why")]) -> str:
         """Archive a memory that no longer holds and has no replacement."""
         with opened(ctx) as store:
             return f"Archived {writes.retire(store, ref, reason).short_id}."
@@ -236,7 +238,7 @@ def _similar(store: Store, memory: Memory) -> list[str]:
 
 
 def _last_given(store: Store) -> list[str]:
-    """Return a line for each memory that was lately given in full, and that this project may see."""
+    """Return a line for each memory lately given in full that this project may see."""
     entries = [entry for entry in store.log(limit=5) if entry.how == "full"]
     ids = [entry.id for entry in entries]
     visible = store.read(lambda library: library.within(live=False).with_ids(ids))

@@ -331,7 +331,7 @@ def _ask_git(repo: Repo, common: Path) -> _Facts:
 
 
 def _remotes(config: bytes) -> tuple[dict[str, str], list[str]]:
-    """Read `git config --list -z`. Return each remote's URL, and the remotes that branches track."""
+    """Return each remote's URL, and the remotes that branches track, from `config --list -z`."""
     urls: dict[str, str] = {}
     tracked = []
     for entry in os.fsdecode(config).split("\0"):

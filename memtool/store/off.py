@@ -61,7 +61,7 @@ def was_off(store: Repo, folder: Path, when: float) -> bool:
 
 
 def note_session(store: Repo, session: str) -> None:
-    """Record that a conversation went on while memtool was off, as its transcript may have no times."""
+    """Record that a conversation went on while memtool was off. Some transcripts have no times."""
     file = _session_file(store, session)
     if store.git_dir.is_dir() and not file.exists():
         files.write(file, b"")

@@ -69,11 +69,17 @@ def test_a_team_store_and_no_project_are_beyond_the_project(shop, home, monkeypa
     team = Store.init(home / "team", model=False)
     git(home, "clone", "-q", team.root, shop.root / "stores/team")
     shared = shop.add("Team rule", store="team")
+    team_head = git(shop.root / "stores/team", "rev-parse", "HEAD")
 
     async def script(call, client):
         assert "review" in await call("supersede", ref=shared.id, text="New", reason="changed")
         shop.config("project_stores.shop", "team")
-        assert "review" in await call("remember", text=RULE)
+        shop.config("agent_writes", "direct")
+        assert "Stored" in await call("remember", text=RULE)
+        assert "review" in await call("supersede", ref=shared.id, text="Newer", reason="changed")
+        assert "approval" in await call("retire", fails=True, ref=shared.id, reason="My notes")
+        assert git(shop.root / "stores/team", "rev-parse", "HEAD") == team_head
+        shop.config_unset("agent_writes")
 
     converse(script)
     monkeypatch.chdir(home)

@@ -1,4 +1,4 @@
-"""The command line for `run` and `mcp`. Both open the store late, so that a missing one stops neither."""
+"""The commands `run` and `mcp`. Both open the store late, so a missing one stops neither."""
 
 import sys
 from pathlib import Path
