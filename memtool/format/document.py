@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from frontmatter.default_handlers import YAMLHandler
 
-from memtool import files, secrets
+from memtool import fences, files, secrets
 from memtool.errors import MemtoolError
 from memtool.format import field_rules, layout, schema, yamltext
 from memtool.format.memory import Memory
-from memtool.text import shorten
+from memtool.text import first_sentence, shorten
 
 MAX_BYTES = 256 * 1024
 MAX_TITLE = 80
@@ -189,13 +189,18 @@ def derived_id(project: str | None, name: str) -> str:
 
 
 def title_of(body: str) -> str:
-    """The first heading outside code, else the first sentence."""
-    prose = re.sub(r"(?ms)^(```|~~~).*?(^\1|\Z)", "", body).strip() or body.strip("`~ \n")
-    if heading := re.search(r"(?m)^#{1,6}[^\S\n]+(\S.*)", prose):
-        title = re.sub(r" #+$", "", heading[1].rstrip())
+    """Return the first heading outside code blocks, or else the first sentence."""
+    prose = fences.strip_blocks(body).strip()
+    if not prose:  # the text is all code
+        prose = body.strip("`~ \n")
+    heading = re.search(r"(?m)^#{1,6}[^\S\n]+(\S.*)", prose)
+    if heading:
+        title = re.sub(r" #+$", "", heading[1].rstrip())  # a heading may end with #s too
     else:
-        first = " ".join(prose[: 4 * MAX_TITLE].split("\n")[0].split())
-        title = re.split(r"[。！？]|(?<!\be\.g)(?<!\bi\.e)(?<!^\d)[.!?](?: |$)", first)[0] or first
+        first_line = prose[: 4 * MAX_TITLE].split("\n")[0]
+        first_line = " ".join(first_line.split())
+        sentence, _ = first_sentence(first_line)
+        title = sentence or first_line
     return shorten(title, MAX_TITLE)
 
 

@@ -14,29 +14,40 @@ from memtool.format.memory import PERSONAL, Memory
 from memtool.format.unchecked import RawFile
 from memtool.git.repo import Repo
 from memtool.store import checkouts, lifecycle, location, projects, validation
-from memtool.store.location import inbox_paths
+from memtool.store.forgotten import Forgotten, WasForgotten
 from memtool.text import digest
 
 # Header keys that only a candidate has: its evidence, the store it is for, and where it was said.
 PRIVATE_KEYS = ("quotes", "store", "checkout")
-ENRICH_SOURCE = "enrich:"  # leads the `source` of what `enrich` proposes
+ENRICH_SOURCE = "enrich:"  # the start of the `source` of what `enrich` proposes
+_LOCK_TIMEOUT = 30  # seconds
 
 
 class Candidate(NamedTuple):
-    """A proposed memory, the lines it came from, and the live memories that it might replace."""
+    """A proposed memory, the lines it came from, and the live memories that it might replace.
+
+    `origin` is where it was said: the lines of `Checkout.described`, and then one for its project.
+    That is `named NAME` if the user named the project, and `project NAME` if the checkout did.
+    """
 
     memory: Memory
     quotes: Sequence[str] = ()
     similar: Sequence[Memory] = ()
-    origin: Sequence[str] = ()  # where it was said, as `Checkout.described` has it
+    origin: Sequence[str] = ()
 
     @property
     def committed(self) -> bool:
+        """Whether it is a committed file with `status: candidate`, and not a file in inbox/."""
         return not self.memory.path.startswith(f"{layout.INBOX}/")
 
     @property
     def is_handoff(self) -> bool:
         return self.memory.path.startswith(HANDOFF)
+
+    @property
+    def goes_to_team(self) -> bool:
+        """Whether accepting it would send text to a team that does not have it yet."""
+        return self.memory.store != PERSONAL and not self.committed
 
     def to_json(self) -> dict[str, Any]:
         similar = [memory.to_json() for memory in self.similar]
@@ -44,32 +55,42 @@ class Candidate(NamedTuple):
 
 
 def locked(repo: Repo) -> AbstractContextManager[None]:
-    return files.locked(state.lock(repo, "inbox"), 30)
+    """Hold the lock that every write into the inbox takes."""
+    return files.locked(state.lock(repo, "inbox"), _LOCK_TIMEOUT)
 
 
 @lru_cache(maxsize=2000)  # each decision looks through the whole inbox
 def parse(path: str, data: bytes, importance_default: str = "normal") -> Candidate:
+    """Return the candidate in a file of the inbox, or raise if the file is invalid."""
     memory = document.parse(path, data, importance_default, stored=data)
     header = RawFile(path, data).values
-    quotes, store, checkout = (header.get(key) for key in PRIVATE_KEYS)
-    quotes = quotes if isinstance(quotes, list) else [quotes]
     project = None if memory.project == "global" else memory.project
-    memory = memory._replace(status="candidate", project=project, store=str(store or PERSONAL))
-    origin = checkout if isinstance(checkout, list) else []
-    if checkout and isinstance(checkout, str):  # a bare folder, which must still be there
+    store = str(header.get("store") or PERSONAL)
+    memory = memory._replace(status="candidate", project=project, store=store)
+
+    quotes = header.get("quotes")
+    if not isinstance(quotes, list):
+        quotes = [quotes]
+    quotes = [str(quote) for quote in quotes if quote]
+    return Candidate(memory, quotes, origin=_origin(header.get("checkout"), project or "global"))
+
+
+def _origin(checkout: object, project: str) -> list[str]:
+    if isinstance(checkout, list):
+        return [str(line) for line in checkout]
+    # Earlier releases stored only the folder. It counts if that project is still there.
+    if checkout and isinstance(checkout, str):
         found = checkouts.inspect(Path(checkout), Repo(location.home()))
-        if projects.has_name(found, project or "global"):
-            origin = [*found.described(), f"project {project or 'global'}"]
-    return Candidate(memory, [str(q) for q in quotes if q], origin=[*map(str, origin)])
+        if projects.has_name(found, project):
+            return [*found.described(), f"project {project}"]
+    return []
 
 
 def read(repo: Repo, importance_default: str = "normal") -> Iterator[Candidate | MemtoolError]:
-    """Every user's candidates, or for a file that cannot be read what is wrong with it."""
-    for path in inbox_paths(repo):
-        data = validation.read_working(repo, path)
+    """Yield every user's candidates. For a file that cannot be read, yield the error."""
+    for path in location.inbox_paths(repo):
         try:
-            if isinstance(data, MemtoolError):
-                raise data
+            data = validation.require_working(repo, path)
             if data is not None:
                 yield parse(path, data, importance_default)
         except MemtoolError as error:
@@ -79,17 +100,35 @@ def read(repo: Repo, importance_default: str = "normal") -> Iterator[Candidate |
 def put(repo: Repo, text: str, fields: Mapping[str, Any], path: str | None = None) -> Memory:
     """Write a candidate. Keys of `fields` that the schema does not know go in the header too."""
     memory, data = lifecycle.draft(text, {**fields, "status": "candidate"})
-    folder = repo.root / layout.INBOX
+
+    def is_taken(name: str) -> bool:
+        return (repo.root / layout.INBOX / f"{name}.md").exists()
+
     with locked(repo):
         if path is None:
-            title = secrets.mask(memory.title)
-            name = layout.free_name(title, memory.id, lambda n: (folder / f"{n}.md").exists())
+            name = layout.free_name(secrets.mask(memory.title), memory.id, is_taken)
             path = f"{layout.INBOX}/{name}.md"
-        files.write(repo.root / path, data, durable=True)
+        _write_checked(repo, path, data)
     return parse(path, data).memory
 
 
 def put_handoff(repo: Repo, conversation: str, text: str, fields: Mapping[str, Any]) -> Memory:
-    """Write a conversation's hand-off in place of its last."""
+    """Write a conversation's hand-off in place of its last, without any forgotten sentences."""
+    text = Forgotten(repo).removed_from(text)
+    if not text.strip():
+        raise WasForgotten()
     path = f"{HANDOFF}{digest(conversation)}.md"
     return put(repo, text, {**fields, "type": "summary"}, path)
+
+
+def write(repo: Repo, path: str, data: bytes) -> None:
+    """Write a file into the inbox. Raise `WasForgotten` if it would bring back forgotten text."""
+    with locked(repo):
+        _write_checked(repo, path, data)
+
+
+def _write_checked(repo: Repo, path: str, data: bytes) -> None:
+    """The caller holds the lock, so that no `forget` can finish between the check and the write."""
+    file = repo.root / path
+    Forgotten(repo).refuse(path, data, {path: files.read(file)})
+    files.write(file, data, durable=True)

@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 from typing import Any, Unpack
 
-from memtool import files
 from memtool.context import Context
 from memtool.errors import MemtoolError
-from memtool.format import document
-from memtool.format.memory import PERSONAL, Memory
+from memtool.format import document, field_rules
+from memtool.format.memory import PERSONAL, Fields, Memory
 from memtool.inbox import candidates, waiting
 from memtool.inbox.reviewed import Reviewed
+from memtool.index.library import Library
 from memtool.store import lifecycle
 from memtool.write import destination, repeats
-from memtool.write.add import Fields, pinned_if_global
+from memtool.write.add import pinned_if_global
 
 
 def propose(
@@ -26,62 +26,76 @@ def propose(
 ) -> Memory:
     """Put a candidate in the inbox, to replace the memory `supersedes` if one is named.
 
-    A repeat of a live or waiting memory gives that one; of a rejected one, it is refused.
+    A repeat of a live or waiting memory returns that one. A repeat of a rejected one is refused.
     """
     given = lifecycle.tidy({**fields, "reason": reason})
     if supersedes:
         old = ctx.find_live(supersedes)
-        given, store = lifecycle.inheritance(old) | given | {"supersedes": [old.id]}, old.store
+        store = old.store
+        given = field_rules.inherited(old) | given
+        given["supersedes"] = [old.id]
         given["project"] = given["project"] or "global"
-        destination.refuse_private(lifecycle.draft(text, ctx.stamped(given))[0], old)
-    stated, given = given, pinned_if_global(addressed(ctx, given, store))
-    draft = lifecycle.draft(text, given)[0]._replace(store=given["store"] or PERSONAL)
+        replacement, _ = lifecycle.draft(text, ctx.stamped(given))
+        destination.refuse_private(replacement, old)
+
+    header = pinned_if_global(addressed(ctx, given, store))
+    draft, _ = lifecycle.draft(text, header)
+    draft = draft._replace(store=header["store"] or PERSONAL)
     for other in waiting.in_inbox(ctx):
-        memory = other.memory
-        same = _claim(memory) == _claim(draft) and _aim(memory) == _aim(draft)
-        if same and waiting.is_from_here(ctx, other):
-            return _proposed_again(ctx, memory, stated)
-    repeat = None if supersedes else repeats.find(ctx, draft.store, text, given)
-    if repeat and not lifecycle.additions(repeat, stated):
-        ctx.notify(f"already there as {repeat.short_id}; nothing was added")
-        return repeat
-    if not (supersedes or repeat) and Reviewed(ctx.repo).has(text, draft.project, draft.user):
-        fix = "if it is wanted after all, store it with `memtool add`"
-        raise MemtoolError("this was proposed before, and has been reviewed", fix)
-    return candidates.put(ctx.repo, text, given)
+        if _is_same_proposal(other.memory, draft) and waiting.is_from_here(ctx, other):
+            return _merge_into_waiting(ctx, other.memory, given)
+
+    if not supersedes:
+        # A repeat that brings new fields does become a candidate: accepting it merges them.
+        repeat = repeats.find(ctx, draft.store, text, header)
+        if repeat and not lifecycle.additions(repeat, given):
+            ctx.notify(f"already there as {repeat.short_id}; nothing was added")
+            return repeat
+        if not repeat and Reviewed(ctx.repo).has(text, draft.project, draft.user):
+            fix = "if it is wanted after all, store it with `memtool add`"
+            raise MemtoolError("this was proposed before, and has been reviewed", fix)
+    return candidates.put(ctx.repo, text, header)
 
 
-def _proposed_again(ctx: Context, memory: Memory, fields: Mapping[str, Any]) -> Memory:
-    if not (changes := lifecycle.additions(memory, fields)):
+def _is_same_proposal(one: Memory, other: Memory) -> bool:
+    return (
+        one.text.split() == other.text.split()
+        and one.project == other.project
+        and one.store == other.store
+        and one.user == other.user
+        and one.session_only == other.session_only
+        and list(one.supersedes) == list(other.supersedes)
+    )
+
+
+def _merge_into_waiting(ctx: Context, memory: Memory, fields: Mapping[str, Any]) -> Memory:
+    """Merge the fields of a repeated proposal into the candidate that waits already."""
+    changes = lifecycle.additions(memory, fields)
+    if not changes:
         ctx.notify(f"already there as {memory.short_id}; nothing was added")
         return memory
     data = document.amend(memory.path, (ctx.root / memory.path).read_bytes(), changes)
     memory = candidates.parse(memory.path, data).memory
-    files.write(ctx.root / memory.path, data, durable=True)
+    candidates.write(ctx.repo, memory.path, data)
     ctx.notify(f"already there as {memory.short_id}; updated its {', '.join(changes)}")
     return memory
 
 
 def addressed(ctx: Context, fields: Mapping[str, Any], store: str | None = None) -> dict[str, Any]:
-    """A candidate's fields, with whom, which project and which store it is for."""
-    named, fields = fields.get("project"), ctx.stamped(fields)
-    store = store or PERSONAL
-    ctx.repo_of(store)
-    project = ctx.read(
-        lambda lib: (lib.in_project(named) if named else lib).view(store).scope.project
-    )
-    named = named or ctx.named_project
-    origin = f"{'named' if named else 'project'} {project or 'global'}"
-    return fields | {
+    """Return a candidate's fields with its user, project and store, and where it was said."""
+    named = fields.get("project")
+    target = store or PERSONAL
+    ctx.repo_of(target)  # refuses an unknown store
+
+    def project_in_store(library: Library) -> str | None:
+        if named:
+            library = library.in_project(named)
+        return library.view(target).scope.project
+
+    project = ctx.read(project_in_store)
+    how = "named" if named or ctx.named_project else "project"
+    return ctx.stamped(fields) | {
         "project": project,
-        "store": None if store == PERSONAL else store,
-        "checkout": [*ctx.checkout().described(), origin],
+        "store": None if target == PERSONAL else target,
+        "checkout": [*ctx.checkout().described(), f"{how} {project or 'global'}"],
     }
-
-
-def _claim(memory: Memory) -> object:
-    return memory.text.split(), memory.project, memory.store, memory.user, memory.session_only
-
-
-def _aim(memory: Memory) -> object:
-    return list(memory.supersedes)

@@ -76,10 +76,10 @@ def revise(ctx: Context, ref: str, content: str) -> Candidate:
         document.parse(path, data)
         new = candidates.parse(path, data, old.memory.importance)
         ctx.repo_of(new.memory.store)
-        files.write(waiting.file_of(ctx, old), data, durable=True)
+        candidates.write(ctx.repo, path, data)
         Reviewed(ctx.repo).add(old.memory)
         return new
-    with commits.writing(ctx, old.memory.store) as tx:
+    with commits.writing(ctx, old.memory.store, typed=True) as tx:
         data = document.amend(path, data, {"status": "candidate"})
         if data != tx.read(path):
             tx.write(path, data)

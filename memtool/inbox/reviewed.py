@@ -26,8 +26,7 @@ class Reviewed:
         self.any_forgotten = any(digest.startswith("claim:") for digest in self._digests)
 
     def has(self, text: str, project: str | None, user: str | None) -> bool:
-        reviewed = _digest(text, project, user) in self._digests
-        return reviewed or self.without_forgotten(text) != text
+        return _digest(text, project, user) in self._digests
 
     def add(self, memory: Memory) -> None:
         self._append([_digest(memory.text, memory.project, memory.user)])

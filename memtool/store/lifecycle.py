@@ -3,53 +3,77 @@
 import os
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
-from memtool import cores, dates, secrets
+from memtool import dates, secrets, workers
 from memtool.errors import MemtoolError
 from memtool.format import document, field_rules, layout, schema
+from memtool.format.field_rules import Rule
 from memtool.format.memory import Memory
 from memtool.store.transaction import Transaction
 
-Draft = tuple[Memory, bytes]
-NEW = "new memory"
+Draft = tuple[Memory, bytes]  # a valid new memory that has no path yet, and its file
+NEW = "new memory"  # what an error calls a memory that has no path yet
+MAX_PATH_ARGUMENTS = 100  # with more, git is asked about all files, to keep its command line short
+
+inheritance = field_rules.inherited
 
 
 def tidy(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """Fields from a flag or an API call, as they are written in a file. None means not given."""
-    known = schema.definition("memory")["properties"]
+    """Return fields from flags or an API call as they are written in a file.
+
+    A value of None means "not given", and is left out. An unknown field is refused.
+    """
     tidied = {}
     for name, value in fields.items():
-        name = {"tag": "tags", "cue": "cues"}.get(name, name)  # as the flags may be spelled
-        if name not in known:
-            guess = schema.near_miss(name, known)
-            fix = f"did you mean `{guess}`?" if guess else ""
-            raise MemtoolError(f"unknown field `{name}`", fix)
-        if value is None:
-            continue
-        if known[name].get("type") == "array":
-            value = schema.split_list(name, value)
-        elif known[name].get("format") == "when" and value:
-            try:
-                value = dates.resolve(str(value), direction=1 if name == "expires" else -1)
-            except ValueError as error:
-                fix = "write a date such as 2026-03-02, or a span such as 7d"
-                raise MemtoolError(f"`{name}` is not valid: {error}", fix) from None
-        elif isinstance(value, str):
-            value = " ".join((value.lower() if "enum" in known[name] else value).split())
-        tidied[name] = value
+        rule = rule_for(name)
+        if value is not None:
+            tidied[rule.name] = _tidy_value(rule, value)
     return tidied
 
 
+def rule_for(name: str) -> Rule:
+    """Return a field's rule, by its name or its flag's alias (`tag`). Refuse an unknown name."""
+    rules = field_rules.rules()
+    if name in rules:
+        return rules[name]
+    for rule in rules.values():
+        if rule.flag and rule.flag.get("alias") == name:
+            return rule
+    guess = schema.near_miss(name, rules)
+    fix = f"did you mean `{guess}`?" if guess else ""
+    raise MemtoolError(f"unknown field `{name}`", fix)
+
+
+def _tidy_value(rule: Rule, value: Any) -> Any:
+    if rule.type == "array":
+        return field_rules.split_list(rule.name, value)
+    if rule.format == "when" and value:
+        # A span such as 7d means the future for `expires`, and the past for the other dates.
+        direction = 1 if rule.name == "expires" else -1
+        try:
+            return dates.resolve(str(value), direction=direction)
+        except ValueError as error:
+            fix = "write a date such as 2026-03-02, or a span such as 7d"
+            raise MemtoolError(f"`{rule.name}` is not valid: {error}", fix) from None
+    if not isinstance(value, str):
+        return value
+    if rule.choices:
+        value = value.lower()
+    return " ".join(value.split())
+
+
 def draft(text: str, fields: Mapping[str, Any]) -> Draft:
-    """A new memory and its file, validated before it has a name that could echo a secret."""
+    """Validate a new memory, and return it with its file.
+
+    It has no name yet, since a name comes from the text and could put a secret in an error.
+    """
     document.check_size(NEW, len(text))
     if not fields.get("allow_secret"):
         secrets.refuse(text, NEW)
-    now = dates.now()
-    defaults = {"id": str(uuid.uuid4()), "status": "active", "created": now}
-    data = document.compose(text, {**defaults, "updated": fields.get("created", now), **fields})
+    created = fields.get("created", dates.now())
+    defaults = {"id": str(uuid.uuid4()), "status": "active", "created": created, "updated": created}
+    data = document.compose(text, {**defaults, **fields})
     try:
         return document.parse(f"{layout.INBOX}/new.md", data), data
     except MemtoolError as error:
@@ -59,25 +83,22 @@ def draft(text: str, fields: Mapping[str, Any]) -> Draft:
 def drafts(
     wanted: Sequence[tuple[str, Mapping[str, Any]]], progress: Callable[[int], None]
 ) -> list[Draft | None]:
-    """`draft` for many texts with their fields, on all cores. None stands for a refusal."""
-    made = cores.spread(_try_draft, wanted, progress)
-    with document.reading_once() as known:
-        for _, readings in made:
-            known.update(readings)
-    return [drafted for drafted, _ in made]
+    """Run `draft` in parallel for many texts with their fields. An invalid one gives None."""
+    results = workers.parallel_map(_try_draft, wanted, progress)
+    # Keep what the workers parsed, so that the commit and the index do not parse it again.
+    with document.reading_once() as cache:
+        for _, readings in results:
+            cache.update(readings)
+    return [drafted for drafted, _ in results]
 
 
 def _try_draft(wanted: tuple[str, Mapping[str, Any]]) -> tuple[Draft | None, document.Readings]:
-    with document.reading_once({}) as readings, suppress(MemtoolError):
-        return draft(*wanted), readings
-    return None, {}
-
-
-def outline(text: str, fields: Mapping[str, Any]) -> Memory:
-    """What a new memory will say and be found by, without the time that validation takes."""
-    given, text = tidy(fields), text.strip()
-    labels = {name: given.get(name, ()) for name in field_rules.label_lists()}
-    return Memory("", "", given.get("title") or document.title_of(text), text, "", "", "", **labels)
+    text, fields = wanted
+    with document.reading_once({}) as readings:
+        try:
+            return draft(text, fields), readings
+        except MemtoolError:
+            return None, {}
 
 
 def create(
@@ -87,15 +108,21 @@ def create(
     committed: Callable[[str], bool] = lambda path: False,
     drafted: Draft | None = None,
 ) -> Memory:
-    """Add a memory under a free name. `committed` knows files that only HEAD still has."""
+    """Add a memory under a free name.
+
+    `committed` says whether HEAD has a path, which matters if its file was deleted by hand.
+    """
     memory, data = drafted or draft(text, fields)
     project = fields.get("project")
 
-    def taken(name: str) -> bool:
-        paths = [layout.memory_path(project, name, status) for status in ("active", "archived")]
-        return any(tx.exists(path) or committed(path) for path in paths)
+    def is_taken(name: str) -> bool:
+        for status in ("active", "archived"):
+            path = layout.memory_path(project, name, status)
+            if tx.exists(path) or committed(path):
+                return True
+        return False
 
-    name = layout.free_name(secrets.mask(memory.title), memory.id, taken)
+    name = layout.free_name(secrets.mask(memory.title), memory.id, is_taken)
     path = layout.memory_path(project, name, memory.status)
     tx.write(path, data)
     return memory._replace(path=path, project=project)
@@ -109,60 +136,69 @@ def amend(
     if data is None:
         fix = f"`memtool restore {memory.short_id}` brings it back; `memtool commit` deletes it"
         raise MemtoolError("this memory's file is gone", fix, memory.path)
-    place = {name: changes[name] for name in ("project", "status") if name in changes}
-    return refile(tx, memory._replace(**place), revised(memory, data, changes, text))
+    data = revised(memory, data, changes, text)
+    project = changes.get("project", memory.project)
+    status = changes.get("status", memory.status)
+    return refile(tx, memory._replace(project=project, status=status), data)
 
 
 def read_all(tx: Transaction, paths: Sequence[str]) -> None:
     """Read many files for `amend`, asking git only once which of them have uncommitted edits."""
-    edited = set(tx.repo.uncommitted(*(paths if len(paths) < 100 else ())))
+    asked = paths if len(paths) < MAX_PATH_ARGUMENTS else ()
+    uncommitted = set(tx.repo.uncommitted(*asked))
     for path in paths:
-        tx.read(path, edited=path not in edited)
+        # `edited` skips the transaction's own check. It runs only where it will refuse the file.
+        tx.read(path, edited=path not in uncommitted)
 
 
 def differences(memory: Memory, changes: Mapping[str, Any]) -> dict[str, Any]:
-    """The changes that would alter the memory. A status also counts if the file is misfiled."""
-    return {
-        key: new
-        for key, new in changes.items()
-        if (new or None) != (getattr(memory, key) or None) or (key == "status" and memory.misfiled)
-    }
+    """Return the changes that would alter the memory, or that would move a misfiled one."""
+    different = {}
+    for name, new in changes.items():
+        old = getattr(memory, name)
+        both_empty = not old and not new
+        needs_refiling = name == "status" and memory.misfiled
+        if needs_refiling or (new != old and not both_empty):
+            different[name] = new
+    return different
 
 
 def additions(memory: Memory, fields: Mapping[str, Any]) -> dict[str, Any]:
-    """The changes that a repeat of a memory brings. Its lists add to the memory's own."""
+    """Return the changes that a repeat with these fields brings to the memory."""
     return differences(memory, field_rules.merged(memory, fields))
 
 
 def revised(
     memory: Memory, data: bytes, changes: Mapping[str, Any], text: str | None = None
 ) -> bytes:
-    """The file with these changes, dated now, and with its id written down."""
-    identity = {} if memory.id.encode() in data else {"id": memory.id}
-    return document.amend(memory.path, data, {"updated": dates.now(), **changes, **identity}, text)
+    """Return the file with these changes, dated now, and with its id written down."""
+    changes = {"updated": dates.now(), **changes}
+    if memory.id.encode() not in data:  # a derived id would change if the file were moved
+        changes["id"] = memory.id
+    return document.amend(memory.path, data, changes, text)
 
 
 def refile(tx: Transaction, memory: Memory, data: bytes, *, present: bool = True) -> Memory:
-    """Write a memory's file in the folder of its status and project, moving it if `present`."""
+    """Write a memory's file in the folder of its status and project.
+
+    `present` says that the store has the file at `memory.path`, from where it is then moved.
+    """
 
     def path_for(name: str) -> str:
         return layout.memory_path(memory.project, name, memory.status)
 
-    path = memory.path
-    if not present or os.path.dirname(path) != os.path.dirname(path_for(memory.name)):
-        name = memory.name
-        if tx.exists(path_for(name)):
-            name = layout.free_name(name, memory.id, lambda other: tx.exists(path_for(other)))
-        if present:
-            tx.write(path, None)
+    path = path_for(memory.name)
+    if present and os.path.dirname(path) == os.path.dirname(memory.path):
+        path = memory.path
+    elif tx.exists(path):
+        name = layout.free_name(memory.name, memory.id, lambda other: tx.exists(path_for(other)))
         path = path_for(name)
-    tx.write(path, data)
-    return document.parse(path, data, memory.importance, data)._replace(store=memory.store)
 
-
-def inheritance(old: Memory) -> dict[str, Any]:
-    """The fields that a replacement starts from."""
-    return field_rules.inherited(old)
+    tx.write(path, data)  # first, so that if it is refused the old file is not deleted
+    if present and path != memory.path:
+        tx.write(memory.path, None)
+    refiled = document.parse(path, data, memory.importance, stored=data)
+    return refiled._replace(store=memory.store)
 
 
 def retire(tx: Transaction, old: Memory, successor: Memory, reason: str | None) -> Memory:
@@ -172,10 +208,13 @@ def retire(tx: Transaction, old: Memory, successor: Memory, reason: str | None) 
         fix = "supersede the current one instead"
         raise MemtoolError(f"this memory was already replaced by {successors}", fix, old.path)
     changes = {"status": "superseded", "superseded_by": linked(old.superseded_by, successor.id)}
-    if successor.user and not old.user:  # the reason may reveal the private successor
-        reason = None
-    return amend(tx, old, changes | ({"reason": reason} if reason else {}))
+    # Everyone can read the old memory, and the reason might reveal a successor that is one user's.
+    would_reveal = successor.user and not old.user
+    if reason and not would_reveal:
+        changes["reason"] = reason
+    return amend(tx, old, changes)
 
 
 def linked(ids: Sequence[str], another: str) -> list[str]:
-    return list(dict.fromkeys([*ids, another]))
+    """Return a list of links with one more, unless it has that one already."""
+    return field_rules.union(ids, [another])

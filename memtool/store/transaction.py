@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 
 from memtool import files, state
@@ -12,9 +12,11 @@ from memtool.git import objects
 from memtool.git.log import Message
 from memtool.git.repo import Repo, nul_joined, nul_split
 from memtool.store import obstacles, validation
+from memtool.store.forgotten import Forgotten
 
-WRITE_PATIENCE = 120.0
-_WORTH_A_PACK = 200  # files
+WRITE_PATIENCE = 120.0  # seconds to wait for the write lock
+_MIN_FILES_TO_PACK = 200  # from here on, one pack is quicker than a loose object for each file
+# The files by which git shows that an operation is in progress.
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
     "CHERRY_PICK_HEAD": "cherry-pick",
@@ -29,83 +31,122 @@ class Transaction:
 
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
-        self.changes: dict[str, bytes | None] = {}
-        self._before: dict[str, bytes | None] = {}
-        self._folders: dict[str, set[str]] = {}
+        self.changes: dict[str, bytes | None] = {}  # the new content by path; None deletes
+        self.typed_by_user = False  # only the user may store forgotten text again
+        self._before: dict[str, bytes | None] = {}  # each file as it was when first read
+        self._folder_names: dict[str, set[str]] = {}
         self._resolve = cache(os.path.realpath)
+        self._forgotten = Forgotten(repo)
 
     def read(self, path: str, *, edited: bool = False) -> bytes | None:
-        """A file as it now stands. Uncommitted edits are refused unless they are expected."""
+        """Return a file with this transaction's changes, or None if there is no such file.
+
+        A file with uncommitted edits is refused, unless `edited` says that they are expected.
+        """
         if path in self.changes:
             return self.changes[path]
         if path not in self._before:
-            data = validation.require_working(self.repo, path, self._resolve)
+            data = self._on_disk(path)
             if not edited and self.repo.uncommitted(path):
                 if data is not None:
-                    validation.check(path, data)
+                    validation.check(path, data)  # if the edits are invalid, say that first
                 fix = "run `memtool commit` to keep them, or `git restore` to drop them"
                 raise MemtoolError("this file has uncommitted edits", fix, path)
             self._before[path] = data
         return self._before[path]
 
     def exists(self, path: str) -> bool:
-        """Whether a name is taken, in any letter case."""
-        return validation.folded(path.rpartition("/")[2]) in self._beside(path)
-
-    def _beside(self, path: str) -> set[str]:
-        """The folded names of the files that are, or will be, in the same folder."""
-        folder = path[: path.rfind("/") + 1]
-        if folder not in self._folders:
-            place = self.repo.root / folder
-            names = os.listdir(place) if place.is_dir() else []
-            self._folders[folder] = validation.all_folded(names)
-        return self._folders[folder]
+        """Return whether a file's name is taken, in any letter case."""
+        folder, _, name = path.rpartition("/")
+        return validation.folded(name) in self._names_in(folder)
 
     def write(self, path: str, data: bytes | None) -> None:
         """Set a file's content; None deletes it. A file that is there must be read first."""
+        if data is not None and not self.typed_by_user:
+            self._forgotten.refuse(path, data, self._before)
         if path not in self._before:
-            if validation.require_working(self.repo, path, self._resolve) is not None:
+            if self._on_disk(path) is not None:
                 raise MemtoolError("a file is already there", "rename or remove it", path)
             self._before[path] = None
         self.changes[path] = data
         if data is not None:
-            self._beside(path).add(validation.folded(path.rpartition("/")[2]))
+            folder, _, name = path.rpartition("/")
+            self._names_in(folder).add(validation.folded(name))
 
     def commit(self, message: Message) -> None:
-        written = [(path, data) for path, data in self.changes.items() if data is not None]
-        stored = b"\n".join(filter(None, self._before.values()))
-        errors = validation.problems(written, {}, stored)
-        errors += validation.new_clashes(self.repo, self.changes)
-        if errors := errors or obstacles.large_file_storage(self.repo, [p for p, _ in written]):
-            raise validation.combined(errors)
-        self._resolve.cache_clear()
-        for path in self.changes:
-            if validation.require_working(self.repo, path, self._resolve) != self._before[path]:
-                raise MemtoolError("this file was edited just now", "try again", path)
+        """Validate the changes, write them and commit them. The transaction is then empty."""
+        written = {path: data for path, data in self.changes.items() if data is not None}
+        self._validate(written)
         sides = {path: (self._before[path], data) for path, data in self.changes.items()}
         with journalled(self.repo, sides):
-            self._apply(message)
-        self.changes, self._before, self._folders = {}, {}, {}
+            if len(written) >= _MIN_FILES_TO_PACK:
+                with objects.packing(self.repo, filter(None, written.values())):
+                    self._write_files()
+            else:
+                self._write_files()
+            self.repo.run("update-index", "--add", "-z", "--stdin", stdin=nul_joined(written))
+            self._commit_paths([*written, *self._removed_paths()], message)
+        if self.typed_by_user:
+            self._forgotten.allow_again(self.changes, self._before)
+        self.changes = {}
+        self._before = {}
+        self._folder_names = {}
 
-    def _apply(self, message: Message) -> None:
-        added = [path for path, data in self.changes.items() if data is not None]
-        contents = filter(None, self.changes.values())
-        with objects.packing(self.repo, contents) if len(added) >= _WORTH_A_PACK else nullcontext():
-            for path, data in self.changes.items():
-                if data != self._before[path]:
-                    put(self.repo, path, data)
-        self.repo.run("update-index", "--add", "-z", "--stdin", stdin=nul_joined(added))
-        removed = [path for path, data in self.changes.items() if data is None]
-        if removed:  # git refuses to be told of a file that it never knew
-            known = nul_split(self.repo.query("ls-files", "-z", "--with-tree=HEAD"))
-            removed = list(set(removed).intersection(known))
+    def _on_disk(self, path: str) -> bytes | None:
+        return validation.require_working(self.repo, path, self._resolve)
+
+    def _names_in(self, folder: str) -> set[str]:
+        """Return the folded names of the files that are, or will be, in a folder."""
+        if folder not in self._folder_names:
+            place = self.repo.root / folder
+            names = os.listdir(place) if place.is_dir() else []
+            self._folder_names[folder] = validation.all_folded(names)
+        return self._folder_names[folder]
+
+    def _validate(self, written: Mapping[str, bytes]) -> None:
+        stored = b"\n".join(data for data in self._before.values() if data)
+        errors = validation.problems(written.items(), {}, stored)
+        errors += validation.new_clashes(self.repo, self.changes)
+        if not errors:
+            errors = obstacles.large_file_storage(self.repo, list(written))
+        if errors:
+            raise validation.combined(errors)
+
+        # The lock does not hold back an editor, so look at the files once more.
+        self._resolve.cache_clear()
+        for path in self.changes:
+            if self._on_disk(path) != self._before[path]:
+                raise MemtoolError("this file was edited just now", "try again", path)
+
+    def _write_files(self) -> None:
+        for path, data in self.changes.items():
+            if data != self._before[path]:
+                put(self.repo, path, data)
+
+    def _removed_paths(self) -> list[str]:
+        """Return the deleted files that git knows. It refuses any other path."""
+        removed = {path for path, data in self.changes.items() if data is None}
+        if not removed:
+            return []
+        known = nul_split(self.repo.query("ls-files", "-z", "--with-tree=HEAD"))
+        return list(removed.intersection(known))
+
+    def _commit_paths(self, paths: list[str], message: Message) -> None:
+        """Commit these paths alone, which leaves the user's other staged work as it is."""
         message_file = state.MESSAGE.of(self.repo)
         files.write(message_file, str(message).encode(errors="replace"))
         try:
             self.repo.run(
-                *("commit", "--quiet", "--only", "--cleanup=whitespace", f"--file={message_file}"),
-                *("--untracked-files=no", "--pathspec-from-file=-", "--pathspec-file-nul"),
-                stdin=nul_joined(added + removed),
+                "commit",
+                "--quiet",
+                "--only",
+                "--cleanup=whitespace",
+                f"--file={message_file}",
+                "--untracked-files=no",
+                "--pathspec-from-file=-",
+                "--pathspec-file-nul",
+                stdin=nul_joined(paths),
+                # The variable tells the store's git hook not to validate the files again.
                 env={"MEMTOOL_VALIDATED": "1", **self.repo.identity()},
             )
         except Busy:
@@ -134,6 +175,7 @@ def undo_unfinished(repo: Repo) -> None:
 
 @contextmanager
 def begin(repo: Repo) -> Iterator[Transaction]:
+    """Hold the store's write lock, and yield an empty transaction."""
     with exclusive(repo):
         require_branch(repo)
         yield Transaction(repo)
@@ -154,8 +196,10 @@ def require_branch(repo: Repo) -> None:
 def journalled(
     repo: Repo, sides: Mapping[str, tuple[bytes | None, bytes | None]]
 ) -> Iterator[None]:
-    """Note each file before and after a change, so that a failure or a kill can be undone."""
-    journal = {path: list(map(_pack, pair)) for path, pair in sides.items()}
+    """Record each file before and after a change, so that a failure or a kill can be undone."""
+    journal = {}
+    for path, (before, after) in sides.items():
+        journal[path] = [_to_json(before), _to_json(after)]
     files.write(state.JOURNAL.of(repo), json.dumps(journal).encode(), durable=True)
     try:
         yield
@@ -174,36 +218,40 @@ def recover(repo: Repo) -> None:
     try:
         journal: Mapping[str, list[str | None]] = json.loads(recorded)
     except ValueError:
-        cause, fix = "the record of an unfinished change is damaged", "delete it; see `git status`"
+        cause = "the record of an unfinished change is damaged"
+        fix = "delete it; see `git status`"
         raise MemtoolError(cause, fix, str(state.JOURNAL.of(repo))) from None
     try:
         repo.unstage(journal)  # first, as it waits for a git that outlived its writer
     finally:
         committed = repo.contents(f"HEAD:{path}" for path in journal)
         for (path, sides), at_head in zip(journal.items(), committed, strict=True):
-            before, after = map(_unpack, sides)
-            if not same_text(at_head, after) and files.read(repo.root / path) == after:
+            before, after = map(_from_json, sides)
+            was_committed = same_text(at_head, after)
+            if not was_committed and files.read(repo.root / path) == after:
                 put(repo, path, before)
     state.JOURNAL.of(repo).unlink()
 
 
 def same_text(one: bytes | None, other: bytes | None) -> bool:
-    """Whether two files are equal, apart from the line ends that git converts."""
+    """Return whether two files are equal, apart from the line ends that git converts."""
     if one is None or other is None:
         return one is other
     return one.replace(b"\r\n", b"\n") == other.replace(b"\r\n", b"\n")
 
 
 def put(repo: Repo, path: str, data: bytes | None) -> None:
+    """Write a file in the work tree, or delete it if `data` is None."""
     if data is None:
         (repo.root / path).unlink(missing_ok=True)
     else:
         files.write(repo.root / path, data)
 
 
-def _pack(data: bytes | None) -> str | None:
+def _to_json(data: bytes | None) -> str | None:
+    """Return any bytes as text for the journal. Latin-1 has one character for each byte."""
     return None if data is None else data.decode("latin-1")
 
 
-def _unpack(text: str | None) -> bytes | None:
+def _from_json(text: str | None) -> bytes | None:
     return None if text is None else text.encode("latin-1")

@@ -1,12 +1,14 @@
-"""add and supersede."""
+"""The `add` and `supersede` commands, which store a new memory."""
 
 from collections.abc import Mapping
 from typing import Any, Unpack
 
 from memtool.context import Context
 from memtool.errors import MemtoolError
+from memtool.format import field_rules
 from memtool.format.memory import PERSONAL, Memory
 from memtool.format.memory import Fields as Fields
+from memtool.index.library import Library
 from memtool.store import lifecycle
 from memtool.store.transaction import Transaction
 from memtool.write import commits, destination, followup, repeats
@@ -20,7 +22,7 @@ def add(
     index: bool = True,
     **fields: Unpack[Fields],
 ) -> Memory:
-    """Commit a new memory. A repeat of a live one gives that one, with any new fields set.
+    """Commit a new memory. A repeat of a live one returns that one, with any new fields set.
 
     With `index` off, the memory is indexed by the next read.
     """
@@ -28,9 +30,10 @@ def add(
     lifecycle.draft(text, given)  # refuses bad input before waiting for the lock
     store = store or PERSONAL
     ctx.read(ctx.mention_doubts)
-    with commits.writing(ctx, store, index=index) as tx:
+    with commits.writing(ctx, store, index=index, typed=True) as tx:
         given["project"] = destination.project_for(ctx, tx, store, given.get("project"))
-        if repeat := repeats.find(ctx, store, text, given):
+        repeat = repeats.find(ctx, store, text, given)
+        if repeat:
             return repeats.apply(ctx, tx, repeat, given)
         memory = create(ctx, tx, store, text, pinned_if_global(given))
         tx.commit(commits.message(ctx, "add", memory, source=memory.source))
@@ -48,7 +51,7 @@ def supersede(
     store: str | None = None,
     **fields: Unpack[Fields],
 ) -> Memory:
-    """Archive a memory in favour of new `text`, or of the memory `by`. Gives the successor.
+    """Archive a memory in favour of new `text`, or of the memory `by`. Return the successor.
 
     A team's memory is replaced in the team's store. A replacement with a `user` or `session_only`
     is written there only if `store` names that team.
@@ -57,46 +60,69 @@ def supersede(
         raise MemtoolError("a replacement is needed", "give either its text or --by REF")
     given = lifecycle.tidy({**fields, "reason": reason})
     reason = given.get("reason")
-    named, store = store, ctx.find(ref).store
-    if named and named != store:
+    named_store = store
+    store = ctx.find(ref).store
+    if named_store and named_store != store:
         raise MemtoolError(f"that memory is in the store {store}", "leave out --store")
-    with commits.writing(ctx, store) as tx:
-        old = ctx.find(ref)
-        if by is None:
-            given = ctx.stamped(lifecycle.inheritance(old) | given)
-            if not named:
-                destination.refuse_private(lifecycle.draft(text or "", given)[0], old)
-            if old.expires and "expires" not in given:
-                ctx.notify("the replacement does not expire; --expires gives it an end")
-            if fields.get("project"):
-                given["project"] = destination.project_for(ctx, tx, store, given["project"])
-            new = create(ctx, tx, store, text or "", given | {"supersedes": [old.id]})
+
+    with commits.writing(ctx, store, typed=True) as tx:
+        old = ctx.find(ref)  # again, as another writer may have changed it before the lock
+        if text is not None:
+            new = _create_successor(ctx, tx, old, text, given, store_was_named=bool(named_store))
         else:
-            new = ctx.find(by)
-            if new.id == old.id or not new.active or new.store != store:
-                fix = "name another live memory of the same store"
-                raise MemtoolError(f"{new.short_id} cannot replace {old.short_id}", fix)
-            links = {"supersedes": lifecycle.linked(new.supersedes, old.id)}
-            new = lifecycle.amend(tx, new, given | links)
+            new = _link_successor(tx, old, ctx.find(by or ""), given)
         lifecycle.retire(tx, old, new, reason)
-        details = {"supersedes": [old.id], "reason": reason, "source": new.source}
-        tx.commit(commits.message(ctx, "supersede", new, **details))
-    if not named:
+        message = commits.message(
+            ctx, "supersede", new, supersedes=[old.id], reason=reason, source=new.source
+        )
+        tx.commit(message)
+    if not named_store:
         destination.announce_if_shared(ctx, new)
     followup.enrich_later(ctx, [new])
     return new
 
 
+def _create_successor(
+    ctx: Context,
+    tx: Transaction,
+    old: Memory,
+    text: str,
+    given: dict[str, Any],
+    *,
+    store_was_named: bool,
+) -> Memory:
+    fields = ctx.stamped(field_rules.inherited(old) | given)
+    if not store_was_named:
+        draft, _ = lifecycle.draft(text, fields)
+        destination.refuse_private(draft, old)
+    if old.expires and "expires" not in given:
+        ctx.notify("the replacement does not expire; --expires gives it an end")
+    if given.get("project"):
+        fields["project"] = destination.project_for(ctx, tx, old.store, given["project"])
+    fields["supersedes"] = [old.id]
+    return create(ctx, tx, old.store, text, fields)
+
+
+def _link_successor(tx: Transaction, old: Memory, new: Memory, given: dict[str, Any]) -> Memory:
+    if new.id == old.id or not new.active or new.store != old.store:
+        fix = "name another live memory of the same store"
+        raise MemtoolError(f"{new.short_id} cannot replace {old.short_id}", fix)
+    supersedes = lifecycle.linked(new.supersedes, old.id)
+    return lifecycle.amend(tx, new, given | {"supersedes": supersedes})
+
+
 def create(
     ctx: Context, tx: Transaction, store: str, text: str, fields: Mapping[str, Any]
 ) -> Memory:
+    """Put a new memory in the transaction, with the default importance and `verified_at`."""
     require_commands(fields.get("guard"), fields.get("commands"))
-    default = {"importance": ctx.settings["importance_default"]}
-    fields = {**default, **fields, **commits.verification(ctx, fields)}
-    memory = ctx.read(
-        lambda library: lifecycle.create(tx, text, fields, library.view(store).snapshot.has_path)
-    )
-    return memory._replace(store=store)
+    header = {"importance": ctx.settings["importance_default"], **fields}
+    header |= commits.verification(ctx, fields)
+
+    def create_under_free_name(library: Library) -> Memory:
+        return lifecycle.create(tx, text, header, library.view(store).snapshot.has_path)
+
+    return ctx.read(create_under_free_name)._replace(store=store)
 
 
 def require_commands(guard: object, commands: object) -> None:
@@ -105,6 +131,6 @@ def require_commands(guard: object, commands: object) -> None:
 
 
 def pinned_if_global(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """A global preference is for every conversation, unless it says otherwise."""
-    everywhere = fields.get("type") == "preference" and not fields["project"]
-    return {"pinned": everywhere, **fields}
+    """Return the fields, pinned if they are a global preference's and do not say otherwise."""
+    is_global_preference = fields.get("type") == "preference" and not fields["project"]
+    return {"pinned": is_global_preference, **fields}

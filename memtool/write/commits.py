@@ -14,25 +14,45 @@ from memtool.store.transaction import Transaction
 from memtool.write import indexing
 
 
-def verification(ctx: Context, fields: Mapping[str, Any]) -> dict[str, Any]:
-    """The `verified_at` field for a memory with `paths`: the project's current commit."""
-    checkout = ctx.checkout()
-    if not fields.get("paths") or fields.get("verified_at") or not checkout.is_repository:
-        return {}
-    return {"verified_at": Repo(checkout.root).head()}
+@contextmanager
+def writing(
+    ctx: Context, store: str = PERSONAL, *, index: bool = True, typed: bool = False
+) -> Iterator[Transaction]:
+    """Hold a store's write lock, and yield a transaction.
 
-
-def message(ctx: Context, action: str, memory: Memory, **details: Any) -> Message:
-    session = ctx.session or (memory.session if action in ("add", "supersede") else None)
-    details |= {"session": session, "actor": ctx.author}
-    return Message(action, memory.title, [memory.id], **details)
+    With `index`, the index is updated afterwards, so that no prompt has to do it. `typed` says
+    that the text comes from the caller, and not from a file, a candidate or a model.
+    """
+    repo = ctx.repo_of(store)
+    # Loading the settings refuses a store of a newer format.
+    _ = ctx.settings if store == PERSONAL else settings.load(repo)
+    with document.reading_once():
+        with transaction.begin(repo) as tx:
+            # An assistant's server names itself as the actor.
+            tx.typed_by_user = typed and not ctx.actor
+            yield tx
+        if index:
+            indexing.after_commit(ctx)
 
 
 @contextmanager
-def writing_all(ctx: Context, stores: Iterable[str]) -> Iterator[dict[str, Transaction]]:
-    """Lock several stores, in order of name, so that two writers never wait for each other."""
+def writing_all(
+    ctx: Context, stores: Iterable[str], *, typed: bool = False
+) -> Iterator[dict[str, Transaction]]:
+    """Lock several stores. They are locked in order of name, so two writers cannot deadlock."""
     with ExitStack() as stack:
-        yield {store: stack.enter_context(writing(ctx, store)) for store in sorted(stores)}
+        transactions = {}
+        for store in sorted(stores):
+            transactions[store] = stack.enter_context(writing(ctx, store, typed=typed))
+        yield transactions
+
+
+def message(ctx: Context, action: str, memory: Memory, **details: Any) -> Message:
+    """Return the commit message for a change to one memory. `details` are further trailers."""
+    session = ctx.session
+    if not session and action in ("add", "supersede"):
+        session = memory.session
+    return Message(action, memory.title, [memory.id], session=session, actor=ctx.author, **details)
 
 
 def commit_as(
@@ -44,18 +64,19 @@ def commit_as(
     otherwise: str = "",
 ) -> None:
     """Commit a change to these memories. With none, `otherwise` is the commit's title."""
-    title = memories[0].title if len(memories) == 1 else f"{len(memories)} memories"
-    title, ids = title if memories else otherwise, [memory.id for memory in memories]
+    if not memories:
+        title = otherwise
+    elif len(memories) == 1:
+        title = memories[0].title
+    else:
+        title = f"{len(memories)} memories"
+    ids = [memory.id for memory in memories]
     tx.commit(Message(action, title, ids, reason=reason, session=ctx.session, actor=ctx.author))
 
 
-@contextmanager
-def writing(ctx: Context, store: str = PERSONAL, *, index: bool = True) -> Iterator[Transaction]:
-    """Hold a store's write lock. Afterwards the `index` catches up, so that no prompt has to."""
-    repo = ctx.repo_of(store)
-    _ = ctx.settings if store == PERSONAL else settings.load(repo)  # refuses a newer format
-    with document.reading_once():
-        with transaction.begin(repo) as tx:
-            yield tx
-        if index and ctx.indexes_writes:
-            indexing.after_commit(ctx)
+def verification(ctx: Context, fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the `verified_at` field for a memory with `paths`: the project's current commit."""
+    checkout = ctx.checkout()
+    if not fields.get("paths") or fields.get("verified_at") or not checkout.is_repository:
+        return {}
+    return {"verified_at": Repo(checkout.root).head()}

@@ -37,7 +37,7 @@ def edit(ctx: Context, ref: str, text: str | Editor, *, reason: str | None = Non
     transaction.require_branch(repo)
     with _draft(repo, path, ctx.notify) as (draft, original):
         text(draft, lambda: document.parse(path, draft.read_bytes()))
-        with commits.writing(ctx, store) as tx:
+        with commits.writing(ctx, store, typed=True) as tx:
             if tx.read(path, edited=True) != original:
                 fix = "edit it again, and bring your changes over"
                 raise MemtoolError("this file was changed while you were editing", fix, path)
@@ -52,7 +52,7 @@ def edit(ctx: Context, ref: str, text: str | Editor, *, reason: str | None = Non
 
 def commit(ctx: Context, *, reason: str | None = None) -> list[Edit]:
     """Commit what was edited by hand, in every store. If any file is invalid, none is."""
-    with commits.writing_all(ctx, ctx.repos()) as transactions:
+    with commits.writing_all(ctx, ctx.repos(), typed=True) as transactions:
         staged, errors = [], []
         for store, tx in transactions.items():
             paths = [p for p in tx.repo.uncommitted() if not validation.is_local_only(p)]

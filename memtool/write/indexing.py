@@ -1,7 +1,6 @@
 """Bringing the indexes and the model up to date."""
 
 from contextlib import suppress
-from importlib import import_module
 from typing import Any
 
 from memtool import files, state
@@ -9,7 +8,6 @@ from memtool.context import Context
 from memtool.embedding import model
 from memtool.embedding.embedder import Unavailable
 from memtool.errors import Busy, MemtoolError
-from memtool.format.memory import Memory
 from memtool.index import changelog
 from memtool.index.catalog import Snapshot
 from memtool.index.library import Library
@@ -64,20 +62,6 @@ def install_model(ctx: Context) -> None:
             install.install(ctx.settings["embedding.model"])
         except Unavailable as error:
             ctx.notify(f"keywords only for now: {error}")
-
-
-def prepare(ctx: Context, memory: Memory | None) -> bool:
-    """Load what `refresh` will need, and embed a new memory. Nothing is written or sent.
-
-    Gives whether the model, if there is one, runs on this machine.
-    """
-    for name in ("memtool.index.builder", "filelock", "subprocess"):
-        import_module(name)
-    if model.state(ctx.settings) == "ready":
-        from memtool.index import vectors
-
-        vectors.rehearse([memory] if memory else [], ctx.settings)
-    return model.state(ctx.settings) != "endpoint"
 
 
 def after_commit(ctx: Context) -> None:

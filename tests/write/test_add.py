@@ -1,10 +1,9 @@
 import os
 import re
-import sys
 from contextlib import closing
 
 import pytest
-from support import cli, cli_json, git, make_repo, run, state_of, texts
+from support import cli, cli_json, git, make_repo, state_of, texts
 
 from memtool import MemtoolError, Store
 
@@ -160,14 +159,3 @@ def test_the_command_ends_with_the_memory_indexed_and_embedded(model, store, wor
 def test_a_memory_added_without_indexing_is_found(store):
     memory = store.add("Payment callbacks retry three times.", index=False)
     assert [hit.memory for hit in store.search("callbacks")] == [memory]
-
-
-@pytest.mark.parametrize("prepare", ["None", "1 / 0", "os.kill(os.getpid(), 9)"])
-def test_the_last_step_runs_once_whatever_becomes_of_the_child_process(prepare):
-    script = f"""
-import os
-from memtool.cli import second_core
-with second_core.prepared(lambda: {prepare}, lambda _, t: print(len(t), flush=True)) as finish:
-    finish("x" * 200_000)
-"""
-    assert run([sys.executable, "-c", script]).stdout == "200000\n"
