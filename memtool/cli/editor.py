@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 def edit_file(file: Path, check: Callable[[], T]) -> T:
-    """Open a file until `check` passes. If the user gives up, or cannot be asked, it raises."""
+    """Open a file in the editor until `check` passes. Raise if the user gives up."""
     terminal = sys.stdin.isatty()
     if not (terminal or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
         fix = "set EDITOR, or edit the file yourself and run `memtool commit`"
@@ -39,10 +39,14 @@ def edit_file(file: Path, check: Callable[[], T]) -> T:
 
 
 def edit_text(text: str, check: Callable[[str], T]) -> T | None:
-    """What `check` gives for the edited text. If the user gives up, it is kept in a file."""
+    """Let the user edit a text, and return what `check` returns for it.
+
+    If the user gives up, return None. Their changes are then kept in a file.
+    """
     handle, name = tempfile.mkstemp(".md", "memtool-")
     os.close(handle)
-    file, result = Path(name), None
+    file = Path(name)
+    result = None
     file.write_bytes(text.encode())
     try:
         result = edit_file(file, lambda: check(files.decode(file.read_bytes(), name)))

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
@@ -27,40 +27,55 @@ class TextCommand(click.Command):
     """Takes an argument such as "- use tabs" for text, although it starts with a dash."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        valued = {
-            name
-            for option in self.params
-            if isinstance(option, click.Option) and not option.is_flag
-            for name in option.opts
-        }
-        texts = [
-            arg
-            for before, arg in zip(["", *args], args, strict=False)
-            if arg.startswith("-") and self.is_text(arg) and before not in valued
-        ]
-        if texts and "--" not in args:
-            args = [*(arg for arg in args if arg not in texts), "--", *texts]
+        options_with_value = set()
+        for option in self.params:
+            if isinstance(option, click.Option) and not option.is_flag:
+                options_with_value.update(option.opts)
+
+        texts = []
+        previous = ""
+        for arg in args:
+            if arg.startswith("-") and self.is_text(arg) and previous not in options_with_value:
+                texts.append(arg)
+            previous = arg
+        if texts and "--" not in args:  # click takes whatever follows `--` for an argument
+            others = [arg for arg in args if arg not in texts]
+            args = [*others, "--", *texts]
         return super().parse_args(ctx, args)
 
     def is_text(self, arg: str) -> bool:
-        return len(arg.partition("=")[0].split()) > 1
+        """Return whether an argument has several words where an option would have its name."""
+        name, _, _ = arg.partition("=")
+        return len(name.split()) > 1
 
 
 def stack(*decorators: Callable[[Function], Function]) -> Callable[[Function], Function]:
-    return lambda function: functools.reduce(lambda f, d: d(f), reversed(decorators), function)
+    """Return one decorator that has the effect of these, written one above the other."""
+
+    def decorate(function: Function) -> Function:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
 
 
 def choice(field: str) -> click.Choice[str]:
-    return click.Choice(CHOICES[field][1], case_sensitive=False)
+    """Return the option type for `type`, `importance` or `status`."""
+    _, allowed = CHOICES[field]
+    return click.Choice(allowed, case_sensitive=False)
 
 
 def store_options(**given: str | None) -> dict[str, Any]:
-    """The arguments for `Store.open`, from a command's options or else the group's."""
+    """Return the arguments for `Store.open`, from a command's options or else the group's."""
     ctx = click.get_current_context()
     bar = output.ProgressBar()
     ctx.call_on_close(bar.close)
-    named = {**(ctx.obj or {}), **{name: value for name, value in given.items() if value}}
-    return {**named, "notify": output.say, "progress": bar}
+    options = dict(ctx.obj or {})
+    for name, value in given.items():
+        if value:
+            options[name] = value
+    return {**options, "notify": output.say, "progress": bar}
 
 
 _ASKER = (
@@ -90,14 +105,26 @@ def command(
             asker = {key: options.pop(key) for key in ("project", "user", "session")}
             return function(Store.open(**store_options(**asker)), **options)
 
-        shown = "".join(f"\n  {e}" if "memtool " in e else f"\n  memtool {e}" for e in examples)
-        text = f"{inspect.cleandoc(function.__doc__ or '')}\n\n\b\nExample:{shown}"
-        made = group.command(name, help=text, **settings)(with_store if opens else function)
-        for option in [*[_json_option] * json, *_ASKER * opens]:
-            option(made)
-        return made
+        callback = with_store if opens else function
+        declared = group.command(name, help=_help_text(function, examples), **settings)(callback)
+        if json:
+            _json_option(declared)
+        if opens:
+            for option in _ASKER:
+                option(declared)
+        return declared
 
     return declare
+
+
+def _help_text(function: Function, examples: Sequence[str]) -> str:
+    # A line with \b stops click from wrapping the paragraph that follows it.
+    lines = [inspect.cleandoc(function.__doc__ or ""), "", "\b", "Example:"]
+    for example in examples:
+        if "memtool " not in example:
+            example = f"memtool {example}"
+        lines.append(f"  {example}")
+    return "\n".join(lines)
 
 
 def _note_json(ctx: click.Context, option: click.Parameter, wanted: bool) -> None:
@@ -111,43 +138,16 @@ _json_option = click.option(
     callback=_note_json,
     help="Print the result as JSON.",
 )
-field_options = stack(
-    click.option("--title", help="Default: the first heading or sentence."),
-    click.option("--type", type=choice("type")),
-    click.option("--importance", type=choice("importance")),
-    click.option("--tags", "--tag", multiple=True, metavar="A,B"),
-    click.option("--cues", "--cue", multiple=True, help="Phrases for when it should come up."),
-    click.option("--paths", multiple=True, metavar="GLOBS", help="The code it is about."),
-    click.option("--commands", "--command", multiple=True, help="Starts of commands it is about."),
-    click.option("--guard/--no-guard", default=None, help="Hold such a command once."),
-    click.option("--pinned/--no-pinned", default=None, help="Give it to every conversation."),
-    click.option("--expires", metavar="WHEN", help="A date, or a span such as 7d."),
-    click.option("--created", metavar="WHEN", help="Default: now."),
-    click.option("--updated", metavar="WHEN", help="Default: now."),
-    click.option("--source", help="Where it came from."),
-    click.option("--session-only/--no-session-only", default=None, help="For --session alone."),
-    click.option("--verified-at", metavar="COMMIT", help="Default with --paths: the project's."),
-    click.option("--global", "is_global", is_flag=True, help="For every project."),
-    click.option("--allow-secret", is_flag=True, default=None, help="It only looks like a secret."),
-)
-
-
-def given_fields(options: dict[str, Any]) -> dict[str, Any]:
-    """The fields that `field_options` were given, for the API."""
-    fields = {name: value for name, value in options.items() if value not in (None, ())}
-    for name in fields.keys() & {"cues", "commands"}:
-        from memtool.format.schema import split_list
-
-        fields[name] = [item for given in fields[name] for item in split_list(name, given)]
-    return fields | ({"project": "global"} if fields.pop("is_global") else {})
 
 
 def text_or_stdin(text: str | None, what: str) -> str:
-    if text not in (None, "-"):
-        return str(text)
+    """Return a text argument, or stdin if it is missing or `-`. `what` names it in errors."""
+    if text is not None and text != "-":
+        return text
     if text is None and sys.stdin.isatty():
         raise click.UsageError(f"give the {what} as an argument, or on stdin")
-    data = sys.stdin.buffer.read(4 * MAX_PROMPT + 1)
-    if len(data) > 4 * MAX_PROMPT:
+    max_bytes = 4 * MAX_PROMPT  # UTF-8 takes at most four bytes for a character
+    data = sys.stdin.buffer.read(max_bytes + 1)
+    if len(data) > max_bytes:
         raise MemtoolError(f"stdin holds over {MAX_PROMPT:,} characters", f"shorten the {what}")
     return files.decode(data, "stdin")

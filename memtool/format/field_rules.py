@@ -101,7 +101,7 @@ def split_list(name: str, value: str | Iterable[str]) -> list[str]:
         kind = rules()[name].split or "commas"
     parts = [value] if isinstance(value, str) else list(value)
     if kind == "never":
-        return union(part for part in parts if part.strip())
+        return union(part for part in parts if part != "")
 
     in_text, in_item = _SEPARATORS[kind]
     separator = in_text if isinstance(value, str) else in_item

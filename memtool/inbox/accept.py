@@ -1,12 +1,12 @@
 """Making a candidate live."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 from memtool import dates
 from memtool.context import Context
 from memtool.errors import MemtoolError
-from memtool.format import schema
+from memtool.format import field_rules, schema
 from memtool.format.memory import Memory
 from memtool.format.refs import NotFound
 from memtool.format.unchecked import RawFile
@@ -28,7 +28,7 @@ def accept(
     reason: str | None = None,
     **chosen: Unpack[Choices],
 ) -> Memory:
-    """Make a candidate live in one commit, and give the memory. It is safe to repeat.
+    """Make a candidate live in one commit, and return the memory. It is safe to repeat.
 
     It can replace the memory `supersede`, or be added to the end of the memory `append`.
     """
@@ -38,31 +38,26 @@ def accept(
         fix = "accept it as a memory of its own, or append it as it is"
         raise MemtoolError("an appended candidate has no pin, guard or place of its own", fix)
     try:
-        candidate = waiting.find(ctx, ref)
+        found = waiting.find(ctx, ref)
     except NotFound as missing:
         return _accepted_before(ctx, ref, missing)
-    target = supersede or append
-    store = chosen.get("store") or (ctx.find(target) if target else candidate.memory).store
-    if candidate.committed and store != candidate.memory.store:
-        raise MemtoolError(
-            f"this candidate is committed in {candidate.memory.store}", "keep it there"
-        )
+    store = _store_for(ctx, found, chosen.get("store"), supersede or append)
+
     with commits.writing(ctx, store) as tx:
-        proposed = waiting.find(ctx, candidate.memory.path)
-        candidate = choices.applied(ctx, proposed, **chosen) if chosen else proposed
+        proposed = waiting.find(ctx, found.memory.path)  # again, now that the store is locked
+        candidate = proposed
+        if chosen:
+            candidate = choices.applied(ctx, proposed, **chosen)
+        candidate = candidate._replace(memory=candidate.memory._replace(store=store))
+
         if append:
             memory = _append(ctx, tx, candidate, ctx.find_live(append))
         else:
-            memory = waiting.landed(ctx, candidate) or _admit(
-                ctx,
-                tx,
-                store,
-                candidate,
-                supersede,
-                reason,
-                _chosen_fields(proposed, candidate, chosen),
-            )
+            overrides = _chosen_fields(proposed.memory, candidate.memory, chosen)
+            landed = waiting.landed(ctx, candidate)
+            memory = landed or _make_live(ctx, tx, candidate, supersede, reason, overrides)
         waiting.remove(ctx, proposed)
+
     if "store" not in chosen:
         destination.announce_if_shared(ctx, memory)
     if not memory.cues:
@@ -70,132 +65,8 @@ def accept(
     return memory
 
 
-def _chosen_fields(proposed: Candidate, candidate: Candidate, chosen: Choices) -> dict[str, Any]:
-    """The fields that the user's choices set. Nothing inherited may override them."""
-    before, memory = proposed.memory, candidate.memory
-    fields = {
-        name: getattr(memory, name)
-        for name in ("pinned", "guard", "commands")
-        if name in chosen or getattr(memory, name) != getattr(before, name)
-    }
-    return fields | ({"project": memory.project} if "scope" in chosen else {})
-
-
-def _admit(
-    ctx: Context,
-    tx: Transaction,
-    store: str,
-    candidate: Candidate,
-    supersede: str | None,
-    reason: str | None,
-    chosen: dict[str, Any],
-) -> Memory:
-    memory = candidate.memory
-    olds = [ctx.find_live(ref) for ref in ([supersede] if supersede else _to_replace(ctx, memory))]
-    if any(old.store != store for old in olds):
-        raise MemtoolError("it would replace a memory of another store", "edit or reject it")
-    reason = lifecycle.tidy({"reason": reason}).get("reason") or memory.reason
-    changes: dict[str, Any] = {"status": "active", "updated": dates.now()}
-    if not candidate.committed:
-        # The date that the assistant is given is the one on which it was said.
-        changes |= {"updated": memory.updated, "supersedes": None}
-    for old in olds:
-        destination.refuse_private(memory, old)
-    if olds:
-        changes |= {"supersedes": [old.id for old in olds], "reason": reason}
-    if supersede and olds[0].id not in memory.supersedes:
-        changes |= {k: v for k, v in lifecycle.inheritance(olds[0]).items() if v}
-        changes["tags"] = [*dict.fromkeys([*olds[0].tags, *memory.tags])] or None
-        changes["project"] = olds[0].project
-        if memory.type == "preference":  # a standing rule stays one, whatever it replaces
-            changes["type"] = memory.type
-    changes |= chosen
-    there = waiting.seen_from_origin(ctx, candidate)
-    if opposed := [] if olds else _contradicted(there, memory):
-        changes["conflicts_with"] = [other.id for other in opposed]
-    if candidate.committed:
-        new = lifecycle.amend(tx, memory, changes)
-    else:
-        if "project" not in changes or chosen.get("project"):
-            changes["project"] = destination.project_for(there, tx, store, None)
-        fields = _fields_of(ctx, candidate) | changes
-        if not olds and (repeat := repeats.find(ctx, store, memory.text, fields)):
-            return repeats.apply(there, tx, repeat, fields)
-        new = add.create(there, tx, store, memory.text, fields)
-    for other in opposed:
-        ctx.notify(
-            f"{new.short_id} contradicts {other.short_id}, so both are marked as disputed\n"
-            f"  If it replaces it: memtool supersede {other.short_id} --by {new.short_id}\n"
-            f"  If both hold: memtool update {new.short_id} --unset conflicts_with"
-        )
-    for old in olds:
-        lifecycle.retire(tx, old, new, reason)
-    details = {"supersedes": [old.id for old in olds], "reason": reason, "source": new.source}
-    message = commits.message(ctx, "supersede" if olds else "accept", new, **details)
-    tx.commit(message._replace(session=ctx.session or new.session))
-    return new
-
-
-def _to_replace(ctx: Context, memory: Memory) -> Sequence[str]:
-    """A memory that `enrich` splits stays live until the last of its parts is accepted."""
-    if memory.source != f"{candidates.ENRICH_SOURCE}several":
-        return memory.supersedes
-    others = (other.memory for other in waiting.in_inbox(ctx) if other.memory.id != memory.id)
-    has_siblings = any(
-        (m.source, m.supersedes) == (memory.source, memory.supersedes) for m in others
-    )
-    return [] if has_siblings else memory.supersedes
-
-
-def _append(ctx: Context, tx: Transaction, candidate: Candidate, target: Memory) -> Memory:
-    memory = candidate.memory
-    destination.refuse_private(memory, target)
-    if (memory.user and not target.user) or (memory.session_only and not target.session_only):
-        fix = "accept it as a memory of its own"
-        raise MemtoolError(f"more people or conversations can see {target.short_id}", fix)
-    if not target.text.endswith(f"\n\n{memory.full_text}"):
-        tags = [*dict.fromkeys([*target.tags, *memory.tags])]
-        changes: dict[str, Any] = {"tags": tags} if len(tags) > len(target.tags) else {}
-        if (memory.pinned or memory.type == "preference") and not target.pinned:
-            changes["pinned"] = True  # its line in the index would not state the added rule
-            ctx.notify(f"{target.short_id} now holds a standing rule, so it is pinned")
-        target = lifecycle.amend(tx, target, changes, f"{target.text}\n\n{memory.full_text}")
-    if candidate.committed:
-        lifecycle.amend(tx, memory, {"status": "archived"})
-    if tx.changes:
-        tx.commit(commits.message(ctx, "append", target, source=memory.source))
-    return target
-
-
-def _fields_of(ctx: Context, candidate: Candidate) -> dict[str, Any]:
-    """The header that a candidate takes into the store. The user's own keys go with it."""
-    memory = candidate.memory
-    written = RawFile(memory.path, waiting.file_of(ctx, candidate).read_bytes()).values
-    known = schema.definition("memory")["properties"]
-    fields = {}
-    for key, value in written.items():
-        if (name := schema.canonical(key)) in known:
-            fields[name] = getattr(memory, name)
-        elif name not in candidates.PRIVATE_KEYS:
-            fields[key] = value
-    if waiting.stored(ctx, memory.id):
-        fields.pop("id", None)
-    return ctx.stamped(fields)
-
-
-def _contradicted(ctx: Context, memory: Memory) -> list[Memory]:
-    """The live memories of its project that a new one contradicts."""
-    hits = ctx.read(lambda library: lookup.rank(library, memory.full_text, 5))
-    return [
-        other
-        for other in (hit.memory for hit in hits)
-        if other.id != memory.id
-        and (other.project is None) == (memory.project is None)
-        and contradictions.contradicts(memory.text, other.text)
-    ]
-
-
 def _accepted_before(ctx: Context, ref: str, missing: NotFound) -> Memory:
+    """Return the live memory that a REF names, or else raise that there is no such candidate."""
     try:
         memory = ctx.find(ref)
     except NotFound:
@@ -204,3 +75,246 @@ def _accepted_before(ctx: Context, ref: str, missing: NotFound) -> Memory:
         raise missing
     ctx.notify(f"{memory.short_id} is live already")
     return memory
+
+
+def _store_for(ctx: Context, candidate: Candidate, chosen: str | None, target: str | None) -> str:
+    """Return the store that was chosen, else that of the `target` memory, else the proposed one."""
+    proposed = candidate.memory.store
+    if chosen:
+        store = chosen
+    elif target:
+        store = ctx.find(target).store
+    else:
+        store = proposed
+    if candidate.committed and store != proposed:
+        raise MemtoolError(f"this candidate is committed in {proposed}", "keep it there")
+    return store
+
+
+def _chosen_fields(before: Memory, after: Memory, chosen: Choices) -> dict[str, Any]:
+    """Return the fields that the user's choices set. Nothing inherited may override them."""
+    fields = {}
+    for name in choices.FIELDS:
+        # One choice can bring another: making a preference global also pins it.
+        if name in chosen or getattr(after, name) != getattr(before, name):
+            fields[name] = getattr(after, name)
+    if "scope" in chosen:
+        fields["project"] = after.project
+    return fields
+
+
+def _make_live(
+    ctx: Context,
+    tx: Transaction,
+    candidate: Candidate,
+    supersede: str | None,
+    reason: str | None,
+    overrides: Mapping[str, Any],
+) -> Memory:
+    """Commit the candidate as a memory of its own, and retire the memories that it replaces."""
+    memory = candidate.memory
+    olds = _replaced_memories(ctx, memory, supersede)
+    reason = lifecycle.tidy({"reason": reason}).get("reason") or memory.reason
+    origin_ctx = waiting.seen_from_origin(ctx, candidate)
+    opposed = [] if olds else _contradicted(origin_ctx, candidate)
+
+    changes: dict[str, Any] = {"status": "active", "updated": dates.now()}
+    if not candidate.committed:
+        changes["updated"] = memory.updated  # the assistant is told the date when it was said
+        changes["supersedes"] = None
+    if olds:
+        changes["supersedes"] = [old.id for old in olds]
+        changes["reason"] = reason
+    # A candidate that was proposed as this replacement has inherited already.
+    if supersede and olds[0].id not in memory.supersedes:
+        changes |= _taken_over(ctx, olds[0], memory)
+    if opposed:
+        changes["conflicts_with"] = [other.id for other in opposed]
+    changes |= overrides
+
+    if candidate.committed:
+        new = lifecycle.amend(tx, memory, changes)
+    else:
+        if "project" not in changes or overrides.get("project"):
+            changes["project"] = destination.project_for(origin_ctx, tx, memory.store, None)
+        fields = _header_of(ctx, candidate) | changes
+        if candidate.goes_to_team:
+            fields = _header_for_team(fields, olds, opposed)
+        repeat = None if olds else repeats.find(ctx, memory.store, memory.text, fields)
+        if repeat:
+            return repeats.apply(_committer(origin_ctx, candidate), tx, repeat, fields)
+        new = add.create(origin_ctx, tx, memory.store, memory.text, fields)
+
+    for other in opposed:
+        _mention_dispute(ctx, new, other)
+    for old in olds:
+        lifecycle.retire(tx, old, new, reason)
+    _commit(ctx, tx, candidate, new, olds, reason)
+    return new
+
+
+def _replaced_memories(ctx: Context, memory: Memory, supersede: str | None) -> list[Memory]:
+    if supersede:
+        refs: Sequence[str] = [supersede]
+    elif _is_part_with_others_waiting(ctx, memory):
+        refs = []
+    else:
+        refs = memory.supersedes
+    olds = [ctx.find_live(ref) for ref in refs]
+    for old in olds:
+        if old.store != memory.store:
+            raise MemtoolError("it would replace a memory of another store", "edit or reject it")
+        destination.refuse_private(memory, old)
+    return olds
+
+
+def _is_part_with_others_waiting(ctx: Context, memory: Memory) -> bool:
+    """A memory that `enrich` splits stays live until the last of its parts is accepted."""
+    if memory.source != f"{candidates.ENRICH_SOURCE}several":
+        return False
+    for candidate in waiting.in_inbox(ctx):
+        other = candidate.memory
+        is_same_split = other.source == memory.source and other.supersedes == memory.supersedes
+        if is_same_split and other.id != memory.id:
+            return True
+    return False
+
+
+def _taken_over(ctx: Context, old: Memory, candidate: Memory) -> dict[str, Any]:
+    """Return the fields that a candidate gets from the memory that the user has it replace."""
+    values = field_rules.inherited(old) | _merged_lists(ctx, old, candidate)
+    fields = {name: value for name, value in values.items() if value}
+    fields["project"] = old.project
+    if candidate.type == "preference":  # a standing rule stays one, whatever it replaces
+        fields["type"] = candidate.type
+    return fields
+
+
+def _merged_lists(ctx: Context, stored: Memory, candidate: Memory) -> dict[str, list[str]]:
+    """Return the lists of both memories merged, and tell the user of any items left out."""
+    lists = field_rules.merged_lists(stored, candidate)
+    for name, items in lists.items():
+        left_out = [item for item in getattr(candidate, name) if item not in items]
+        if left_out:
+            ctx.notify(
+                f"{stored.short_id} keeps its {name}, without {', '.join(left_out)}; "
+                f"`memtool update REF --{name}` changes them"
+            )
+    return lists
+
+
+def _header_of(ctx: Context, candidate: Candidate) -> dict[str, Any]:
+    """Return the header that a candidate takes into the store, with the user's own keys."""
+    memory = candidate.memory
+    file = RawFile(memory.path, waiting.file_of(ctx, candidate).read_bytes())
+    fields = {}
+    for key, value in file.values.items():
+        name = schema.canonical(key)
+        if name in field_rules.rules():
+            fields[name] = getattr(memory, name)
+        elif name not in candidates.PRIVATE_KEYS:
+            fields[key] = value
+    if waiting.stored(ctx, memory.id):  # another memory has this id, so it gets a new one
+        fields.pop("id", None)
+    return ctx.stamped(fields)
+
+
+def _header_for_team(
+    fields: Mapping[str, Any], olds: Sequence[Memory], opposed: Sequence[Memory]
+) -> dict[str, Any]:
+    """Return a candidate's header without its private history."""
+    team_ids = [other.id for other in [*olds, *opposed]]
+    header = field_rules.shareable(fields, team_ids)
+    header["project"] = fields["project"]
+    if olds:  # the team needs to know why its memory changed, and review has shown the reason
+        header["reason"] = fields["reason"]
+    # Accepting must not lift a limit on who sees the memory.
+    if fields.get("user"):
+        header["user"] = fields["user"]
+    if fields.get("session_only"):
+        header["session_only"] = True
+        header["session"] = fields["session"]
+    return header
+
+
+def _contradicted(ctx: Context, candidate: Candidate) -> list[Memory]:
+    """Return the live memories of its project that a candidate contradicts."""
+    memory = candidate.memory
+    opposed = []
+    for hit in ctx.read(lambda library: lookup.rank(library, memory.full_text, 5)):
+        other = hit.memory
+        same_scope = (other.project is None) == (memory.project is None)
+        if other.id == memory.id or not same_scope:
+            continue
+        if candidate.goes_to_team and other.store != memory.store:
+            continue  # a team's file must not link to a memory that the team does not have
+        if contradictions.contradicts(memory.text, other.text):
+            opposed.append(other)
+    return opposed
+
+
+def _mention_dispute(ctx: Context, new: Memory, other: Memory) -> None:
+    ctx.notify(
+        f"{new.short_id} contradicts {other.short_id}, so both are marked as disputed\n"
+        f"  If it replaces it: memtool supersede {other.short_id} --by {new.short_id}\n"
+        f"  If both hold: memtool update {new.short_id} --unset conflicts_with"
+    )
+
+
+def _commit(
+    ctx: Context,
+    tx: Transaction,
+    candidate: Candidate,
+    new: Memory,
+    olds: Sequence[Memory],
+    reason: str | None,
+) -> None:
+    action = "supersede" if olds else "accept"
+    message = commits.message(ctx, action, new, source=new.source)
+    message = message._replace(supersedes=[old.id for old in olds])
+    if candidate.goes_to_team:  # the trailers hold no more than the file does
+        tx.commit(message._replace(reason=new.reason, session=None))
+    else:
+        tx.commit(message._replace(reason=reason, session=ctx.session or new.session))
+
+
+def _committer(ctx: Context, candidate: Candidate) -> Context:
+    """Return the context to commit with. A commit for a team does not name the conversation."""
+    return ctx.using(session="") if candidate.goes_to_team else ctx
+
+
+def _append(ctx: Context, tx: Transaction, candidate: Candidate, target: Memory) -> Memory:
+    """Add a candidate's text and lists to a live memory, and commit that."""
+    memory = candidate.memory
+    destination.refuse_private(memory, target)
+    if (memory.user and not target.user) or (memory.session_only and not target.session_only):
+        fix = "accept it as a memory of its own"
+        raise MemtoolError(f"more people or conversations can see {target.short_id}", fix)
+
+    addition = f"\n\n{memory.full_text}"
+    if not target.text.endswith(addition):  # it does after an accept that was interrupted
+        changes = _appended_fields(ctx, candidate, target)
+        target = lifecycle.amend(tx, target, changes, target.text + addition)
+    if candidate.committed:
+        lifecycle.amend(tx, memory, {"status": "archived"})
+    if tx.changes:
+        source = memory.source
+        if candidate.goes_to_team:
+            source = field_rules.shareable({"source": source}).get("source")
+        tx.commit(commits.message(_committer(ctx, candidate), "append", target, source=source))
+    return target
+
+
+def _appended_fields(ctx: Context, candidate: Candidate, target: Memory) -> dict[str, Any]:
+    """Return the changes that a memory's header gets from a candidate that is appended to it."""
+    memory = candidate.memory
+    # The candidate's pin or guard must not be lost either.
+    fields = field_rules.protected("assistant", memory) | _merged_lists(ctx, target, memory)
+    if memory.type == "preference":
+        fields["pinned"] = True  # the target's line in the index would not state the added rule
+    changes = lifecycle.differences(target, fields)
+    if "pinned" in changes:
+        ctx.notify(f"{target.short_id} now holds a standing rule, so it is pinned")
+    if not target.verified_at:
+        changes |= commits.verification(waiting.seen_from_origin(ctx, candidate), changes)
+    return changes

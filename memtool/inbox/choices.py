@@ -21,21 +21,32 @@ class Choices(TypedDict, total=False):
     scope: Literal["project", "global"]
 
 
+FIELDS = ("pinned", "guard", "commands")  # the choices that set the field of the same name
+
+
 def applied(ctx: Context, candidate: Candidate, **choices: Unpack[Choices]) -> Candidate:
-    """The candidate as it would be with these choices. Its file is not changed."""
-    if unknown := choices.keys() - Choices.__annotations__:
+    """Return the candidate as it would be with these choices. Its file is not changed."""
+    unknown = choices.keys() - Choices.__annotations__
+    if unknown:
         raise TypeError(f"unknown choice: {', '.join(unknown)}")
-    before, scope = candidate.memory, choices.get("scope")
-    given = lifecycle.tidy({k: v for k, v in choices.items() if k not in ("store", "scope")})
+    before = candidate.memory
+    given = lifecycle.tidy({name: choices.get(name) for name in FIELDS})
     memory = before._replace(**given, store=choices.get("store", before.store))
     if choices.get("guard") and not memory.commands:
         fix = "give the start of the command to hold with --command"
         raise MemtoolError(f"{memory.short_id} names no command to guard", fix)
+
+    scope = choices.get("scope")
+    if not scope and not memory.project and memory.store != before.store:
+        scope = "global"  # a global candidate stays global in another store
+
     origin = candidate.origin
     checkout = [line for line in origin if not line.startswith(("project ", "named "))]
-    if scope == "global" or (not scope and not memory.project and memory.store != before.store):
-        is_rule = memory.type == "preference" and bool(memory.project)
-        memory = memory._replace(project=None, pinned=given.get("pinned", memory.pinned or is_rule))
+    if scope == "global":
+        # As in `add`, a global preference is pinned unless the user says otherwise.
+        if memory.project and memory.type == "preference" and "pinned" not in given:
+            memory = memory._replace(pinned=True)
+        memory = memory._replace(project=None)
         origin = [*checkout, "named global"]
     elif scope == "project" and not memory.project:
         origin = [*checkout, "project global"]  # `placed` finds the project of that checkout
@@ -44,11 +55,17 @@ def applied(ctx: Context, candidate: Candidate, **choices: Unpack[Choices]) -> C
 
 
 def other_places(ctx: Context, candidate: Candidate) -> dict[str, Choices]:
-    """Where else a candidate can go, by `Memory.place`: personal, each team, then global."""
+    """Return where else a candidate can go, by `Memory.place`: personal, each team, then global."""
     options: list[Choices] = [{"store": store, "scope": "project"} for store in ctx.repos()]
     options.append({"store": PERSONAL, "scope": "global"})
     memory = candidate.memory
-    if candidate.committed or memory.supersedes:  # neither can leave its store
-        options = [option for option in options if option["store"] == memory.store]
-    found = {applied(ctx, candidate, **option).memory.place: option for option in options}
-    return {place: option for place, option in found.items() if place != memory.place}
+    must_stay_in_store = candidate.committed or memory.supersedes
+
+    places = {}
+    for option in options:
+        if must_stay_in_store and option["store"] != memory.store:
+            continue
+        place = applied(ctx, candidate, **option).memory.place
+        if place != memory.place:
+            places[place] = option
+    return places

@@ -1,10 +1,11 @@
-"""A review as the terminal and the assistant's form both hold it: the queue, and each verdict."""
+"""What review in a terminal and in the assistant share: the queue, its labels, and a decision."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from memtool.context import Context
 from memtool.errors import MemtoolError
+from memtool.format import field_rules
 from memtool.format.memory import Memory
 from memtool.inbox import accept, review, waiting
 from memtool.inbox.candidates import Candidate
@@ -12,7 +13,7 @@ from memtool.inbox.choices import Choices
 
 
 class Decision(NamedTuple):
-    """A verdict on a candidate as the user saw it. `supersede` and `append` are ids."""
+    """What the user decided about a candidate as they saw it. `supersede` and `append` are ids."""
 
     candidate: Candidate
     accepted: bool = True
@@ -21,9 +22,10 @@ class Decision(NamedTuple):
     append: str | None = None
 
     def carry_out(self, ctx: Context) -> Memory:
+        """Accept or reject the candidate. Raise if it is no longer what the user saw."""
         seen = self.candidate.memory
         with ctx.operation() as ctx:
-            if _substance(waiting.find(ctx, seen.path).memory) != _substance(seen):
+            if _has_changed(seen, waiting.find(ctx, seen.path).memory):
                 raise MemtoolError("it has changed since it was shown", "review it again")
             if not self.accepted:
                 return review.reject(ctx, seen.path)
@@ -32,16 +34,21 @@ class Decision(NamedTuple):
             )
 
 
-def _substance(memory: Memory) -> object:
-    """All but the project's name, which accepting another candidate may have settled."""
-    return memory._replace(project=None), bool(memory.project)
+def _has_changed(seen: Memory, now: Memory) -> bool:
+    # The project's name does not count, as accepting another candidate may have settled it.
+    if seen.project and now.project:
+        now = now._replace(project=seen.project)
+    return now != seen
 
 
 def queue(ctx: Context) -> list[Candidate]:
-    """The candidates that need a decision, with those of one conversation together."""
+    """Return the candidates that need a decision, with those of one conversation together."""
     with ctx.operation() as ctx:
-        found = [c for c in review.review(ctx, similar=False) if not c.is_handoff]
-    return [candidate for group in by_conversation(found) for candidate in group]
+        found = review.review(ctx, similar=False)
+    ordered = []
+    for group in by_conversation(candidate for candidate in found if not candidate.is_handoff):
+        ordered.extend(group)
+    return ordered
 
 
 def by_conversation(candidates: Iterable[Candidate]) -> list[list[Candidate]]:
@@ -52,45 +59,66 @@ def by_conversation(candidates: Iterable[Candidate]) -> list[list[Candidate]]:
 
 
 def conversation(candidate: Candidate) -> str:
-    """The conversation's id, else the transcript or other source without its line."""
+    """Return the conversation's id, else the transcript or other source without its line."""
     memory = candidate.memory
-    return memory.session or (memory.source or "").partition(":")[0]
+    if memory.session:
+        return memory.session
+    return (memory.source or "").partition(":")[0]
 
 
 def heading(first: Candidate) -> str:
-    """Where and when the candidates of one group were said."""
-    memory, name = first.memory, conversation(first)
-    if memory.session:
-        return f"Conversation {name[:8]}, {memory.created[:10]}"
-    return f"From {name}, {memory.created[:10]}" if name else "Proposed directly"
+    """Return where and when the candidates of one group were said."""
+    name = conversation(first)
+    day = first.memory.created[:10]
+    if first.memory.session:
+        return f"Conversation {name[:8]}, {day}"
+    if name:
+        return f"From {name}, {day}"
+    return "Proposed directly"
 
 
 def facts(candidate: Candidate) -> list[str]:
-    """What kind of memory it would be, and for whom."""
+    """Return short labels for what kind of memory it would be, and for whom."""
     memory = candidate.memory
-    found = [
-        "hand-off" if candidate.is_handoff else memory.type,
-        memory.importance != "normal" and memory.importance,
-        memory.place,
-        memory.pinned and "pinned",
-        memory.guard and "guard",
-        memory.expires and f"until {memory.expires[:10]}",
-        *(f"#{tag}" for tag in memory.tags),
-    ]
-    return [fact for fact in found if fact]
+    found = ["hand-off" if candidate.is_handoff else memory.type]
+    if memory.importance != "normal":
+        found.append(memory.importance)
+    found.append(memory.place)
+    if memory.pinned:
+        found.append("pinned")
+    if memory.guard:
+        found.append("guard")
+    if memory.expires:
+        found.append(f"until {memory.expires[:10]}")
+    for tag in memory.tags:
+        found.append(f"#{tag}")
+    return found
 
 
 def details(candidate: Candidate) -> list[str]:
-    """What it rests on, and when it would come up."""
+    """Return lines that say what it rests on, and when it would come up."""
     memory = candidate.memory
-    found = [
-        *(f"> {' '.join(quote.split())}" for quote in candidate.quotes),
-        memory.source and f"from {memory.source}",
-        memory.reason and f"because {memory.reason}",
-        memory.commands and f"commands: {', '.join(memory.commands)}",
-        memory.paths and f"paths: {', '.join(memory.paths)}",
-    ]
-    return [str(line) for line in found if line]
+    lines = [f"> {' '.join(quote.split())}" for quote in candidate.quotes]
+    if memory.source:
+        lines.append(f"from {memory.source}")
+    if memory.reason:
+        lines.append(f"because {memory.reason}")
+
+    hidden = ["tags"]  # they are among the facts
+    if not candidate.goes_to_team:  # the user must see every word that a team would get
+        hidden.append("cues")
+    for name in sorted(field_rules.label_lists()):
+        items = getattr(memory, name)
+        if items and name not in hidden:
+            lines.append(f"{name}: {', '.join(items)}")
+    return lines
+
+
+def team_warning(candidate: Candidate) -> str | None:
+    """Return a sentence for a candidate that other people would get, and None for any other."""
+    if not candidate.goes_to_team:
+        return None
+    return f"Accepting shares this with the team store {candidate.memory.store}"
 
 
 def relation(candidate: Candidate, other: Memory) -> str:

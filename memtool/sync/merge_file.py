@@ -1,29 +1,35 @@
 """Merge two versions of one file. No result ever holds conflict markers."""
 
-from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from memtool import dates, files
 from memtool.errors import MemtoolError
-from memtool.format import document, schema, yamltext
+from memtool.format import document, field_rules, yamltext
+from memtool.format.yamltext import Key
 from memtool.git import objects
 from memtool.git.repo import Repo
 from memtool.store import projects
 
-_STATUSES = ("candidate", "active", "archived", "superseded")
-_LISTS = (
-    *("tags", "cues", "paths", "commands", "supersedes", "superseded_by", "conflicts_with"),
-    *projects.KINDS,
-)
+_STATUS_ORDER = ("candidate", "active", "archived", "superseded")  # from the earliest in its life
 
 
 class Clash(MemtoolError):
     """The two sides changed the same thing differently."""
 
 
+class _Entry(NamedTuple):
+    """One value of a YAML mapping, with its key as it is spelled there."""
+
+    key: Key
+    value: Any
+
+
+_ABSENT = _Entry((), None)
+
+
 def pick(base: Any, ours: Any, theirs: Any) -> Any:
-    """The value of the side that changed. If both changed it differently, raise `Clash`."""
+    """Return the value of the side that changed. If both changed it differently, raise `Clash`."""
     if ours in (base, theirs):
         return theirs
     if theirs == base:
@@ -32,86 +38,133 @@ def pick(base: Any, ours: Any, theirs: Any) -> Any:
 
 
 def lines(repo: Repo, base: bytes, ours: bytes, theirs: bytes) -> bytes:
-    if len({base, ours, theirs}) < 3:
+    """Merge a text line by line, as git does. If both sides changed a line, raise `Clash`."""
+    with suppress(Clash):
         return bytes(pick(base, ours, theirs))
     with objects.scratch(repo) as folder:
-        paths = [folder / name for name in ("ours", "base", "theirs")]
-        for path, data in zip(paths, (ours, base, theirs), strict=True):
-            path.write_bytes(data)
-        if merged := repo.query("merge-file", "--stdout", *map(str, paths), check=False):
-            return merged
-    raise Clash("both sides changed the same lines")
+        paths = []
+        for name, data in (("ours", ours), ("base", base), ("theirs", theirs)):
+            (folder / name).write_bytes(data)
+            paths.append(str(folder / name))
+        merged = repo.query("merge-file", "--stdout", *paths, check=False)
+    if not merged:  # git failed, which it does for a conflict
+        raise Clash("both sides changed the same lines")
+    return merged
 
 
 def settings(path: str, base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, list[str]]:
     """Merge a YAML file key by key, and list the keys that clashed. The remote wins those."""
-    text, clashes = _keys(path, *(files.decode(data, path) for data in (base, ours, theirs)))
+    base_text = files.decode(base, path)
+    our_text = files.decode(ours, path)
+    their_text = files.decode(theirs, path)
+    text, clashes = _merge_yaml(path, base_text, our_text, their_text)
     return document.like(theirs, text), clashes
 
 
 def memory(repo: Repo, path: str, base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
-    """A memory merged field by field and line by line, and whether something clashed.
+    """Merge a memory field by field and line by line, and say whether something clashed.
 
     Where the sides clash, the remote's version is used.
     """
-    parts = [document.split(files.decode(data, path), path) for data in (base, ours, theirs)]
-    header, clashes = _keys(path, *(part.header for part in parts))
+    base_parts = document.split(files.decode(base, path), path)
+    our_parts = document.split(files.decode(ours, path), path)
+    their_parts = document.split(files.decode(theirs, path), path)
+    header, clashes = _merge_yaml(path, base_parts.header, our_parts.header, their_parts.header)
     try:
-        body = lines(repo, *(f"{part.body.rstrip()}\n".encode() for part in parts)).decode()
+        body = lines(repo, _body(base_parts), _body(our_parts), _body(their_parts)).decode()
     except Clash:
-        body, clashes = parts[2].body, [*clashes, "text"]
-    merged = "".join(parts[2]._replace(header=header, body=body))
+        body = their_parts.body
+        clashes.append("text")
+    merged = "".join(their_parts._replace(header=header, body=body))
     return document.like(theirs, merged), bool(clashes)
 
 
-def _keys(path: str, base: str, ours: str, theirs: str) -> tuple[str, list[str]]:
-    sides = [dict(_flat(yamltext.Parsed(text, path).values)) for text in (base, ours, theirs)]
-    text, clashes = theirs, []
-    for name in sides[0] | sides[1]:
-        found = [side.get(name, ((), None)) for side in sides]
+def _body(parts: document.Parts) -> bytes:
+    """Return the body with exactly one final line end, so that editors' habits do not clash."""
+    return f"{parts.body.rstrip()}\n".encode()
+
+
+def _merge_yaml(path: str, base: str, ours: str, theirs: str) -> tuple[str, list[str]]:
+    """Apply our changes to their text, and return it with the names of the keys that clashed."""
+    base_entries = _entries(yamltext.Parsed(base, path).values)
+    our_entries = _entries(yamltext.Parsed(ours, path).values)
+    their_entries = _entries(yamltext.Parsed(theirs, path).values)
+
+    text = theirs
+    clashes = []
+    for key in base_entries | our_entries:  # a key that only they have is in their text already
+        original = base_entries.get(key, _ABSENT)
+        our = our_entries.get(key, _ABSENT)
+        their = their_entries.get(key, _ABSENT)
         try:
-            value = _value(name[-1], *(value for _, value in found))
+            value = _merge_value(key[-1], original.value, our.value, their.value)
         except Clash:
-            clashes.append(".".join(name))
+            clashes.append(".".join(key))
             continue
-        if value != found[2][1]:
-            text = yamltext.assign(text, found[2][0] or found[1][0], _typed(value), path)
+        if value != their.value:
+            text = yamltext.assign(text, their.key or our.key, _typed(value), path)
     return text, clashes
 
 
-def _flat(values: dict[str, Any], parent: yamltext.Key = ()) -> Iterator[tuple[yamltext.Key, Any]]:
-    """Each key as the schemas spell it, with how it is written and its value."""
+def _entries(values: dict[str, Any], parent: Key = ()) -> dict[Key, _Entry]:
+    """Return the values of a nested mapping, by their keys as the schemas spell them."""
+    entries = {}
     for written, value in values.items():
         key = (*parent, written)
         if isinstance(value, dict):
-            yield from _flat(value, key)
+            entries.update(_entries(value, key))
         else:
-            yield tuple(map(schema.canonical, key)), (key, value)
+            entries[yamltext.canonical_key(key)] = _Entry(key, value)
+    return entries
 
 
-def _value(name: str, base: Any, ours: Any, theirs: Any) -> Any:
-    try:
+def _merge_value(name: str, base: Any, ours: Any, theirs: Any) -> Any:
+    """Return the merged value of one key, or None to remove it. Raise `Clash` if there is none."""
+    with suppress(Clash):
         return pick(base, ours, theirs)
-    except Clash:
-        both = [str(side) for side in (ours, theirs) if side]
-        try:
-            if name in _LISTS:
-                was, *now = (schema.split_list(name, side or ()) for side in (base, theirs, ours))
-                items = dict.fromkeys([*now[0], *now[1]])
-                return [i for i in items if i not in was or (i in now[0] and i in now[1])] or None
-            if name == "updated":
-                return max(both, key=lambda at: dates.timestamp(dates.resolve(at, direction=-1)))
-            if name == "status":
-                return max(both, key=lambda status: _STATUSES.index(status.strip().lower()))
-        except (ValueError, TypeError):
-            raise Clash("a value is not valid") from None
-        if name == "reason":
-            return "; ".join(both)
-        raise
+
+    how = _sync_rule(name)
+    both = [str(side) for side in (ours, theirs) if side]
+    try:
+        if how == "union":
+            return _merge_list(name, base, ours, theirs) or None
+        if how == "latest":
+            return max(both, key=lambda date: dates.timestamp(dates.resolve(date, direction=-1)))
+        if how == "furthest":
+            return max(both, key=lambda status: _STATUS_ORDER.index(status.strip().lower()))
+    except (ValueError, TypeError):
+        raise Clash("a value is not valid") from None
+    if how == "join":
+        return "; ".join(both)
+    raise Clash("both sides changed it")
+
+
+def _sync_rule(name: str) -> field_rules.Sync:
+    if name in projects.KINDS:  # the lists of a project.yaml
+        return "union"
+    rule = field_rules.rules().get(name)
+    return rule.sync if rule else "clash"
+
+
+def _merge_list(name: str, base: Any, ours: Any, theirs: Any) -> list[str]:
+    """Return the list with what either side added, and without what either side removed."""
+    base_items = field_rules.split_list(name, base or ())
+    our_items = field_rules.split_list(name, ours or ())
+    their_items = field_rules.split_list(name, theirs or ())
+    merged = []
+    for item in field_rules.union(their_items, our_items):
+        was_added = item not in base_items
+        was_kept = item in our_items and item in their_items
+        if was_added or was_kept:
+            merged.append(item)
+    return merged
 
 
 def _typed(value: Any) -> Any:
-    """Scalars are read as text; a number or a boolean is written back without quotes."""
+    """Turn a scalar, which is read as text, back into a number or boolean if it looks like one.
+
+    Otherwise it would be written with quotes.
+    """
     if not isinstance(value, str):
         return value
     for kind in (int, float):

@@ -37,7 +37,11 @@ from memtool.inbox.candidates import Candidate
 @click.option("--reject", multiple=True, metavar="REF", help="Drop this candidate for good.")
 @click.option("--edit", metavar="REF", help="Open this candidate in $EDITOR.")
 @click.option(
-    "--accept-all", "--yes", "-y", is_flag=True, help="Accept the rest, except hand-offs."
+    "--accept-all",
+    "--yes",
+    "-y",
+    is_flag=True,
+    help="Accept the rest, except hand-offs and those for a team.",
 )
 @click.option("--list", "as_list", is_flag=True, help="Only list what waits.")
 def review_command(
@@ -56,13 +60,20 @@ def review_command(
     Without a terminal they are listed, and the flags decide.
     """
     as_json = output.wants_json()
-    options |= {"store": into, "scope": everywhere and "global"}
+    options["store"] = into
+    if everywhere:
+        options["scope"] = "global"
     how = {name: value for name, value in options.items() if value}
     if how and len(accept) != 1:
         raise click.UsageError("the options that say how to accept go with one --accept")
     if not (accept or reject or edit or accept_all):
-        interactive = sys.stdin.isatty() and sys.stdout.isatty() and not (as_list or as_json)
-        return keys.Review(store).run() if interactive else _list(store.review())
+        in_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+        if in_terminal and not as_list and not as_json:
+            keys.Review(store).run()
+        else:
+            _list(store.review())
+        return
+
     done = []
 
     def report(verb: str, memory: Memory) -> None:
@@ -71,24 +82,31 @@ def review_command(
             cards.report(verb, memory)
 
     if edit:
-        if not (edited := keys.edit(store, edit)):
+        edited = keys.edit(store, edit)
+        if not edited:
             raise MemtoolError("the candidate was left as it was")
         report("edited", edited.memory)
     for ref in reject:
         report("rejected", store.reject(ref))
     for ref in accept:
-        report("appended to" if "append" in how else "accepted", store.accept(ref, **how))
-    refused = _accept_all(store, report) if accept_all else 0
+        verb = "appended to" if "append" in how else "accepted"
+        report(verb, store.accept(ref, **how))
+    refused = 0
+    if accept_all:
+        refused = _accept_all(store, report)
     output.show(done)
     if refused:
         raise MemtoolError(f"{refused} could not be accepted, and still wait")
-    return None
 
 
 def _accept_all(store: Store, report: Callable[[str, Memory], None]) -> int:
-    """Accept every candidate except hand-offs, and give the number that were refused."""
+    """Accept the candidates that are not for a team, and return the number that were refused."""
     refused = 0
-    for memory in (candidate.memory for candidate in decisions.queue(store)):
+    for candidate in decisions.queue(store):
+        memory = candidate.memory
+        if candidate.goes_to_team:  # the user has not seen it
+            cards.report_left_for_team(memory)
+            continue
         try:
             report("accepted", store.accept(memory.path))
         except MemtoolError as error:
@@ -98,13 +116,17 @@ def _accept_all(store: Store, report: Callable[[str, Memory], None]) -> int:
 
 
 def _list(candidates: list[Candidate]) -> None:
-    lines = [
-        line
-        for group in decisions.by_conversation(candidates)
-        for line in (cards.heading(group[0]), *(cards.card(each) + "\n" for each in group))
-    ]
+    lines = []
+    for group in decisions.by_conversation(candidates):
+        lines.append(cards.heading(group[0]))
+        for candidate in group:
+            lines.append(cards.card(candidate) + "\n")
     output.show_styled(candidates, *lines)
+
+    if all(candidate.is_handoff for candidate in candidates):
+        output.hint("nothing to review")
+        return
     hint = "decide with --accept REF or --reject REF"
     if any(candidate.similar for candidate in candidates):
         hint += "; --accept REF --supersede OLD also retires the memory that it replaces"
-    output.hint(hint if any(not c.is_handoff for c in candidates) else "nothing to review")
+    output.hint(hint)

@@ -1,26 +1,17 @@
 """The command line for `add`, `supersede`, `edit`, `commit`, `update` and `archive`."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from memtool.api import Store
-from memtool.cli import editor, output, writing
-from memtool.cli.options import (
-    TextCommand,
-    choice,
-    command,
-    field_options,
-    given_fields,
-    store_options,
-    text_or_stdin,
-)
+from memtool.cli import editor, output
+from memtool.cli.field_flags import field_options, given_fields
+from memtool.cli.options import TextCommand, choice, command, store_options, text_or_stdin
+from memtool.errors import MemtoolError
 from memtool.format.memory import Memory
 from memtool.format.refs import NotFound
-
-if TYPE_CHECKING:
-    from memtool.write.hand_edits import Edit
 
 reason_option = click.option("--reason", "-m", help="Why; `history` shows it.")
 
@@ -36,8 +27,9 @@ reason_option = click.option("--reason", "-m", help="Why; `history` shows it.")
 @click.option("--store", "store_name", metavar="NAME", help="Write to this team store.")
 def add_command(store: Store, text: str | None, store_name: str | None, **fields: Any) -> None:
     """Remember one conclusion, from TEXT or stdin."""
-    said, given = text_or_stdin(text, "text"), given_fields(fields)
-    writing.run(store, lambda s: s.add(said, store=store_name, **given), _report, (said, given))
+    memory = store.add(text_or_stdin(text, "text"), store=store_name, **given_fields(fields))
+    _report(memory)
+    _mention_similar(store, memory)
 
 
 @command(
@@ -58,8 +50,7 @@ def supersede_command(
     if by and text:
         raise click.UsageError("give either TEXT or --by")
     text = None if by else text_or_stdin(text, "new text")
-    given = given_fields(fields)
-    writing.run(store, lambda s: s.supersede(ref, text, by=by, store=store_name, **given), _report)
+    _report(store.supersede(ref, text, by=by, store=store_name, **given_fields(fields)))
 
 
 @command("edit", "edit 3f9a1c2e")
@@ -70,7 +61,7 @@ def edit_command(store: Store, ref: str, reason: str | None) -> None:
 
     If it is invalid, your text is kept and offered again.
     """
-    writing.run(store, lambda s: s.edit(ref, editor.edit_file, reason=reason), output.show_memories)
+    output.show_memories(store.edit(ref, editor.edit_file, reason=reason))
 
 
 @command("commit", 'commit --reason "the limit was raised"')
@@ -81,7 +72,11 @@ def commit_command(store: Store, reason: str | None) -> None:
     It sets `updated`, and moves files whose status changed. If any file is invalid, nothing is
     committed.
     """
-    writing.run(store, lambda s: s.commit(reason=reason), _report_edits)
+    edits = store.commit(reason=reason)
+    lines = [f"{edit.action:<8} {edit.path}" for edit in edits]
+    output.show(edits, *lines)
+    if not edits:
+        output.hint("nothing to commit")
 
 
 @command("update", "update old-plan --status superseded", opens=False)
@@ -104,19 +99,19 @@ def update_command(
     Only those lines change. Here --project and --user are fields too.
     """
     options = store_options(session=session)
+    # With no other user given, read as the one in --user, who can still see the result.
     options["user"] = options.get("user") or os.environ.get("MEMTOOL_USER") or fields["user"]
-    text = None if text is None else text_or_stdin(text, "text")
-    changes = {"text": text, **given_fields(fields)}
-
-    def update(store: Store) -> list[Memory]:
-        try:
-            return store.update(refs, **changes)
-        except NotFound:  # a name may also be that of a memory which is in --project already
-            if not fields["project"]:
-                raise
-            return store.using(named_project=fields["project"]).update(refs, **changes)
-
-    writing.run(Store.open(**options), update, output.show_memories)
+    if text is not None:
+        text = text_or_stdin(text, "text")
+    changes = given_fields(fields)
+    store = Store.open(**options)
+    try:
+        memories = store.update(refs, text=text, **changes)
+    except NotFound:  # a name may also be that of a memory which is in --project already
+        if not fields["project"]:
+            raise
+        memories = store.using(named_project=fields["project"]).update(refs, text=text, **changes)
+    output.show_memories(memories)
 
 
 @command("archive", 'archive 3f9a1c2e --reason "the service is gone"')
@@ -124,16 +119,28 @@ def update_command(
 @reason_option
 def archive_command(store: Store, refs: tuple[str, ...], reason: str | None) -> None:
     """Retire memories without replacing them."""
-    writing.run(store, lambda s: s.archive(refs, reason=reason), output.show_memories)
+    output.show_memories(store.archive(refs, reason=reason))
 
 
 def _report(memory: Memory) -> None:
     where = f"project {memory.place}" if memory.project else memory.place
-    replaces = "".join(f", replacing {old[:8]}" for old in memory.supersedes[-1:])
-    pinned = " (pinned)" if memory.pinned else ""
-    output.show(memory, f"{memory.short_id} in {where}{pinned}{replaces}: {memory.path}")
+    line = f"{memory.short_id} in {where}"
+    if memory.pinned:
+        line += " (pinned)"
+    if memory.supersedes:
+        line += f", replacing {memory.supersedes[-1][:8]}"
+    output.show(memory, f"{line}: {memory.path}")
 
 
-def _report_edits(edits: list["Edit"]) -> None:
-    output.show(edits, *(f"{edit.action:<8} {edit.path}" for edit in edits))
-    output.hint(not edits and "nothing to commit")
+def _mention_similar(store: Store, memory: Memory) -> None:
+    """Point out the memories that the new one may be meant to replace."""
+    try:
+        similar = store.similar(memory)
+    except (MemtoolError, OSError):
+        return  # the memory is stored, and indexing has reported the fault already
+    for other in similar:
+        if other.id != memory.id:
+            output.say(
+                f"similar to {other.short_id}: {other.title}\n  If the new one replaces it: "
+                f'memtool supersede {other.short_id} --by {memory.short_id} --reason "…"'
+            )

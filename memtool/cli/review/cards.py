@@ -14,21 +14,37 @@ def heading(first: Candidate) -> str:
 
 
 def card(candidate: Candidate) -> str:
+    """Return the lines that show a candidate, with the memories that it may replace numbered."""
     memory = candidate.memory
     facts = output.style("  ".join(decisions.facts(candidate)), dim=True)
-    lines = [
-        f"{output.style(memory.short_id, fg='yellow')}  {facts}",
-        *(f"  {line}" for line in output.plain(memory.full_text).splitlines() if line),
-        *(output.style(f"  {line}", dim=True) for line in decisions.details(candidate)),
-    ]
+    lines = [f"{output.style(memory.short_id, fg='yellow')}  {facts}"]
+    for line in output.plain(memory.full_text).splitlines():
+        if line:
+            lines.append(f"  {line}")
+    for line in decisions.details(candidate):
+        lines.append(output.style(f"  {line}", dim=True))
     for number, other in enumerate(candidate.similar, 1):
         relation = output.style(decisions.relation(candidate, other), fg="red")
-        text = shorten(" ".join(other.full_text.split()), 300)
         where = f"{other.short_id} ({other.place}, {other.updated[:10]})"
-        lines.append(f"  {number}. {relation} {output.plain(f'{where}: {text}')}")
+        described = output.plain(f"{where}: {shorten(other.full_text, 300)}")
+        lines.append(f"  {number}. {relation} {described}")
+    warning = decisions.team_warning(candidate)
+    if warning:
+        lines.append(output.style(f"  {warning}", fg="magenta", bold=True))
     return "\n".join(lines)
 
 
 def report(verb: str, memory: Memory) -> None:
-    replaced = "".join(f", replacing {old[:8]}" for old in memory.supersedes if verb == "accepted")
-    click.echo(output.plain(f"{verb} {memory.short_id} in {memory.place}{replaced}"))
+    line = f"{verb} {memory.short_id} in {memory.place}"
+    if verb == "accepted":
+        for old in memory.supersedes:
+            line += f", replacing {old[:8]}"
+    click.echo(output.plain(line))
+
+
+def report_left_for_team(memory: Memory) -> None:
+    """Say why accepting many candidates at once has left this one out."""
+    output.say(
+        f"{memory.short_id} still waits, as it would go to the team store {memory.store}; "
+        f"`memtool review` shows it"
+    )
