@@ -87,7 +87,6 @@ class Context:
         self.patient = patient
         self.notify = notify
         self.progress = progress
-        self.indexes_writes = True
         self.is_too_late: Callable[[], bool] = lambda: False
 
         # Copies share this cache, so git is asked at most once.

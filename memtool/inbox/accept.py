@@ -142,14 +142,21 @@ def _make_live(
             fields = _header_for_team(fields, olds, opposed)
         repeat = None if olds else repeats.find(ctx, memory.store, memory.text, fields)
         if repeat:
-            return repeats.apply(_committer(origin_ctx, candidate), tx, repeat, fields)
+            return repeats.apply(origin_ctx, tx, repeat, fields)
         new = add.create(origin_ctx, tx, memory.store, memory.text, fields)
 
     for other in opposed:
         _mention_dispute(ctx, new, other)
     for old in olds:
         lifecycle.retire(tx, old, new, reason)
-    _commit(ctx, tx, candidate, new, olds, reason)
+    if candidate.goes_to_team:
+        reason = new.reason  # the commit says no more than the file does
+    action = "supersede" if olds else "accept"
+    old_ids = [old.id for old in olds]
+    message = commits.message(
+        ctx, action, new, supersedes=old_ids, reason=reason, source=new.source
+    )
+    tx.commit(message._replace(session=ctx.session or new.session))
     return new
 
 
@@ -261,28 +268,6 @@ def _mention_dispute(ctx: Context, new: Memory, other: Memory) -> None:
     )
 
 
-def _commit(
-    ctx: Context,
-    tx: Transaction,
-    candidate: Candidate,
-    new: Memory,
-    olds: Sequence[Memory],
-    reason: str | None,
-) -> None:
-    action = "supersede" if olds else "accept"
-    message = commits.message(ctx, action, new, source=new.source)
-    message = message._replace(supersedes=[old.id for old in olds])
-    if candidate.goes_to_team:  # the trailers hold no more than the file does
-        tx.commit(message._replace(reason=new.reason, session=None))
-    else:
-        tx.commit(message._replace(reason=reason, session=ctx.session or new.session))
-
-
-def _committer(ctx: Context, candidate: Candidate) -> Context:
-    """Return the context to commit with. A commit for a team does not name the conversation."""
-    return ctx.using(session="") if candidate.goes_to_team else ctx
-
-
 def _append(ctx: Context, tx: Transaction, candidate: Candidate, target: Memory) -> Memory:
     """Add a candidate's text and lists to a live memory, and commit that."""
     memory = candidate.memory
@@ -298,10 +283,7 @@ def _append(ctx: Context, tx: Transaction, candidate: Candidate, target: Memory)
     if candidate.committed:
         lifecycle.amend(tx, memory, {"status": "archived"})
     if tx.changes:
-        source = memory.source
-        if candidate.goes_to_team:
-            source = field_rules.shareable({"source": source}).get("source")
-        tx.commit(commits.message(_committer(ctx, candidate), "append", target, source=source))
+        tx.commit(commits.message(ctx, "append", target, source=memory.source))
     return target
 
 

@@ -80,7 +80,10 @@ def _origin(checkout: object, project: str) -> list[str]:
         return [str(line) for line in checkout]
     # Earlier releases stored only the folder. It counts if that project is still there.
     if checkout and isinstance(checkout, str):
-        found = checkouts.inspect(Path(checkout), Repo(location.home()))
+        try:
+            found = checkouts.inspect(Path(checkout), Repo(location.home()))
+        except checkouts.BrokenRepository:
+            return []
         if projects.has_name(found, project):
             return [*found.described(), f"project {project}"]
     return []

@@ -12,23 +12,31 @@ from memtool.store.checkouts import Checkout
 def latest(
     repo: Repo, checkout: Checkout, named_project: str | None, user: str | None
 ) -> Memory | None:
-    """This user's newest hand-off from the same repository and branch, or the same folder."""
+    """Return this user's newest hand-off from the same repository and branch, or folder."""
     if not any(path.startswith(layout.HANDOFF) for path in location.inbox_paths(repo)):
         return None
-    found = [
-        summary
-        for summary in summaries.pending(repo, user)
-        if summary.handoff and _applies(summary, checkout, named_project)
-    ]
+    found = []
+    for summary in summaries.pending(repo, user):
+        if summary.handoff and _applies(summary, checkout, named_project):
+            found.append(summary)
     if not found:
         return None
     last = max(found, key=lambda summary: dates.timestamp(summary.created))
+
+    # The text is the end of the file. Knowing its length saves loading YAML for the header.
     content = files.decode(files.read(repo.root / last.handoff) or b"", last.handoff).rstrip()
-    if not (text := content[len(content) - last.length :]):
+    text = content[len(content) - last.length :]
+    if not text:
         return None
     return Memory(
-        *(last.id, last.handoff, text.partition("\n")[0], text, "candidate"),
-        *(last.created, last.created, "summary"),
+        id=last.id,
+        path=last.handoff,
+        title=text.partition("\n")[0],
+        text=text,
+        status="candidate",
+        created=last.created,
+        updated=last.created,
+        type="summary",
         project=last.project,
         expires=last.expires,
         user=user if last.owner else None,
@@ -44,15 +52,27 @@ def sweep(repo: Repo) -> None:
 
 
 def _applies(summary: summaries.Summary, here: Checkout, named_project: str | None) -> bool:
+    """Return whether a hand-off was written for the place where the user is working now."""
+    if not summary.origin:
+        return False
     there = checkouts.from_description(summary.origin)
-    named_then = there.identities.get("named", [None])[0]
-    if named_project and named_project != (named_then or summary.project):
+
+    named_then = _first(there, "named")
+    if named_project:
+        if named_project != (named_then or summary.project):
+            return False
+    elif named_then and not projects.has_name(here, named_then):
         return False
-    if named_then and not named_project and not projects.has_name(here, named_then):
-        return False
-    if not (summary.origin and here.is_repository and there.is_repository):
-        return there.root == here.root and bool(summary.origin)
-    if not projects.is_same(here.identities, there.identities):
-        return False
-    branch = there.identities.get("branch", [""])[0]
-    return branch == here.branch if branch else there.root == here.root
+
+    if here.is_repository and there.is_repository:
+        if not projects.is_same(here.identities, there.identities):
+            return False
+        branch = _first(there, "branch")
+        if branch:
+            return branch == here.branch
+    return there.root == here.root
+
+
+def _first(checkout: Checkout, kind: str) -> str | None:
+    values = checkout.identities.get(kind)
+    return values[0] if values else None

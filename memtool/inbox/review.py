@@ -14,44 +14,50 @@ from memtool.write import commits
 
 # Below this relevance, a memory on the same subject is seldom the one that a candidate changes.
 _LIKELY_REPLACED = 0.95
+_MAX_SIMILAR = 3
 
 
 def review(ctx: Context, *, similar: bool = True) -> list[Candidate]:
-    """The waiting candidates of every project, oldest first and hand-offs last.
+    """Return the waiting candidates of every project, oldest first and hand-offs last.
 
     With `similar`, each comes with the live memories that it might replace.
     """
     found = []
     for candidate in waiting.everything(ctx):
-        if waiting.landed(ctx, candidate):
+        if waiting.landed(ctx, candidate):  # finish an accept that was interrupted
             waiting.remove(ctx, candidate)
-        elif not (candidate.is_handoff and dates.has_passed(candidate.memory.expires)):
-            found.append(compare(ctx, candidate) if similar else candidate)
+            continue
+        if candidate.is_handoff and dates.has_passed(candidate.memory.expires):
+            continue
+        if similar:
+            candidate = compare(ctx, candidate)
+        found.append(candidate)
     return sorted(found, key=_order)
 
 
 def compare(ctx: Context, candidate: Candidate) -> Candidate:
-    """The candidate, with the live memories that it might replace as they are now."""
-    memory = candidate.memory
+    """Return the candidate with the live memories that it might replace, as they are now."""
+    if candidate.is_handoff:
+        return candidate
+    origin_ctx = waiting.seen_from_origin(ctx, candidate)
+    similar = origin_ctx.read(lambda library: _might_replace(library, candidate.memory))
+    return candidate._replace(similar=similar)
 
-    def run(library: Library) -> list[Memory]:
-        found = library.within(all_projects=True).with_ids(memory.supersedes)
-        found += [
-            hit.memory
-            for hit in lookup.rank(library, memory.full_text, 5)
-            if hit.relevance >= _LIKELY_REPLACED
-            or contradictions.contradicts(memory.text, hit.memory.text)
-        ]
-        if not found and contradictions.announces_change(memory.title):
-            found = [hit.memory for hit in lookup.rank(library, memory.full_text, 2)]
-        return [*{other.id: other for other in found}.values()][:3]
 
-    there = waiting.seen_from_origin(ctx, candidate)
-    return candidate if candidate.is_handoff else candidate._replace(similar=there.read(run))
+def _might_replace(library: Library, memory: Memory) -> list[Memory]:
+    found = library.within(all_projects=True).with_ids(memory.supersedes)
+    for hit in lookup.rank(library, memory.full_text, 5):
+        is_likely = hit.relevance >= _LIKELY_REPLACED
+        if is_likely or contradictions.contradicts(memory.text, hit.memory.text):
+            found.append(hit.memory)
+    if not found and contradictions.announces_change(memory.title):
+        found = [hit.memory for hit in lookup.rank(library, memory.full_text, 2)]
+    distinct = {other.id: other for other in found}
+    return list(distinct.values())[:_MAX_SIMILAR]
 
 
 def reject(ctx: Context, ref: str) -> Memory:
-    """Drop a candidate for good, and give it. A committed one is archived as rejected."""
+    """Drop a candidate for good, and return it. A committed one is archived as rejected."""
     candidate = waiting.find(ctx, ref)
     memory = candidate.memory
     if candidate.committed:
@@ -63,7 +69,7 @@ def reject(ctx: Context, ref: str) -> Memory:
 
 
 def candidate_file(ctx: Context, ref: str) -> str:
-    """A candidate's whole file, for `revise`."""
+    """Return a candidate's whole file, for `revise`."""
     path = waiting.file_of(ctx, waiting.find(ctx, ref))
     return files.decode(path.read_bytes(), path.name)
 
@@ -71,13 +77,14 @@ def candidate_file(ctx: Context, ref: str) -> str:
 def revise(ctx: Context, ref: str, content: str) -> Candidate:
     """Replace a candidate's whole file. It stays a candidate."""
     old = waiting.find(ctx, ref)
-    path, data = old.memory.path, content.encode(errors="replace")
+    path = old.memory.path
+    data = content.encode(errors="replace")
     if not old.committed:
-        document.parse(path, data)
+        document.parse(path, data)  # refuses secrets, which `candidates.parse` lets pass
         new = candidates.parse(path, data, old.memory.importance)
-        ctx.repo_of(new.memory.store)
+        ctx.repo_of(new.memory.store)  # refuses an unknown store
         candidates.write(ctx.repo, path, data)
-        Reviewed(ctx.repo).add(old.memory)
+        Reviewed(ctx.repo).add(old.memory)  # so that the old wording is not proposed again
         return new
     with commits.writing(ctx, old.memory.store, typed=True) as tx:
         data = document.amend(path, data, {"status": "candidate"})
@@ -91,4 +98,5 @@ def _order(candidate: Candidate) -> tuple[bool, float, int, str]:
     """Candidates from the same second are sorted by their line in the transcript."""
     memory = candidate.memory
     source = memory.source or ""
+    # Comparing the length first puts `log:9` before `log:10`.
     return candidate.is_handoff, dates.timestamp(memory.created), len(source), source

@@ -1,10 +1,8 @@
 """What a prompt needs to know of the inbox. It is cached, so that reading it needs no YAML."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from memtool import files, state
 from memtool.dates import has_passed
@@ -13,9 +11,6 @@ from memtool.git.repo import Repo
 from memtool.store import location
 from memtool.text import digest
 
-if TYPE_CHECKING:
-    from memtool.inbox.candidates import Candidate
-
 
 class Summary(NamedTuple):
     """What is known of a candidate without YAML. It is cached, so it holds none of the text."""
@@ -23,16 +18,16 @@ class Summary(NamedTuple):
     id: str
     handoff: str  # its path, if it is one
     project: str | None
-    owner: str | None
+    owner: str | None  # a hash of its user
     session: str | None
     created: str
     expires: str | None
-    length: int
+    length: int  # of its text
     origin: Sequence[str]
 
 
 def summaries(repo: Repo) -> list[Summary]:
-    """Every user's candidates, cheaply."""
+    """Return a summary of every user's candidates. The files are read only if one has changed."""
     key = []
     for path in location.inbox_paths(repo):
         with suppress(FileNotFoundError):
@@ -40,32 +35,47 @@ def summaries(repo: Repo) -> list[Summary]:
             key.append([stat.st_ino, stat.st_mtime_ns, stat.st_size, digest(path)])
     if not key:
         return []
-    key.append([len(Summary._fields)])
-    rows = files.recall(state.INBOX_SUMMARY.of(repo), key)
+    key.append([len(Summary._fields)])  # a release with other fields must not use this cache
+    cache_file = state.INBOX_SUMMARY.of(repo)
+    rows = files.recall(cache_file, key)
     if rows is None:
-        from memtool.inbox import candidates
-
-        found = (item for item in candidates.read(repo) if not isinstance(item, MemtoolError))
-        rows = [_summary(candidate) for candidate in found]
-        files.remember(state.INBOX_SUMMARY.of(repo), key, rows)
+        rows = _read_all(repo)
+        files.remember(cache_file, key, rows)
     return [Summary(*row) for row in rows]
 
 
-def _summary(candidate: Candidate) -> Summary:
-    m, handoff = candidate.memory, candidate.memory.path if candidate.is_handoff else ""
-    times = m.created, m.expires
-    return Summary(
-        m.id, handoff, m.project, digest(m.user), m.session, *times, len(m.text), candidate.origin
-    )
+def _read_all(repo: Repo) -> list[Summary]:
+    from memtool.inbox import candidates  # it loads YAML
+
+    found = []
+    for candidate in candidates.read(repo):
+        if isinstance(candidate, MemtoolError):
+            continue
+        memory = candidate.memory
+        summary = Summary(
+            id=memory.id,
+            handoff=memory.path if candidate.is_handoff else "",
+            project=memory.project,
+            owner=digest(memory.user),
+            session=memory.session,
+            created=memory.created,
+            expires=memory.expires,
+            length=len(memory.text),
+            origin=candidate.origin,
+        )
+        found.append(summary)
+    return found
 
 
 def pending(repo: Repo, user: str | None) -> list[Summary]:
-    """This user's unexpired candidates."""
-    return [
-        g for g in summaries(repo) if g.owner in (None, digest(user)) and not has_passed(g.expires)
-    ]
+    """Return the summaries of the unexpired candidates that this user can see."""
+    found = []
+    for summary in summaries(repo):
+        if summary.owner in (None, digest(user)) and not has_passed(summary.expires):
+            found.append(summary)
+    return found
 
 
 def count_waiting(repo: Repo, user: str | None) -> int:
-    """How many candidates need this user's decision. A hand-off needs none."""
-    return sum(not found.handoff for found in pending(repo, user))
+    """Return how many candidates need this user's decision. A hand-off needs none."""
+    return len([summary for summary in pending(repo, user) if not summary.handoff])

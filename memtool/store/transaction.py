@@ -133,6 +133,8 @@ class Transaction:
 
     def _commit_paths(self, paths: list[str], message: Message) -> None:
         """Commit these paths alone, which leaves the user's other staged work as it is."""
+        if self.repo.is_team:  # conversations and local file names are not for other people
+            message = message._replace(session=None, source=None)
         message_file = state.MESSAGE.of(self.repo)
         files.write(message_file, str(message).encode(errors="replace"))
         try:

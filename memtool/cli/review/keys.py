@@ -12,9 +12,9 @@ from typing import NamedTuple
 import click
 
 from memtool.api import Store
-from memtool.cli import output
+from memtool.cli import keyboard, output
 from memtool.cli.editor import edit_text
-from memtool.cli.review import cards, keyboard
+from memtool.cli.review import cards
 from memtool.errors import MemtoolError
 from memtool.format.memory import Memory
 from memtool.inbox import choices, decisions
@@ -63,8 +63,9 @@ class Review:
             return
         _exit_cleanly_on_signals()
         try:
-            while self._step():
-                pass
+            goes_on = True
+            while goes_on:
+                goes_on = self._step()
         finally:
             self._save()
         if self._failures:
@@ -138,7 +139,7 @@ class Review:
             keys = [key for key in row if key not in unavailable]
             allowed += keys
             lines.append("  ".join(row[key] for key in keys))
-        return keyboard.ask("\n".join(lines), allowed)
+        return keyboard.ask_key("\n".join(lines), allowed)
 
     def _press(self, key: str, shown: Candidate) -> None:
         memory = shown.memory
@@ -251,7 +252,7 @@ def _pick_similar(shown: Candidate) -> Memory | None:
     if len(shown.similar) == 1:
         return shown.similar[0]
     by_number = {str(number): memory for number, memory in enumerate(shown.similar, 1)}
-    key = keyboard.ask(f"Which? [{'/'.join(by_number)}]", list(by_number))
+    key = keyboard.ask_key(f"Which? [{'/'.join(by_number)}]", list(by_number))
     return by_number[key] if key else None
 
 

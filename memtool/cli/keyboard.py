@@ -10,7 +10,7 @@ from memtool.cli import output
 _ESCAPE = "\x1b"
 
 
-def ask(question: str, allowed: Sequence[str]) -> str | None:
+def ask_key(question: str, allowed: Sequence[str]) -> str | None:
     """Return the first allowed key that is pressed, or None for Escape or the end of input."""
     click.echo(output.style(question, fg="cyan"))
     while True:
