@@ -67,6 +67,16 @@ class Details(NamedTuple):
     subject: str
     trailers: list[tuple[str, str]]
 
+    @property
+    def action(self) -> str | None:
+        """What memtool did in this commit, or None if it was made by hand."""
+        return dict(self.trailers).get("Action")
+
+    @property
+    def ids(self) -> list[str]:
+        """The ids of the memories that the message names."""
+        return [value for name, value in self.trailers if name == "Id"]
+
 
 def trailers(message: str) -> list[tuple[str, str]]:
     """Return the name and value of each `Memtool-*` line that `Message` wrote."""

@@ -6,12 +6,12 @@ import os
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from memtool import files
+from memtool import files, state
 from memtool.errors import Busy, MemtoolError
 from memtool.format import layout
 
@@ -74,6 +74,12 @@ class Change(NamedTuple):
     before: Entry | None = None
     after: Entry | None = None
 
+    @property
+    def path(self) -> str:
+        """The file's path after the change or, if it was deleted, before."""
+        entry = self.after or self.before
+        return entry.path if entry else ""
+
 
 def _inherited_variables() -> list[str]:
     """Return the names of the variables that another repository's hook has passed down to us."""
@@ -105,6 +111,13 @@ def _without_inherited_variables() -> Iterator[None]:
 
 def _git_is_missing() -> MemtoolError:
     return MemtoolError("git is not installed, or not on PATH", "install git 2.30 or later")
+
+
+def _unmark(marker: Path, status: int) -> None:
+    """Remove a command's marker, unless a signal ended it before it could remove its locks."""
+    if status >= 0:
+        with suppress(OSError):
+            marker.unlink()
 
 
 def nul_split(output: bytes) -> list[str]:
@@ -206,11 +219,12 @@ class Repo:
         # Importing GitPython fails, with a long message, if git is missing.
         if not shutil.which("git"):
             raise _git_is_missing()
-        from memtool.git.gitpython import Git
+        from git import Git  # it is slow to import, and a prompt never needs it
 
         with tempfile.TemporaryFile() as source, _without_inherited_variables():
             source.write(stdin)
             source.seek(0)
+            marker = self._mark_running()
             status, output, errors = Git(self.root).execute(
                 ["git", *args],
                 istream=source,
@@ -218,7 +232,18 @@ class Repo:
                 with_exceptions=False,
                 env=_ALWAYS_SET | dict(env or {}),
             )
+        _unmark(marker, status)
         return status, str(output), errors
+
+    def _mark_running(self) -> Path:
+        """Record that a git command of ours is starting, and return the marker file.
+
+        After a kill, the marker shows that git's lock files may be ours to remove (`locks.py`).
+        """
+        marker = self.state / state.GIT_RUNNING.name.replace("*", os.urandom(6).hex())
+        with suppress(OSError):  # this is not a store, or git is about to fail too
+            marker.touch()
+        return marker
 
     def talk(self, *args: str) -> tuple[bool, str]:
         """Run a command that uses the network. Return whether it worked, and what it printed.
@@ -234,6 +259,7 @@ class Repo:
         if not attended:
             env |= _NO_PROMPT
             timeout = NETWORK_SECONDS
+        marker = self._mark_running()
         with subprocess.Popen(
             ["git", "-C", str(self.root), *args],
             stdin=subprocess.DEVNULL,
@@ -254,6 +280,7 @@ class Repo:
                 if isinstance(error, subprocess.TimeoutExpired):
                     return False, f"no answer in {NETWORK_SECONDS} seconds"
                 raise
+        _unmark(marker, process.returncode)
         if process.returncode:
             return False, errors
         return True, output
@@ -497,9 +524,4 @@ def _entry(path: str, blob: str, mode: str) -> Entry | None:
 
 def _new_entries(output: bytes) -> dict[str, Entry | None]:
     """Parse one raw diff into what its new side has at each path."""
-    found: dict[str, Entry | None] = {}
-    for before, after in raw_diff(output)[""]:
-        entry = after or before
-        if entry:
-            found[entry.path] = after
-    return found
+    return {change.path: change.after for change in raw_diff(output)[""]}

@@ -7,7 +7,7 @@ from pathlib import Path
 from memtool import files, state
 from memtool.errors import MemtoolError
 from memtool.format import layout
-from memtool.git import log, remote, urls
+from memtool.git import locks, log, remote, urls
 from memtool.git.repo import Repo
 from memtool.store import githook, settings, transaction, trust, validation
 
@@ -23,33 +23,42 @@ def create(root: Path, *, team: bool = False) -> None:
     root.chmod(0o700)
     with files.locked(state.lock(repo, "init"), transaction.WRITE_PATIENCE):
         if not repo.is_initialised:
+            locks.clear_abandoned(repo)  # there is no store yet, so no other writer
             repo.init()
         githook.install(repo)
-        if not (repo.head() and repo.tree("HEAD", layout.CONFIG)):
+        has_template = repo.head() and repo.tree("HEAD", layout.CONFIG)
+        if not has_template:
             _commit_template(repo, team)
         trust.note_template(repo)
 
 
 def clone(url: str, root: Path) -> None:
     """Copy a store from a remote, or finish doing so. An empty remote is only recorded."""
-    repo, url = Repo(root), urls.absolute(url, Path.cwd())
+    repo = Repo(root)
+    url = urls.absolute(url, Path.cwd())
     _refuse_foreign(repo)
     if (repo.git_dir / "HEAD").exists() and repo.head():
         if not urls.same(url, remote.url_of(repo) or str(root)):
             fix = "`memtool sync --remote URL` merges the two"
             raise MemtoolError(f"there is a store at {root} already", fix)
         return
-    made = next((folder for folder in (root, repo.git_dir) if not folder.exists()), None)
+    # If the remote turns out to be unusable, only what this call made is removed again.
+    new_folder = None
+    if not root.exists():
+        new_folder = root
+    elif not repo.git_dir.exists():
+        new_folder = repo.git_dir
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
     with files.locked(state.lock(repo, "init"), transaction.WRITE_PATIENCE):
+        locks.clear_abandoned(repo)  # there is no store yet, so no other writer
         try:
             remote.init_for(repo, url)
             branch = remote.fetch(repo)
             if branch.tip:
                 validation.check_commit(repo, branch.tip)
         except MemtoolError:
-            if made:
-                remove(made)
+            if new_folder:
+                remove(new_folder)
             raise
         repo.run("symbolic-ref", "HEAD", f"refs/heads/{branch.name}")
         remote.follow(repo, branch)
@@ -63,8 +72,9 @@ def _check_out(repo: Repo, commit: str) -> None:
     if [path.name for path in repo.root.iterdir()] == [".git"]:
         begun.touch()
     if begun.exists():
-        (repo.git_dir / "index.lock").unlink(missing_ok=True)
-    repo.run("read-tree", "--reset" if begun.exists() else "-m", "-u", commit)
+        repo.run("read-tree", "--reset", "-u", commit)
+    else:
+        repo.run("read-tree", "-m", "-u", commit)  # this refuses to overwrite the user's files
     repo.run("update-ref", "-m", "clone", "HEAD", commit)
     begun.unlink(missing_ok=True)
 
@@ -79,8 +89,11 @@ def remove(folder: Path) -> None:
 
 def _refuse_foreign(repo: Repo) -> None:
     """Refuse a folder that holds other files, and a store of a newer format."""
-    others = repo.root.exists() and any(p.name != ".git" for p in repo.root.iterdir())
-    if others and not (repo.root / "memories").is_dir() and not repo.state.exists():
+    if not repo.root.exists():
+        return
+    has_files = any(path.name != ".git" for path in repo.root.iterdir())
+    looks_like_store = (repo.root / "memories").is_dir() or repo.state.exists()
+    if has_files and not looks_like_store:
         fix = "set MEMTOOL_HOME to a new or empty folder"
         raise MemtoolError(f"{repo.root} holds other files, and is not a store", fix)
     if (repo.root / layout.CONFIG).exists() and (repo.git_dir / "HEAD").exists():
@@ -88,13 +101,17 @@ def _refuse_foreign(repo: Repo) -> None:
 
 
 def _commit_template(repo: Repo, team: bool) -> None:
+    """Commit the files of a new store. One that the user already has keeps its content."""
     template = files.packaged("template-repo")
     with transaction.begin(repo) as tx:
         for file in sorted(template.rglob("*")):
-            if file.is_file():
-                path = file.relative_to(template).as_posix()
-                present = tx.read(path, edited=True)
-                tx.write(path, file.read_bytes() if present is None else present)
+            if not file.is_file():
+                continue
+            path = file.relative_to(template).as_posix()
+            content = tx.read(path, edited=True)
+            if content is None:
+                content = file.read_bytes()
+            tx.write(path, content)
         if team:
             tx.write(TEAM, _TEAM_NOTE)
         tx.commit(log.Message("init", "a new memory store"))
