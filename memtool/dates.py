@@ -5,64 +5,86 @@ import time
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 
-_YEAR_FIRST = r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)(?: ?[日号])?"
-_YEAR_LAST = r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})"
-_TIME = r"(?:[Tt ,]*(\d\d?)(:\d\d(?::\d\d)?)(?:\.\d+)? ?([AaPp][Mm])? ?([Zz]|UTC|[+-][\d:]+)?)?"
-_WORDED = ("%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y", "%d-%b-%Y", "%Y%m%d")
+_YEAR_FIRST = r"(?P<year>\d{4}) ?[-/.年] ?(?P<month>\d\d?) ?[-/.月] ?(?P<day>\d\d?)(?: ?[日号])?"
+_YEAR_LAST = r"(?P<first>\d\d?)[-/.](?P<second>\d\d?)[-/.](?P<year>\d{4})"
+_OPTIONAL_TIME = (
+    r"(?:[Tt ,]*(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d)?)(?:\.\d+)?"
+    r" ?(?P<half>[AaPp][Mm])? ?(?P<zone>[Zz]|UTC|[+-][\d:]+)?)?"
+)
+_OTHER_FORMATS = ("%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y", "%d-%b-%Y", "%Y%m%d")
+_HOURS_IN = {"h": 1, "d": 24, "w": 168}
 
 
 def now() -> str:
+    """Return the present time in ISO 8601."""
     return from_timestamp(time.time())
 
 
 def from_timestamp(seconds: float) -> str:
-    """ISO 8601 in local time, to the second."""
+    """Return a time in ISO 8601, in the local zone and to the second."""
     return datetime.fromtimestamp(int(seconds)).astimezone().isoformat()
 
 
 def normalise(text: str) -> str:
-    """ISO 8601 for any unambiguous spelling. Raises ValueError with the cause otherwise."""
+    """Return ISO 8601 for any unambiguous spelling. Otherwise raise ValueError with the cause."""
     import unicodedata
 
     text = " ".join(unicodedata.normalize("NFKC", text).split())
-    if found := re.fullmatch(_YEAR_FIRST + _TIME, text):
-        year, month, day = map(int, found.groups()[:3])
-    elif found := re.fullmatch(_YEAR_LAST + _TIME, text):
-        first, second, year = map(int, found.groups()[:3])
-        month, day = sorted((first, second))
-        if month != day <= 12:
+    found = re.fullmatch(_YEAR_FIRST + _OPTIONAL_TIME, text)
+    if found:
+        return _iso_format(found, int(found["month"]), int(found["day"]))
+
+    found = re.fullmatch(_YEAR_LAST + _OPTIONAL_TIME, text)
+    if found:
+        # The order is certain only if the numbers are equal, or one is too large for a month.
+        month, day = sorted([int(found["first"]), int(found["second"])])
+        if day <= 12 and day != month:
             raise ValueError("it could be day/month or month/day")
-    else:
-        for spelling in _WORDED:
-            with suppress(ValueError):
-                return datetime.strptime(text.replace(",", ""), spelling).date().isoformat()
-        raise ValueError("it is not a date")
+        return _iso_format(found, month, day)
+
+    for spelling in _OTHER_FORMATS:
+        with suppress(ValueError):
+            return datetime.strptime(text.replace(",", ""), spelling).date().isoformat()
+    raise ValueError("it is not a date")
+
+
+def _iso_format(found: re.Match[str], month: int, day: int) -> str:
+    """Return a matched date in ISO 8601, with its time of day if it has one."""
+    year = int(found["year"])
     if not 1971 <= year <= 9998:
         raise ValueError("the year is out of range")
     calendar_day = date(year, month, day).isoformat()
-    hour, rest, half, zone = found.groups()[3:]
-    if hour is None:
+    if found["hour"] is None:
         return calendar_day
-    hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
-    zone = (zone or "").upper().replace("UTC", "Z")
-    return datetime.fromisoformat(f"{calendar_day}T{hours:02}{rest}{zone}").isoformat()
+    hour = int(found["hour"])
+    if found["half"]:
+        hour %= 12
+        if found["half"].lower() == "pm":
+            hour += 12
+    zone = (found["zone"] or "").upper().replace("UTC", "Z")
+    return datetime.fromisoformat(f"{calendar_day}T{hour:02}{found['rest']}{zone}").isoformat()
 
 
 def timestamp(when: str, *, end_of_day: bool = False) -> float:
-    """Seconds since the epoch for a normalised date. With no zone it is local time."""
-    moment = datetime.fromisoformat(when)
+    """Return the seconds since the epoch for a normalised date. With no zone it is local time."""
+    parsed = datetime.fromisoformat(when)
     if end_of_day and "T" not in when:
-        moment += timedelta(days=1)
-    return moment.timestamp()
+        parsed += timedelta(days=1)
+    return parsed.timestamp()
 
 
 def resolve(text: str, *, direction: int) -> str:
-    """Like `normalise`, but a span (`12h`, `7d`, `2w`) counts forwards (1) or back (-1)."""
-    if span := re.fullmatch(r"(\d{1,4}) ?([hdw])", text.strip().lower()):
-        hours = int(span[1]) * {"h": 1, "d": 24, "w": 168}[span[2]] * direction
-        return (datetime.now().astimezone() + timedelta(hours=hours)).isoformat(timespec="seconds")
-    return normalise(text)
+    """Like `normalise`, but also read a span (`12h`, `7d`, `2w`) as ahead (1) or ago (-1)."""
+    span = re.fullmatch(r"(\d{1,4}) ?([hdw])", text.strip().lower())
+    if not span:
+        return normalise(text)
+    number, unit = span.groups()
+    offset = timedelta(hours=int(number) * _HOURS_IN[unit] * direction)
+    return (datetime.now().astimezone() + offset).isoformat(timespec="seconds")
 
 
 def has_passed(expires: str | None) -> bool:
-    return bool(expires and timestamp(expires, end_of_day=True) <= time.time())
+    """Return whether an expiry is in the past. A date with no time lasts to the end of its day."""
+    if not expires:
+        return False
+    return timestamp(expires, end_of_day=True) <= time.time()

@@ -14,13 +14,15 @@ from memtool.errors import Busy, MemtoolError
 
 @cache
 def packaged(name: str) -> Path:
-    """`schema` or `template-repo`: inside the package in a wheel, beside it in a checkout."""
+    """Return the folder `schema` or `template-repo`, wherever it is installed."""
     package = Path(__file__).parent
-    return package / name if (package / name).is_dir() else package.parent / name
+    if (package / name).is_dir():  # in a wheel
+        return package / name
+    return package.parent / name  # in a checkout
 
 
 def decode(data: bytes, path: str) -> str:
-    """A user's file as text, without BOM and with LF line ends."""
+    """Return a user's file as text, without BOM and with LF line ends."""
     try:
         return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
@@ -29,7 +31,7 @@ def decode(data: bytes, path: str) -> str:
 
 
 def read(path: Path) -> bytes | None:
-    """A file's content, or None when there is no such file."""
+    """Return a file's content, or None when there is no such file."""
     try:
         with open(path, "rb", buffering=0) as file:
             return file.readall()
@@ -55,7 +57,8 @@ def write(path: Path, data: bytes, *, durable: bool = False) -> None:
 
 
 def replace(source: Path, target: Path) -> None:
-    """Windows refuses while a reader or a virus scanner has either file open, so wait a little."""
+    """Rename a file over another."""
+    # Windows refuses while a reader or a virus scanner has either file open, so wait a little.
     for pause in (0.001, 0.005, 0.02, 0.05, 0.1, 0.3, 0.5):
         try:
             source.replace(target)
@@ -68,7 +71,8 @@ def replace(source: Path, target: Path) -> None:
 
 
 def sqlite_uri(path: Path, options: str) -> str:
-    """`Path.as_uri` would do, but from Python 3.14 it imports HTTP and TLS."""
+    """Return the URI that opens a database with these options."""
+    # `Path.as_uri` would do, but from Python 3.14 it imports HTTP and TLS.
     escaped = path.absolute().as_posix().replace("%", "%25").replace("?", "%3F").replace("#", "%23")
     return f"file:///{escaped.removeprefix('/')}?{options}"
 
@@ -80,12 +84,12 @@ def database_failure(error: Exception, path: Path | None = None) -> MemtoolError
 
 
 def recall(path: Path, key: object) -> Any:
-    """What `remember` cached under this key, or None."""
-    try:
+    """Return the value that `remember` cached under this key, or None."""
+    with suppress(OSError, ValueError, KeyError, TypeError):  # a damaged cache is a miss
         cached = json.loads(read(path) or b"")
-        return cached["value"] if cached["key"] == key else None
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
+        if cached["key"] == key:
+            return cached["value"]
+    return None
 
 
 def remember(path: Path, key: object, value: object) -> None:

@@ -1,4 +1,4 @@
-"""Settings of git that keep memtool from committing, each with its fix."""
+"""Find the settings of git that keep memtool from committing, each with its fix."""
 
 import os
 import shlex
@@ -13,22 +13,30 @@ from memtool.store import validation
 
 
 def large_file_storage(repo: Repo, paths: Iterable[str]) -> list[MemtoolError]:
-    """Git LFS would commit a pointer in place of the text, and memtool reads what is committed."""
-    listed = nul_joined(filter(validation.is_checked, paths))
-    rows = nul_split(repo.query("check-attr", "-z", "--stdin", "filter", stdin=listed))
-    taken = [path for path, name in zip(rows[::3], rows[2::3], strict=True) if name == "lfs"]
-    if not taken:
+    """Return an error if Git LFS would take any of these files.
+
+    It commits a pointer in place of the text, and memtool reads what is committed.
+    """
+    listed = nul_joined(path for path in paths if validation.is_checked(path))
+    # Each file has three fields: its path, the attribute's name and its value.
+    fields = nul_split(repo.query("check-attr", "-z", "--stdin", "filter", stdin=listed))
+    filters = fields[2::3]
+    if "lfs" not in filters:
         return []
     cause = f"git is set to keep the memories of {repo.root} in Git LFS, where they cannot be read"
     return [MemtoolError(cause, document.LFS_FIX)]
 
 
 def to_commit(repo: Repo, message: str) -> Iterator[MemtoolError]:
-    """Try the commit-msg hook and the signing key, without making a commit on any branch."""
-    hook = repo.root / repo.text("rev-parse", "--git-path", "hooks/commit-msg")
+    """Try the commit-msg hook and the signing key, and yield an error for each that fails.
+
+    No commit is made on any branch.
+    """
+    hook = repo.hooks_folder() / "commit-msg"
     if os.access(hook, os.X_OK):
         with tempfile.TemporaryDirectory() as folder:
-            (file := Path(folder, "message")).write_bytes(message.encode(errors="replace"))
+            file = Path(folder, "message")
+            file.write_bytes(message.encode(errors="replace"))
             # As an alias, it is run by the shell that git uses on every system.
             alias = f"alias.commit-msg=!{shlex.quote(hook.as_posix())}"
             try:
@@ -45,8 +53,9 @@ def to_commit(repo: Repo, message: str) -> Iterator[MemtoolError]:
 
 
 def hook_fix(repo: Repo) -> str:
-    """What to do about a commit that a hook may have refused."""
-    folder, own = repo.root / repo.text("rev-parse", "--git-path", "hooks"), repo.git_dir / "hooks"
+    """Return what to do about a commit that a hook may have refused."""
+    folder = repo.hooks_folder()
+    own = repo.git_dir / "hooks"
     if folder.resolve() == own.resolve():
         return f"if a hook of yours refused it, change or remove that hook in {own}"
     return (
