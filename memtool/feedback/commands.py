@@ -1,6 +1,7 @@
 """The `log` and `feedback` commands."""
 
 import time
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from memtool import dates
@@ -8,21 +9,11 @@ from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.format.memory import Memory
 from memtool.index import terms
-from memtool.store import given, usage
+from memtool.store import given, triggers, usage
 from memtool.store.given import NOISE, USEFUL, LogEntry
+from memtool.store.triggers import Trigger
 
-_REASONS = {
-    "pinned": "it is pinned",
-    "start": "it is the latest hand-off",
-    "index": "it is in the opening index",
-    "topic": "the work came near its topic",
-    "replacement": "it replaces one that was given earlier",
-    "dispute": "it contradicts another that was given",
-    "file": "a file that the assistant touched fits {}",
-    "command": "the assistant ran {}",
-    "guard": "it guards {}, so the command was held",
-}
-_MOST_WORDS = 6
+_MAX_WORDS = 6  # in the explanation of a match
 
 
 class Given(NamedTuple):
@@ -42,64 +33,117 @@ class Given(NamedTuple):
 
 
 def log(ctx: Context, *, session: str | None = None, limit: int | None = 10) -> list[Given]:
-    """What was given, newest first: to the `session`, or to the last `limit` conversations."""
+    """Return what was given, newest first: to the `session`, or the last `limit` conversations."""
     entries = given.newest(ctx.repo, session=session or ctx.session)
-    memories = visible(ctx, entries)
+    memories = visible_memories(ctx, entries)
     entries = [entry for entry in entries if entry.id in memories]
-    sessions = set([*dict.fromkeys(entry.session for entry in entries)][:limit])
-    return [_described(e, memories[e.id]) for e in entries if e.session in sessions]
+    sessions = list(dict.fromkeys(entry.session for entry in entries))
+    latest_sessions = set(sessions[:limit])
+    found = []
+    for entry in entries:
+        if entry.session in latest_sessions:
+            found.append(_describe(entry, memories[entry.id]))
+    return found
 
 
 def feedback(ctx: Context, ref: str, *, noise: bool = False, useful: bool = False) -> Given:
-    """Judge the last time that a memory was given. Gives that time, with the verdict as `how`.
+    """Record a verdict on the last time that a memory was given. Return it, as that entry's `how`.
 
     `noise` keeps it from being given in full at such a moment, and `useful` raises it in the index.
     """
     if noise == useful:
         raise MemtoolError("a verdict is needed", "give either --noise or --useful")
     memory = ctx.find(ref)
-    times = given.newest(ctx.repo, session=ctx.session, memory_id=memory.id)
-    times.sort(key=lambda entry: entry.how != "full")
-    if not times and noise:
+    last = _last_given(ctx, memory)
+    if useful:
+        verdict = (last or _never_given(memory))._replace(how=USEFUL)
+        given.judge(ctx.repo, verdict)
+        usage.record(ctx.repo, [memory.id])
+        return _describe(verdict, memory)
+
+    if not last:
         fix = f"`memtool log` shows what was; `memtool archive {memory.short_id}` retires it"
         raise MemtoolError(f"{memory.short_id} has not been given to an assistant", fix)
-    last = times[0] if times else LogEntry(time.time(), None, memory.id, "", "", [], None, 0, "", 0)
-    given.judge(ctx.repo, verdict := last._replace(how=NOISE if noise else USEFUL))
-    if useful:
-        usage.record(ctx.repo, [memory.id])
-    elif last.trigger in ("pinned", "guard"):
+    verdict = last._replace(how=NOISE)
+    given.judge(ctx.repo, verdict)
+    if last.trigger in (Trigger.PINNED, Trigger.GUARD):
         command = f"memtool update {memory.short_id} --no-{last.trigger}"
         ctx.notify(f"it still comes, because you set `{last.trigger}`; `{command}` ends that")
-    return _described(verdict, memory)
+    return _describe(verdict, memory)
 
 
-def visible(ctx: Context, entries: list[LogEntry]) -> dict[str, Memory]:
-    """The memories of these entries that the reader may see, by id."""
+def _last_given(ctx: Context, memory: Memory) -> LogEntry | None:
+    """Return the last time that a memory was given in full, or else as a line."""
+    entries = given.newest(ctx.repo, session=ctx.session, memory_id=memory.id)
+    for entry in entries:
+        if entry.how == "full":
+            return entry
+    if entries:
+        return entries[0]
+    return None
+
+
+def _never_given(memory: Memory) -> LogEntry:
+    """Return an empty entry, to carry the verdict on a memory that the log does not have."""
+    return LogEntry(
+        time=time.time(),
+        session=None,
+        id=memory.id,
+        how="",
+        trigger="",
+        matched=[],
+        relevance=None,
+        tokens=0,
+        transcript="",
+        offset=0,
+    )
+
+
+def visible_memories(ctx: Context, entries: Sequence[LogEntry]) -> dict[str, Memory]:
+    """Return, by id, the memories of these entries that the reader may see."""
     ids = {entry.id for entry in entries}
     found = ctx.read(lambda library: library.everything().within(any_session=True).with_ids(ids))
     return {memory.id: memory for memory in found}
 
 
 def matching_words(entry: LogEntry, memory: Memory) -> list[str]:
-    """The memory's own words for the terms that matched."""
+    """Return the memory's own words for the terms that matched. The log has only their stems."""
     labels = [*memory.cues, *memory.tags, *memory.paths, *memory.commands]
-    text, left = "\n".join([memory.full_text, *labels]), set(entry.matched)
+    text = "\n".join([memory.full_text, *labels])
+    unexplained = set(entry.matched)
     words = []
-    for start, end in terms.spans(text, set(left)):
-        if left.intersection(found := terms.of_text(text[start:end])):
-            words.append(text[start:end])
-            left.difference_update(found)
+    for start, end in terms.spans(text, set(entry.matched)):
+        word = text[start:end]
+        its_terms = terms.of_text(word)
+        if unexplained.intersection(its_terms):
+            words.append(word)
+            unexplained.difference_update(its_terms)
     return words
 
 
-def _described(entry: LogEntry, memory: Memory) -> Given:
-    if entry.trigger in given.TEXTS:
-        words = ", ".join(matching_words(entry, memory)[:_MOST_WORDS])
-        why = f"it matches {given.TEXTS[entry.trigger]} " + (
-            f"on: {words}" if words else "in meaning"
-        )
-        why += f" (relevance {entry.relevance:.2f})" if entry.relevance else ""
+def _describe(entry: LogEntry, memory: Memory) -> Given:
+    return Given(
+        time=dates.from_timestamp(entry.time),
+        session=entry.session,
+        id=memory.id,
+        title=memory.title,
+        how=entry.how,
+        trigger=entry.trigger,
+        why=_why(entry, memory),
+        tokens=entry.tokens,
+    )
+
+
+def _why(entry: LogEntry, memory: Memory) -> str:
+    """Return the reason that a memory was given, in words that follow "because"."""
+    if entry.trigger not in triggers.TEXTS:
+        return triggers.REASONS.get(entry.trigger, "").format(", ".join(entry.matched))
+    why = f"it matches {triggers.TEXTS[entry.trigger]}"
+    words = matching_words(entry, memory)[:_MAX_WORDS]
+    if words:
+        why += f" on: {', '.join(words)}"
     else:
-        why = _REASONS.get(entry.trigger, "").format(", ".join(entry.matched))
-    when = dates.from_timestamp(entry.time)
-    return Given(when, entry.session, memory.id, memory.title, *entry[3:5], why, entry.tokens)
+        why += " in meaning"
+    if entry.relevance:
+        why += f" (relevance {entry.relevance:.2f})"
+    return why

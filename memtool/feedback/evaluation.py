@@ -1,165 +1,169 @@
-"""Labelled prompts, and the measures of how well a store answers them."""
+"""The `eval` command: measure how well a store answers labelled prompts."""
 
-import json
 from collections.abc import Sequence
-from pathlib import Path
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
-from memtool import files
 from memtool.context import Context, PathLike
 from memtool.errors import MemtoolError
-from memtool.feedback.cases import judged_prompts
-from memtool.format.schema import near_miss, split_list
+from memtool.feedback import cases
+from memtool.feedback.cases import Case
+from memtool.format.memory import Memory
 from memtool.index.library import Library
-from memtool.inject import budget
-from memtool.inject.ledger import Ledger
-from memtool.inject.selection import Selection
+from memtool.inject.commands import preview
 from memtool.search import lookup
-from memtool.store.given import USEFUL
-
-MAX_BYTES = 32 * 1024 * 1024
-_EXAMPLE = 'write one object a line: {"prompt": "…", "relevant": ["REF"]}'
 
 
-class Case(NamedTuple):
+class Measures(TypedDict):
+    """Shares between 0 and 1. Each is None where no prompt can show it."""
+
+    prompts: int
+    search_recall: float | None  # of a prompt's relevant memories, those that search found
+    search_hit: float | None  # of the prompts with a relevant memory, those where search found one
+    inject_recall: float | None  # of a prompt's relevant memories, those that were injected
+    quiet: float | None  # of the prompts with no relevant memory, those that got nothing
+    precision: float | None  # of the injected memories, those that are relevant or acceptable
+
+
+class Miss(TypedDict):
+    """A prompt that was answered wrongly, with the names of the memories concerned."""
+
     line: int
+    kind: str
     prompt: str
-    relevant: Sequence[str] = ()
-    acceptable: Sequence[str] = ()
-    project: str | None = None
-    kind: str = "other"
-    judged: str | None = None  # for feedback, the one memory that the label is about
+    not_found: list[str]
+    not_injected: list[str]
+    noise: list[str]
 
 
-_KEYS = Case._fields[1:-1]
+class Evaluation(TypedDict):
+    """The result of `eval`."""
+
+    k: int
+    overall: Measures
+    kinds: dict[str, Measures]
+    misses: list[Miss]
 
 
-class Answered(NamedTuple):
-    """A case with its REFs resolved to ids, and the ids that came back."""
+class _Outcome(NamedTuple):
+    """A case with its REFs resolved, and what came back for its prompt."""
 
     case: Case
-    found: Sequence[str]
-    injected: Sequence[str]
+    relevant: Sequence[Memory]
+    acceptable: Sequence[Memory]
+    found: Sequence[Memory]
+    injected: Sequence[Memory]
+
+    def not_found(self) -> list[Memory]:
+        return _without(self.relevant, self.found)
+
+    def not_injected(self) -> list[Memory]:
+        return _without(self.relevant, self.injected)
+
+    def noise(self) -> list[Memory]:
+        return _without(self.injected, [*self.relevant, *self.acceptable])
 
 
-def read_cases(path: Path) -> list[Case]:
-    with path.open("rb") as file:
-        data = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        cause = f"a file of prompts may hold at most {MAX_BYTES >> 20} MiB"
-        raise MemtoolError(cause, "split it", str(path))
-    lines = files.decode(data, str(path)).split("\n")
-    cases = [_case(str(path), n, line) for n, line in enumerate(lines, 1) if line.strip()]
-    if not cases:
-        raise MemtoolError("there are no prompts", _EXAMPLE, str(path))
-    return cases
-
-
-def _case(path: str, number: int, line: str) -> Case:
-    try:
-        row = {key.lower(): value for key, value in json.loads(line).items() if value}
-    except (ValueError, AttributeError, RecursionError):
-        raise MemtoolError("this line is not a JSON object", _EXAMPLE, path, number) from None
-    fields: dict[str, Any] = {}
-    for key, value in row.items():
-        if key in ("relevant", "acceptable") and isinstance(value, str | list):
-            fields[key] = (
-                split_list(key, value) if isinstance(value, str) else list(map(str, value))
-            )
-        elif key in _KEYS:
-            if not isinstance(value, str):
-                raise MemtoolError(f"`{key}` must be text", _EXAMPLE, path, number)
-            fields[key] = value
-        elif guess := near_miss(key, _KEYS):
-            raise MemtoolError(f"unknown key `{key}`", f"did you mean `{guess}`?", path, number)
-    if "prompt" not in fields:
-        raise MemtoolError("`prompt` is missing", _EXAMPLE, path, number)
-    return Case(number, **fields)
-
-
-def measures(outcomes: Sequence[Answered]) -> dict[str, float | None]:
-    """Each is None where no prompt can show it."""
-
-    def mean(values: Sequence[float]) -> float | None:
-        return round(fmean(values), 3) if values else None
-
-    def share(case: Case, ids: Sequence[str]) -> float:
-        return fmean(wanted in ids for wanted in case.relevant)
-
-    answerable = [outcome for outcome in outcomes if outcome.case.relevant]
-    return {
-        "prompts": len(outcomes),
-        "search_recall": mean([share(o.case, o.found) for o in answerable]),
-        "search_hit": mean([share(o.case, o.found) > 0 for o in answerable]),
-        "inject_recall": mean([share(o.case, o.injected) for o in answerable]),
-        "quiet": mean([not o.injected for o in outcomes if not o.case.relevant]),
-        "precision": mean(
-            [i in (*o.case.relevant, *o.case.acceptable) for o in outcomes for i in o.injected]
-        ),
-    }
-
-
-def report(outcomes: Sequence[Answered], names: dict[str, str]) -> dict[str, Any]:
-    """The measures overall and by kind, and every prompt that was answered wrongly."""
-    misses = []
-    for case, found, injected in outcomes:
-        wrong = {
-            "not_found": [names[i] for i in case.relevant if i not in found],
-            "not_injected": [names[i] for i in case.relevant if i not in injected],
-            "noise": [names[i] for i in injected if i not in (*case.relevant, *case.acceptable)],
-        }
-        if any(wrong.values()):
-            misses.append({"line": case.line, "kind": case.kind, "prompt": case.prompt, **wrong})
-    kinds = sorted({outcome.case.kind for outcome in outcomes})
-    return {
-        "overall": measures(outcomes),
-        "kinds": {kind: measures([o for o in outcomes if o.case.kind == kind]) for kind in kinds},
-        "misses": misses,
-    }
+def _without(memories: Sequence[Memory], others: Sequence[Memory]) -> list[Memory]:
+    ids = {memory.id for memory in others}
+    return [memory for memory in memories if memory.id not in ids]
 
 
 def evaluate(
     ctx: Context, path: PathLike | None = None, k: int = 5, *, feedback: bool = False
-) -> dict[str, Any]:
+) -> Evaluation:
     """Score `search` (its top `k`) and `inject` on labelled prompts. No use is recorded.
 
     They come from the file at `path`, and from the user's `feedback` if that is asked for or no
     file is named.
     """
-    cases = read_cases(ctx.cwd / path) if path else []
-    for prompt, memory, verdict in judged_prompts(ctx) if feedback or not path else ():
-        relevant = [memory.id] if verdict == USEFUL else []
-        cases.append(Case(0, prompt, relevant, (), memory.project, verdict, memory.id))
-    if not cases:
+    labelled = []
+    if path:
+        labelled += cases.from_file(ctx.cwd / path)
+    if feedback or not path:
+        labelled += cases.from_verdicts(ctx)
+    if not labelled:
         fix = "name a file of them, or judge a prompt's memories with `memtool feedback`"
         raise MemtoolError("there are no labelled prompts", fix)
-    names: dict[str, str] = {}
 
-    def answer(library: Library, case: Case) -> Answered:
-        if case.project:
-            library = library.in_project(case.project)
-        try:
-            relevant = [library.find(ref) for ref in case.relevant]
-            acceptable = [library.find(ref) for ref in case.acceptable]
-        except MemtoolError as error:
-            raise error.at(str(path), case.line) from None
-        found = [hit.memory for hit in lookup.rank(library, case.prompt, k)]
-        room, ledger = budget.room_for(library.settings), Ledger(ctx.repo, None, None, None)
-        selection = Selection(ctx, library, room, ledger)
-        selection.heeds_noise = not case.judged  # or a verdict would only measure itself
-        given = selection.for_prompt(case.prompt, start=False).memories
-        given = [memory for memory in given if not memory.pinned or memory in relevant]
-        given = [memory for memory in given if case.judged in (None, memory.id)]
-        names.update((memory.id, memory.name) for memory in [*relevant, *given])
-        ids = [[memory.id for memory in group] for group in (relevant, acceptable, found, given)]
-        return Answered(case._replace(relevant=ids[0], acceptable=ids[1]), *ids[2:])
-
-    def run(library: Library) -> list[Answered]:
+    def ask_all(library: Library) -> list[_Outcome]:
         outcomes = []
-        for done, case in enumerate(cases, 1):
-            outcomes.append(answer(library, case))
-            ctx.progress("Asking", done, len(cases))
+        for case in labelled:
+            outcomes.append(_ask(ctx, library, case, k, str(path)))
+            ctx.progress("Asking", len(outcomes), len(labelled))
         return outcomes
 
-    return {"k": k, **report(ctx.read(run), names)}
+    outcomes = ctx.read(ask_all)
+    kinds = {}
+    for kind in sorted({outcome.case.kind for outcome in outcomes}):
+        kinds[kind] = _measures([outcome for outcome in outcomes if outcome.case.kind == kind])
+    return Evaluation(k=k, overall=_measures(outcomes), kinds=kinds, misses=_misses(outcomes))
+
+
+def _ask(ctx: Context, library: Library, case: Case, k: int, path: str) -> _Outcome:
+    """Put one case's prompt to `search` and to `inject`. `path` is for an error's message."""
+    if case.project:
+        library = library.in_project(case.project)
+    try:
+        relevant = [library.find(ref) for ref in case.relevant]
+        acceptable = [library.find(ref) for ref in case.acceptable]
+    except MemtoolError as error:
+        raise error.at(path, case.line) from None
+    found = [hit.memory for hit in lookup.rank(library, case.prompt, k)]
+
+    injected = []
+    # A case that was made from a verdict ignores verdicts, or it would only measure itself.
+    for memory in preview(ctx, library, case.prompt, heed_noise=not case.judged):
+        if memory.pinned and memory not in relevant:
+            continue  # it comes whatever the prompt is
+        if case.judged and memory.id != case.judged:
+            continue  # the verdict says nothing about other memories
+        injected.append(memory)
+    return _Outcome(case, relevant, acceptable, found, injected)
+
+
+def _measures(outcomes: Sequence[_Outcome]) -> Measures:
+    search_recalls = []
+    inject_recalls = []
+    quiet = []
+    wanted = []
+    for outcome in outcomes:
+        if outcome.relevant:
+            total = len(outcome.relevant)
+            search_recalls.append((total - len(outcome.not_found())) / total)
+            inject_recalls.append((total - len(outcome.not_injected())) / total)
+        else:
+            quiet.append(not outcome.injected)
+        noise = outcome.noise()
+        for memory in outcome.injected:
+            wanted.append(memory not in noise)
+    return Measures(
+        prompts=len(outcomes),
+        search_recall=_mean(search_recalls),
+        search_hit=_mean([recall > 0 for recall in search_recalls]),
+        inject_recall=_mean(inject_recalls),
+        quiet=_mean(quiet),
+        precision=_mean(wanted),
+    )
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    if not values:
+        return None
+    return round(fmean(values), 3)
+
+
+def _misses(outcomes: Sequence[_Outcome]) -> list[Miss]:
+    misses = []
+    for outcome in outcomes:
+        miss = Miss(
+            line=outcome.case.line,
+            kind=outcome.case.kind,
+            prompt=outcome.case.prompt,
+            not_found=[memory.name for memory in outcome.not_found()],
+            not_injected=[memory.name for memory in outcome.not_injected()],
+            noise=[memory.name for memory in outcome.noise()],
+        )
+        if miss["not_found"] or miss["not_injected"] or miss["noise"]:
+            misses.append(miss)
+    return misses

@@ -9,10 +9,13 @@ from memtool.errors import MemtoolError, explained
 from memtool.forget import cleanup
 from memtool.git.repo import Repo
 from memtool.index.library import Library
+from memtool.store.checkouts import BrokenRepository
 from memtool.sync import background
-from memtool.upkeep import checks
-from memtool.upkeep.checks import Problem, as_problem
+from memtool.upkeep import checks, git_checks
+from memtool.upkeep.problem import Problem, as_problem
 from memtool.write import indexing
+
+Check = Callable[[], Iterable[Problem]]
 
 
 class Diagnosis(NamedTuple):
@@ -28,73 +31,98 @@ class Diagnosis(NamedTuple):
         return {**self._asdict(), "ok": self.status != "problem"}
 
 
-Check = Callable[[], Iterable[Problem]]
+def doctor(ctx: Context, *, fix: bool = False) -> list[Diagnosis]:
+    """Check the store and what surrounds it. `fix` repairs what is safe to repair."""
+    findings = _examine("settings", partial(checks.configuration, ctx.repo), fix=fix)
+    wanted: dict[str, Check] = {}
+    if ctx.repo.git_dir.exists():
+        wanted |= _basic_checks(ctx)
+    if findings[0].status == "ok":
+        wanted |= _checks_that_need_settings(ctx)
+    wanted["clients"] = partial(checks.assistants, ctx.cwd)
+    for name, check in wanted.items():
+        findings += _examine(name, check, fix=fix)
+    return findings
+
+
+def _basic_checks(ctx: Context) -> dict[str, Check]:
+    def in_each_store(check: Callable[[Repo], Iterable[Problem]]) -> Check:
+        def run() -> Iterable[Problem]:
+            for repo in ctx.repos().values():
+                yield from check(repo)
+
+        return run
+
+    resume_forget = partial(cleanup.resume, ctx)
+    return {
+        "permissions": partial(git_checks.permissions, ctx.repo),
+        "location": partial(git_checks.cloud_folder, ctx.repo),
+        "lock": in_each_store(git_checks.lock_files),
+        "objects": in_each_store(git_checks.objects),
+        "commit": in_each_store(git_checks.commits),
+        "git": in_each_store(partial(git_checks.unfinished_work, resume_forget=resume_forget)),
+        "hook": in_each_store(git_checks.hook),
+        "usage": partial(checks.usage_record, ctx.repo),
+        "capture": partial(checks.capture, ctx.repo),
+        "repository": partial(checks.repository, ctx),
+        "failures": partial(checks.recent_failures, ctx.repo),
+    }
+
+
+def _checks_that_need_settings(ctx: Context) -> dict[str, Check]:
+    try:
+        ctx.checkout()
+    except BrokenRepository:
+        # The check `repository` reports that. Here it would only hide the store's own problems.
+        ctx = ctx.using(cwd=ctx.root)
+
+    def with_library(check: Callable[[Library], Iterable[Problem]]) -> Check:
+        return lambda: ctx.read(lambda library: list(check(library)))
+
+    return {
+        "index": with_library(partial(checks.index, rebuild=partial(indexing.reindex, ctx))),
+        "model": lambda: checks.embedding(ctx.settings),
+        "files": with_library(checks.contents),
+        "sync": lambda: checks.remotes(background.standing(ctx)),
+        "moves": with_library(checks.unfinished_moves),
+        "forks": with_library(checks.open_disputes),
+        "projects": with_library(lambda lib: checks.project_identities(lib, ctx.checkout())),
+    }
 
 
 def _examine(name: str, check: Check, *, fix: bool) -> list[Diagnosis]:
     """Run a check. With `fix`, repair what can be, and run it again to see what is left."""
-    problems, fixed = _run(check), []
-    if fix and (repairable := [problem for problem in problems if problem.repair]):
-        failed = []
-        for repair in filter(None, (problem.repair for problem in repairable)):
-            try:
-                repair()
-            except (MemtoolError, OSError) as error:
-                failed.append(as_problem(explained(error)))
-        problems = [*_run(check), *failed]
-        left = {problem.cause for problem in problems}
-        fixed = [Diagnosis(name, "fixed", a.cause) for a in repairable if a.cause not in left]
-    found = [
-        Diagnosis(name, "warning" if a.minor else "problem", a.cause, a.fix, bool(a.repair))
-        for a in problems
-    ]
-    return [*fixed, *found] or [Diagnosis(name, "ok")]
+    findings = []
+    problems = _run(check)
+    repairable = [problem for problem in problems if problem.repair]
+    if fix and repairable:
+        failed_repairs = _repair(repairable)
+        problems = _run(check) + failed_repairs
+        remaining = {problem.cause for problem in problems}
+        for problem in repairable:
+            if problem.cause not in remaining:
+                findings.append(Diagnosis(name, "fixed", problem.cause))
+    for problem in problems:
+        status = "warning" if problem.minor else "problem"
+        findings.append(Diagnosis(name, status, problem.cause, problem.fix, bool(problem.repair)))
+    return findings or [Diagnosis(name, "ok")]
 
 
 def _run(check: Check) -> list[Problem]:
+    """Return what a check finds. If the check itself fails, that is the problem."""
     try:
         return list(check())
     except (MemtoolError, OSError) as error:
         return [as_problem(explained(error))]
 
 
-def doctor(ctx: Context, *, fix: bool = False) -> list[Diagnosis]:
-    """Check the store and what surrounds it. `fix` repairs what is safe to repair."""
-
-    def each(check: Callable[[Repo], Iterable[Problem]]) -> Check:
-        return lambda: [found for repo in ctx.repos().values() for found in check(repo)]
-
-    def reading(check: Callable[[Library], Iterable[Problem]]) -> Check:
-        return lambda: ctx.read(lambda library: [*check(library)])
-
-    basic: dict[str, Check] = {
-        "permissions": partial(checks.permissions, ctx.repo),
-        "location": partial(checks.cloud_folder, ctx.repo),
-        "lock": each(checks.locks),
-        "objects": each(checks.objects),
-        "commit": each(checks.commits),
-        "git": each(partial(checks.repository, resume=partial(cleanup.resume, ctx))),
-        "hook": each(checks.hook),
-        "usage": partial(checks.usage_record, ctx.repo),
-        "capture": partial(checks.capture, ctx.repo),
-        "repository": partial(checks.turned_off, ctx.cwd),
-        "failures": partial(checks.recent_failures, ctx.repo),
-    }
-    needing_settings: dict[str, Check] = {
-        "index": reading(partial(checks.index, rebuild=partial(indexing.reindex, ctx))),
-        "model": lambda: checks.embedding(ctx.settings),
-        "files": reading(checks.contents),
-        "sync": lambda: checks.remotes(background.standing(ctx)),
-        "moves": reading(checks.unfinished_moves),
-        "forks": reading(checks.open_disputes),
-        "projects": reading(lambda library: checks.project_identities(library, ctx.checkout())),
-    }
-    findings = _examine("settings", partial(checks.configuration, ctx.repo), fix=fix)
-    wanted = (
-        (basic if ctx.repo.git_dir.exists() else {})
-        | (needing_settings if findings[0].status == "ok" else {})
-        | {"clients": partial(checks.assistants, ctx.cwd)}
-    )
-    for name, check in wanted.items():
-        findings += _examine(name, check, fix=fix)
-    return findings
+def _repair(problems: Iterable[Problem]) -> list[Problem]:
+    """Make each repair, and return the failures as new problems."""
+    failures = []
+    for problem in problems:
+        try:
+            if problem.repair:
+                problem.repair()
+        except (MemtoolError, OSError) as error:
+            failures.append(as_problem(explained(error)))
+    return failures

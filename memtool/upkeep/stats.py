@@ -2,86 +2,219 @@
 
 import time
 from collections import Counter
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import NamedTuple, TypedDict
 
+from memtool import dates
 from memtool.context import Context
-from memtool.dates import from_timestamp
 from memtool.format.memory import PERSONAL
 from memtool.git.repo import Repo
 from memtool.inbox import summaries
 from memtool.index.library import Library
 from memtool.store import given, usage
 from memtool.store.given import NOISE, USEFUL
+from memtool.store.usage import Use
 
-MOST_USED = 10
+_TOP = 10  # memories in each ranking
 _COLUMNS = ("id", "active", "expires", "status", "project", "type", "importance", "pinned", "tags")
 
 
-def _gather(library: Library, repo: Repo) -> dict[str, Any]:
-    """Count the memories. `by_status` covers all; the other `by_*` counts cover live ones."""
-    ids, live, pinned, now = [], set(), 0, time.time()
-    names = ("status", "project", "type", "importance", "tag")
-    counts: dict[str, Counter[str]] = {name: Counter() for name in names}
-    for _, snapshot, scope in library.within(live=False).views:
-        team = "" if snapshot.store == PERSONAL else f"{snapshot.store}:"
-        for row in snapshot.columns(scope, *_COLUMNS):
-            memory_id, active, expires, status, project, kind, importance, is_pinned, tags = row
-            ids.append(memory_id)
-            if not active or expires <= now:
-                dormant = "expired" if active else "archived"
-                counts["status"][dormant if status == "active" else status] += 1
-                continue
-            live.add(memory_id)
-            pinned += is_pinned
-            counts["status"]["active"] += 1
-            counts["project"][team + (project or "global")] += 1
-            counts["type"][kind] += 1
-            counts["importance"][importance or library.settings["importance_default"]] += 1
-            counts["tag"].update(filter(None, tags.split("\n")))
-    uses = usage.lookup(repo, ids)
-    used = {memory_id for memory_id in live & uses.keys() if uses[memory_id].uses}
-    top = sorted(used, key=lambda i: (-uses[i].uses, i))[:MOST_USED]
+class Tokens(TypedDict):
+    """What the blocks in the log have cost: memories given in `full`, and lines of the `index`."""
+
+    total: int
+    full: int
+    index: int
+    conversations: int
+
+
+class WithVerdicts(TypedDict):
+    id: str
+    title: str
+    verdicts: int
+
+
+class WithInjections(TypedDict):
+    id: str
+    title: str
+    injections: int
+
+
+class WithUses(TypedDict):
+    id: str
+    title: str
+    uses: int
+    injections: int
+    last_used: str
+
+
+class Stats(TypedDict):
+    """The result of `stats`. `by_status` counts all memories, and the other `by_*` live ones."""
+
+    total: int
+    live: int
+    pinned: int
+    by_status: dict[str, int]
+    by_project: dict[str, int]
+    by_type: dict[str, int]
+    by_importance: dict[str, int]
+    by_tag: dict[str, int]
+    recorded_since: str | None
+    uses: int
+    injections: int
+    never_used: int
+    tokens: Tokens
+    most_useful: list[WithVerdicts]
+    noisiest: list[WithVerdicts]
+    never_needed: list[WithInjections]
+    most_used: list[WithUses]
+    inbox: int
+
+
+class _Stored:
+    """Counts of the memories in a library. They come from the index's columns, which is quick."""
+
+    def __init__(self, library: Library) -> None:
+        self.ids: list[str] = []
+        self.live: set[str] = set()
+        self.pinned = 0
+        self.statuses: Counter[str] = Counter()
+        self.projects: Counter[str] = Counter()
+        self.types: Counter[str] = Counter()
+        self.importances: Counter[str] = Counter()
+        self.tags: Counter[str] = Counter()
+        now = time.time()
+        for view in library.within(live=False).views:
+            for row in view.snapshot.columns(view.scope, *_COLUMNS):
+                memory_id, active, expires, status, project, kind, importance, pinned, tags = row
+                self.ids.append(memory_id)
+                state = _state(status, active=active, expired=expires <= now)
+                self.statuses[state] += 1
+                if state != "active":
+                    continue
+                self.live.add(memory_id)
+                if pinned:
+                    self.pinned += 1
+                self.projects[_place(view.snapshot.store, project)] += 1
+                self.types[kind] += 1
+                self.importances[importance or library.settings["importance_default"]] += 1
+                self.tags.update(tag for tag in tags.split("\n") if tag)
+
+
+class _Ranked(NamedTuple):
+    id: str
+    title: str
+    number: int
+
+
+def _state(status: str, *, active: bool, expired: bool) -> str:
+    """Return a memory's status, corrected for its expiry and for the folder that it is in."""
+    if status != "active":
+        return status
+    if not active:
+        return "archived"
+    if expired:
+        return "expired"
+    return "active"
+
+
+def _place(store: str, project: str | None) -> str:
+    name = project or "global"
+    if store == PERSONAL:
+        return name
+    return f"{store}:{name}"
+
+
+def stats(ctx: Context, *, all_projects: bool = True) -> Stats:
+    """Return what is stored, and how much of it this machine has used and injected."""
+
+    def run(library: Library) -> Stats:
+        return _gather(ctx, library.within(all_projects=all_projects, any_session=not ctx.session))
+
+    return ctx.read(run)
+
+
+def _gather(ctx: Context, library: Library) -> Stats:
+    stored = _Stored(library)
+    uses = usage.lookup(ctx.repo, stored.ids)
+    use_counts: Counter[str] = Counter()
+    injections_of_unused: Counter[str] = Counter()
+    for memory_id in sorted(stored.live):  # so that ties are ranked by id
+        use = uses.get(memory_id, Use(0, 0, 0.0))
+        if use.uses:
+            use_counts[memory_id] = use.uses
+        else:
+            injections_of_unused[memory_id] = use.injections
+
+    never_needed = []
+    for memory_id, title, number in _top(library, injections_of_unused):
+        never_needed.append(WithInjections(id=memory_id, title=title, injections=number))
+    since = usage.since(ctx.repo)
+    return Stats(
+        total=len(stored.ids),
+        live=len(stored.live),
+        pinned=stored.pinned,
+        by_status=dict(stored.statuses.most_common()),
+        by_project=dict(stored.projects.most_common()),
+        by_type=dict(stored.types.most_common()),
+        by_importance=dict(stored.importances.most_common()),
+        by_tag=dict(stored.tags.most_common()),
+        recorded_since=dates.from_timestamp(since) if since else None,
+        uses=sum(use.uses for use in uses.values()),
+        injections=sum(use.injections for use in uses.values()),
+        never_used=len(injections_of_unused),
+        tokens=_tokens(ctx.repo, set(stored.ids)),
+        most_useful=_most_judged(library, ctx.repo, stored.live, USEFUL),
+        noisiest=_most_judged(library, ctx.repo, stored.live, NOISE),
+        never_needed=never_needed,
+        most_used=_most_used(library, use_counts, uses),
+        inbox=summaries.count_waiting(ctx.repo, ctx.reader),
+    )
+
+
+def _top(library: Library, counts: Counter[str]) -> list[_Ranked]:
+    """Return the memories with the highest counts, the highest first."""
+    top = dict(counts.most_common(_TOP))
     titles = {memory.id: memory.title for memory in library.with_ids(top)}
-    verdicts = [verdict for verdict in given.verdicts(repo) if verdict.id in live]
-    judged = {how: Counter(v.id for v in verdicts if v.how == how) for how in (USEFUL, NOISE)}
-    unneeded = Counter({i: uses[i].injections if i in uses else 0 for i in sorted(live - used)})
-    return {
-        "total": len(ids),
-        "live": len(live),
-        "pinned": pinned,
-        **{f"by_{name}": dict(counter.most_common()) for name, counter in counts.items()},
-        "recorded_since": (since := usage.since(repo)) and from_timestamp(since),
-        "uses": sum(use.uses for use in uses.values()),
-        "injections": sum(use.injections for use in uses.values()),
-        "never_used": len(live - used),
-        "tokens": _tokens(repo, set(ids)),
-        "most_useful": _ranked(library, judged[USEFUL], "verdicts"),
-        "noisiest": _ranked(library, judged[NOISE], "verdicts"),
-        "never_needed": _ranked(library, unneeded, "injections"),
-        "most_used": [
-            {"id": i, "title": title, **use._asdict(), "last_used": from_timestamp(use.last_used)}
-            for i in top
-            if (title := titles.get(i)) and (use := uses[i])
-        ],
-    }
+    ranked = []
+    for memory_id, number in top.items():
+        if memory_id in titles:
+            ranked.append(_Ranked(memory_id, titles[memory_id], number))
+    return ranked
 
 
-def _ranked(library: Library, counts: Counter[str], figure: str) -> list[dict[str, Any]]:
-    top = dict(counts.most_common(MOST_USED))
-    titles = {memory.id: memory.title for memory in library.with_ids(top)}
-    return [{"id": i, "title": titles[i], figure: n} for i, n in top.items() if i in titles]
+def _most_judged(
+    library: Library, repo: Repo, live: Collection[str], how: str
+) -> list[WithVerdicts]:
+    """Return the live memories that got this verdict most often."""
+    counts: Counter[str] = Counter()
+    for verdict in given.verdicts(repo):
+        if verdict.how == how and verdict.id in live:
+            counts[verdict.id] += 1
+    rows = []
+    for memory_id, title, number in _top(library, counts):
+        rows.append(WithVerdicts(id=memory_id, title=title, verdicts=number))
+    return rows
 
 
-def _tokens(repo: Repo, ids: set[str]) -> dict[str, int]:
-    """What the blocks in the log have cost."""
+def _most_used(library: Library, counts: Counter[str], uses: Mapping[str, Use]) -> list[WithUses]:
+    rows = []
+    for memory_id, title, _ in _top(library, counts):
+        use = uses[memory_id]
+        row = WithUses(
+            id=memory_id,
+            title=title,
+            uses=use.uses,
+            injections=use.injections,
+            last_used=dates.from_timestamp(use.last_used),
+        )
+        rows.append(row)
+    return rows
+
+
+def _tokens(repo: Repo, ids: Collection[str]) -> Tokens:
     entries = [entry for entry in given.newest(repo) if entry.id in ids]
-    full, index = (sum(e.tokens for e in entries if e.how == how) for how in ("full", "line"))
-    sessions = len({entry.session for entry in entries})
-    return {"total": full + index, "full": full, "index": index, "conversations": sessions}
-
-
-def stats(ctx: Context, *, all_projects: bool = True) -> dict[str, Any]:
-    """What is stored, and how much of it this machine has used and injected."""
-    scope = {"all_projects": all_projects, "any_session": not ctx.session}
-    found = ctx.read(lambda library: _gather(library.within(**scope), ctx.repo))
-    return {**found, "inbox": summaries.count_waiting(ctx.repo, ctx.reader)}
+    full = sum(entry.tokens for entry in entries if entry.how == "full")
+    index = sum(entry.tokens for entry in entries if entry.how == "line")
+    sessions = {entry.session for entry in entries}
+    return Tokens(total=full + index, full=full, index=index, conversations=len(sessions))

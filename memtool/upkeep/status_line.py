@@ -4,19 +4,37 @@ from memtool.context import Context
 from memtool.inbox import summaries
 from memtool.store import checkouts, given
 
+_ENGLISH = {
+    "off": "off here",
+    "one live": "1 memory",
+    "live": "{} memories",
+    "given": "{} given",
+    "waiting": "{} to review",
+}
+_CHINESE = {
+    "off": "已关闭",
+    "one live": "1 条记忆",
+    "live": "{} 条记忆",
+    "given": "已给出 {} 条",
+    "waiting": "{} 条待审",
+}
+
 
 def status_line(ctx: Context) -> str:
-    """How many memories apply here, how many the session was given, and what awaits review."""
-    chinese = ctx.settings["language"] == "zh"
+    """Say how many memories apply here, how many the session was given, and what awaits review."""
+    phrases = _CHINESE if ctx.settings["language"] == "zh" else _ENGLISH
     if checkouts.is_off(ctx.cwd):
-        return "memtool: 已关闭" if chinese else "memtool: off here"
-    entries = given.newest(ctx.repo, session=ctx.session) if ctx.session else []
+        return f"memtool: {phrases['off']}"
+
     live = ctx.read(lambda library: library.count())
-    full = len({entry.id for entry in entries if entry.how == "full"})
+    live_phrase = phrases["one live"] if live == 1 else phrases["live"]
+    parts = [live_phrase.format(live)]
+    if ctx.session:
+        entries = given.newest(ctx.repo, session=ctx.session)
+        in_full = {entry.id for entry in entries if entry.how == "full"}
+        if in_full:
+            parts.append(phrases["given"].format(len(in_full)))
     waiting = summaries.count_waiting(ctx.repo, ctx.reader)
-    if chinese:
-        parts = {f"{live} 条记忆": True, f"已给出 {full} 条": full, f"{waiting} 条待审": waiting}
-    else:
-        stored = f"{live} {'memory' if live == 1 else 'memories'}"
-        parts = {stored: True, f"{full} given": full, f"{waiting} to review": waiting}
-    return "memtool: " + " · ".join(part for part, shown in parts.items() if shown)
+    if waiting:
+        parts.append(phrases["waiting"].format(waiting))
+    return "memtool: " + " · ".join(parts)

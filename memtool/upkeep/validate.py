@@ -1,7 +1,7 @@
 """The `validate` command: check a store's work tree, or a commit that is being made."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -20,34 +20,57 @@ _WHOLE_STORE = Scope(all_projects=True, any_session=True, any_user=True, live=Fa
 def validate(
     ctx: Context, paths: Iterable[PathLike] = (), *, staged: bool = False
 ) -> list[MemtoolError]:
-    """What is wrong in the work tree, in these files, or in what is staged for commit."""
-    if not staged:
-        chosen = [(ctx.cwd if (ctx.cwd / p).exists() else ctx.root) / p for p in paths]
-        return _work_tree(ctx.repo, chosen)
-    ids: dict[str, str] = {}
+    """Return what is wrong in the work tree, in these files, or in what is staged for commit."""
+    if staged:
+        return _staged(ctx.repo, _paths_by_id(ctx))
+    chosen = []
+    for path in paths:
+        if (ctx.cwd / path).exists():
+            chosen.append(ctx.cwd / path)
+        else:
+            chosen.append(ctx.root / path)
+    return _work_tree(ctx.repo, chosen)
+
+
+def _paths_by_id(ctx: Context) -> dict[str, str]:
+    """Return the path of each memory in HEAD, or nothing if the index cannot be opened."""
     with suppress(MemtoolError):
         index = ctx.index_of(PERSONAL, ctx.repo)
         with closing(index.open()) as snapshot:
-            ids = dict(snapshot.columns(_WHOLE_STORE, "id", "path"))
-    return _staged(ctx.repo, ids)
+            return dict(snapshot.columns(_WHOLE_STORE, "id", "path"))
+    return {}
 
 
 def _work_tree(repo: Repo, chosen: Sequence[Path]) -> list[MemtoolError]:
     """Check the chosen files and folders, or with none every file that git could commit."""
     args = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    listed = nul_split(repo.query(*OWN_IGNORES, *args))
-    known = sorted(filter(validation.is_checked, set(listed)))
-    paths, outside = [] if chosen else known, []
+    listed = set(nul_split(repo.query(*OWN_IGNORES, *args)))
+    known = sorted(path for path in listed if validation.is_checked(path))
+
+    errors = []
+    paths = []
+    if not chosen:
+        paths = known
     for file in chosen:
-        given = file.resolve()
-        inside = [path for path in known if (repo.root / path).is_relative_to(given)]
-        paths += inside
-        if not inside:
-            outside += _as_draft(file)
+        resolved = file.resolve()
+        inside = [path for path in known if (repo.root / path).is_relative_to(resolved)]
+        if inside:
+            paths += inside
+        else:
+            errors += _as_draft(file)
+
     present = {path for path in known if os.path.lexists(repo.root / path)}
-    outside += validation.clashes((p for p in paths if p in present), present.difference(paths))
-    contents = ((path, validation.read_working(repo, path)) for path in paths)
-    return outside + validation.problems(((p, c) for p, c in contents if c is not None), {})
+    errors += validation.clashes([path for path in paths if path in present], present - set(paths))
+    errors += validation.problems(working_files(repo, paths), {})
+    return errors
+
+
+def working_files(repo: Repo, paths: Iterable[str]) -> Iterator[tuple[str, validation.Content]]:
+    """Yield the path and content of each of these files that is in the work tree."""
+    for path in paths:
+        content = validation.read_working(repo, path)
+        if content is not None:
+            yield path, content
 
 
 def _as_draft(file: Path) -> list[MemtoolError]:

@@ -1,6 +1,6 @@
 """The command line for seeing what assistants were given, judging it and measuring it."""
 
-from itertools import groupby
+from collections import defaultdict
 
 import click
 
@@ -8,6 +8,7 @@ from memtool.api import Store
 from memtool.cli import output
 from memtool.cli.options import command
 from memtool.feedback.commands import Given
+from memtool.feedback.evaluation import Measures, Miss
 from memtool.text import count
 
 
@@ -16,29 +17,40 @@ from memtool.text import count
 @click.option("--lines", is_flag=True, help="List the index lines too.")
 def log_command(store: Store, limit: int, lines: bool) -> None:
     """Show what assistants were given and why, newest first."""
-    entries, shown = store.log(limit=limit), []
-    order = [*dict.fromkeys(entry.session for entry in entries)]
-    by_session = sorted(entries, key=lambda entry: order.index(entry.session))
-    for session, found in groupby(by_session, lambda entry: entry.session):
-        shown += _conversation(session, [*found], lines=lines)
-    output.show_styled(entries, *shown[1:])
-    advice = "judge one with `memtool feedback REF --noise` or `--useful`"
-    output.hint(advice if entries else "nothing has been given yet")
+    entries = store.log(limit=limit)
+    by_session = defaultdict(list)
+    for entry in entries:
+        by_session[entry.session].append(entry)
+    shown: list[str] = []
+    for session, its_entries in by_session.items():
+        if shown:
+            shown.append("")
+        shown += _conversation(session, its_entries, with_index_lines=lines)
+    output.show_styled(entries, *shown)
+    if entries:
+        output.hint("judge one with `memtool feedback REF --noise` or `--useful`")
+    else:
+        output.hint("nothing has been given yet")
 
 
-def _conversation(session: str | None, entries: list[Given], *, lines: bool) -> list[str]:
-    full = [entry for entry in entries if entry.how == "full"]
-    heading = (
-        f"{entries[0].time[:10]}  {session or 'outside a conversation'}: {len(full)} in full, "
-        f"{count(len(entries) - len(full), 'index line')}, "
-        f"{count(sum(entry.tokens for entry in entries), 'token')}"
-    )
-    shown = ["", output.style(heading, bold=True)]
-    for entry in entries if lines else full:
-        short_id, title = output.style(entry.id[:8], fg="yellow"), output.plain(entry.title)
-        shown.append(f"  {entry.time[11:16]}  {short_id}  {title}")
-        shown.append(output.style(f"{'':19}{entry.why}", dim=True))
-    return shown
+def _conversation(
+    session: str | None, entries: list[Given], *, with_index_lines: bool
+) -> list[str]:
+    """Return the lines that show what one conversation was given."""
+    in_full = [entry for entry in entries if entry.how == "full"]
+    day = entries[0].time[:10]
+    name = session or "outside a conversation"
+    index_lines = count(len(entries) - len(in_full), "index line")
+    tokens = count(sum(entry.tokens for entry in entries), "token")
+    heading = f"{day}  {name}: {len(in_full)} in full, {index_lines}, {tokens}"
+
+    lines = [output.style(heading, bold=True)]
+    listed = entries if with_index_lines else in_full
+    for entry in listed:
+        short_id = output.style(entry.id[:8], fg="yellow")
+        lines.append(f"  {entry.time[11:16]}  {short_id}  {output.plain(entry.title)}")
+        lines.append(output.style(f"{'':19}{entry.why}", dim=True))
+    return lines
 
 
 @command("feedback", "feedback 3f9a1c2e --noise")
@@ -51,8 +63,10 @@ def feedback_command(store: Store, ref: str, noise: bool, useful: bool) -> None:
     The verdict stays on this machine, and `search` still finds the memory.
     """
     verdict = store.feedback(ref, noise=noise, useful=useful)
-    because = [f"  It was given because {verdict.why}."] if verdict.why else []
-    output.show(verdict, f"Marked as {verdict.how}: {verdict.id[:8]}  {verdict.title}", *because)
+    lines = [f"Marked as {verdict.how}: {verdict.id[:8]}  {verdict.title}"]
+    if verdict.why:
+        lines.append(f"  It was given because {verdict.why}.")
+    output.show(verdict, *lines)
 
 
 @command("eval", "eval prompts.jsonl", "eval --feedback")
@@ -65,14 +79,48 @@ def eval_command(store: Store, file: str | None, feedback: bool, k: int) -> None
     FILE has one JSON object a line: `prompt`, and optionally `relevant` and `acceptable` (lists
     of REFs), `project` and `kind`. A prompt with nothing relevant should get silence.
     """
-    report, lines = store.eval(file, k, feedback=feedback), []
+    report = store.eval(file, k, feedback=feedback)
+    lines = []
     for miss in report["misses"]:
-        lines.append(f"line {miss['line']}: {' '.join(miss['prompt'].split())[:80]}")
-        faults = (fault for fault in ("not_found", "not_injected", "noise") if miss[fault])
-        lines += [f"    {fault.replace('_', ' ')}: {', '.join(miss[fault])}" for fault in faults]
-    table = [["kind", "prompts", f"recall@{k}", f"hit@{k}", "inject", "quiet", "precision"]]
-    for kind, measures in [*report["kinds"].items(), ("all", report["overall"])]:
-        prompts, *shares = measures.values()
-        table.append([kind, str(prompts), *("-" if s is None else f"{s:.3f}" for s in shares)])
-    rows = (f"{kind:<16}" + "".join(f"{cell:>10}" for cell in cells) for kind, *cells in table)
-    output.show(report, *lines, *[""] * bool(lines), *rows)
+        lines += _miss(miss)
+    if lines:
+        lines.append("")
+    headings = ["prompts", f"recall@{k}", f"hit@{k}", "inject", "quiet", "precision"]
+    lines.append(_table_row("kind", headings))
+    for kind, measures in report["kinds"].items():
+        lines.append(_table_row(kind, _cells(measures)))
+    lines.append(_table_row("all", _cells(report["overall"])))
+    output.show(report, *lines)
+
+
+def _miss(miss: Miss) -> list[str]:
+    """Return the lines that show a prompt that was answered wrongly."""
+    prompt = " ".join(miss["prompt"].split())
+    lines = [f"line {miss['line']}: {prompt[:80]}"]
+    faults = {
+        "not found": miss["not_found"],
+        "not injected": miss["not_injected"],
+        "noise": miss["noise"],
+    }
+    for label, names in faults.items():
+        if names:
+            lines.append(f"    {label}: {', '.join(names)}")
+    return lines
+
+
+def _cells(measures: Measures) -> list[str]:
+    shares = [
+        measures["search_recall"],
+        measures["search_hit"],
+        measures["inject_recall"],
+        measures["quiet"],
+        measures["precision"],
+    ]
+    cells = [str(measures["prompts"])]
+    for share in shares:
+        cells.append("-" if share is None else f"{share:.3f}")
+    return cells
+
+
+def _table_row(label: str, cells: list[str]) -> str:
+    return f"{label:<16}" + "".join(f"{cell:>10}" for cell in cells)

@@ -5,10 +5,11 @@ import sys
 import click
 
 from memtool.api import Store
-from memtool.cli import output, writing
+from memtool.cli import output
 from memtool.cli.options import command, yes_option
 
-_COLOURS = {"    +": "green", "    -": "red", "    @": "cyan"}
+# By the start of a line. An event's details are indented.
+_DIFF_COLOURS = {"    +": "green", "    -": "red", "    @": "cyan"}
 
 
 @command("history", "history 3f9a1c2e --diff")
@@ -19,10 +20,13 @@ def history_command(store: Store, ref: str, diff: bool) -> None:
 
     It follows replacements, moves and renames. REF may be a deleted memory.
     """
-    events, lines = store.history(ref, diff=diff), []
-    for heading, *details in (str(event).split("\n") for event in events):
+    events = store.history(ref, diff=diff)
+    lines = []
+    for event in events:
+        heading, *details = str(event).split("\n")
         lines.append(output.style(heading, bold=True))
-        lines += [output.style(line, fg=_COLOURS.get(line[:5])) for line in details]
+        for line in details:
+            lines.append(output.style(line, fg=_DIFF_COLOURS.get(line[:5])))
     output.show_styled(events, *lines)
 
 
@@ -39,11 +43,11 @@ def restore_command(
 
     Whatever had replaced it is superseded in turn, unless you keep both.
     """
-    if not (yes or keep_both) and sys.stdin.isatty() and (later := store.replacements(ref)):
-        click.echo("\n".join(["It was replaced by:", *map(output.line, later)]), err=True)
-        keep_both = not click.confirm("Supersede that? No keeps both", default=True, err=True)
-    writing.run(
-        store,
-        lambda s: s.restore(ref, at=at, keep_both=keep_both, reason=reason),
-        output.show_memories,
-    )
+    if not yes and not keep_both and sys.stdin.isatty():
+        replacements = store.replacements(ref)
+        if replacements:
+            click.echo("It was replaced by:", err=True)
+            for memory in replacements:
+                click.echo(output.line(memory), err=True)
+            keep_both = not click.confirm("Supersede that? No keeps both", default=True, err=True)
+    output.show_memories(store.restore(ref, at=at, keep_both=keep_both, reason=reason))

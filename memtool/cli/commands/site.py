@@ -1,4 +1,4 @@
-"""site build and site serve."""
+"""The command line for `site build` and `site serve`."""
 
 import signal
 from contextlib import suppress
@@ -11,14 +11,14 @@ from memtool.cli import output
 from memtool.cli.options import command, stack, store_options
 from memtool.text import count
 
-_shared = stack(
+_whose_memories = stack(
     click.option("--store", metavar="NAME", help="A team store, in place of the personal one."),
     click.option("--user", help="Add this user's private memories."),
 )
 
 
 def _open(user: str | None) -> tuple[Store, bool]:
-    """The store, and whether --user was given: $MEMTOOL_USER alone publishes nothing private."""
+    """Return the store, and whether --user was given. $MEMTOOL_USER publishes nothing private."""
     options = store_options(user=user)
     return Store.open(**options), bool(options.get("user"))
 
@@ -31,7 +31,7 @@ def site_command() -> None:
 @command("build", "site build --store team --out ~/team-site", group=site_command, opens=False)
 @click.option("--out", metavar="DIR", help="A new or empty folder. Default: site/ in the store.")
 @click.option("--sources", is_flag=True, help="Write the MkDocs project, not the finished pages.")
-@_shared
+@_whose_memories
 def build(out: str | None, sources: bool, store: str | None, user: str | None) -> None:
     """Build the site into a folder, to open from disk or to host."""
     opened, own = _open(user)
@@ -42,17 +42,22 @@ def build(out: str | None, sources: bool, store: str | None, user: str | None) -
 
 @command("serve", "site serve --port 8000", group=site_command, opens=False)
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any free one.")
-@_shared
+@_whose_memories
 def serve(port: int, store: str | None, user: str | None) -> None:
     """Serve the site on this machine only, following new commits.
 
     The address that it prints holds a token, and is the only way in.
     """
     opened, own = _open(user)
-    for number in signal.Signals:  # stop as for Ctrl-C, which deletes the pages
-        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
+    _treat_termination_as_ctrl_c()
     with suppress(KeyboardInterrupt), opened.site_serve(store=store, own=own, port=port) as server:
         output.show({"url": server.url}, server.url)
         output.hint("open that address in a browser; Ctrl-C stops")
         server.serve_forever()
+
+
+def _treat_termination_as_ctrl_c() -> None:
+    """Make `kill` and a closed terminal stop the server cleanly, which deletes its pages."""
+    for number in signal.Signals:  # Windows has no SIGHUP
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)

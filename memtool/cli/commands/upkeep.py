@@ -4,8 +4,9 @@ import json
 import os
 import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -18,11 +19,17 @@ from memtool.errors import MemtoolError
 from memtool.index.updates import CATCH_UP_SECONDS
 from memtool.store import detached
 from memtool.upkeep import checks
+from memtool.upkeep.stats import Stats
 
 _COLOURS = {"ok": "green", "fixed": "green", "warning": "yellow", "problem": "red"}
 _SPEND = "{model}: {calls_today} calls, {tokens_today:,} of {daily_tokens:,} tokens today"
+_TOKENS = "{total:,} in {conversations} conversations: {full:,} in full, {index:,} as the index"
 _STATUS_INPUT_SECONDS = 0.2
+_MAX_COUNTS = 8  # on one line of `stats`
 _file = click.Path(path_type=Path)
+
+# A label and a value. A row with no value is not shown.
+Row = tuple[str, str | None]
 
 
 @command("status", "status", "status --line")
@@ -33,32 +40,58 @@ def status_command(store: Store, line: bool) -> None:
     With --line, Claude Code's status JSON on stdin names the conversation and its folder.
     """
     if line:
-        event = HookEvent() if sys.stdin.isatty() else hook.waiting_event(_STATUS_INPUT_SECONDS)
-        here = store.using(session=event.session, cwd=Path(event.cwd).absolute(), patient=False)
-        return output.show({"line": (text := here.status_line())}, text)
-    status = store.status()
-    rows = [
+        text = _status_line(store)
+        output.show({"line": text}, text)
+    else:
+        status = store.status()
+        output.show(status, *_table(_summary_rows(status)), *_table(_attention_rows(status)))
+
+
+def _status_line(store: Store) -> str:
+    event = HookEvent() if sys.stdin.isatty() else hook.waiting_event(_STATUS_INPUT_SECONDS)
+    here = store.using(session=event.session, cwd=Path(event.cwd).absolute(), patient=False)
+    return here.status_line()
+
+
+def _summary_rows(status: dict[str, Any]) -> list[Row]:
+    """Return the rows of `status` that describe the store."""
+    rows: list[Row] = [
         ("Store", status["store"]),
         ("Project", status["project"] or "none (global only)"),
-        ("Off", status["off"] and "in this repository; `memtool project on` turns it on"),
-        *(("", doubt) for doubt in status["project_doubts"]),
+    ]
+    if status["off"]:
+        rows.append(("Off", "in this repository; `memtool project on` turns it on"))
+    for doubt in status["project_doubts"]:
+        rows.append(("", doubt))
+    rows += [
         ("User", status["user"]),
         ("Memories", "{live} live here; {total} in all, {archived} archived".format(**status)),
         ("Model", output.model_state(status)),
         ("Hook", status["hook"]),
-        ("Inbox", status["inbox"] and f"{status['inbox']} waiting; run `memtool review`"),
-        ("Capture", status["capture"]["model"] != "none" and _SPEND.format(**status["capture"])),
-        ("Disputes", status["disputes"] and f"{status['disputes']}; `memtool doctor` lists them"),
-        *(("Sync", f"{p.cause}; {p.fix}") for p in checks.remotes(status["sync"]["stores"])),
-        *(
-            ("Not added", f"`memtool store add {team['name']} {shlex.quote(team['url'])}`")
-            for team in status["unmounted"]
-        ),
-        *(("Skipped", str(MemtoolError(**problem))) for problem in status["invalid"]),
-        *(("Uncommitted", path) for path in status["uncommitted"]),
-        (" ", status["uncommitted"] and "these count only after `memtool commit`"),
     ]
-    return output.show(status, *_table(rows))
+    if status["inbox"]:
+        rows.append(("Inbox", f"{status['inbox']} waiting; run `memtool review`"))
+    if status["capture"]["model"] != "none":
+        rows.append(("Capture", _SPEND.format(**status["capture"])))
+    return rows
+
+
+def _attention_rows(status: dict[str, Any]) -> list[Row]:
+    """Return the rows of `status` that need the user's attention."""
+    rows: list[Row] = []
+    if status["disputes"]:
+        rows.append(("Disputes", f"{status['disputes']}; `memtool doctor` lists them"))
+    for problem in checks.remotes(status["sync"]["stores"]):
+        rows.append(("Sync", f"{problem.cause}; {problem.fix}"))
+    for team in status["unmounted"]:
+        rows.append(("Not added", f"`memtool store add {team['name']} {shlex.quote(team['url'])}`"))
+    for invalid in status["invalid"]:
+        rows.append(("Skipped", str(MemtoolError(**invalid))))
+    for path in status["uncommitted"]:
+        rows.append(("Uncommitted", path))
+    if status["uncommitted"]:
+        rows.append(("", "these count only after `memtool commit`"))
+    return rows
 
 
 @command("doctor", "doctor --fix", opens=False)
@@ -70,11 +103,13 @@ def doctor_command(fix: bool) -> None:
     """
     findings = Store(**store_options()).doctor(fix=fix)  # `open` would stop at bad settings
     lines = []
-    for check, status, detail, remedy, fixable in findings:
-        label = output.style(f"{status:<8}", fg=_COLOURS[status])
-        lines.append(f"{label} {check:<12}{output.plain(detail)}".rstrip())
+    for finding in findings:
+        label = output.style(f"{finding.status:<8}", fg=_COLOURS[finding.status])
+        lines.append(f"{label} {finding.check:<12}{output.plain(finding.detail)}".rstrip())
+        remedy = finding.fix
+        if finding.fixable and not fix:
+            remedy = "run `memtool doctor --fix`"
         if remedy:
-            remedy = "run `memtool doctor --fix`" if fixable and not fix else remedy
             lines.append(output.plain(f"{'':<21}Fix: {remedy}"))
     output.show_styled(findings, *lines)
     if any(finding.status == "problem" for finding in findings):
@@ -89,7 +124,10 @@ def validate_command(paths: tuple[str, ...], staged: bool) -> None:
     options = store_options()
     store = Store(**options) if staged else Store.open(**options)  # the settings may be at fault
     problems = store.validate(paths, staged=staged)
-    output.show(problems, *["All valid"] * (not problems and not staged))
+    if problems or staged:  # a git hook that passes says nothing
+        output.show(problems)
+    else:
+        output.show(problems, "All valid")
     for problem in problems:
         click.echo(output.plain(str(problem)), err=True)
     if problems:
@@ -116,51 +154,72 @@ def prune_command(store: Store, apply: bool) -> None:
     Nothing is deleted: `restore` brings any of them back.
     """
     proposals = store.prune(apply=apply, all_projects=_every_project())
-    output.show_styled(proposals, *(f"{output.line(m)}\n    {why}" for m, _, why in proposals))
+    lines = [f"{output.line(proposal.memory)}\n    {proposal.why}" for proposal in proposals]
+    output.show_styled(proposals, *lines)
     if proposals and not apply and output.confirm("Archive these?"):
-        apply, proposals = True, store.prune(apply=True, only=[p.memory.id for p in proposals])
-    archived = f"archived {len(proposals)}; `memtool restore REF` brings one back"
-    narrowed = "" if _every_project() else f" --project {shlex.quote(str(store.named_project))}"
-    again = f"memtool prune --apply{narrowed}"
-    done = archived if apply else f"nothing was changed; `{again}` archives these"
-    output.hint(done if proposals else "nothing to prune")
+        apply = True
+        proposals = store.prune(apply=True, only=[proposal.memory.id for proposal in proposals])
+
+    if not proposals:
+        output.hint("nothing to prune")
+    elif apply:
+        output.hint(f"archived {len(proposals)}; `memtool restore REF` brings one back")
+    else:
+        again = "memtool prune --apply"
+        if not _every_project():
+            again += f" --project {shlex.quote(str(store.named_project))}"
+        output.hint(f"nothing was changed; `{again}` archives these")
 
 
 @command("stats", "stats")
 def stats_command(store: Store) -> None:
     """Show what is stored, used and injected."""
     stats = store.stats(all_projects=_every_project())
+    output.show(stats, *_table(_stats_rows(stats)))
 
-    def largest(name: str) -> str:
-        counts = [f"{key} {count}" for key, count in stats[f"by_{name}"].items()]
-        return ", ".join(counts[:8] + ["…"] * (len(counts) > 8))
 
-    def ranked(label: str, name: str, figure: str) -> Iterable[tuple[str, str]]:
-        for rank, memory in enumerate(stats[name]):
-            yield (
-                "" if rank else label,
-                f"{memory['id']:.8} {memory[figure]:>4}×  {memory['title']}",
-            )
-
-    used = "{uses}× since {recorded_since:.10}, and injected {injections}×"
-    spent = "{total:,} in {conversations} conversations: {full:,} in full, {index:,} as the index"
-    rows = [
+def _stats_rows(stats: Stats) -> list[Row]:
+    rows: list[Row] = [
         ("Memories", "{live} live, {pinned} of them pinned; {total} in all".format(**stats)),
-        *((name.title(), largest(name)) for name in ("status", "project", "type", "importance")),
-        ("Tags", largest("tag")),
-        ("Inbox", stats["inbox"] and f"{stats['inbox']} waiting"),
-        (
-            "Used",
-            used.format(**stats) if stats["recorded_since"] else "no use recorded on this machine",
-        ),
-        ("Tokens", stats["tokens"]["total"] and spent.format(**stats["tokens"])),
-        ("Never used", stats["recorded_since"] and stats["never_used"]),
-        *ranked("Most used", "most_used", "uses"),
-        *ranked("Useful", "most_useful", "verdicts"),
-        *ranked("Noisy", "noisiest", "verdicts"),
-        *ranked("Not needed", "never_needed", "injections"),
+        ("Status", _largest(stats["by_status"])),
+        ("Project", _largest(stats["by_project"])),
+        ("Type", _largest(stats["by_type"])),
+        ("Importance", _largest(stats["by_importance"])),
+        ("Tags", _largest(stats["by_tag"])),
     ]
-    output.show(stats, *_table(rows))
+    if stats["inbox"]:
+        rows.append(("Inbox", f"{stats['inbox']} waiting"))
+    if stats["recorded_since"]:
+        used = "{uses}× since {recorded_since:.10}, and injected {injections}×"
+        rows.append(("Used", used.format(**stats)))
+    else:
+        rows.append(("Used", "no use recorded on this machine"))
+    if stats["tokens"]["total"]:
+        rows.append(("Tokens", _TOKENS.format(**stats["tokens"])))
+    if stats["recorded_since"] and stats["never_used"]:
+        rows.append(("Never used", str(stats["never_used"])))
+    rows += _ranking("Most used", stats["most_used"], "uses")
+    rows += _ranking("Useful", stats["most_useful"], "verdicts")
+    rows += _ranking("Noisy", stats["noisiest"], "verdicts")
+    rows += _ranking("Not needed", stats["never_needed"], "injections")
+    return rows
+
+
+def _largest(counts: Mapping[str, int]) -> str:
+    """Return the first few counts on one line."""
+    parts = [f"{name} {number}" for name, number in counts.items()]
+    if len(parts) > _MAX_COUNTS:
+        parts[_MAX_COUNTS:] = ["…"]
+    return ", ".join(parts)
+
+
+def _ranking(label: str, memories: Sequence[Mapping[str, object]], figure: str) -> list[Row]:
+    """Return a row for each memory, with the value that it has under the key `figure`."""
+    rows: list[Row] = []
+    for memory in memories:
+        rows.append((label, f"{memory['id']:.8} {memory[figure]:>4}×  {memory['title']}"))
+        label = ""  # only the first row has it
+    return rows
 
 
 @command("export", "export memories.jsonl")
@@ -179,17 +238,31 @@ def export_command(
 
     They go to FILE, or else to stdout. `import` reads the JSON Lines back.
     """
-    file = None if str(file or out) == "-" else file or out
-    markdown = (format or (file.suffix[1:].lower() if file else "")) in ("markdown", "md")
-    text = store.export("markdown" if markdown else "jsonl", all=all, all_projects=_every_project())
+    file = file or out
+    if str(file) == "-":
+        file = None
+    if file and not format:
+        format = file.suffix.removeprefix(".").lower()
+    format = "markdown" if format in ("markdown", "md") else "jsonl"
+    text = store.export(format, all=all, all_projects=_every_project())
+
     if file:
-        with open(file, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
+        with open(file, "wb", opener=_open_private) as stream:
             stream.write(text.encode())
         _report("Exported to", file.resolve())
+    elif format == "markdown" and output.wants_json():
+        output.show({"markdown": text})
+    elif format == "markdown":
+        click.echo(output.plain(text), nl=False)
     elif output.wants_json():
-        output.show({"markdown": text} if markdown else [*map(json.loads, text.splitlines())])
+        output.show([json.loads(line) for line in text.splitlines()])
     else:
-        click.echo(output.plain(text) if markdown else text, nl=False)
+        click.echo(text, nl=False)
+
+
+def _open_private(path: str, flags: int) -> int:
+    """Open a file so that, if it is new, only its owner can read it."""
+    return os.open(path, flags, 0o600)
 
 
 @command(
@@ -218,11 +291,12 @@ def _report(done: str, path: Path) -> None:
     output.show({"path": str(path)}, f"{done} {path}")
 
 
-def _table(rows: Iterable[tuple[str, object]]) -> list[str]:
+def _table(rows: Iterable[Row]) -> list[str]:
     return [f"{label:<12}{value}" for label, value in rows if value]
 
 
 def _every_project() -> bool:
-    """Upkeep covers the whole store, unless --project was given."""
+    """Return whether to cover the whole store, as upkeep does unless --project was given."""
     ctx = click.get_current_context()
-    return not (ctx.params.get("project") or (ctx.obj or {}).get("project"))
+    before_command = ctx.obj or {}  # as in `memtool --project NAME stats`
+    return not ctx.params.get("project") and not before_command.get("project")
