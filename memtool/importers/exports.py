@@ -1,30 +1,37 @@
-"""memtool's own export, whose memories keep their ids, paths and files."""
+"""Restore memories from `memtool export` or another store's folder, with their ids and files."""
 
+import codecs
+import itertools
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from memtool import files
 from memtool.errors import MemtoolError
-from memtool.format import document, layout, schema
+from memtool.format import document, field_rules, layout
 from memtool.format.memory import Memory
-from memtool.importers.holdings import ERASED, Holdings
 from memtool.importers.report import Report
+from memtool.importers.stored import StoreContents
+from memtool.progress import Progress
 from memtool.store.transaction import Transaction
 
+_MIB = 1024 * 1024
 MAX_LINE_BYTES = 16 * document.MAX_BYTES  # the text comes twice, and JSON may escape all of it
-MAX_PIPED_BYTES = 256 * 1024 * 1024
+MAX_PIPED_BYTES = 256 * _MIB
 MAX_PIPED_LINES = 100_000
+_MAX_NAME_BYTES = 255  # the longest that file systems allow
+
+# The keys of an exported line that are not fields of the memory's header.
 _NOT_FIELDS = ("name", "path", "text", "store", "file")
-_SEGMENT = r"[^./\\\x00-\x1f][^/\\\x00-\x1f]*"
-_PATH = re.compile(rf"memories/(global|projects/{_SEGMENT})/(active|archived)/{_SEGMENT}\.(?i:md)")
+# One part of a path. It has no slash or control character, and no dot first, which rules out `..`.
+_NAME = r"[^./\\\x00-\x1f][^/\\\x00-\x1f]*"
+_MEMORY_PATH = re.compile(rf"memories/(global|projects/{_NAME})/(active|archived)/{_NAME}\.(?i:md)")
 
 
-class Exported(NamedTuple):
-    """A memory's file, and where it was read."""
+class ExportedMemory(NamedTuple):
+    """A memory's `path` in its store and its file's `data`, and where they were read."""
 
     label: str
     line: int
@@ -32,70 +39,105 @@ class Exported(NamedTuple):
     data: bytes
 
 
-def read(file: Path, report: Report) -> list[Exported]:
+def read(file: Path, report: Report) -> list[ExportedMemory]:
+    """Return the memories in an export. A bad line is skipped, but one at least must be good."""
     found = []
-    skipped = len(report.skipped)
+    skipped_before = len(report.skipped)
     for number, line in _lines(file):
-        with report.skipping(file.name, number):
-            found.append(Exported(file.name, number, *_memory(files.decode(line, file.name))))
-    if not found and report.skipped[skipped:]:
-        first = report.skipped[skipped]
+        with report.skip_on_error(file.name, number):
+            path, data = _parse_line(files.decode(line, file.name))
+            found.append(ExportedMemory(file.name, number, path, data))
+    if found:
+        return found
+    bad_lines = report.skipped[skipped_before:]
+    if bad_lines:
         fix = "give Markdown, or what `memtool export` wrote; conversations go to `memtool capture`"
-        raise MemtoolError(first.reason, fix, str(file), first.line)
-    if not found:
-        report.skip(file.name, "there is nothing in it")
-    return found
+        raise MemtoolError(bad_lines[0].reason, fix, str(file), bad_lines[0].line)
+    report.skip(file.name, "there is nothing in it")
+    return []
 
 
-def unguarded(found: Exported, report: Report) -> Exported:
-    """A file from another store's folder, less `guard`: only the user may hold a command."""
-    with suppress(MemtoolError):  # `restore` reports a file that is not valid
-        if b"guard" in found.data.lower() and document.parse(found.path, found.data).guard:
-            report.warn(found.label, "`guard` is not copied; `memtool update REF --guard` sets it")
-            return found._replace(data=document.amend(found.path, found.data, {"guard": None}))
-    return found
+def without_user_only_fields(exported: ExportedMemory, report: Report) -> ExportedMemory:
+    """Return a file from another store without the fields that only the user may set."""
+    try:
+        memory = document.parse(exported.path, exported.data)
+    except MemtoolError:
+        return exported  # it is refused, with the reason, when it is restored
+    names = field_rules.refused("import", memory._asdict())
+    if not names:
+        return exported
+    for name in names:
+        report.warn(
+            exported.label, f"`{name}` is not copied; `memtool update REF --{name}` sets it"
+        )
+    data = document.amend(exported.path, exported.data, dict.fromkeys(names))
+    return exported._replace(data=data)
 
 
-def restore(tx: Transaction, exported: Exported, held: Holdings) -> Memory | None:
-    """Add the memory, unless the store has its id. If its path is taken, it gets another name."""
-    path, data = exported.path, exported.data
-    _check_path(path)
-    memory = document.parse(path, data)
-    if memory.id in held.ids:
-        return None
-    if memory.id in held.forgotten:
-        raise MemtoolError(ERASED)
+def restore_all(
+    tx: Transaction,
+    memories: list[ExportedMemory],
+    existing: StoreContents,
+    report: Report,
+    progress: Progress,
+) -> None:
+    """Add each memory to the transaction, unless the store has its id already."""
+    known_ids = set(existing.ids)
+    for done, exported in enumerate(memories, 1):
+        progress("Importing", done, len(memories))
+        with report.skip_on_error(exported.label, exported.line):
+            _check_path(exported.path)
+            memory = document.parse(exported.path, exported.data)
+            if memory.id in known_ids:
+                report.unchanged += 1
+                continue
+            path = _write(tx, memory, exported.data, existing.paths)
+            known_ids.add(memory.id)
+            report.added.append(memory._replace(path=path, store=report.store))
 
-    def taken(path: str) -> bool:
-        return tx.exists(path) or path in held.paths
 
-    if taken(path):
-        folder = path.rpartition("/")[0]
-        name = layout.free_name(memory.name, memory.id, lambda name: taken(f"{folder}/{name}.md"))
+def _write(tx: Transaction, memory: Memory, data: bytes, committed_paths: set[str]) -> str:
+    """Write a memory's file at its own path, or under a free name beside it. Return the path."""
+    folder = memory.path.rpartition("/")[0]
+
+    def is_taken(path: str) -> bool:
+        return tx.exists(path) or path in committed_paths
+
+    path = memory.path
+    if is_taken(path):
+        name = layout.free_name(
+            memory.name, memory.id, lambda name: is_taken(f"{folder}/{name}.md")
+        )
         path = f"{folder}/{name}.md"
+        # A file with no `id` line takes its id from its name, which has just changed.
         data = document.amend(path, data, {"id": memory.id})
     tx.write(path, data)
-    held.ids.add(memory.id)
-    return memory._replace(path=path)
+    return path
 
 
 def _lines(file: Path) -> Iterator[tuple[int, bytes]]:
-    piped, size = not file.is_file(), 0
+    """Yield the lines that are not empty, numbered. A pipe may never end, so it has limits."""
+    is_pipe = not file.is_file()
+    size = 0
     with file.open("rb") as stream:
-        for number, line in enumerate(iter(lambda: stream.readline(MAX_LINE_BYTES), b""), 1):
+        for number in itertools.count(1):
+            line = stream.readline(MAX_LINE_BYTES)
+            if not line:
+                return
             if len(line) == MAX_LINE_BYTES:
-                cause = f"a line of an export may hold at most {MAX_LINE_BYTES >> 20} MiB"
+                cause = f"a line of an export may hold at most {MAX_LINE_BYTES // _MIB} MiB"
                 raise MemtoolError(cause, "give what `memtool export` wrote", str(file), number)
             size += len(line)
-            if piped and (size > MAX_PIPED_BYTES or number > MAX_PIPED_LINES):
-                limit = f"{MAX_PIPED_LINES:,} lines and {MAX_PIPED_BYTES >> 20} MiB"
+            if is_pipe and (size > MAX_PIPED_BYTES or number > MAX_PIPED_LINES):
+                limit = f"{MAX_PIPED_LINES:,} lines and {MAX_PIPED_BYTES // _MIB} MiB"
                 fix = "save the export in a file, and import that"
                 raise MemtoolError(f"a pipe may bring at most {limit}", fix, str(file))
-            if line.removeprefix(b"\xef\xbb\xbf").strip():
+            if line.removeprefix(codecs.BOM_UTF8).strip():
                 yield number, line
 
 
-def _memory(line: str) -> tuple[str, bytes]:
+def _parse_line(line: str) -> tuple[str, bytes]:
+    """Return the path and the file of the memory on one line of an export."""
     try:
         record = json.loads(line)
     except (ValueError, RecursionError):
@@ -103,9 +145,11 @@ def _memory(line: str) -> tuple[str, bytes]:
     if not isinstance(record, dict) or not isinstance(record.get("id"), str):
         raise MemtoolError("this line is not an exported memory")
     if isinstance(record.get("file"), str) and record.get("path"):
-        path, data = str(record["path"]), record["file"].encode(errors="replace")
+        path = str(record["path"])
+        data = record["file"].encode(errors="replace")
     elif isinstance(record.get("text"), str):
-        path, data = str(record.get("path") or _path_for(record)), _compose(record)
+        path = str(record.get("path") or _path_from_fields(record))
+        data = _file_from_fields(record)
     else:
         raise MemtoolError("this line has neither `file` nor `text`")
     _check_path(path)
@@ -113,27 +157,29 @@ def _memory(line: str) -> tuple[str, bytes]:
 
 
 def _check_path(path: str) -> None:
+    """Refuse a path that leads out of `memories/`, or that a file system could not hold."""
     encoded = path.encode(errors="replace")
-    too_long = max(map(len, encoded.split(b"/"))) > 255
-    if not _PATH.fullmatch(path) or too_long or encoded.decode() != path:
+    is_valid_text = encoded.decode() == path
+    longest_name = max(len(name) for name in encoded.split(b"/"))
+    if not _MEMORY_PATH.fullmatch(path) or not is_valid_text or longest_name > _MAX_NAME_BYTES:
         raise MemtoolError("its path is not that of a memory inside memories/")
 
 
-def _path_for(record: dict[str, Any]) -> str:
-    project = layout.project_slug(str(record.get("project") or "global"))
+def _path_from_fields(record: dict[str, Any]) -> str:
+    project: str | None = layout.project_slug(str(record.get("project") or "global"))
+    if project == "global":
+        project = None
     name = layout.slug(str(record.get("name") or record["id"]))
-    return layout.memory_path(
-        None if project == "global" else project, name, str(record.get("status"))
-    )
+    return layout.memory_path(project, name, str(record.get("status")))
 
 
-def _compose(record: dict[str, Any]) -> bytes:
-    known = schema.definition("memory")["properties"]
-    fields = {
-        key: value
-        for key, value in record.items()
-        if key in known or (key not in _NOT_FIELDS and re.fullmatch(r"[\w-]+", key))
-    }
+def _file_from_fields(record: dict[str, Any]) -> bytes:
+    """Compose a file for a line that has only the text and the fields. Unknown keys are kept."""
+    fields = {}
+    for key, value in record.items():
+        if key not in _NOT_FIELDS and re.fullmatch(r"[\w-]+", key):
+            fields[key] = value
+    # A title that only repeats the first sentence was never in the header.
     if fields.get("title") == document.title_of(record["text"]):
         del fields["title"]
     return document.compose(record["text"], fields)

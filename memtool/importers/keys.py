@@ -1,71 +1,111 @@
-"""How a note and its file are recognised on a later run."""
+"""Hash entries and their files, so that a later import recognises them.
+
+The hashes are stored in memories, so what goes into them must never change.
+"""
+
+from __future__ import annotations
 
 import hashlib
 import json
-import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from memtool import secrets
-from memtool.importers.holdings import MARK, Earlier, Key
-from memtool.importers.source import Note
-from memtool.importers.survey import DOCUMENTS, Survey
+from memtool.format.memory import Memory
+from memtool.importers.entry import Entry
+from memtool.importers.location import Location
+
+_ORIGIN_DIGITS = 12
+_CONTENT_DIGITS = 16
+# ORIGIN-CONTENT-STATUS, and perhaps -PIN.
+_IMPORT_KEY = re.compile(r"([0-9a-f]{12})-([0-9a-f]{16})-([a-z]+)(?:-(pinned|unpinned))?")
 
 
-def wording(text: str, paths: Sequence[str] = ()) -> str:
-    return "\n".join([" ".join(text.split()), *paths])
+class ImportKey(NamedTuple):
+    """What an import last wrote to a memory, kept in its header as `import_key`.
+
+    A later import compares both the source and the memory with it. Whichever of the two differs
+    is the one that was changed.
+    """
+
+    origin: str  # a hash of the file that the memory came from
+    content: str  # a hash of the title, the text and the paths
+    status: str
+    pinned: bool | None  # None in a key from the first release, which did not record it
+
+    @classmethod
+    def parse(cls, text: str) -> ImportKey | None:
+        match = _IMPORT_KEY.match(text)
+        if not match:
+            return None
+        origin, content, status, pin = match.groups()
+        if pin is None:
+            return cls(origin, content, status, None)
+        return cls(origin, content, status, pin == "pinned")
+
+    @property
+    def is_from_first_release(self) -> bool:
+        return self.pinned is None
+
+    def __str__(self) -> str:
+        text = f"{self.origin}-{self.content}-{self.status}"
+        if self.pinned is None:
+            return text
+        if self.pinned:
+            return f"{text}-pinned"
+        return f"{text}-unpinned"
 
 
 class Keys:
-    """Each project and user has keys of their own, which stay when a memory is moved.
+    """Makes the hashes, and the `source` field, for one import.
 
-    `checkout` is the project's, if it is known.
+    The project and the user go into each hash, so one file can be imported for several of them.
+    `project_root` is the project's checkout, if it is known.
     """
 
     def __init__(
-        self, survey: Survey, checkout: Path | None, project: str | None, user: str | None
+        self, location: Location, project_root: Path | None, project: str | None, user: str | None
     ) -> None:
-        self.survey, self._checkout = survey, checkout
-        self._scope = [project, (user or "").casefold()]
+        self.location = location
+        self._project_root = project_root
+        self._project = project
+        self._user = (user or "").casefold()
 
-    def of(self, note: Note) -> Key:
-        origin = self.origin(note.source.file, whole_file=not note.line)
-        return Key(origin, self.content(note.title, note.text, note.paths), note.status)
+    def key_of(self, entry: Entry) -> ImportKey:
+        origin = self.origin_hash(entry.source.file, whole_file=entry.is_whole_file)
+        content = self.content_hash(entry.title, entry.text, entry.paths)
+        return ImportKey(origin, content, entry.status, entry.pinned)
 
-    def origin(self, file: Path, *, whole_file: bool) -> str:
-        return self._hash(self.survey.origin(file), not whole_file)[:MARK]
+    def origin_hash(self, file: Path, *, whole_file: bool) -> str:
+        """Hash a file's identity. Its one whole entry and its pieces get different hashes."""
+        is_piece = not whole_file
+        return self._hash(self.location.identity(file), is_piece)[:_ORIGIN_DIGITS]
 
-    def content(self, title: str, text: str, paths: Sequence[str]) -> str:
-        return self._hash(title, wording(text, paths))[:16]
+    def content_hash(self, title: str, text: str, paths: Sequence[str]) -> str:
+        return self._hash(title, comparable(text, paths))[:_CONTENT_DIGITS]
 
-    def words(self, text: str) -> str:
-        return self._hash(wording(text))
+    def content_hash_of(self, memory: Memory) -> str:
+        """Hash what a stored memory says now, for comparison with the `content` of a key."""
+        return self.content_hash(memory.title, memory.text, memory.paths)
 
-    def source(self, note: Note) -> str:
-        file, is_rules = note.source.file, note.source.is_rules
-        return secrets.mask(self.survey.address(file, is_rules=is_rules, checkout=self._checkout))
+    def text_hash(self, text: str) -> str:
+        return self._hash(comparable(text))
 
-    def is_unedited(self, earlier: Earlier) -> bool:
-        """Whether the memory still says what the import wrote."""
-        memory = earlier.memory
-        return self.content(memory.title, memory.text, memory.paths) == earlier.key.content
-
-    def has_lost_file(self, earlier: Earlier, *, whole_file: bool) -> bool:
-        """Whether its file was among the imported ones, and is gone."""
-        return any(
-            self.origin(file, whole_file=whole_file) == earlier.key.origin
-            and not os.path.lexists(file)
-            for file in self.survey.places(earlier.memory.source or "")
+    def source_field(self, entry: Entry) -> str:
+        source = entry.source
+        field = self.location.source_field(
+            source.file, is_rules=source.is_rules, project_root=self._project_root
         )
-
-    def has_moved(self, earlier: Earlier, note: Note) -> bool:
-        """Whether a note is in its new place, and is no copy of a file that is still there."""
-        source = earlier.memory.source or ""
-        others = set(self.survey.places(source))
-        if not self.survey.checkout.is_repository:  # a moved folder may keep its name
-            others.discard(note.source.file)
-        named_by_import = source.lower().endswith((*DOCUMENTS, ".txt", "rules"))
-        return named_by_import and not any(map(os.path.lexists, others))
+        return secrets.mask(field)
 
     def _hash(self, *parts: object) -> str:
-        return hashlib.sha256(json.dumps([*self._scope, *parts]).encode()).hexdigest()
+        hashed = json.dumps([self._project, self._user, *parts])
+        return hashlib.sha256(hashed.encode()).hexdigest()
+
+
+def comparable(text: str, paths: Sequence[str] = ()) -> str:
+    """Return a text and its paths as one string in which spacing and line breaks do not count."""
+    one_line = " ".join(text.split())
+    return "\n".join([one_line, *paths])

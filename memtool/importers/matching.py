@@ -1,153 +1,280 @@
-"""Which earlier memory stands for which note, after the source or the way of reading it changed."""
+"""Pair each entry with the memory that an earlier import made of it.
 
-import difflib
+The source may have been edited or renamed since, or be cut into rules differently. So these are
+tried in turn, each on what is still unpaired:
+
+1. The content is the same, wherever the file is.
+2. The file is the same, and the entry is the whole file, contains the memory, or is much like it.
+3. The memory's file is gone, and an entry of another file is very much like it.
+"""
+
+import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Set
-from functools import cache
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
 
+from memtool import likeness
+from memtool.format import field_rules
 from memtool.git.repo import Repo
-from memtool.importers import holdings
-from memtool.importers.holdings import Earlier, Key
-from memtool.importers.keys import Keys
-from memtool.importers.source import Note, SourceFile, plain_lines
+from memtool.importers import markdown, stored
+from memtool.importers.entry import Entry
+from memtool.importers.keys import ImportKey, Keys
+from memtool.importers.source import SourceFile
+from memtool.importers.stored import ImportedMemory
 
-_REWORDED = 0.7  # the likeness at which a new rule is taken for one that has gone from its file
-_REWORDED_ELSEWHERE = 0.8  # the same, where the file has another name too
+# How alike an entry must be to a memory that has gone from its file, to count as its rewording.
+_SAME_FILE_THRESHOLD = 0.7
+_RENAMED_FILE_THRESHOLD = 0.8
 _MAX_COMPARISONS = 10_000
+_COMPARED_CHARACTERS = 400
 
 
+@dataclass
 class Matches:
-    """`pairs` has the memory that stands for each note.
+    # The memory that stands for each entry. A new entry has none.
+    pairs: dict[Entry, ImportedMemory] = field(default_factory=dict)
+    # Any further memories whose texts are now a part of an entry.
+    absorbed: dict[Entry, list[ImportedMemory]] = field(default_factory=dict)
+    # Memories whose lines are still in their file, but are no longer read as an entry.
+    dropped: list[ImportedMemory] = field(default_factory=list)
 
-    `absorbed` has further memories that are now a part of a note. `dropped` are those whose lines
-    are still in their file, but make no memory any more.
-    """
+    def matched(self) -> set[ImportedMemory]:
+        """Return every memory that is accounted for in one of the three ways."""
+        memories = {*self.pairs.values(), *self.dropped}
+        for parts in self.absorbed.values():
+            memories.update(parts)
+        return memories
 
-    def __init__(
-        self,
-        notes: Mapping[Note, Key],
-        sources: list[SourceFile],
-        earlier: list[Earlier],
-        keys: Keys,
-        store: Repo,
-    ) -> None:
+
+def match(
+    entry_keys: Mapping[Entry, ImportKey],
+    sources: list[SourceFile],
+    imported: list[ImportedMemory],
+    keys: Keys,
+    store: Repo,
+) -> Matches:
+    """Match the entries that were read from `sources` with a store's imported memories."""
+    matcher = _Matcher(entry_keys, keys, store)
+    unpaired = matcher.pair_by_content(imported)
+    if unpaired:
+        from_other_files = matcher.pair_within_files(sources, unpaired)
+        matcher.pair_across_renames(from_other_files)
+    return matcher.matches
+
+
+def is_untouched(imported: ImportedMemory, keys: Keys) -> bool:
+    """Return whether the user would lose nothing if another memory took this one's place."""
+    memory = imported.memory
+    if field_rules.protected("import", memory) or memory.commands or memory.expires:
+        return False
+    return memory.status == imported.key.status and _has_imported_content(imported, keys)
+
+
+def _has_imported_content(imported: ImportedMemory, keys: Keys) -> bool:
+    return keys.content_hash_of(imported.memory) == imported.key.content
+
+
+class _Matcher:
+    """Fills in `matches`. Each public method is one of the steps in the module's docstring."""
+
+    def __init__(self, entry_keys: Mapping[Entry, ImportKey], keys: Keys, store: Repo) -> None:
+        self.matches = Matches()
+        self._entry_keys = entry_keys
         self._keys = keys
-        self._imported = cache(
-            lambda e: e.memory.text if keys.is_unedited(e) else holdings.imported_text(store, e)
-        )
-        by_content = {one.key.content: one for one in earlier}
-        self.pairs = {
-            n: by_content.pop(k.content) for n, k in notes.items() if k.content in by_content
-        }
-        self.absorbed: dict[Note, list[Earlier]] = {}
-        self.dropped: list[Earlier] = []
-        gone: dict[str, list[Earlier]] = defaultdict(list)
-        for one in by_content.values():
-            gone[one.key.origin].append(one)
-        if not gone:
-            return
-        by_origin: dict[str, list[Note]] = defaultdict(list)
-        for note, key in notes.items():
-            by_origin[key.origin].append(note)
-        fruitful = {note.source.file for note in notes}
+        self._store = store
+        self._original_texts: dict[ImportedMemory, str] = {}
+
+    def pair_by_content(self, imported: list[ImportedMemory]) -> list[ImportedMemory]:
+        """Pair the entries whose content was imported before, and return the other memories."""
+        by_content = {memory.key.content: memory for memory in imported}
+        for entry, key in self._entry_keys.items():
+            if key.content in by_content:
+                self.matches.pairs[entry] = by_content.pop(key.content)
+        return list(by_content.values())
+
+    def pair_within_files(
+        self, sources: list[SourceFile], unpaired: list[ImportedMemory]
+    ) -> list[ImportedMemory]:
+        """Pair each file's entries with its own memories, and return those of other files."""
+        memories_by_origin: dict[str, list[ImportedMemory]] = defaultdict(list)
+        for memory in unpaired:
+            memories_by_origin[memory.key.origin].append(memory)
+        entries_by_origin: dict[str, list[Entry]] = defaultdict(list)
+        for entry, key in self._entry_keys.items():
+            entries_by_origin[key.origin].append(entry)
+        files_with_entries = {entry.source.file for entry in self._entry_keys}
+
         for source in sources:
             for whole_file in (True, False):
-                origin = keys.origin(source.file, whole_file=whole_file)
-                if origin in gone and (by_origin[origin] or source.file not in fruitful):
-                    self._within_file(source, by_origin[origin], gone.pop(origin))
-        self._across_renames(notes, [one for rest in gone.values() for one in rest])
+                origin = self._keys.origin_hash(source.file, whole_file=whole_file)
+                if origin not in memories_by_origin:
+                    continue
+                entries = entries_by_origin[origin]
+                # A file that was read whole and is now cut up, or the reverse, keeps its memories.
+                if not entries and source.file in files_with_entries:
+                    continue
+                self._match_one_file(source, entries, memories_by_origin.pop(origin))
 
-    def is_untouched(self, earlier: Earlier) -> bool:
-        """Whether the user would lose nothing if another memory took its place."""
-        memory = earlier.memory
-        same_status = memory.status == earlier.key.status
-        own = memory.guard or memory.commands or memory.expires
-        return same_status and not own and self._keys.is_unedited(earlier)
+        from_other_files = []
+        for memories in memories_by_origin.values():
+            from_other_files += memories
+        return from_other_files
 
-    def _within_file(self, source: SourceFile, notes: list[Note], gone: list[Earlier]) -> None:
-        fresh = [note for note in notes if note not in self.pairs]
-        if fresh and not fresh[0].line:
-            self.pairs[fresh[0]] = gone[0]
-            return
-        if fresh:
-            for note, parts in _containing(fresh, self._texts(gone)).items():
-                parts.sort(
-                    key=lambda part: (not self.is_untouched(part), self._keys.is_unedited(part))
-                )
-                self.pairs[note], *self.absorbed[note] = parts
-            fresh = [note for note in fresh if note not in self.pairs]
-            self.pairs |= _reworded(fresh, self._texts(self._unclaimed(gone)), _REWORDED)
-        left = {one: one.memory.text for one in self._unclaimed(gone) if self.is_untouched(one)}
-        # Where a file gives nothing now, only the first release's reading of it is corrected.
-        left = {one: text for one, text in left.items() if notes or not one.key.pin}
-        repeated = {one for parts in _containing(notes, left).values() for one in parts}
-        lines = set(plain_lines(source.text))
-        self.dropped += [
-            e for e, text in left.items() if e not in repeated and _is_drawn_from(text, lines)
-        ]
-
-    def _across_renames(self, notes: Iterable[Note], gone: list[Earlier]) -> None:
+    def pair_across_renames(self, memories: list[ImportedMemory]) -> None:
+        """Pair the new entries with like memories whose files are gone."""
         for whole_file in (True, False):
-            if fresh := [n for n in notes if n not in self.pairs and whole_file == (not n.line)]:
-                lost = [e for e in gone if self._keys.has_lost_file(e, whole_file=whole_file)]
-                self.pairs |= _reworded(fresh, self._texts(lost), _REWORDED_ELSEWHERE)
+            entries = self._unpaired(list(self._entry_keys))
+            entries = [entry for entry in entries if entry.is_whole_file == whole_file]
+            if not entries:
+                continue
+            orphans = [memory for memory in memories if self._file_is_gone(memory, whole_file)]
+            self._pair_reworded(entries, orphans, _RENAMED_FILE_THRESHOLD)
 
-    def _unclaimed(self, gone: list[Earlier]) -> list[Earlier]:
-        claimed = {*self.pairs.values(), *(e for parts in self.absorbed.values() for e in parts)}
-        return [one for one in gone if one not in claimed]
+    def _match_one_file(
+        self, source: SourceFile, entries: list[Entry], memories: list[ImportedMemory]
+    ) -> None:
+        new_entries = self._unpaired(entries)
+        if new_entries and new_entries[0].is_whole_file:
+            self.matches.pairs[new_entries[0]] = memories[0]
+            return
+        if new_entries:
+            self._pair_containing(new_entries, memories)
+            remaining = self._unmatched(memories)
+            self._pair_reworded(self._unpaired(entries), remaining, _SAME_FILE_THRESHOLD)
+        self._find_dropped(source, entries, self._unmatched(memories))
 
-    def _texts(self, gone: list[Earlier]) -> dict[Earlier, str]:
-        return {one: self._imported(one) for one in gone}
+    def _pair_containing(self, entries: list[Entry], memories: list[ImportedMemory]) -> None:
+        """Pair each entry with one of the memories that it contains. It absorbs the others."""
+
+        def rank(part: ImportedMemory) -> int:
+            # The first takes the entry's text, so the best is one that the user has not changed.
+            if is_untouched(part, self._keys):
+                return 0
+            # Next is one with an edited text, which is then kept as the user wrote it.
+            if not _has_imported_content(part, self._keys):
+                return 1
+            return 2
+
+        for entry, parts in _parts_by_entry(entries, self._texts(memories)).items():
+            parts.sort(key=rank)
+            self.matches.pairs[entry] = parts[0]
+            self.matches.absorbed[entry] = parts[1:]
+
+    def _pair_reworded(
+        self, entries: list[Entry], memories: list[ImportedMemory], threshold: float
+    ) -> None:
+        """Pair entries with the memories that are like them, the most alike first."""
+        if len(entries) * len(memories) > _MAX_COMPARISONS:
+            return
+        texts = self._texts(memories)
+        scores = {}
+        for entry in entries:
+            for memory, text in texts.items():
+                score = _likeness(entry, text, threshold)
+                if score >= threshold:
+                    scores[entry, memory] = score
+        taken = set()
+        for entry, memory in sorted(scores, key=lambda pair: -scores[pair]):
+            if entry not in self.matches.pairs and memory not in taken:
+                self.matches.pairs[entry] = memory
+                taken.add(memory)
+
+    def _find_dropped(
+        self, source: SourceFile, entries: list[Entry], memories: list[ImportedMemory]
+    ) -> None:
+        """Find the memories whose lines the file still has, but in none of its entries."""
+        texts = {}
+        for memory in memories:
+            # Where a file gives no entry at all, only the first release's reading is corrected.
+            may_drop = bool(entries) or memory.key.is_from_first_release
+            if may_drop and is_untouched(memory, self._keys):
+                texts[memory] = memory.memory.text
+        in_an_entry = set()
+        for parts in _parts_by_entry(entries, texts).values():
+            in_an_entry.update(parts)
+        file_lines = set(markdown.plain_lines(source.text))
+        for memory, text in texts.items():
+            if memory not in in_an_entry and _is_made_of(text, file_lines):
+                self.matches.dropped.append(memory)
+
+    def _file_is_gone(self, imported: ImportedMemory, whole_file: bool) -> bool:
+        """Return whether a memory came from a file in this location, which is no longer there."""
+        for file in self._keys.location.possible_files(imported.memory.source or ""):
+            is_its_file = self._keys.origin_hash(file, whole_file=whole_file) == imported.key.origin
+            if is_its_file and not os.path.lexists(file):
+                return True
+        return False
+
+    def _unpaired(self, entries: list[Entry]) -> list[Entry]:
+        return [entry for entry in entries if entry not in self.matches.pairs]
+
+    def _unmatched(self, memories: list[ImportedMemory]) -> list[ImportedMemory]:
+        matched = self.matches.matched()
+        return [memory for memory in memories if memory not in matched]
+
+    def _texts(self, memories: list[ImportedMemory]) -> dict[ImportedMemory, str]:
+        """Return the text that each memory was imported with."""
+        for imported in memories:
+            if imported in self._original_texts:
+                continue
+            if _has_imported_content(imported, self._keys):
+                self._original_texts[imported] = imported.memory.text
+            else:
+                self._original_texts[imported] = stored.text_as_imported(self._store, imported)
+        return {imported: self._original_texts[imported] for imported in memories}
 
 
-def _containing(notes: list[Note], gone: dict[Earlier, str]) -> dict[Note, list[Earlier]]:
-    """The earlier memories that are now a part of each note. `gone` gives their imported texts."""
-    by_line: dict[str, list[Note]] = defaultdict(list)
-    for note in notes:
-        for line in note.lines:
-            by_line[line].append(note)
-    found: dict[Note, list[Earlier]] = defaultdict(list)
-    for earlier, text in gone.items():
-        tails = _tails(plain_lines(text)[-1]) if plain_lines(text) else []
-        holders = [
-            (text.startswith(note.context), note)
-            for tail in tails
-            for note in by_line[tail]
-            if note.paths == list(earlier.memory.paths) and _is_drawn_from(text, note.lines)
-        ]
-        if holders:
-            found[max(holders, key=lambda holder: holder[0])[1]].append(earlier)
-    return found
+def _parts_by_entry(
+    entries: list[Entry], texts: dict[ImportedMemory, str]
+) -> dict[Entry, list[ImportedMemory]]:
+    """Return, for each entry that has any, the memories whose text is a part of it."""
+    entries_by_line: dict[str, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        for line in entry.plain_lines:
+            entries_by_line[line].append(entry)
+
+    parts: dict[Entry, list[ImportedMemory]] = defaultdict(list)
+    for imported, text in texts.items():
+        lines = markdown.plain_lines(text)
+        if not lines:
+            continue
+        # Only an entry that has the memory's last line needs a closer look.
+        containing = []
+        for line in _without_context(lines[-1]):
+            for entry in entries_by_line[line]:
+                same_paths = entry.paths == list(imported.memory.paths)
+                if same_paths and _is_made_of(text, entry.plain_lines):
+                    containing.append(entry)
+        if containing:
+            same_context = [entry for entry in containing if text.startswith(entry.context)]
+            best = (same_context or containing)[0]
+            parts[best].append(imported)
+    return parts
 
 
-def _is_drawn_from(text: str, lines: Set[str]) -> bool:
-    """Whether each line of a memory is one of these, leaving aside the headings that lead it."""
-    first, *rest = plain_lines(text) or [""]
-    only_headings = bool(rest) and first.endswith(":")
-    return (only_headings or not lines.isdisjoint(_tails(first))) and lines >= set(rest)
+def _is_made_of(text: str, lines: Set[str]) -> bool:
+    """Return whether each line of a memory's text, apart from its context, is among these."""
+    first, *rest = markdown.plain_lines(text) or [""]
+    if not lines >= set(rest):
+        return False
+    if rest and first.endswith(":"):  # the context has the first line to itself
+        return True
+    return not lines.isdisjoint(_without_context(first))
 
 
-def _reworded(notes: list[Note], gone: dict[Earlier, str], least: float) -> dict[Note, Earlier]:
-    """Pair notes with the earlier memories that are most like them."""
-    if len(notes) * len(gone) > _MAX_COMPARISONS:
-        return {}
-    scored = [(_likeness(n, text, least), n, e) for n in notes for e, text in gone.items()]
-    pairs: dict[Note, Earlier] = {}
-    for likeness, note, earlier in sorted(scored, key=lambda entry: -entry[0]):
-        if likeness >= least and note not in pairs and earlier not in pairs.values():
-            pairs[note] = earlier
-    return pairs
+def _without_context(line: str) -> list[str]:
+    """Return the line, and what follows each `: ` in it, as any of these may end the context."""
+    choices = [line]
+    for colon in re.finditer(": ", line[:2000]):
+        choices.append(line[colon.end() :])
+    return choices
 
 
-def _tails(line: str) -> Iterable[str]:
-    return [line, *(line[colon.end() :] for colon in re.finditer(": ", line[:2000]))]
-
-
-def _likeness(note: Note, text: str, least: float) -> float:
-    """Shared headings do not count, and a rule under a renamed heading is the same rule."""
-    if text == note.body or text.endswith((f": {note.body}", f"\n{note.body}")):
-        return 1
-    old, new = text.removeprefix(note.context), note.body
-    matcher = difflib.SequenceMatcher(None, old[:400].lower(), new[:400].lower(), autojunk=False)
-    return matcher.ratio() if matcher.quick_ratio() >= least else 0
+def _likeness(entry: Entry, text: str, threshold: float) -> float:
+    """Return how alike an entry and a memory's text are, leaving their headings aside."""
+    if text == entry.body or text.endswith((f": {entry.body}", f"\n{entry.body}")):
+        return 1  # it is the same rule under a renamed heading
+    old = text.removeprefix(entry.context)[:_COMPARED_CHARACTERS]
+    new = entry.body[:_COMPARED_CHARACTERS]
+    return likeness.character_ratio(old.lower(), new.lower(), threshold)

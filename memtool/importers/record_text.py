@@ -1,100 +1,163 @@
-"""A decision record's text, with the decision as its opening paragraph."""
+"""Rearrange a decision record so that its decision is the opening paragraph.
+
+A long memory is given to the assistant by its opening, and a record opens with its background.
+"""
 
 import re
+from typing import NamedTuple
 
-from memtool.importers import cleaning, phrases, statements
+from memtool.importers import cleaning, markdown, phrases, record_metadata
 from memtool.importers.markdown import Block
 from memtool.importers.source import SourceFile
 
-DECISION = re.compile(
-    r"(the |our |final |proposed )?decisions?( outcome| made| and \w+| & \w+)?|outcome|resolution"
-    r"|chosen (option|solution)|(最终)?(决[策定议]|結論|结论)(结果|内容)?"
+_MAX_OPENING_BYTES = 1000
+_DEEPEST_HEADING = 6
+
+# The names of the headings above a decision, a summary, what follows a decision, and metadata.
+_DECISION_HEADING = re.compile(
+    r"""
+      (the[ ]|our[ ]|final[ ]|proposed[ ])? decisions? ([ ]outcome|[ ]made|[ ]and[ ]\w+|[ ]&[ ]\w+)?
+    | outcome | resolution | chosen[ ](option|solution)
+    | (最终)? (决[策定议]|結論|结论) (结果|内容)?
+    """,
+    re.VERBOSE,
 )
-_SUMMARY = re.compile(
+_SUMMARY_HEADING = re.compile(
     r"summary|abstract|tl;?dr|what|proposal|(proposed )?solution|摘要|概[要述]|方案"
 )
-_INLINE = re.compile(r"(?i)\W*(decision|chosen option|决[策定]|结论)[*_]*[:：]")
-_AFTERMATH = re.compile(r"(?i).*(consequences|confirmation|validation|pros|alternatives|后果|影响)")
-_NOT_PROSE = re.compile(r"status|date|change ?log|authors?|deciders|(table of )?contents|状态|日期")
-_LONG_OPENING = 1000  # bytes
+_CONSEQUENCES_HEADING = re.compile(
+    r".*(consequences|confirmation|validation|pros|alternatives|后果|影响)", re.IGNORECASE
+)
+_METADATA_HEADING = re.compile(
+    r"status|date|change ?log|authors?|deciders|(table of )?contents|状态|日期"
+)
+# A paragraph or a list item that starts like `**Decision:** use a queue`.
+_DECISION_LABEL = re.compile(r"\W*(decision|chosen option|决[策定]|结论)[*_]*[:：]", re.IGNORECASE)
+_TEXT_AFTER_COLON = re.compile(r"[:：] ?\S")
+_BLANK_LINES = re.compile(r"\n\s*\n")
+
+
+class _Opening(NamedTuple):
+    """The blocks to move to the top, and the heading that they stand under, if any."""
+
+    heading: Block | None
+    blocks: list[Block]
+
+
+def is_decision_heading(heading: Block) -> bool:
+    return _has_name(heading, _DECISION_HEADING)
 
 
 def decision_first(source: SourceFile, title: str) -> str:
-    """The opening is moved, not copied. A heading that only repeats the title is left out."""
-    top = statements.title_heading(source)
-    blocks = [block for block in source.blocks if block is not top]
-    heading, opening = _opening(blocks)
-    lines = source.body.split("\n")
-    said = [f"**{b.text}**" if b.kind == "heading" else b.text for b in opening]
-    moved = [*opening, *([top] if top and top.text.split() == title.split() else [])]
-    if heading:
-        after = next((block for block in blocks if block.start >= opening[-1].end), None)
-        moved += [heading] if not after or 0 < after.level <= heading.level else []
-        said = said if _names_conclusion(heading) else [f"{heading.text}:", *said]
-    for block in moved:
-        lines[block.start : block.end] = [""] * (block.end - block.start)
-    rest = re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip("\n")
-    return "\n\n".join([re.sub(r"\n\s*\n", "\n", "\n".join(said)).rstrip(), rest]).strip()
+    """Return the record's text with its decision moved to the top, and without its title."""
+    title_heading = record_metadata.title_heading(source)
+    blocks = [block for block in source.blocks if block is not title_heading]
+    opening = (
+        _section_opening(blocks, _DECISION_HEADING)
+        or _labelled_decision(blocks)
+        or _section_opening(blocks, _SUMMARY_HEADING)
+        or _first_prose(blocks)
+    )
+
+    removed = list(opening.blocks)
+    if title_heading and title_heading.text.split() == title.split():
+        removed.append(title_heading)
+    if opening.heading and _ends_section(opening.blocks[-1], opening.heading, blocks):
+        removed.append(opening.heading)  # nothing is left under it
+    rest = markdown.without_blocks(source.body, removed).strip("\n")
+    return f"{_as_paragraph(opening)}\n\n{rest}".strip()
 
 
-def _names_conclusion(heading: Block) -> bool:
-    name = statements.heading_name(heading)
-    return bool(DECISION.fullmatch(name) or _SUMMARY.fullmatch(name))
+def _as_paragraph(opening: _Opening) -> str:
+    """Join the opening's blocks with no empty line, which would end the paragraph."""
+    lines = []
+    heading = opening.heading
+    # Text from another section keeps that section's name, so as not to pass for the decision.
+    if heading and not (is_decision_heading(heading) or _has_name(heading, _SUMMARY_HEADING)):
+        lines.append(f"{heading.text}:")
+    for block in opening.blocks:
+        if block.kind == "heading":
+            lines.append(f"**{block.text}**")
+        else:
+            lines.append(block.text)
+    return _BLANK_LINES.sub("\n", "\n".join(lines)).rstrip()
 
 
-def _opening(blocks: list[Block]) -> tuple[Block | None, list[Block]]:
-    """The decision, else a summary, else the first prose: its heading and its blocks."""
-    headings = [(n, block) for n, block in enumerate(blocks) if block.kind == "heading"]
-
-    def section(names: re.Pattern[str]) -> tuple[Block | None, list[Block]] | None:
-        for n, heading in headings:
-            if names.fullmatch(statements.heading_name(heading)):
-                if re.search(r"[:：] ?\S", heading.text):  # "Decision: use a queue"
-                    return None, [heading, *_start(blocks[n + 1 :], heading.level)]
-                if found := _start(blocks[n + 1 :], heading.level):
-                    return heading, found
-        return None
-
-    return section(DECISION) or _inline(blocks) or section(_SUMMARY) or _first_prose(blocks)
+def _has_name(heading: Block, names: re.Pattern[str]) -> bool:
+    return bool(names.fullmatch(record_metadata.heading_name(heading)))
 
 
-def _inline(blocks: list[Block]) -> tuple[None, list[Block]] | None:
-    for n, block in enumerate(blocks):
-        for part in block.items or [block]:
-            if part.kind != "heading" and _INLINE.match(part.text):
-                more = blocks[n + 1 : n + 2] if part is block and phrases.leads(part.text) else []
-                return None, [part, *more]
+def _ends_section(last: Block, heading: Block, blocks: list[Block]) -> bool:
+    """Return whether no block after `last` is under the heading."""
+    for block in blocks:
+        if block.start >= last.end:
+            return block.kind == "heading" and block.level <= heading.level
+    return True
+
+
+def _section_opening(blocks: list[Block], names: re.Pattern[str]) -> _Opening | None:
+    """Return the start of the first section that has one of these names and is not empty."""
+    for position, heading in enumerate(blocks):
+        if heading.kind != "heading" or not _has_name(heading, names):
+            continue
+        start = _start_of_section(blocks[position + 1 :], heading.level)
+        if _TEXT_AFTER_COLON.search(heading.text):  # "Decision: use a queue" says it itself
+            return _Opening(None, [heading, *start])
+        if start:
+            return _Opening(heading, start)
     return None
 
 
-def _first_prose(blocks: list[Block]) -> tuple[Block | None, list[Block]]:
+def _labelled_decision(blocks: list[Block]) -> _Opening | None:
+    """Return the first paragraph or list item that is labelled as the decision."""
+    for position, block in enumerate(blocks):
+        for part in block.parts:
+            if part.kind == "heading" or not _DECISION_LABEL.match(part.text):
+                continue
+            if part is block and phrases.is_lead_in(block.text):
+                return _Opening(None, blocks[position : position + 2])
+            return _Opening(None, [part])
+    return None
+
+
+def _first_prose(blocks: list[Block]) -> _Opening:
+    """Return the first paragraph that is not metadata, with what follows it in its section."""
     heading = None
-    for n, block in enumerate(blocks):
+    for position, block in enumerate(blocks):
         if block.kind == "heading":
             heading = block
-        elif heading and _NOT_PROSE.fullmatch(statements.heading_name(heading)):
+        if block.kind != "paragraph":
             continue
-        elif block.kind == "paragraph" and (heading or not statements.is_about_record(block)):
-            found = _start(blocks[n:], 6)
-            if found:
-                return heading, found
-    return None, []
+        if heading and _has_name(heading, _METADATA_HEADING):
+            continue
+        if not heading and record_metadata.is_metadata(block):
+            continue
+        start = _start_of_section(blocks[position:], _DEEPEST_HEADING)
+        if start:
+            return _Opening(heading, start)
+    return _Opening(None, [])
 
 
-def _start(blocks: list[Block], level: int) -> list[Block]:
-    """The first blocks of a section. They end neither on a lead-in nor before a verdict."""
+def _start_of_section(blocks: list[Block], level: int) -> list[Block]:
+    """Return the first blocks, up to a heading of this level or the size limit."""
     taken: list[Block] = []
     size = 0
     for block in blocks:
-        if block.kind == "heading" and (block.level <= level or _AFTERMATH.match(block.text)):
-            break
-        if block.kind == "hr" or not (block.level or cleaning.has_words(block.text)):
+        if block.kind == "heading":
+            if block.level <= level or _CONSEQUENCES_HEADING.match(block.text):
+                break
+        elif block.kind == "hr" or not cleaning.has_words(block.text):
             continue
         size += len(block.text.encode())
-        needed = not taken or taken[-1].kind == "heading" or phrases.announces(taken[-1].text)
-        if size > _LONG_OPENING and not (needed or phrases.refers_to_all_above(block.text)):
+        if size > _MAX_OPENING_BYTES and taken and _can_cut_between(taken[-1], block):
             break
         taken.append(block)
     while taken and taken[-1].kind == "heading":
         taken.pop()
     return taken
+
+
+def _can_cut_between(before: Block, after: Block) -> bool:
+    if before.kind == "heading" or phrases.points_forward(before.text):
+        return False
+    return not phrases.refers_to_all_above(after.text)

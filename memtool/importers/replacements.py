@@ -1,88 +1,165 @@
-"""Which note replaced which."""
+"""Work out which of the imported files replaced which, from the names that they give."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from memtool.format import layout, refs
-from memtool.importers.source import Note, SourceFile
+from memtool.importers.entry import Entry
+from memtool.importers.source import SourceFile
 
+# `[[title]]` or `[words](target#anchor)`. The groups are the title, the words and the target.
 _LINK = re.compile(rf"{refs.WIKILINK}|\[([^\[\]]*)\]\(<?([^()#>]*)[^()]*\)")
-_NUMBER = r"(?:(?:adr|rfc|pep|decision|record|no\.)s?[ _-]?)?#?(\d{1,5})(?!\d|[-/.年]\d)"
-_NOBODY = re.compile(
-    r"(?i)\W*((n/?a|none|nothing|nil|tbd|not?|false)\b.*|无|暂无)?\W*|.*[{<].*|.*xxx.*"
+_NUMBER = r"""
+    (?: (?:adr|rfc|pep|decision|record|no\.) s? [ _-]? )?
+    \#? (?P<number> \d{1,5} )
+    (?! \d | [-/.年]\d )   # not the start of a date
+"""
+# A file's name may have a project's own prefix, as in `kep-0012`.
+_NUMBERED_NAME = re.compile(rf"(?:[a-z]{{2,4}}[-_])? {_NUMBER}", re.VERBOSE | re.IGNORECASE)
+_LIST_OF_NUMBERS = re.compile(
+    rf"""
+    (?: (?: [\s,，、&\[\]和与] | and\b )*   # what separates them
+        {_NUMBER}
+        (?: [-_] [\w.-]+ )?                # the rest of a file's name
+    )+
+    """,
+    re.VERBOSE | re.IGNORECASE,
 )
+_ADR_NUMBER = re.compile(r"adr[ _#-]*\d+", re.IGNORECASE)
+# A number, with the rest of its file's name, so that the 2 in `0007-use-http2` is passed over.
+_NUMBER_IN_LIST = re.compile(r"(\d+)(?:[-_][^\W\d][\w.-]*)?")
+_NO_RECORD = re.compile(
+    r"""
+      \W* ( (n/?a|none|nothing|nil|tbd|not?|false) \b .* | 无 | 暂无 )? \W*
+    | .* [{<] .* | .* xxx .*   # a template's blank
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_EXTENSION = re.compile(r"\.(md|rst)$")
 
 
-def number_of(name: str) -> str | None:
-    """A record's number, from its file's name. Those in headings are often wrong."""
-    found = re.match(rf"(?i)(?:[a-z]{{2,4}}[-_])?{_NUMBER}", name)
-    return str(int(found[1])) if found else None
+class Replacement(NamedTuple):
+    old: Entry
+    new: Entry
 
 
-def number_only(link_text: re.Match[str]) -> str:
-    """A link's text without its title, whose words could be taken for the sentence's own."""
-    return f"[{number_of(link_text[0][1:]) or ''}]"
+def record_number(name: str) -> str | None:
+    """Return the number that a file's name starts with. Those in headings are often wrong."""
+    match = _NUMBERED_NAME.match(name)
+    if not match:
+        return None
+    return str(int(match["number"]))
 
 
-def named(text: str) -> list[str]:
-    """What a phrase refers to: files, titles or record numbers. `N/A` is nothing."""
+def names_in(text: str) -> list[str]:
+    """Return the files, titles or record numbers that a phrase names. `N/A` names none."""
     names = []
     for title, words, target in _LINK.findall(text):
         names.append(title or unquote(target).rstrip("/") or words)
     rest = _LINK.sub("", text)
-    if not names and _NOBODY.fullmatch(rest[:200]):
+    if not names and _NO_RECORD.fullmatch(rest[:200]):
         return []
-    listed = re.match(rf"(?i)(?:(?:[\s,，、&\[\]和与]|and\b)*{_NUMBER}(?:[-_][\w.-]+)?)+", rest)
-    for mention in [listed[0] if listed else "", *re.findall(r"(?i)adr[ _#-]*\d+", rest)]:
-        names += [str(int(n)) for n in re.findall(r"(\d+)(?:[-_][^\W\d][\w.-]*)?", mention)]
-    return list(dict.fromkeys(names)) or [part.strip() for part in rest.split(",")]
+
+    # A bare number counts only in a list at the start. "ADR 7" counts anywhere.
+    mentions = _ADR_NUMBER.findall(rest)
+    opening_list = _LIST_OF_NUMBERS.match(rest)
+    if opening_list:
+        mentions.insert(0, opening_list[0])
+    for mention in mentions:
+        for digits in _NUMBER_IN_LIST.findall(mention):
+            names.append(str(int(digits)))
+
+    if names:
+        return list(dict.fromkeys(names))
+    return [title.strip() for title in rest.split(",")]
 
 
-def resolve(notes: list[Note]) -> list[tuple[Note, Note]]:
-    """Mark the replaced notes as such, and give each with its successor."""
-    if not any(note.replaces or note.replaced_by for note in notes):
+def mark_superseded(entries: list[Entry]) -> list[Replacement]:
+    """Set the status of every entry that was replaced, and return those whose successor is here."""
+    if not any(entry.replaces or entry.replaced_by for entry in entries):
         return []
-    by_source: dict[SourceFile, list[Note]] = defaultdict(list)
-    for note in notes:
-        by_source[note.source].append(note)
-    by_name: dict[tuple[Path | None, str], list[SourceFile]] = defaultdict(list)
-    for source, own in by_source.items():
-        stem = source.file.stem
-        number = number_of(stem) if own[0].fields.get("type") == "decision" else None
-        for name in {stem, source.title, source.header.text("permalink"), number or ""}:
-            for folder in (source.file.parent, None):
-                by_name[folder, _key(name)].append(source)
+    by_source: dict[SourceFile, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        by_source[entry.source].append(entry)
 
-    def find(note: Note, names: list[str]) -> Iterator[SourceFile]:
+    replacements = []
+    for old_source, new_source in _replaced_files(entries, _FilesByName(by_source)):
+        for old in by_source[old_source]:
+            old.fields["status"] = "superseded"
+            if new_source:
+                replacements.append(Replacement(old, by_source[new_source][0]))
+    return replacements
+
+
+class _FilesByName:
+    """Finds the imported files by their names, titles, permalinks and numbers."""
+
+    def __init__(self, by_source: dict[SourceFile, list[Entry]]) -> None:
+        # Each file is listed under its folder, and under None for a search of every folder.
+        self._files: dict[tuple[Path | None, str], set[SourceFile]] = defaultdict(set)
+        for source, entries in by_source.items():
+            names = [source.file.stem, source.title, source.header.text("permalink")]
+            number = record_number(source.file.stem)
+            if number and entries[0].fields.get("type") == "decision":
+                names.append(number)
+            for name in names:
+                self._files[source.file.parent, _slug(name)].add(source)
+                self._files[None, _slug(name)].add(source)
+
+    def find_or_warn(self, names: list[str], named_in: SourceFile) -> list[SourceFile]:
+        """Return the file for each name. A name that fits no file, or several, gets a warning."""
+        found = []
         for name in names:
-            key, here = _key(name), note.source.file.parent
-            linked = (here / name).parent.resolve() if "/" in name and "\0" not in name else here
-            # A number means this folder's record; a title may be anywhere.
-            tries = [(linked, key), (here if key.isdigit() else None, key)]
-            tries += [(linked, number_of(key) or "")]
-            found = (set(by_name.get(place, ())) - {note.source} for place in tries if place[1])
-            if match := next((sources for sources in found if len(sources) == 1), None):
-                yield from match
+            source = self._find(name, named_in)
+            if source:
+                found.append(source)
             else:
-                reason = f"`{name[:60]}` is not linked: it names no one file in this import"
-                note.source.report.warn(note.source.label, reason)
+                named_in.warn(f"`{name[:60]}` is not linked: it names no one file in this import")
+        return found
 
-    pairs: dict[tuple[SourceFile, SourceFile | None], None] = {}
-    for note in notes:
-        if note.status in ("active", "superseded"):  # a proposal has not replaced anything yet
-            pairs |= dict.fromkeys((old, note.source) for old in find(note, note.replaces))
-        if note.replaced_by:
-            successors = [None, *find(note, note.replaced_by)]
-            pairs |= dict.fromkeys((note.source, new) for new in successors)
-    for old, _ in pairs:
-        for note in by_source[old]:
-            note.fields["status"] = "superseded"
-    return [(note, by_source[new][0]) for old, new in pairs if new for note in by_source[old]]
+    def _find(self, name: str, named_in: SourceFile) -> SourceFile | None:
+        slug = _slug(name)
+        own_folder = named_in.file.parent
+        linked_folder = own_folder
+        if "/" in name and "\0" not in name:
+            linked_folder = (own_folder / name).parent.resolve()
+
+        attempts: list[tuple[Path | None, str | None]] = [(linked_folder, slug)]
+        if slug.isdigit():  # a number means this folder's record, but a title may be anywhere
+            attempts.append((own_folder, slug))
+        else:
+            attempts.append((None, slug))
+        # The record may have been renamed since the link was written.
+        attempts.append((linked_folder, record_number(slug)))
+
+        for folder, key in attempts:
+            if key:
+                matches = self._files[folder, key] - {named_in}
+                if len(matches) == 1:
+                    return matches.pop()
+        return None
 
 
-def _key(name: str) -> str:
-    last = re.sub(r"\.(md|rst)$", "", name.rpartition("/")[2])
-    return layout.slug(last)
+def _replaced_files(
+    entries: list[Entry], files: _FilesByName
+) -> list[tuple[SourceFile, SourceFile | None]]:
+    """Return each replaced file with its successor, once. None stands for an unknown successor."""
+    pairs: list[tuple[SourceFile, SourceFile | None]] = []
+    for entry in entries:
+        if entry.status in ("active", "superseded"):  # a proposal has not replaced anything yet
+            for old in files.find_or_warn(entry.replaces, entry.source):
+                pairs.append((old, entry.source))
+        if entry.replaced_by:
+            pairs.append((entry.source, None))
+            for new in files.find_or_warn(entry.replaced_by, entry.source):
+                pairs.append((entry.source, new))
+    return list(dict.fromkeys(pairs))
+
+
+def _slug(name: str) -> str:
+    """Return a title, or a path's last part, in the form in which names are compared."""
+    last_part = name.rpartition("/")[2]
+    return layout.slug(_EXTENSION.sub("", last_part))

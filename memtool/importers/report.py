@@ -1,38 +1,66 @@
-"""What an import did, and why it left anything out."""
+"""The result of an import: what it did, and why it left anything out."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 from memtool import secrets
 from memtool.errors import MemtoolError
 from memtool.format.memory import PERSONAL, Memory
 
 
+class RemarkJson(TypedDict):
+    path: str
+    line: int
+    reason: str
+    last_line: int
+
+
+class ReportJson(TypedDict):
+    """What `import --json` prints."""
+
+    dry_run: bool
+    store: str
+    added: list[Mapping[str, object]]
+    updated: list[Mapping[str, object]]
+    unchanged: int
+    skipped: list[RemarkJson]
+    warnings: list[RemarkJson]
+
+
 class Remark(NamedTuple):
-    """Something about a source file, or about its lines from `line` to `last_line`."""
+    """A remark on the lines from `line` to `last_line` of a file. Line 0 means the whole file."""
 
     path: str
     line: int
     reason: str
     last_line: int = 0
 
-    @classmethod
-    def masked(cls, path: str, line: int, reason: str, last_line: int = 0) -> Remark:
-        return cls(secrets.mask(path), line, secrets.mask(reason), max(line, last_line))
-
     @property
     def place(self) -> str:
-        lines = f"{self.line}-{self.last_line}" if self.last_line > self.line else self.line
-        return f"{self.path}:{lines}" if lines else self.path
+        """The file and its lines, such as `CLAUDE.md:3-5`."""
+        if self.last_line > self.line:
+            return f"{self.path}:{self.line}-{self.last_line}"
+        if self.line:
+            return f"{self.path}:{self.line}"
+        return self.path
+
+    def to_json(self) -> RemarkJson:
+        return RemarkJson(
+            path=self.path, line=self.line, reason=self.reason, last_line=self.last_line
+        )
 
 
 @dataclass
 class Report:
-    """`unchanged` counts what an earlier run brought in. `warnings` concern imported notes."""
+    """What an import added, updated and skipped.
+
+    `unchanged` counts the memories that an earlier import brought in and that stay as they are.
+    `warnings` are about things that were imported all the same.
+    """
 
     dry_run: bool = False
     store: str = PERSONAL
@@ -43,33 +71,43 @@ class Report:
     warnings: list[Remark] = field(default_factory=list)
 
     def skip(self, path: str, reason: str, line: int = 0, last_line: int = 0) -> None:
-        self.skipped.append(Remark.masked(path, line, reason, last_line))
+        """Record that a file, or some of its lines, was left out."""
+        self.skipped.append(_masked_remark(path, line, reason, last_line))
 
     def unskip(self, path: str) -> None:
-        """A file that was passed over is read after all."""
-        self.skipped = [remark for remark in self.skipped if remark[:2] != (path, 0)]
+        """Take back the remark that a whole file was left out, as it is read after all."""
+        self.skipped = [remark for remark in self.skipped if remark.path != path or remark.line]
 
     def warn(self, path: str, reason: str, line: int = 0) -> None:
-        self.warnings.append(Remark.masked(path, line, reason))
+        self.warnings.append(_masked_remark(path, line, reason, line))
 
     @contextmanager
-    def skipping(self, path: str, line: int = 0, last_line: int = 0) -> Iterator[None]:
-        """Account for a file or note that is refused, and carry on with the next."""
-        before = len(self.skipped)
+    def skip_on_error(self, path: str, line: int = 0, last_line: int = 0) -> Iterator[None]:
+        """Record an error in the block as the reason for a skip, so that the import goes on."""
+        skipped_before = len(self.skipped)
         try:
             yield
         except MemtoolError as error:
-            del self.skipped[before:]  # what was said of its parts no longer matters
-            line = line or (error.line if error.path == path else 0)
+            # All of it is left out, so the remarks on its parts no longer matter.
+            del self.skipped[skipped_before:]
+            if not line and error.path == path:
+                line = error.line
             self.skip(path, error.cause, line, last_line)
         except OSError as error:
             self.skip(path, f"it cannot be read: {error.strerror}", line)
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            **vars(self),
-            "added": [memory.to_json() for memory in self.added],
-            "updated": [memory.to_json() for memory in self.updated],
-            "skipped": [remark._asdict() for remark in self.skipped],
-            "warnings": [remark._asdict() for remark in self.warnings],
-        }
+    def to_json(self) -> ReportJson:
+        return ReportJson(
+            dry_run=self.dry_run,
+            store=self.store,
+            added=[memory.to_json() for memory in self.added],
+            updated=[memory.to_json() for memory in self.updated],
+            unchanged=self.unchanged,
+            skipped=[remark.to_json() for remark in self.skipped],
+            warnings=[remark.to_json() for remark in self.warnings],
+        )
+
+
+def _masked_remark(path: str, line: int, reason: str, last_line: int) -> Remark:
+    """Make a remark that is safe to print: a file's name or a quoted value may hold a secret."""
+    return Remark(secrets.mask(path), line, secrets.mask(reason), max(line, last_line))

@@ -1,58 +1,56 @@
-"""The date of a source, from its words or from git."""
+"""Find the date in a phrase that a person wrote."""
 
 import re
 from contextlib import suppress
 
 from memtool import dates
-from memtool.git.repo import PATTERNS, Repo, nul_split
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MAX_SEARCHED = 200  # characters
+
 _IN_DIGITS = re.compile(
-    r"(?<![\d-])(\d{4} ?[-/.年] ?\d\d? ?[-/.月] ?\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}"
-    r"|(?:19|20)\d\d[01]\d[0-3]\d)(?!\d)"
+    r"""
+    (?<![\d-])
+    ( \d{4} [ ]?[-/.年][ ]? \d\d? [ ]?[-/.月][ ]? \d\d?   # 2021-03-03, 2021 年 3 月 3
+    | \d\d? [-/.] \d\d? [-/.] \d{4}                       # 23.03.2021, 3/23/2021
+    | (?:19|20)\d\d [01]\d [0-3]\d                        # 20210303
+    )
+    (?!\d)
+    """,
+    re.VERBOSE,
 )
 _IN_WORDS = re.compile(
-    rf"(?i)\b(?:(\d\d?)(?:st|nd|rd|th)?(?: of)?[ .-]+)?({_MONTH})[ .,-]+"
-    r"(?:(\d\d?)(?:st|nd|rd|th)?[ ,]+)?(\d{4})\b"
+    r"""
+    \b (?: (?P<day_before>\d\d?) (?:st|nd|rd|th)? (?:[ ]of)? [ .-]+ )?   # 3rd of
+    (?P<month> (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec) [a-z]* ) [ .,-]+
+    (?: (?P<day_after>\d\d?) (?:st|nd|rd|th)? [ ,]+ )?                   # 3rd,
+    (?P<year>\d{4}) \b
+    """,
+    re.VERBOSE | re.IGNORECASE,
 )
-_MONTH_IN_DIGITS = re.compile(r"^(\d{4}) ?[-/年] ?(\d\d?)(?![\d/-])")
+# A year and a month with no day: `2021-03` or `2021年3月`.
+_YEAR_AND_MONTH = re.compile(r"^(?P<year>\d{4}) ?[-/年] ?(?P<month>\d\d?)(?![\d/-])")
 
 
 def first_in(text: str) -> str:
-    """The date in a phrase such as `Monday, March 3rd, 2021`. A month stands for its first day.
+    """Return the first date in a phrase such as `Monday, March 3rd, 2021`, in ISO form.
 
-    Raises ValueError with the cause if there is none, or if it is ambiguous.
+    A month stands for its first day. Raises ValueError if there is no date or it is ambiguous.
     """
+    text = text[:_MAX_SEARCHED]
     with suppress(ValueError):
         return dates.normalise(text)
-    spellings = [(found.start(), found[1]) for found in _IN_DIGITS.finditer(text)]
-    for found in _IN_WORDS.finditer(text):
-        spellings.append((found.start(), f"{found[1] or found[3] or 1} {found[2][:3]} {found[4]}"))
-    spellings += [(len(text), f"{y}-{m}-1") for y, m in _MONTH_IN_DIGITS.findall(text)]
-    return dates.normalise(min(spellings)[1] if spellings else text)
 
+    found = []  # where each date starts, and a spelling of it that `normalise` reads
+    for match in _IN_DIGITS.finditer(text):
+        found.append((match.start(), match[1]))
+    for match in _IN_WORDS.finditer(text):
+        day = match["day_before"] or match["day_after"] or "1"
+        found.append((match.start(), f"{day} {match['month'][:3]} {match['year']}"))
+    if found:
+        _, earliest = min(found)
+        return dates.normalise(earliest)
 
-def first_commits(repo: Repo) -> dict[str, str]:
-    """When each document in a repository was first committed, following renames."""
-    options = ("--reverse", "--topo-order", "-M", "--diff-filter=AR", "--name-status", "-z")
-    documents = ("--", "*.md", "*.markdown", "*.rst")
-    log = repo.query(
-        "log",
-        *options,
-        "--no-show-signature",
-        "--format=%aI",
-        *documents,
-        check=False,
-        env=PATTERNS,
-    )
-    first: dict[str, str] = {}
-    fields, date = iter(nul_split(log)), ""
-    for field in (field.strip() for field in fields):
-        if field == "A":
-            first.setdefault(next(fields), date)
-        elif field.startswith("R"):
-            old, new = next(fields), next(fields)
-            first[new] = first.get(old, date)
-        else:
-            date = field
-    return first
+    month = _YEAR_AND_MONTH.match(text)
+    if month:
+        return dates.normalise(f"{month['year']}-{month['month']}-1")
+    return dates.normalise(text)  # which raises the error that says why

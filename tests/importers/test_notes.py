@@ -8,7 +8,7 @@ from support import cli, cli_json, git, make_repo, memory_file, state_of, texts,
 
 from memtool import MemtoolError, Store
 from memtool.clients import folders
-from memtool.importers import decisions, instructions, notes
+from memtool.importers import notes, records, rules
 from memtool.importers.report import Report
 from memtool.importers.source import SourceFile
 
@@ -196,7 +196,7 @@ FRAGMENTS = [
 def test_any_text_is_read_without_a_crash(home, text):
     source = SourceFile(write(home, "MEMORY.md", text), "MEMORY.md", text, Report())
     assert source.body.count("\n") == text.count("\n")
-    instructions.read(source, [])
+    rules.read(source, [])
     notes.read(source)
     with suppress(MemtoolError):
-        assert decisions.read(source).text.strip()
+        assert records.read(source).text.strip()

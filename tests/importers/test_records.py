@@ -1,7 +1,7 @@
 import pytest
 from support import commit_files, git, make_repo, texts, write
 
-from memtool.importers import decisions, replacements
+from memtool.importers import records, replacements
 from memtool.importers.report import Report
 from memtool.importers.source import SourceFile
 
@@ -15,8 +15,8 @@ def read(home, **contents):
     found = []
     for name, text in contents.items():
         file = write(home, f"adr/000{name[1:]}-choice.md", text)
-        found.append(decisions.read(SourceFile(file, file.name, text, Report())))
-    pairs = replacements.resolve(found)
+        found.append(records.read(SourceFile(file, file.name, text, Report())))
+    pairs = replacements.mark_superseded(found)
     numbers = dict(zip(found, contents, strict=True))
     return [note.status for note in found], {(numbers[old], numbers[new]) for old, new in pairs}
 
@@ -187,7 +187,7 @@ def test_an_unknown_status_waits_for_review(store, home, status):
 
 
 def note_of(home, text, name="0001-a-choice.md"):
-    return decisions.read(SourceFile(write(home, f"adr/{name}", text), name, text, Report()))
+    return records.read(SourceFile(write(home, f"adr/{name}", text), name, text, Report()))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import cli, write
 
-from memtool.importers import instructions
+from memtool.importers import rules
 from memtool.importers.report import Report
 from memtool.importers.source import SourceFile
 
@@ -51,7 +51,7 @@ SCRAPS = [
 def read(home, text):
     report = Report()
     source = SourceFile(write(home, "CLAUDE.md", text), "CLAUDE.md", text, report)
-    return [note.text for note in instructions.read(source, [])[0]], report
+    return [note.text for note in rules.read(source, []).entries], report
 
 
 def numbered(text):

@@ -1,20 +1,19 @@
-"""import."""
+"""The `import` command."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 import click
 
 from memtool.api import Store
 from memtool.cli import output
 from memtool.cli.options import command
-from memtool.format.memory import PERSONAL
+from memtool.format.memory import PERSONAL, Memory
+from memtool.importers.kinds import CHOICES
 from memtool.importers.report import Remark, Report
-from memtool.importers.survey import KINDS
 from memtool.text import count
 
-_LISTED = 20  # memories named after a real run; a dry run names them all
-_WARNED = 5  # files named for one warning
+_MAX_MEMORIES_LISTED = 20  # after a real run; a dry run lists them all
+_MAX_PLACES_IN_WARNING = 5
 
 
 @command("import", "import . --dry-run", "import docs/adr")
@@ -22,7 +21,7 @@ _WARNED = 5  # files named for one warning
 @click.option("--dry-run", is_flag=True, help="Show what would be imported, and change nothing.")
 @click.option("--global", "is_global", is_flag=True, help="For every project.")
 @click.option("--store", "name", default=PERSONAL, metavar="NAME", help="Write to this team store.")
-@click.option("--as", "kind", type=click.Choice(KINDS), help="Take every Markdown file for this.")
+@click.option("--as", "kind", type=click.Choice(CHOICES), help="Take every Markdown file for this.")
 def import_command(
     store: Store,
     path: str,
@@ -38,47 +37,67 @@ def import_command(
     """
     project = "global" if is_global else None
     report = store.import_path(path, dry_run=dry_run, project=project, store=name, kind=kind)
-    output.show_styled(report, *_changes(report), *map(output.plain, _skipped(report)))
-    for reason, places in _by_reason(report.warnings).items():
-        more = f" and {len(places) - _WARNED:,} more" if len(places) > _WARNED else ""
-        output.hint(f"{', '.join(places[:_WARNED])}{more}: {reason}")
+
+    lines = _memory_lines("+", report.added, dry_run)
+    lines += _memory_lines("~", report.updated, dry_run)
+    lines += _skipped_lines(report.skipped)
+    output.show_styled(report, *lines)
+    for reason, places in _places_by_reason(report.warnings).items():
+        output.hint(_warning(reason, places))
     output.text(_summary(report))
 
 
-def _changes(report: Report) -> Iterator[str]:
-    for mark, memories in (("+", report.added), ("~", report.updated)):
-        shown = memories if report.dry_run else memories[:_LISTED]
-        for line in map(output.line, shown):
-            # The id of a memory that is not yet stored would name nothing.
-            yield f"{mark} {line.partition('  ')[2] if report.dry_run else line}"
-        if len(memories) > len(shown):
-            yield f"{mark} and {len(memories) - len(shown):,} more"
+def _memory_lines(mark: str, memories: list[Memory], dry_run: bool) -> list[str]:
+    listed = memories if dry_run else memories[:_MAX_MEMORIES_LISTED]
+    lines = []
+    for memory in listed:
+        line = output.line(memory)
+        if dry_run:
+            # Leave out the id, as that of a memory which is not stored would name nothing.
+            line = line.partition("  ")[2]
+        lines.append(f"{mark} {line}")
+    if len(memories) > len(listed):
+        lines.append(f"{mark} and {len(memories) - len(listed):,} more")
+    return lines
 
 
-def _by_reason(remarks: list[Remark]) -> dict[str, list[str]]:
+def _skipped_lines(skipped: list[Remark]) -> list[str]:
+    lines = []
+    for reason, places in _places_by_reason(skipped).items():
+        lines.append(output.plain(f"Skipped: {reason}"))
+        for place in places:
+            lines.append(output.plain(f"  {place}"))
+    return lines
+
+
+def _warning(reason: str, places: list[str]) -> str:
+    listed = ", ".join(places[:_MAX_PLACES_IN_WARNING])
+    if len(places) > _MAX_PLACES_IN_WARNING:
+        listed += f" and {len(places) - _MAX_PLACES_IN_WARNING:,} more"
+    return f"{listed}: {reason}"
+
+
+def _places_by_reason(remarks: list[Remark]) -> dict[str, list[str]]:
     places = defaultdict(list)
     for remark in remarks:
         places[remark.reason].append(remark.place)
     return places
 
 
-def _skipped(report: Report) -> list[str]:
-    skipped = _by_reason(report.skipped)
-    return ["\n  ".join([f"Skipped: {reason}", *places]) for reason, places in skipped.items()]
-
-
 def _summary(report: Report) -> str:
-    scopes = sorted({memory.place for memory in report.added})
-    waiting = sum(memory.status == "candidate" for memory in report.added)
-    pinned = sum(memory.pinned for memory in report.added)
-    added = count(len(report.added), "memory", "memories")
-    parts = [
-        f"{'Would import' if report.dry_run else 'Imported'} {added}"
-        + (f" into {', '.join(scopes)}" if scopes else "")
-        + (f" ({waiting:,} for `memtool review`)" if waiting else ""),
-        *([f"{pinned:,} pinned"] if pinned else []),
-        f"{len(report.updated):,} updated",
-        f"{report.unchanged:,} unchanged",
-        f"{len(report.skipped):,} skipped",
-    ]
-    return "; ".join(parts)
+    """Return the last line, such as `Imported 3 memories into shop; 0 updated; …`."""
+    verb = "Would import" if report.dry_run else "Imported"
+    summary = f"{verb} {count(len(report.added), 'memory', 'memories')}"
+    places = sorted({memory.place for memory in report.added})
+    if places:
+        summary += f" into {', '.join(places)}"
+    candidates = [memory for memory in report.added if memory.status == "candidate"]
+    if candidates:
+        summary += f" ({len(candidates):,} for `memtool review`)"
+    pinned = [memory for memory in report.added if memory.pinned]
+    if pinned:
+        summary += f"; {len(pinned):,} pinned"
+    summary += f"; {len(report.updated):,} updated"
+    summary += f"; {report.unchanged:,} unchanged"
+    summary += f"; {len(report.skipped):,} skipped"
+    return summary
