@@ -1,13 +1,19 @@
-"""Write the plugin's and the Gemini extension's files from the clients' descriptions."""
+"""Write what is generated from the clients' modules.
+
+That is the plugin, the Gemini extension, and the choices for `capture.model` in the schema.
+"""
 
 import json
+import re
 import tomllib
 from pathlib import Path
 
-from memtool.clients.known import SERVER
+from memtool.clients import known
+from memtool.clients.client import SERVER
 from memtool.clients.wiring import PLUGIN_KEYS, PLUGIN_VARIABLE, Wiring
 
 ROOT = Path(__file__).resolve().parent.parent
+SCHEMA = "schema/config.schema.json"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 ABOUT = {"name": SERVER, "version": PROJECT["version"], "description": PROJECT["description"]}
 MISSING = (
@@ -18,7 +24,7 @@ MISSING = (
 
 def hooks(client, server):
     """The client's hooks. The first of a conversation says so if memtool is not installed."""
-    found = Wiring(client, [SERVER], server=server).hooks()
+    found = Wiring(known.get(client), [SERVER], server=server).hooks()
     (start,) = found["SessionStart"]["hooks"]
     notice = json.dumps({"systemMessage": MISSING})
     start["command"] = (
@@ -28,9 +34,23 @@ def hooks(client, server):
 
 
 def servers(client, **variables):
-    entry = Wiring(client, [SERVER], keys=PLUGIN_KEYS).server_entry()
-    env = entry.get("env", {}) | variables
-    return {"mcpServers": {SERVER: entry | ({"env": env} if env else {})}}
+    entry = Wiring(known.get(client), [SERVER], keys=PLUGIN_KEYS).server_entry()
+    if variables:
+        entry["env"] = entry.get("env", {}) | variables
+    return {"mcpServers": {SERVER: entry}}
+
+
+def manifest(client):
+    return ABOUT | {"hooks": f"./{client}-hooks.json", "mcpServers": f"./{client}-servers.json"}
+
+
+def settings_schema():
+    """The schema's text, with the clients that can be a model as choices for `capture.model`."""
+    choices = json.dumps(["none", *known.models(), "command", "endpoint"])
+    text = (ROOT / SCHEMA).read_text(encoding="utf-8")
+    text, count = re.subn(r'(?<="model": \{"enum": )\[.*?\]', choices, text)
+    assert count == 1, f"{SCHEMA} has no choices for capture.model"
+    return text
 
 
 def files():
@@ -50,15 +70,14 @@ def files():
         "gemini-extension/gemini-extension.json": ABOUT
         | servers("gemini", **{PLUGIN_VARIABLE: "gemini"}),
         "gemini-extension/hooks/hooks.json": hooks("gemini", None),
+        "plugin/.claude-plugin/plugin.json": manifest("claude") | {"author": {"name": SERVER}},
+        "plugin/.codex-plugin/plugin.json": manifest("codex") | {"skills": "./skills/"},
     }
-    for client in ("claude", "codex"):
-        parts = {"hooks": f"./{client}-hooks.json", "mcpServers": f"./{client}-servers.json"}
-        parts |= {"skills": "./skills/"} if client == "codex" else {"author": {"name": SERVER}}
-        documents[f"plugin/.{client}-plugin/plugin.json"] = ABOUT | parts
     texts = {path: json.dumps(value, indent=2) + "\n" for path, value in documents.items()}
     for skill in sorted((ROOT / "plugin").glob("skills/*/SKILL.md")):
         path = f"gemini-extension/skills/{skill.parent.name}/SKILL.md"
         texts[path] = skill.read_text(encoding="utf-8")
+    texts[SCHEMA] = settings_schema()
     return texts
 
 

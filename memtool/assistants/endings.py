@@ -3,33 +3,43 @@
 from pathlib import Path
 
 from memtool.assistants.events import HookEvent
-from memtool.clients import folders, known
+from memtool.clients import known
 from memtool.git.repo import Repo
 from memtool.store import detached
 
 
 def start_capture(event: HookEvent, repo: Repo) -> None:
-    """Detached, as clients kill a hook that is still running when they exit."""
-    client = known.CLIENTS.get(event.client or "")
-    transcript = _transcript(event, client)
-    late = bool(client and client.writes_transcript_late)
-    if not transcript or (event.name == "SessionEnd" and not (late or transcript.exists())):
-        return  # nothing was said, or the client was told to keep no record
-    if not late:
-        transcript.open("rb").close()
-    options = {name: event.flags.get(name) for name in ("--project", "--user")}
-    named = [f"{k}={v}" for k, v in (options | {"--session": event.session}).items() if v]
-    named += ["--late"] * late
-    detached.start(repo.root, "capture", str(transcript), "--background", *named, cwd=event.cwd)
+    """Start it detached, as clients kill a hook that is still running when they exit."""
+    if not _has_transcript(event):
+        return
+    options = {
+        "--project": event.flags.get("--project"),
+        "--user": event.flags.get("--user"),
+        "--session": event.session,
+    }
+    arguments = ["capture", event.transcript, "--background"]
+    for name, value in options.items():
+        if value:
+            arguments.append(f"{name}={value}")
+    if known.get(event.client).writes_transcript_late:
+        arguments.append("--late")
+    detached.start(repo.root, *arguments, cwd=event.cwd)
 
 
-def _transcript(event: HookEvent, client: known.Client | None) -> Path | None:
-    if event["transcript_path"]:
-        return Path(event.cwd, event["transcript_path"])
-    if not (client and event.client and event.session):
-        return None
-    if client.has_database:
-        from memtool.capture.formats import opencode
+def _has_transcript(event: HookEvent) -> bool:
+    """Return whether there is anything to capture. Raise if it is there but cannot be read."""
+    client = known.get(event.client)
+    if not event.transcript:
+        return False
+    if client.writes_transcript_late:
+        return True
 
-        return next(iter(opencode.copies(lambda folder: True, event.session)), None)
-    return folders.own_transcript(event.client, event.session)
+    database = client.database()
+    if database and database.session_in(event.transcript):
+        return event.session in database.sessions()
+
+    file = Path(event.transcript)
+    if event.name == "SessionEnd" and not file.exists():
+        return False  # nothing was said, or the client was told to keep no record
+    file.open("rb").close()
+    return True

@@ -1,61 +1,71 @@
-"""A client's hook event, and the reply to it. Clients' formats differ only in names."""
+"""A client's hook event, and the reply to it.
+
+Events go by Claude Code's names here. Each client's module says how its own differ.
+"""
 
 import json
 import os
 
+from memtool.clients import known, tags
+from memtool.clients.records import Record, string_at
 from memtool.errors import MemtoolError
 from memtool.smalltalk import is_smalltalk
 
 MAX_EVENT = 64 * 2**20  # bytes
 MAX_PROMPT = 20_000  # characters that are searched by
-_MAX_MESSAGE = 600
+_MAX_NOTICE = 600  # bytes
+
 _KINDS = {
     "SessionStart": "start",
     "SubagentStart": "start",
     "UserPromptSubmit": "prompt",
-    "BeforeAgent": "prompt",
     "PreToolUse": "tool",
-    "BeforeTool": "tool",
     "PostToolUse": "tool",
     "PostToolUseFailure": "tool",
-    "AfterTool": "tool",
     "PreCompact": "compact",
     "PostCompact": "compact",
-    "PreCompress": "compact",
     "SessionEnd": "end",
     "Stop": "end",
-    "AfterAgent": "end",
 }
-# Cursor's names for the events that it documents an answer to.
-_CURSOR_EVENTS = ("sessionStart", "postToolUse", "preCompact", "sessionEnd")
-_FLAGS = (
-    *("--home", "--project", "--user", "--session", "--client"),
-    *("--budget", "--context-used", "--format"),
-)
-_NOT_TYPED = (
-    *("<task-notification", "<system-reminder", "<teammate-message", "<subagent_notification"),
-    *("<command-", "<local-command-", "<bash-"),
+_FLAGS_WITH_VALUES = (
+    "--home",
+    "--project",
+    "--user",
+    "--session",
+    "--client",
+    "--budget",
+    "--context-used",
+    "--format",
 )
 
 
 class HookEvent:
-    """`kind` is what there is to do, and is empty when that is nothing."""
+    """One event. `read` fills in what happened, and the hook then fills in its answer."""
 
     def __init__(self) -> None:
-        self.kind = self.name = self.prompt = self.context = ""
+        # The hook's command line
+        self.flags: dict[str, str] = {}
         self.late_brief = False  # the brief goes with the first prompt
         self.late_context = False  # the client takes no context before a tool runs
-        self.flags: dict[str, str] = {}
-        self.is_late = False  # the time to answer it has passed
+
+        # What happened
+        self.client: str | None = None  # its name, if that is known
+        self.fields: Record = {}
+        self.name = ""  # the event's standard name
+        self.kind = ""  # a value of _KINDS, or empty if there is nothing to do
+        self.prompt = ""  # what the user typed
+
+        # The answer
+        self.context = ""  # for the model
+        self.notices: list[str] = []  # for the user alone
         self.hold = ""  # the reason not to run the tool this time
         self.new_input: dict[str, object] = {}  # to run the tool with
-        self.notices: list[str] = []
         self.failures: list[str] = []
-        self.fields: dict[str, object] = {}
+        self.is_late = False  # the time to answer has passed
 
     def __getitem__(self, key: str) -> str:
-        value = self.fields.get(key)
-        return value if isinstance(value, str) else ""
+        """Return a text field of the event, or an empty string."""
+        return string_at(self.fields, key)
 
     @property
     def cwd(self) -> str:
@@ -66,90 +76,87 @@ class HookEvent:
         return self["session_id"] or self.flags.get("--session")
 
     @property
-    def client(self) -> str | None:
-        """As `setup` named it, or else as far as the event shows."""
-        if named := self.flags.get("--client") or self._borrower:
-            return named
-        if self.late_brief or self["turn_id"]:
-            return "gemini" if self.late_brief else "codex"
-        return "claude" if self["prompt_id"] or "/.claude/" in self["transcript_path"] else None
-
-    @property
-    def _borrower(self) -> str | None:
-        """The client, if it is one that also runs the hooks in Claude Code's settings."""
-        if "cursor_version" in self.fields:
-            return "cursor"
-        return "copilot" if "COPILOT_PROJECT_DIR" in os.environ and self["timestamp"] else None
-
-    @property
-    def takes_context(self) -> bool:
-        return self.name != "BeforeTool" and not (self.late_context and self.before_tool)
+    def transcript(self) -> str:
+        """The path of the conversation's transcript, or empty. Nothing may be there yet."""
+        if self["transcript_path"]:
+            return os.path.join(self.cwd, self["transcript_path"])
+        if not self.session:
+            return ""
+        return known.get(self.client).transcript_of(self.session)
 
     @property
     def before_tool(self) -> bool:
-        return self.name in ("PreToolUse", "BeforeTool")
+        return self.name == "PreToolUse"
 
-    def read(self, argv: list[str], fields: dict[str, object] | None = None) -> None:
-        """Take the event from stdin, unless its `fields` are given."""
-        self._read_flags(argv)
-        self.fields = _read_stdin() if fields is None else fields
-        self.name = self["hook_event_name"] or "UserPromptSubmit" * ("prompt" in self.fields)
-        if self.name in _CURSOR_EVENTS:
-            self._read_cursor()
-        kind = _KINDS.get(self.name, "")
-        if self._borrower not in (None, self.client):
-            kind = self.name = ""  # it has hooks of its own
-        elif kind == "prompt" and self.client == "qwen" and not self["prompt"]:
-            kind = ""  # it comes again after each tool
-        elif kind == "prompt":
-            self.prompt = _typed(self["prompt"])
-            alone = not (self.late_brief or self["transcript_path"])  # with no reply to answer
-            kind = "" if alone and is_smalltalk(self.prompt) else kind
-        elif self.name == "PreCompress" and self["trigger"] == "auto":
-            kind = ""  # it comes before every request, whether or not anything is compressed
-        self.kind = kind
+    @property
+    def takes_context(self) -> bool:
+        """Whether the model would be shown context that is given in reply to this event."""
+        if not self.before_tool:
+            return True
+        return known.get(self.client).takes_context_before_tool and not self.late_context
 
     @property
     def can_reply(self) -> bool:
         """Any output on the other events could start a turn, or steer a summary."""
         return _KINDS.get(self.name) in ("start", "prompt", "tool")
 
-    def reply(self) -> dict[str, object]:
-        """`context` is for the model, and `notices` are for the user alone."""
-        message = "\n".join(f"memtool: {notice}" for notice in self.notices if self.can_reply)
-        if not (self.context or self.hold or self.new_input or message):
-            return {}
-        from memtool.clients import known
+    def read(self, argv: list[str], fields: Record | None = None) -> None:
+        """Take the event from stdin, unless its `fields` are given."""
+        self._read_flags(argv)
+        if fields is None:
+            fields = _read_stdin()
+        name = string_at(fields, "hook_event_name")
+        if not name and "prompt" in fields:
+            name = "UserPromptSubmit"
 
-        client = self.client or ("gemini" if self.name == "BeforeTool" else "claude")
-        keys = known.CLIENTS[client].reply if client in known.CLIENTS else known.Reply()
-        parts: dict[str, object] = {keys.context: self.context, keys.new_input: self.new_input}
+        self.client = self.flags.get("--client") or _client_with_event(name)
+        client = known.get(self.client)
+        self.fields = client.standard_fields(fields)
+        if client.ignores(fields):
+            return
+
+        self.name = client.event_names.get(name, name)
+        kind = _KINDS.get(self.name, "")
+        if kind == "prompt":
+            self.prompt = _typed(self["prompt"])
+            # Small talk matters only if the brief goes with it, or it answers the assistant.
+            if is_smalltalk(self.prompt) and not self.late_brief and not self.transcript:
+                return
+        self.kind = kind
+
+    def reply(self) -> dict[str, object]:
+        """Return the answer in the shape that the client expects. It is empty if there is none."""
+        client = known.get(self.client)
+        parts: dict[str, object]
         if self.hold:
-            parts = {keys.denial: "deny", keys.reason: self.hold}
-        printable = "".join(c for c in message if c.isprintable() or c == "\n")
-        parts[keys.notice] = printable.encode()[:_MAX_MESSAGE].decode(errors="ignore")
-        reply: dict[str, object] = {}
-        inner: dict[str, object] = {"hookEventName": self.name}
-        for path, value in parts.items():
-            outer, _, key = path.rpartition(".")
-            if value and key:
-                inner |= {key: value} if outer else {}
-                reply[outer or key] = inner if outer else value
+            parts = {client.denial_key: "deny", client.denial_reason_key: self.hold}
+        else:
+            parts = {client.context_key: self.context, client.new_input_key: self.new_input}
+        if self.can_reply:
+            parts[client.notice_key] = _notice_text(self.notices)
+
+        reply: Record = {}
+        for key, value in parts.items():
+            if not key or not value:
+                continue
+            outer, _, inner = key.rpartition(".")
+            if outer:
+                # Clients drop this object unless it names the event as they did.
+                reply.setdefault(outer, {"hookEventName": self["hook_event_name"] or self.name})
+                reply[outer][inner] = value
+            else:
+                reply[key] = value
         return reply
 
-    def _read_cursor(self) -> None:
-        """Cursor runs a user's hooks in its own folder, and names the project apart."""
-        self.name = self.name[0].upper() + self.name[1:]
-        roots = self.fields.get("workspace_roots")
-        self.fields["cwd"] = self["cwd"] or (roots[0] if roots and type(roots) is list else "")
-        self.fields["session_id"] = self["conversation_id"] or self["session_id"]
-
     def _read_flags(self, argv: list[str]) -> None:
+        """Parse by hand: argparse is slow to import, and its exit status would block the prompt."""
         words = iter(argv)
         for word in words:
             name, equals, value = word.partition("=")
-            if name in _FLAGS:
-                self.flags[name] = value if equals else next(words, "")
+            if name in _FLAGS_WITH_VALUES:
+                if not equals:
+                    value = next(words, "")
+                self.flags[name] = value
             elif word == "--late-brief":
                 self.late_brief = True
             elif word == "--late-context":
@@ -158,34 +165,52 @@ class HookEvent:
                 self.failures.append(f"the hook ignores {word!r}; run `memtool setup` again")
 
 
-def _read_stdin() -> dict[str, object]:
-    """Stop at the end of the event, since a client may leave the pipe open."""
+def ends_of(text: str, limit: int) -> str:
+    """Return a text that is over the limit without its middle. Lone surrogates are replaced."""
+    if len(text) > limit:
+        text = f"{text[: limit // 2]}\n{text[-limit // 2 :]}"
+    return text.encode(errors="replace").decode()
+
+
+def _client_with_event(name: str) -> str | None:
+    """Return the client that has its own event of this name, for a hook written by hand."""
+    if not name or name in _KINDS:
+        return None
+    for client in known.each():
+        if name in client.event_names:
+            return client.name
+    return None
+
+
+def _read_stdin() -> Record:
+    """Read to the end of the event and no further, since a client may leave the pipe open."""
     data = bytearray()
     while len(data) <= MAX_EVENT:
-        data += (chunk := os.read(0, 2**20))
-        if not chunk or chunk.rstrip().endswith(b"}"):
-            try:
-                fields = json.loads(data.decode("utf-8-sig", "replace"), strict=False)
-            except ValueError:
-                fields = None
-            if isinstance(fields, dict):
-                return fields
-            if not chunk:
-                raise MemtoolError("the hook's input is not a JSON event")
-    raise MemtoolError(f"the hook's input is over {MAX_EVENT >> 20} MiB")
+        chunk = os.read(0, 2**20)
+        data += chunk
+        if chunk and not chunk.rstrip().endswith(b"}"):
+            continue
+        try:
+            fields = json.loads(data.decode("utf-8-sig", "replace"), strict=False)
+        except ValueError:
+            fields = None
+        if isinstance(fields, dict):
+            return fields
+        if not chunk:
+            raise MemtoolError("the hook's input is not a JSON event")
+    raise MemtoolError(f"the hook's input is over {MAX_EVENT // 2**20} MiB")
 
 
 def _typed(prompt: str) -> str:
-    """What the user typed; of a long paste, the two ends, where the question is."""
+    """Return what the user typed. Of a long paste, that is the two ends, where the question is."""
     prompt = prompt.strip()
-    if prompt.startswith("<hook_context>"):  # Gemini puts the opening brief before the prompt
-        prompt = prompt.rpartition("</hook_context>")[2].strip()
-    if prompt.startswith(_NOT_TYPED):
+    if tags.is_machine_prompt(prompt):
         return ""
     return ends_of(prompt, MAX_PROMPT)
 
 
-def ends_of(text: str, limit: int) -> str:
-    if len(text) > limit:
-        text = f"{text[: limit // 2]}\n{text[-limit // 2 :]}"
-    return text.encode(errors="replace").decode()
+def _notice_text(notices: list[str]) -> str:
+    """Return the notices as a short text that cannot control the user's terminal."""
+    text = "\n".join(f"memtool: {notice}" for notice in notices)
+    printable = "".join(char for char in text if char.isprintable() or char == "\n")
+    return printable.encode()[:_MAX_NOTICE].decode(errors="ignore")

@@ -2,76 +2,108 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
 from typing import Any
 
+from memtool.assistants.events import HookEvent
+from memtool.clients import known
+from memtool.clients.client import Client
+from memtool.clients.records import Record, objects_at, string_at
 from memtool.inject import shell
 from memtool.inject.moment import Moment
 
-_PATH_KEYS = (
-    "file_path",
-    "notebook_path",
-    "absolute_path",
-    "path",
-    "dir_path",
-    "filePath",
-    "directory",
-    "workdir",
-)
-_CODE_KEYS = ("new_string", "content", "new_source", "new_str", "file_text", "newString")
-_PLAN_KEYS = ("plan", "strategic_intent")
-_DELEGATING = ("task", "agent", "invoke_agent")  # Codex sends its subagents' prompts to the hook
-_MAX_WORDS = 200
-# How Gemini and Copilot end the output of a command that failed, and what clients put around it.
-_FAILED = r"(?m)^(?:Exit Code: |<.* with exit code )[1-9]"
-_FRAMING = (
-    r"(?m)^(?:</?untrusted_context>|Output: |<.* with exit code \d+>|\ACommand: .*\nDirectory: .*"
-    r"|(?:Exit Code|Process Group PGID): .*|(?:Error|Signal): \(none\))"
-)
+_MAX_WORDS = 200  # of a command, that are tried as file names
+_STATUS_CHARACTERS = 300  # at the end of an output, where a client puts the exit code
 
 
-def moment_of(tool: str, given: object, cwd: str, *, before: bool) -> Moment:
-    """A task counts only `before` the call, when the subagent can still be told."""
-    if not isinstance(given, dict):
+def call_of(event: HookEvent) -> Moment:
+    """Return what the event's tool call does."""
+    client = known.get(event.client)
+    arguments = event.fields.get("tool_input")
+    if not isinstance(arguments, dict):
         return Moment()
-    if tool.lower() in _DELEGATING:
-        return Moment(task="\n".join(_texts(given, "prompt")) if before else "")
-    named = list(_texts(given, *_PATH_KEYS))
-    command = given.get("command") or given.get("patchText") or ""
-    if isinstance(command, list):
-        command = " ".join("'" + str(word).replace("'", "'\\''") + "'" for word in command)
-    if "*** Begin Patch" in (command := str(command)):
-        named += re.findall(r"(?m)^\*\*\* (?:\w+ File|Move to): (.*\S)", command)
-        return Moment(files=named, code="\n".join(re.findall(r"(?m)^\+(.*)", command)))
+
+    if event["tool_name"].lower() in client.delegating_tools:
+        if not event.before_tool:  # it is too late to tell the subagent anything
+            return Moment()
+        return Moment(task=string_at(arguments, "prompt"))
+
+    paths = _strings(arguments, client.path_arguments)
+    command = _command(arguments, client)
+    if "*** Begin Patch" in command:
+        paths += re.findall(r"(?m)^\*\*\* (?:\w+ File|Move to): (.*\S)", command)
+        added_lines = re.findall(r"(?m)^\+(.*)", command)
+        return Moment(files=paths, code="\n".join(added_lines))
     if command:
-        folder = os.path.join(cwd, *named[:1])
-        words = dict.fromkeys(shell.words_of(command)[:_MAX_WORDS])
-        found = (os.path.join(folder, part) for word in words for part in re.split("[=<>]", word))
-        return Moment(files=list(filter(os.path.isfile, found)), command=command)
-    edits = given.get("edits")
-    changes = [given, *(edits if isinstance(edits, list) else ())]
-    code = (text for change in changes for text in _texts(change, *_CODE_KEYS))
-    return Moment(files=named, code="\n".join(code), plan="\n".join(_texts(given, *_PLAN_KEYS)))
+        folder = event.cwd
+        if paths:  # a command's only path argument is the folder to run it in
+            folder = os.path.join(folder, paths[0])
+        return Moment(files=_files_named_in(command, folder), command=command)
+
+    code = _strings(arguments, client.code_arguments)
+    for edit in objects_at(arguments, "edits"):
+        code += _strings(edit, client.code_arguments)
+    plan = _strings(arguments, client.plan_arguments)
+    return Moment(files=paths, code="\n".join(code), plan="\n".join(plan))
 
 
-def with_block(given: Any, block: str) -> dict[str, object]:
-    """The input of a call that starts a subagent, with the block after its prompt."""
-    return {**given, "prompt": f"{given['prompt']}\n\n{block}"} if block else {}
+def error_of(event: HookEvent, *, failed: bool) -> str:
+    """Return the output of the event's tool call if it failed, or else an empty string.
 
-
-def error_in(fields: Mapping[str, object], *, failed: bool) -> str:
-    """The output of a call that failed. Some clients say so only in the output's last lines."""
-    response = fields.get("tool_response") or fields.get("tool_result")
-    if error := "".join(_texts(fields, "error")):
-        output, failed = error, True
+    `failed` is what the transcript says, for a client whose events do not.
+    """
+    client = known.get(event.client)
+    response = event.fields.get("tool_response")
+    if event["error"]:
+        output = event["error"]
     elif isinstance(response, dict):
-        output = "\n".join(_texts(response, "llmContent", "text_result_for_llm"))
-        failed = bool(response.get("error") or re.search(_FAILED, output[-300:]))
+        output = string_at(response, client.output_key)
+        if not response.get("error") and not _ends_in_failure(output, client):
+            return ""
+    elif failed:
+        return event["tool_response"]
     else:
-        return response if failed and isinstance(response, str) else ""
-    return re.sub(_FRAMING, "", output).strip() if failed else ""
+        return ""
+
+    if client.framing_pattern:
+        output = re.sub(client.framing_pattern, "", output)
+    return output.strip()
 
 
-def _texts(fields: Any, *keys: str) -> Iterator[str]:
-    if isinstance(fields, Mapping):
-        yield from (fields[key] for key in keys if isinstance(fields.get(key), str))
+def with_block(arguments: Any, block: str) -> dict[str, object]:
+    """Return the arguments of a call that starts a subagent, with the block after its prompt."""
+    if not block:
+        return {}
+    return {**arguments, "prompt": f"{arguments['prompt']}\n\n{block}"}
+
+
+def _strings(arguments: Record, names: tuple[str, ...]) -> list[str]:
+    return [arguments[name] for name in names if string_at(arguments, name)]
+
+
+def _command(arguments: Record, client: Client) -> str:
+    for name in client.command_arguments:
+        command = arguments.get(name)
+        if command and isinstance(command, list):
+            import shlex
+
+            return shlex.join(map(str, command))
+        if command:
+            return str(command)
+    return ""
+
+
+def _files_named_in(command: str, folder: str) -> list[str]:
+    """Return the existing files among a command's words, also after `--option=` or `>`."""
+    found = []
+    for word in dict.fromkeys(shell.words_of(command)[:_MAX_WORDS]):
+        for name in re.split("[=<>]", word):
+            path = os.path.join(folder, name)
+            if os.path.isfile(path):
+                found.append(path)
+    return found
+
+
+def _ends_in_failure(output: str, client: Client) -> bool:
+    if not client.failure_pattern:
+        return False
+    return bool(re.search(client.failure_pattern, output[-_STATUS_CHARACTERS:]))

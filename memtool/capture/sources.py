@@ -1,6 +1,6 @@
 """What there is to learn from in this repository, and what it would cost."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,71 +9,103 @@ from memtool.capture import commits, judge, past, transcript
 from memtool.capture.backlog import Backlog, Job
 from memtool.capture.cursor import MOST_FOR_MODEL, Cursor
 from memtool.capture.writer import Writer
-from memtool.clients import folders
+from memtool.clients import known
 from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.importers.commands import import_path
 from memtool.store import checkouts
 
-_SAMPLE_FILES, _SAMPLE_BYTES = 10, 30 * 2**20  # are read for the estimate
+# How much is read to estimate the cost of all the conversations.
+_SAMPLE_FILES = 10
+_SAMPLE_BYTES = 30 * 2**20
 
 
 class Source(NamedTuple):
-    """`kind` is conversations, notes, records, docs or commits. `path` is what to import.
-
-    `tokens` is about what it takes to send them, if a model is on.
-    """
-
-    kind: str
-    count: int  # type: ignore[assignment]
-    tokens: int = 0
-    path: str | None = None
+    kind: str  # conversations, notes, records, docs or commits
+    count: int  # type: ignore[assignment]  # hides tuple.count
+    tokens: int = 0  # about what it takes to send them, if a model is on
+    path: str | None = None  # what to import
 
     def to_json(self) -> dict[str, Any]:
         return self._asdict()
 
 
 def survey(ctx: Context) -> list[Source]:
-    """What has not been learned from yet in this repository. It sends and changes nothing."""
+    """List what has not been learned from yet in this repository. It sends and changes nothing."""
     if checkouts.is_off(ctx.cwd):
         return []
     writer = Writer(ctx)
-    talks = unread(ctx, writer)
-    found = [Source("conversations", len(talks), _estimate(writer, talks))]
+    conversations = unread(ctx, writer)
+    found = [Source("conversations", len(conversations), _estimate(writer, conversations))]
     if ctx.checkout().is_repository:
-        for_model = commits.unread(ctx, with_model=True)
-        history = for_model if writer.is_on else commits.unread(ctx, with_model=False)
-        found = [*_importable(ctx), *found]
-        found.append(Source("commits", len(history), commits.estimate(for_model)))
+        found = [*_importable(ctx), *found, _unread_commits(ctx, writer)]
     return [source for source in found if source.count]
 
 
 def unread(ctx: Context, writer: Writer) -> list[Path]:
-    """The past conversations that are still to be read, by the model if one is on."""
+    """Return the past conversations that are still to be read, by the model if one is on."""
     backlog = Backlog(ctx.repo, ctx.user)
-
-    def is_read(file: Path) -> bool:
-        cursor = Cursor(*backlog.cursor(Job(str(file), "", ctx.named_project, None, 0)))
-        return cursor.judged == file.stat().st_size and bool(cursor.with_model or not writer.is_on)
-
-    return [file for file in past.conversations(ctx) if not is_read(file)]
-
-
-def _importable(ctx: Context) -> Iterator[Source]:
-    root, counted = ctx.checkout().root, set[str]()
-    places = {"notes": folders.claude_memory(root), "records": root, "docs": root / "docs"}
-    for kind, path in places.items():
-        with suppress(MemtoolError):  # there is nothing of this kind
-            texts = {memory.text for memory in import_path(ctx, path, dry_run=True).added}
-            yield Source(kind, len(texts - counted), path=str(path))
-            counted |= texts
+    found = []
+    for path in past.conversations(ctx):
+        job = Job(str(path), "", ctx.named_project, None, 0)
+        cursor = Cursor(*backlog.cursor(job))
+        needs_model = writer.is_on and not cursor.with_model
+        if needs_model or not _is_read_up_to(path, cursor.judged):
+            found.append(path)
+    return found
 
 
-def _estimate(writer: Writer, files: Sequence[Path]) -> int:
-    """A sample is read, and the rest are taken to be like it."""
-    costs, size = list[int](), 0
-    for file in files[:: len(files) // _SAMPLE_FILES + 1]:
-        with suppress(MemtoolError), transcript.opened(file) as opened:
-            if not costs or (size := size + opened.size) <= _SAMPLE_BYTES:
+def _is_read_up_to(path: Path, offset: int) -> bool:
+    try:
+        return transcript.size_of(path) == offset
+    except (MemtoolError, OSError):  # the attempt to read it will say why
+        return False
+
+
+def _unread_commits(ctx: Context, writer: Writer) -> Source:
+    """The cost is that with a model even if none is on, so that the user can decide."""
+    for_model = commits.unread(ctx, with_model=True)
+    if writer.is_on:
+        count = len(for_model)
+    else:
+        count = len(commits.unread(ctx, with_model=False))
+    return Source("commits", count, commits.estimate(for_model))
+
+
+def _importable(ctx: Context) -> list[Source]:
+    """Return the places that `import` would take memories from. No text is counted twice."""
+    root = ctx.checkout().root
+    places = []
+    for client in known.each():
+        folder = client.notes_folder(root)
+        if folder:
+            places.append(("notes", folder))
+    places += [("records", root), ("docs", root / "docs")]
+
+    sources = []
+    counted: set[str] = set()
+    for kind, path in places:
+        try:
+            report = import_path(ctx, path, dry_run=True)
+        except MemtoolError:  # there is nothing of this kind
+            continue
+        texts = {memory.text for memory in report.added}
+        sources.append(Source(kind, len(texts - counted), path=str(path)))
+        counted |= texts
+    return sources
+
+
+def _estimate(writer: Writer, paths: Sequence[Path]) -> int:
+    """Return the tokens for these conversations, judged by an even sample of them."""
+    step = len(paths) // _SAMPLE_FILES + 1
+    costs: list[int] = []
+    size = 0
+    for path in paths[::step]:
+        with suppress(MemtoolError), transcript.opened(path) as opened:
+            if costs:  # the first is read however large it is
+                size += opened.size
+            if size <= _SAMPLE_BYTES:
                 costs.append(judge.estimate(writer, opened.read().turns[-MOST_FOR_MODEL:]))
-    return sum(costs) * len(files) // max(1, len(costs))
+    if not costs:
+        return 0
+    return sum(costs) * len(paths) // len(costs)

@@ -3,137 +3,176 @@
 import re
 import string
 import time
-from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
-from memtool import secrets
+from memtool import fences, secrets
+from memtool.clients import tags
+from memtool.clients.records import ASSISTANT as ASSISTANT
+from memtool.clients.records import USER as USER
 from memtool.inject.block import WORDING
 
-USER, ASSISTANT = "user", "assistant"
-# A shell command that failed, one that ran after it, and a note in the assistant's own memory.
-FAILED, WORKED, SAVED = "failed", "worked", "saved"
+# The roles of turns that nobody said.
+FAILED = "failed"  # a shell command that failed
+WORKED = "worked"  # one that ran after it
+SAVED = "saved"  # a note in the assistant's own memory
 
 _ENDS = 8000  # characters read at each end of a longer message, whose middle was pasted
-_UNSPACED = string.ascii_letters + string.digits + string.punctuation
-_TAGS = (
-    "memory-context|mem|system-reminder|hook_context|session_context|environment_context"
-    "|user_instructions|task-notification|teammate-message|channel|claude-mem-context|think(?:ing)?"
-    "|ide_selection|ide_opened_file|command-(?:name|message|args)|local-command-\\w+|bash-\\w+"
-    "|user-prompt-submit-hook|tool_(?:result|response|call|output)|function_results"
-    "|qwen:[\\w-]+|system_instruction|subagent_notification|turn_aborted|user_shell_command|skill"
-    "|attached_files|additional_data|file_contents?|attachments?"
-)
+_WORD_CHARACTERS = string.ascii_letters + string.digits + string.punctuation
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_PRIVATE = re.compile(r"(?i)<\s*+(?P<closing>/?)\s*+private\s*>")
 # Gemini escapes the angle brackets of injected text. A span that is never closed runs to the end.
-_SPAN = re.compile(
-    rf"(?s)(?:<|&lt;)({_TAGS})(?: [^<>\n]{{0,300}}?)?(?:>|&gt;).*?(?:(?:<|&lt;)/\1(?:>|&gt;)|\Z)"
+_NOT_SAID = re.compile(
+    rf"(?s)(?:<|&lt;)({tags.pattern(tags.NOT_THE_USERS)})(?: [^<>\n]{{0,300}}?)?(?:>|&gt;)"
+    r".*?(?:(?:<|&lt;)/\1(?:>|&gt;)|\Z)"
     r"|--- Content from referenced files ---.*?(?:--- End of content ---|\Z)"
     r"|\[记忆上下文\].*?(?:\[/记忆上下文\]|\Z)"
 )
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_PRIVATE = re.compile(r"(?i)<\s*+(/?)\s*+private\s*>")
-_FENCE = re.compile(r"(?s)(```|~~~).*?(?:\1|\Z)")
-# Where a prompt stops being the user's own words: a client's mark, a line that announces someone
-# else's text, or the heading of a document.
-_PASTE = re.compile(
-    r"(?im)<pasted[\w-]*[^<>\n]*>|^(?=#{1,4} \S)|^(?:\"\"\"|---+)$"
+_NOT_SAID_STARTS = ("<", "&lt;", "--- Content", "[记忆")
+_BLOCK_NOTES = [words["note"] for words in WORDING.values()]  # they follow the closing tag
+
+# Where a prompt stops being the user's own words: at a delimiter, at the heading of a document,
+# or after a line that announces someone else's text.
+_OPENING_DELIMITER = re.compile(r'(?im)<pasted[\w-]*[^<>\n]*>|^(?:"""|---+)$')
+_CLOSING_DELIMITER = re.compile(r'(?m)</pasted[\w-]*[^<>\n]*>|^(?:"""|---+)$')
+_PASTE_START = re.compile(
+    _OPENING_DELIMITER.pattern + r"|^(?=#{1,4} \S)"
     r"|(?:\b(?:report|issue|ticket|e-?mail|logs?|output|error|comments?|review|feedback|message"
     r"|said|wrote|says|sent|pasted?|docs?|readme|summary|transcript)\b|报错|反馈|日志|邮件|原文|如下)"
     r"[^\n.!?]{0,60}[:：][ \t]*$"
 )
-_PASTE_END = re.compile(r"(?m)</pasted[\w-]*[^<>\n]*>|^(?:\"\"\"|---+)$")
 _OUTPUT = re.compile(r"(?i)log|output|error|报错|日志")  # people go on writing after such a paste
 _LAST_PARAGRAPH = re.compile(r"\n\s*\n(?=[^\n]+\Z)")
 _QUOTATION = re.compile(r"(?m)^[ \t]*>.*\n?")
-_NOTES = [words["note"] for words in WORDING.values()]
 
 
 class Turn(NamedTuple):
-    """One message. `start` and `end` are byte offsets in its transcript.
-
-    `pasted` is the part of a prompt that the user did not write. `source` names where the words
-    are kept, if that is not the transcript.
-    """
+    """One message of a conversation."""
 
     role: str
     text: str
     line: int = 0
-    start: int = 0
+    start: int = 0  # byte offsets in the transcript
     end: int = 0
-    time: str = ""
-    pasted: str = ""
-    source: str = ""
+    time: str = ""  # as `moment` gives it
+    pasted: str = ""  # the part of a prompt that the user did not write
+    source: str = ""  # where the words are kept, if that is not the transcript
+    folder: str = ""  # the working folder, if the transcript names one
 
 
 def moment(when: object) -> str:
-    """A record's time as a memory has it, or nothing. It is never in the future."""
-    with suppress(ValueError, OverflowError, OSError):
+    """Return a record's time as a memory has it, or an empty string. It is never in the future."""
+    try:
         if isinstance(when, str):
             when = datetime.fromisoformat(when).timestamp()
-        if isinstance(when, int | float) and when > 1e8:
-            seconds = min(when / 1000 if when > 1e11 else when, time.time())
-            return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
-    return ""
+        if not isinstance(when, int | float) or when <= 1e8:  # too small to be a date
+            return ""
+        seconds = when
+        if when > 1e11:  # too large for seconds, so it is in milliseconds
+            seconds = when / 1000
+        local = datetime.fromtimestamp(min(seconds, time.time())).astimezone()
+    except (ValueError, OverflowError, OSError):
+        return ""
+    return local.isoformat(timespec="seconds")
 
 
-def typed(text: str) -> str:
-    """Without the colours and fixed spaces that copying from a terminal or a page brings along."""
-    return (_COLOUR.sub("", text) if "\x1b" in text else text).replace("\xa0", " ")
+def without_colours(text: str) -> str:
+    """Remove the colours and fixed spaces that copying from a terminal or a page brings along."""
+    return _COLOUR.sub("", text).replace("\xa0", " ")
 
 
 def prose(text: str) -> str:
-    """The speaker's own words."""
-    text = typed(text)
-    if "<" in text or "&lt;" in text or "[记忆" in text or "--- Content" in text:
-        text = _SPAN.sub("", _public(text))
-    for note in _NOTES:
+    """Return the speaker's own words, without code, private spans and injected text."""
+    text = without_colours(text)
+    if any(start in text for start in _NOT_SAID_STARTS):  # the search is slow, and rarely needed
+        text = _NOT_SAID.sub("", _without_private(text))
+    for note in _BLOCK_NOTES:
         text = text.replace(note, "")
-    if "```" in text or "~~~" in text:
-        text = _FENCE.sub("", text)
-    if len(text) > 2 * _ENDS:  # cut between words, as half a secret would not be recognised
-        head, tail = text[:_ENDS].rstrip(_UNSPACED), text[-_ENDS:].lstrip(_UNSPACED)
+    text = fences.strip_blocks(text, mid_line=True)
+    if len(text) > 2 * _ENDS:
+        # Cut between words, as half a secret would not be recognised.
+        head = text[:_ENDS].rstrip(_WORD_CHARACTERS)
+        tail = text[-_ENDS:].lstrip(_WORD_CHARACTERS)
         text = f"{head}…\n…{tail}"
     return text.strip()
 
 
-def split_pasted(prompt: str) -> tuple[str, str]:
-    """What the user wrote, and what they pasted. A paste with no closing mark runs to the end."""
-    if "\n" not in prompt and "<pasted" not in prompt and not prompt.startswith(">"):
-        return prompt, ""
-    own, pasted, rest = [], _QUOTATION.findall(prompt), _QUOTATION.sub("", prompt)
-    while start := _PASTE.search(rest):
-        is_mark = start[0].startswith(("<", '"', "-"))
-        own.append(rest[: start.start() if is_mark else start.end()])
-        rest = rest[start.end() :].lstrip()
-        if not is_mark and (mark := _PASTE.match(rest)) and mark[0].startswith(("<", '"', "-")):
-            is_mark, rest = True, rest[mark.end() :]
-        end = _PASTE_END.search(rest) if is_mark else None
-        if not is_mark and _OUTPUT.match(start[0]):
-            end = _LAST_PARAGRAPH.search(rest)
-        pasted.append(rest[: end.start()] if end else rest)
-        rest = rest[end.end() :] if end else ""
-    return "\n".join([*own, rest]).strip(), "\n".join(pasted).strip()
-
-
 def is_open(text: str) -> bool:
-    """Whether the text stops inside a span that `prose` drops."""
+    """Return whether the text stops inside a span that `prose` drops."""
     return not prose(f"{text}\0").endswith("\0")
 
 
-def _public(text: str) -> str:
-    kept, depth, position = [], 0, 0
+def split_pasted(prompt: str) -> tuple[str, str]:
+    """Return what the user wrote and what they pasted. An unclosed paste runs to the end."""
+    if "\n" not in prompt and "<pasted" not in prompt and not prompt.startswith(">"):
+        return prompt, ""
+
+    own = []
+    pasted = _QUOTATION.findall(prompt)
+    rest = _QUOTATION.sub("", prompt)
+    while rest:
+        before, paste, rest = _split_at_first_paste(rest)
+        own.append(before)
+        pasted.append(paste)
+    return "\n".join(own).strip(), "\n".join(pasted).strip()
+
+
+def _split_at_first_paste(text: str) -> tuple[str, str, str]:
+    """Return the text before the first paste, the paste, and the text after it."""
+    start = _PASTE_START.search(text)
+    if not start:
+        return text, "", ""
+
+    rest = text[start.end() :].lstrip()
+    if _OPENING_DELIMITER.fullmatch(start[0]):
+        before = text[: start.start()]
+        end = _CLOSING_DELIMITER.search(rest)
+    else:
+        before = text[: start.end()]  # the announcement is the user's own
+        delimiter = _OPENING_DELIMITER.match(rest)
+        if delimiter:
+            rest = rest[delimiter.end() :]
+            end = _CLOSING_DELIMITER.search(rest)
+        elif _OUTPUT.match(start[0]):
+            end = _LAST_PARAGRAPH.search(rest)
+        else:
+            end = None
+
+    if not end:
+        return before, rest, ""
+    return before, rest[: end.start()], rest[end.end() :]
+
+
+def _without_private(text: str) -> str:
+    """Remove <private> spans. They may nest, and one that is never closed runs to the end."""
+    kept = []
+    depth = 0
+    position = 0
     for tag in _PRIVATE.finditer(text):
-        if not depth:
+        if depth == 0:
             kept.append(text[position : tag.start()])
-        depth, position = max(0, depth + (-1 if tag[1] else 1)), tag.end()
-    return "".join(kept) + ("" if depth else text[position:])
+        if tag["closing"]:
+            depth = max(0, depth - 1)
+        else:
+            depth += 1
+        position = tag.end()
+    if depth == 0:
+        kept.append(text[position:])
+    return "".join(kept)
 
 
 def safe(text: str) -> str:
-    """The text as it may be stored or sent. Mask before cutting: half a token is not recognised."""
-    return secrets.mask(re.sub("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", "", text))
+    """Return the text as it may be stored or sent: no secrets, and no control characters.
+
+    Call this before cutting a text, as half a secret is not recognised.
+    """
+    return secrets.mask(_CONTROL.sub("", text))
 
 
 def abridged(text: str, limit: int) -> str:
-    """A long text without its middle. The request or the result is usually at one end."""
-    return text if len(text) <= limit else f"{text[: limit // 2]} […] {text[-(limit // 2) :]}"
+    """Return a long text without its middle. The request or the result is usually at one end."""
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]} […] {text[-half:]}"

@@ -1,1 +1,1 @@
-"""Installing memtool in an assistant's own settings, and taking it out again."""
+"""The assistants that memtool works with, and installing it in their settings."""

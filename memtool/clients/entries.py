@@ -3,26 +3,30 @@
 import os
 import shlex
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from memtool import files, state
-from memtool.clients import folders, health, installed, wiring
+from memtool.clients import health, installed, known, originals, wiring
+from memtool.clients.client import SERVER, Client
 from memtool.clients.client_file import SettingsFile
-from memtool.clients.known import CLIENTS, SERVER
+from memtool.clients.originals import Edit
 from memtool.errors import MemtoolError
 from memtool.git.repo import Repo
 from memtool.store import location
 
-_FILE, _FOLDER, _VERSION = ".", "..", "version"
-Change = dict[str, str]
+
+class Change(TypedDict):
+    file: str
+    action: str  # add, update or remove
+    what: str
+    command: str  # that the hook or the server runs
 
 
 def setup(
     repo: Repo,
-    client: str,
+    client: Client,
     scope: str,
     project: Path,
     *,
@@ -30,181 +34,188 @@ def setup(
     remove: bool,
     dry_run: bool,
 ) -> tuple[list[Change], list[str]]:
-    """Change a client's files, all or none. Gives the changes, and what the user must do."""
-    known = CLIENTS[client]
-    hooks_path, server_path = paths = folders.settings_files(client, scope, project)
-    for path in paths if scope == "project" else ():
-        _require_inside(project, path)
-    opened = {path: SettingsFile(path, known) for path in paths if path.suffix != ".js"}
-    hooks = hooks or _usual_hooks(client, scope, project, opened.get(hooks_path))
-    wanted = wiring.Wiring(
-        client,
-        wiring.installed_program(),
-        home=None if repo.root == location.home("~/.memtool") else repo.root,
-        server=SERVER if hooks == "server" else None,
-        keys=health.key_variables(repo),
-    )
+    """Change a client's files, all or none. Return the changes, and what the user must do."""
+    hooks_path, server_path = client.settings_files(scope, project)
+    if scope == "project":
+        _require_inside(project, hooks_path)
+        _require_inside(project, server_path)
+
+    # Hooks and server may share a file, and a script is no settings file.
+    opened = {}
+    if client.hook_layout != "script":
+        opened[hooks_path] = SettingsFile(hooks_path, client)
+    if server_path not in opened:
+        opened[server_path] = SettingsFile(server_path, client)
+
+    wanted = None
+    if not remove:
+        hooks = hooks or _default_hooks(client, scope, project, opened.get(hooks_path))
+        wanted = _wiring(repo, client, hooks)
+
     record = files.recall(state.CLIENTS.of(repo), state.CLIENTS.name) or {}
-    contents: dict[Path, tuple[bytes | None, bytes | None]] = {}
-    if known.layout == "script":
-        old, new = files.read(hooks_path), None if remove else wanted.script()
-        if changes := _set_script(hooks_path, old, new):
-            contents[hooks_path] = old, new
-            record |= {} if old else {str(hooks_path): _found_folders(hooks_path)}
+    edits = []
+    if client.hook_layout == "script":
+        changes, edit = _plan_script(hooks_path, wanted)
+        if changes:
+            edits.append(edit)
+            if edit.old is None:
+                record[str(hooks_path)] = originals.describe_folders(hooks_path)
     else:
-        changes = _set_hooks(opened[hooks_path], {} if remove else wanted.hooks())
-    changes += _set_server(opened[server_path], None if remove else wanted.server_entry())
+        changes = _set_hooks(opened[hooks_path], wanted)
+    changes += _set_server(opened[server_path], wanted)
 
     for path, file in opened.items():
-        if file.values != file.found:
-            if not remove and not installed.is_in(file):
-                record[str(path)] = _found_empty(file)
-            contents[path] = file.data, _content(file, record.get(str(path), []))
-    if contents and not dry_run:
-        _save(contents, record)
+        if file.values == file.found:
+            continue
+        if not remove and not installed.is_in(file):
+            record[str(path)] = originals.describe_file(file)
+        edits.append(originals.edit_for(file, record.get(str(path), [])))
+
+    if edits and not dry_run:
+        originals.apply(edits, record)
         if repo.git_dir.is_dir():
             files.remember(state.CLIENTS.of(repo), state.CLIENTS.name, record)
-    return changes, [] if remove else [*known.approvals, *_warnings(opened, scope)]
+    if remove:
+        return changes, []
+    return changes, _steps(client, opened, scope)
 
 
-def is_present(client: str) -> bool:
-    """Whether the client is installed. One that starts from a desktop may not be on PATH."""
-    return any(map(shutil.which, CLIENTS[client].programs)) or folders.of_user(client).is_dir()
-
-
-def _usual_hooks(client: str, scope: str, project: Path, file: SettingsFile | None) -> str:
-    """The server, unless it cannot work here or the user has chosen commands."""
-    prompt = dict(installed.hooks(file)).get("UserPromptSubmit") if file else None
-    chosen = prompt and "--client" in installed.command_of(prompt)  # 0.1 gave no choice, or flag
-    # Copilot CLI reads this file too, and refuses all of it if a hook calls a server.
-    shared = (client, scope) == ("claude", "project") and is_present("copilot")
-    return "command" if chosen or shared or health.server_is_off(client, project) else "server"
+def is_present(client: Client) -> bool:
+    """Return whether the client is installed. One that starts from a desktop may not be on PATH."""
+    if any(shutil.which(program) for program in client.programs):
+        return True
+    return client.user_folder().is_dir()
 
 
 def _require_inside(project: Path, path: Path) -> None:
     """A repository's links are its author's, and must not choose which file is written."""
-    target, root = Path(os.path.realpath(path)), project.resolve()
-    if not target.is_relative_to(root) or ".git" in map(str.lower, target.relative_to(root).parts):
-        cause = f"a link leads from here to {target}, outside the project's files"
-        raise MemtoolError(cause, "remove the link, or use `--scope user`", str(path))
+    target = Path(os.path.realpath(path))
+    root = project.resolve()
+    if target.is_relative_to(root):
+        parts = [part.lower() for part in target.relative_to(root).parts]
+        if ".git" not in parts:
+            return
+    cause = f"a link leads from here to {target}, outside the project's files"
+    raise MemtoolError(cause, "remove the link, or use `--scope user`", str(path))
 
 
-def _set_hooks(file: SettingsFile, wanted: Mapping[str, Any]) -> list[Change]:
-    """Leave exactly the wanted entries of ours, and all of everyone else's."""
-    present, changes = dict(installed.hooks(file)), []
-    if wanted and file.client.layout == "list":
-        file.values.setdefault(_VERSION, 1)
-    for event in {**wanted, **present}:
+def _default_hooks(client: Client, scope: str, project: Path, file: SettingsFile | None) -> str:
+    """Return `server`, unless it cannot work here or the user has chosen commands before."""
+    if file:
+        for event, handler in installed.hooks(file):
+            if event in client.served_events and not installed.is_served(handler):
+                return "command"
+    if scope == "project":
+        for other in client.project_hooks_shared_with:
+            if is_present(known.get(other)):
+                return "command"
+    if health.server_is_off(client, project):
+        return "command"
+    return "server"
+
+
+def _wiring(repo: Repo, client: Client, hooks: str) -> wiring.Wiring:
+    home = None
+    if repo.root != location.home("~/.memtool"):
+        home = repo.root
+    server = None
+    if hooks == "server":
+        server = SERVER
+    keys = health.key_variables(repo)
+    return wiring.Wiring(client, wiring.installed_program(), home, server, keys)
+
+
+def _set_hooks(file: SettingsFile, wanted: wiring.Wiring | None) -> list[Change]:
+    """Leave exactly the wanted entries of memtool's in the file, and all of everyone else's."""
+    present = dict(installed.hooks(file))
+    wanted_entries = {}
+    if wanted:
+        wanted_entries = wanted.hooks()
+        if file.client.hook_layout == "list":
+            file.values.setdefault(originals.VERSION, 1)
+
+    changes = []
+    for event in wanted_entries | present:
         hooks = file.values.setdefault("hooks", {})
-        entries, entry = hooks.get(event, []), wanted.get(event)
-        others = [rest for old in entries if (rest := installed.without_ours(old)) is not None]
-        if entry and [old for old in entries if old not in others] == [entry]:
+        entries = hooks.get(event, [])
+        others = installed.without_ours(entries)
+        ours = [entry for entry in entries if entry not in others]
+        new = wanted_entries.get(event)
+        if new and ours == [new]:
             continue
-        hooks[event] = [*others, entry] if entry else others
-        command = installed.command_of(entry or present[event])
-        changes.append(_change(file.path, event in present, entry, f"hook {event}", command))
+        hooks[event] = others
+        if new:
+            hooks[event].append(new)
+        command = installed.command_of(new or present[event])
+        changes.append(_change(file.path, ours, new, f"hook {event}", command))
     return changes
 
 
-def _set_script(path: Path, old: bytes | None, new: bytes | None) -> list[Change]:
+def _plan_script(path: Path, wanted: wiring.Wiring | None) -> tuple[list[Change], Edit]:
+    """Return what changes in a client's JavaScript plugin, and the edit that does it."""
+    old = files.read(path)
     if old is not None and not installed.script_words(old):
         raise MemtoolError("another plugin has this name", "rename it and try again", str(path))
-    command = shlex.join(installed.script_words(new or old))
-    return [] if old == new else [_change(path, old, new, "plugin", command)]
+    new = None
+    if wanted:
+        new = wanted.script()
+
+    changes = []
+    if old != new:
+        command = shlex.join(installed.script_words(new or old))
+        changes.append(_change(path, old, new, "plugin", command))
+    return changes, Edit(path, old, new)
 
 
-def _set_server(file: SettingsFile, wanted: dict[str, Any] | None) -> list[Change]:
-    """Keys and variables that the user added to our entry stay, as does a choice of tools."""
+def _set_server(file: SettingsFile, wanted: wiring.Wiring | None) -> list[Change]:
     old = installed.server(file)
-    new = old | wanted if wanted else {}
-    for key in old.keys() & (wanted or {}).keys():
-        if isinstance(old[key], dict) and isinstance(new[key], dict):
-            new[key] = old[key] | new[key]
-        elif key == "tools":
-            new[key] = old[key]
-        elif key in ("env_vars", "omit_tools_from") and isinstance(old[key], list):
-            new[key] = old[key] + [name for name in new[key] if name not in old[key]]
+    new = {}
+    if wanted:
+        new = _merge_server(old, wanted.server_entry())
     if new == old:
         return []
+
     servers = file.values.setdefault(file.client.servers_key, {})
-    servers[SERVER] = new
-    if not new:
+    if new:
+        servers[SERVER] = new
+    else:
         del servers[SERVER]
-    return [_change(file.path, old, new, "MCP server", shlex.join(installed.words_of(new or old)))]
+    command = shlex.join(installed.words_of(new or old))
+    return [_change(file.path, old, new, "MCP server", command)]
+
+
+def _merge_server(old: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
+    """Return the wanted entry, with the keys, variables and choice of tools that the user added."""
+    merged = old | wanted
+    for key, value in wanted.items():
+        if key not in old or key in ("command", "args"):
+            continue
+        if key == "tools":
+            merged[key] = old[key]
+        elif isinstance(old[key], dict) and isinstance(value, dict):
+            merged[key] = old[key] | value
+        elif isinstance(old[key], list) and isinstance(value, list):
+            merged[key] = old[key] + [item for item in value if item not in old[key]]
+    return merged
 
 
 def _change(path: Path, old: object, new: object, what: str, command: str) -> Change:
-    action = "remove" if not new else "update" if old else "add"
-    return {"file": str(path), "action": action, "what": what, "command": command}
+    if not new:
+        action = "remove"
+    elif old:
+        action = "update"
+    else:
+        action = "add"
+    return Change(file=str(path), action=action, what=what, command=command)
 
 
-def _found_empty(file: SettingsFile) -> list[str]:
-    """What must stay when memtool is removed, although it will then hold nothing."""
-    sections = [*file.found.items(), *file.section("hooks").items()]
-    names = [name for name, value in sections if value in ({}, []) or name == _VERSION]
-    return names + [_FILE] * (file.data is not None) + _found_folders(file.path)
-
-
-def _found_folders(path: Path) -> list[str]:
-    """A mark if the file's folder is there, or else the folders further up that are missing too."""
-    if path.parent.is_dir():
-        return [_FOLDER]
-    return [str(folder) for folder in path.parent.parents if not folder.exists()]
-
-
-def _content(file: SettingsFile, kept: list[str]) -> bytes | None:
-    """None if the file is to be deleted."""
-    _prune(file.values, file.found, kept)
-    if file.client.layout == "list" and list(file.values) == [_VERSION] and _VERSION not in kept:
-        file.values.clear()
-    content = file.content()
-    bare = content.strip() in (b"", b"{}") and _FILE not in kept and not file.path.is_symlink()
-    return None if bare else content
-
-
-def _prune(values: dict[str, Any], before: Mapping[str, Any], kept: list[str]) -> None:
-    """Drop the sections that this change emptied, unless they were empty to begin with."""
-    if "hooks" in values and "hooks" in before:
-        _prune(values["hooks"], before["hooks"], kept)
-    for name, value in list(values.items()):
-        if value in ({}, []) and before.get(name) and name not in kept:
-            del values[name]
-
-
-def _save(
-    contents: Mapping[Path, tuple[bytes | None, bytes | None]], record: Mapping[str, list[str]]
-) -> None:
-    """Replace each old content with the new. If one file fails, the others are put back."""
-
-    def put(path: Path, data: bytes | None) -> None:
-        if data is not None:
-            files.write(path.resolve(), data, durable=True)  # a link to a dotfile stays a link
-            return
-        path.unlink()
-        if _FOLDER not in (found := record.get(str(path), [_FOLDER])):
-            with suppress(OSError):
-                for folder in [path.parent, *(up for up in path.parents if str(up) in found)]:
-                    folder.rmdir()
-
-    done: list[Path] = []
-    try:
-        for path, (old, new) in contents.items():
-            if files.read(path) != old:
-                raise MemtoolError("this file was changed just now", "try again", str(path))
-            put(path, new)
-            done.append(path)
-            if old is None:
-                path.chmod(0o600)  # clients later keep credentials in some of these
-    except (OSError, MemtoolError):
-        for path in done:
-            put(path, contents[path][0])
-        raise
-
-
-def _warnings(opened: Mapping[Path, SettingsFile], scope: str) -> Iterator[str]:
+def _steps(client: Client, opened: Mapping[Path, SettingsFile], scope: str) -> list[str]:
+    """Return what is left for the user to do."""
+    steps = list(client.approvals)
     for path, file in opened.items():
-        if health.hooks_are_off(file):
-            yield f"{path} switches all hooks off; memories arrive once they are on again."
+        if client.hooks_are_off(file.found):
+            steps.append(f"{path} switches all hooks off; memories arrive once they are on again.")
     if scope == "project":
-        yield "Approve the project's hooks and MCP server when asked."
-        yield "These files name paths on this machine, so keep them out of commits."
+        steps.append("Approve the project's hooks and MCP server when asked.")
+        steps.append("These files name paths on this machine, so keep them out of commits.")
+    return steps

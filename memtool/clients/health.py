@@ -4,64 +4,71 @@ import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from memtool import files
-from memtool.clients import folders, installed
+from memtool.clients import installed, known
+from memtool.clients.client import SCOPES, SERVER, Client
 from memtool.clients.client_file import SettingsFile
-from memtool.clients.known import CLIENTS, SCOPES, SERVER
+from memtool.clients.records import object_at
 from memtool.clients.wiring import PLUGIN_KEYS
 from memtool.errors import MemtoolError
 from memtool.git.repo import Repo
 from memtool.store import checkouts, location, settings
 
-PLUGIN = f"{SERVER}@{SERVER}"
+
+class Installation(TypedDict):
+    """One file or folder that memtool is installed in."""
+
+    client: str
+    scope: str
+    file: str
+    problem: str | None  # the first one
 
 
-def status(project: Path | None = None) -> list[dict[str, Any]]:
-    """Each file that memtool is installed in, with its `problem` or None."""
+def status(project: Path | None = None) -> list[Installation]:
+    """List where memtool is installed, for the user and for this project."""
     root = _root(project)
-    rows: dict[Path, dict[str, Any]] = {}
-    for client, scope in product(CLIENTS, SCOPES):
-        for path in folders.settings_files(client, scope, root):
-            with suppress(OSError):
-                if path not in rows and b"memtool" in (files.read(path) or b""):
-                    rows[path] = _state(client, scope, path, root)
-    if (extension := folders.of_user("gemini") / "extensions" / SERVER).is_dir():
-        rows[extension] = _row("gemini", "user", extension, _plugin_problems("gemini", root))
-    return [row for row in rows.values() if row]
+    found: dict[Path, Installation] = {}  # one file may serve both scopes, or hooks and server
+    for client in known.each():
+        for scope in SCOPES:
+            for path in client.settings_files(scope, root):
+                if path in found:
+                    continue
+                problems = _problems_if_installed(client, path, root)
+                if problems is not None:
+                    found[path] = _installation(client, scope, path, problems)
+        plugin = client.plugin_folder()
+        if plugin and plugin.is_dir():
+            found[plugin] = _installation(client, "user", plugin, _plugin_problems(client, root))
+    return list(found.values())
 
 
-def has_server(client: str, project: Path | None = None) -> bool:
-    """Whether the client's settings start the server in this project."""
+def has_server(client_name: str, project: Path | None = None) -> bool:
+    """Return whether the client's settings start the server in this project."""
+    client = known.get(client_name)
     root = _root(project)
-    found = any(SERVER in file.section(file.client.servers_key) for file in _files(client, root))
-    return found and not server_is_off(client, root)
+    if server_is_off(client, root):
+        return False
+    return any(SERVER in file.section(client.servers_key) for file in _readable_files(client, root))
 
 
-def server_is_off(client: str, root: Path) -> bool:
-    return any(
-        _at(file.found, file.client.servers_key, SERVER, "enabled") is False
-        or SERVER in (_at(file.found, "disabledMcpjsonServers") or ())
-        or SERVER in (_at(file.found, "projects", root.as_posix(), "disabledMcpServers") or ())
-        for file in _files(client, root)
-    )
-
-
-def hooks_are_off(file: SettingsFile) -> bool:
-    switches = (_at(file.found, "hooksConfig", "enabled"), _at(file.found, "features", "hooks"))
-    return False in switches or file.found.get("disableAllHooks") is True
+def server_is_off(client: Client, root: Path) -> bool:
+    return any(client.server_is_off(file.found, root) for file in _readable_files(client, root))
 
 
 def key_variables(repo: Repo) -> tuple[str, ...]:
-    """The variables that hold the keys of the store's endpoints."""
-    with suppress(MemtoolError, OSError):  # there may be no store yet
+    """Return the variables that hold the keys of the store's endpoints."""
+    try:
         values = settings.load(repo)
-        names = (values["embedding.api_key_env"], values["capture.api_key_env"])
-        return tuple(dict.fromkeys(filter(None, names)))
-    return ()
+    except (MemtoolError, OSError):  # there may be no store yet
+        return ()
+    names = []
+    for setting in ("embedding.api_key_env", "capture.api_key_env"):
+        if values[setting] and values[setting] not in names:
+            names.append(values[setting])
+    return tuple(names)
 
 
 def _root(project: Path | None) -> Path:
@@ -69,80 +76,107 @@ def _root(project: Path | None) -> Path:
     return checkouts.root_of(here) or here
 
 
-def _files(client: str, root: Path) -> Iterator[SettingsFile]:
+def _readable_files(client: Client, root: Path) -> Iterator[SettingsFile]:
     for scope in SCOPES:
-        for path in folders.settings_files(client, scope, root):
+        for path in client.settings_files(scope, root):
             with suppress(MemtoolError, OSError):
-                yield SettingsFile(path, CLIENTS[client])
+                yield SettingsFile(path, client)
 
 
-def _at(values: Any, *keys: str) -> Any:
-    for key in keys:
-        values = values.get(key) if isinstance(values, dict) else None
-    return values
+def _installation(client: Client, scope: str, path: Path, problems: list[str]) -> Installation:
+    problem = next(iter(problems), None)
+    return Installation(client=client.name, scope=scope, file=str(path), problem=problem)
 
 
-def _row(client: str, scope: str, path: Path, problems: Iterator[str]) -> dict[str, Any]:
-    return {"client": client, "scope": scope, "file": str(path), "problem": next(problems, None)}
-
-
-def _state(client: str, scope: str, path: Path, root: Path) -> dict[str, Any]:
-    if path.suffix == ".js":
-        words = installed.script_words(files.read(path))
-        return _row(client, scope, path, _gone(words[:1])) if words else {}
+def _problems_if_installed(client: Client, path: Path, root: Path) -> list[str] | None:
+    """Return what is wrong with memtool's entries in a file, or None if it has none."""
     try:
-        file = SettingsFile(path, CLIENTS[client])
+        data = files.read(path) or b""
+        if b"memtool" not in data:  # a broken file that has nothing of ours is not our problem
+            return None
+        if path.suffix == ".js":
+            command = installed.script_words(data)
+            if not command:
+                return None
+            return _missing_programs([command[0]])
+
+        file = SettingsFile(path, client)
         if installed.is_in(file):
-            lacking = {"missing_hooks": missing} if (missing := _missing_hooks(file)) else {}
-            return _row(client, scope, path, _problems(client, file, root)) | lacking
-        if _at(file.found, "enabledPlugins", PLUGIN) or _at(
-            file.found, "plugins", PLUGIN, "enabled"
-        ):
-            return _row(client, scope, path, _plugin_problems(client, root))
+            return _setup_problems(file, root)
+        if client.enables_plugin(file.found):
+            return _plugin_problems(client, root)
     except MemtoolError as error:
-        return _row(client, scope, path, iter([error.cause]))
-    return {}
+        return [error.cause]
+    except OSError:
+        return None
+    return None
 
 
-def _missing_hooks(file: SettingsFile) -> list[str]:
-    hooks = dict(installed.hooks(file))
-    return [event for event in file.client.events if hooks and event not in hooks]
-
-
-def _plugin_problems(client: str, root: Path) -> Iterator[str]:
+def _plugin_problems(client: Client, root: Path) -> list[str]:
+    problems = []
     if not shutil.which("memtool"):
-        yield "the plugin cannot find memtool on PATH"
-    if CLIENTS[client].withholds and not has_server(client, root):
-        for name in set(key_variables(Repo(location.home()))).difference(PLUGIN_KEYS):
-            yield f"the plugin passes on only {' and '.join(PLUGIN_KEYS)}, and not {name}"
+        problems.append("the plugin cannot find memtool on PATH")
+    if client.withholds_keys and not has_server(client.name, root):
+        passed_on = " and ".join(PLUGIN_KEYS)
+        for name in key_variables(Repo(location.home())):
+            if name not in PLUGIN_KEYS:
+                problems.append(f"the plugin passes on only {passed_on}, and not {name}")
+    return problems
 
 
-def _gone(programs: list[str]) -> Iterator[str]:
-    return (f"{name} is gone" for name in programs if "=" not in name and not shutil.which(name))
+def _setup_problems(file: SettingsFile, root: Path) -> list[str]:
+    client = file.client
+    hooks = installed.hooks(file)
+    events = [event for event, _ in hooks]
+    handlers = [handler for _, handler in hooks]
+    server = installed.server(file)
 
-
-def _problems(client: str, file: SettingsFile, root: Path) -> Iterator[str]:
-    handlers, server = [handler for _, handler in installed.hooks(file)], installed.server(file)
-    commands = [installed.command_of(h) for h in handlers if not installed.is_served(h)]
-    programs = installed.words_of(server)[:1] if server else []
-    with suppress(ValueError):
-        programs += [shlex.split(line.removeprefix("try { &"))[0] for line in commands]
-    yield from _gone(programs)
-    if missing := _missing_hooks(file):
-        yield f"there is no hook for {', '.join(missing)}"
-    if (handlers or server) and hooks_are_off(file):
-        yield "this file switches all hooks off"
-    if len(commands) < len(handlers) and not has_server(client, root):
-        yield "its hooks call the MCP server, which is missing or switched off"
+    problems = _missing_programs(_programs(handlers, server))
+    missing_events = [event for event in client.events if event not in events]
+    if hooks and missing_events:
+        problems.append(f"there is no hook for {', '.join(missing_events)}")
+    if (hooks or server) and client.hooks_are_off(file.found):
+        problems.append("this file switches all hooks off")
+    calls_server = any(installed.is_served(handler) for handler in handlers)
+    if calls_server and not has_server(client.name, root):
+        problems.append("its hooks call the MCP server, which is missing or switched off")
     if server:
-        yield from _server_problems(file, server)
+        problems += _server_problems(client, server)
+    return problems
 
 
-def _server_problems(file: SettingsFile, server: dict[str, Any]) -> Iterator[str]:
-    if "omit_tools_from" in file.client.server and "omit_tools_from" not in server:
-        yield "the model is not shown memtool's tools"
-    if file.client.withholds:
-        passed = [*(server.get("env") or ()), *(server.get("env_vars") or ())]
-        for name in key_variables(Repo(location.home(_at(server, "env", "MEMTOOL_HOME")))):
-            if name not in passed:
-                yield f"the MCP server is not given the key in {name}"
+def _programs(handlers: list[dict[str, Any]], server: dict[str, Any]) -> list[str]:
+    """Return the programs that the server and the hooks run."""
+    programs = []
+    if server:
+        programs.append(installed.words_of(server)[0])
+    for handler in handlers:
+        if installed.is_served(handler):
+            continue
+        line = installed.command_of(handler).removeprefix("try { &")  # as written for PowerShell
+        with suppress(ValueError):
+            programs.append(shlex.split(line)[0])
+    return programs
+
+
+def _missing_programs(programs: list[str]) -> list[str]:
+    problems = []
+    for program in programs:
+        is_assignment = "=" in program  # a command written by hand may start with NAME=value
+        if not is_assignment and not shutil.which(program):
+            problems.append(f"{program} is gone")
+    return problems
+
+
+def _server_problems(client: Client, server: dict[str, Any]) -> list[str]:
+    problem = client.server_problem(server)
+    if problem:
+        return [problem]
+    if not client.withholds_keys:
+        return []
+
+    env = object_at(server, "env")
+    passed_on = [*env, *(server.get("env_vars") or ())]
+    store = Repo(location.home(env.get("MEMTOOL_HOME")))
+    missing = [name for name in key_variables(store) if name not in passed_on]
+    return [f"the MCP server is not given the key in {name}" for name in missing]

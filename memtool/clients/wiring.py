@@ -10,7 +10,7 @@ import sysconfig
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memtool.clients.known import CLIENTS, SERVER
+from memtool.clients.client import SERVER, Client
 
 WINDOWS = os.name == "nt"
 HOOK_TOOL = "hook"
@@ -18,88 +18,92 @@ PLUGIN_VARIABLE = "MEMTOOL_PLUGIN"  # names the client whose plugin started this
 # A plugin is the same for everyone, so it can ask a client for keys only by fixed names.
 PLUGIN_KEYS = ("MEMTOOL_EMBEDDING_KEY", "MEMTOOL_CAPTURE_KEY")
 _SERVER_TIMEOUT = 10  # seconds. The first event also waits for the server to start.
-_VARIABLES = (
-    *("MEMTOOL_HOME", "MEMTOOL_USER", "MEMTOOL_PROJECT", "MEMTOOL_CACHE", "XDG_CACHE_HOME"),
-    *("MEMTOOL_NESTED", "CODEX_HOME"),
-)
+_PLAIN_WORD = r"[\w./:-]+"
 
 
 class Wiring(NamedTuple):
-    """How one client reaches memtool.
+    """How one client reaches memtool."""
 
-    `home` is the store, unless that is in the usual place. `server` names the MCP server that
-    takes prompts and tool events, if one does. `keys` are the variables that hold API keys.
-    """
-
-    client: str
-    program: list[str]
-    home: Path | None = None
-    server: str | None = SERVER
-    keys: tuple[str, ...] = ()
+    client: Client
+    program: list[str]  # the command that runs memtool
+    home: Path | None = None  # the store, unless that is in the usual place
+    server: str | None = SERVER  # the MCP server that takes prompts and tool events, if one does
+    keys: tuple[str, ...] = ()  # the variables that hold API keys
 
     def hooks(self) -> dict[str, dict[str, Any]]:
-        """The entry for each event."""
-        known, entries = CLIENTS[self.client], {}
-        for event, matcher in known.events.items():
-            handler = self._handler(event)
-            entry = {"hooks": [handler]} if known.layout == "groups" else handler
-            entries[event] = {"matcher": matcher, **entry} if matcher else entry
+        """Return the entry for each event."""
+        entries = {}
+        for event, matcher in self.client.events.items():
+            if self.server and event in self.client.served_events:
+                entry = self._server_handler(event)
+            else:
+                entry = self._command_handler()
+            if self.client.hook_layout == "groups":
+                entry = {"hooks": [entry]}
+            if matcher:
+                entry = {"matcher": matcher, **entry}
+            entries[event] = entry
         return entries
 
     def script(self) -> bytes:
-        """The plugin of a client whose hooks are JavaScript."""
-        source = Path(__file__).with_name(f"{self.client}.js").read_text(encoding="utf-8")
-        return source.replace('["memtool"]', json.dumps(self.hook_words()), 1).encode()
+        """Return the plugin of a client whose hooks are JavaScript."""
+        template = Path(__file__).parent / "known" / f"{self.client.name}.js"
+        source = template.read_text(encoding="utf-8")
+        return source.replace('["memtool"]', json.dumps(self._hook_command()), 1).encode()
 
     def server_entry(self) -> dict[str, Any]:
-        known = CLIENTS[self.client]
-        words = [*self.program, "mcp", *known.server_args]
-        env = {"MEMTOOL_HOME": str(self.home)} if self.home else {}
-        if known.withholds == "secrets":
-            env |= {name: f"${name}" for name in self.keys}
-        if known.layout == "script":
-            entry: dict[str, Any] = {"command": words, "environment": env}
+        command = [*self.program, "mcp", *self.client.server_args]
+        env = {}
+        if self.home:
+            env["MEMTOOL_HOME"] = str(self.home)
+        entry = self.client.server_entry(command, env, self.keys)
+        entry.update(self.client.server_options)
+        return {key: value for key, value in entry.items() if value}
+
+    def _hook_command(self) -> list[str]:
+        command = [*self.program, "inject", "--hook", "--client", self.client.name]
+        if self.home:
+            command += ["--home", self.home.as_posix()]
+        return [*command, *self.client.hook_flags]
+
+    def _server_handler(self, event: str) -> dict[str, Any]:
+        arguments = {"client": self.client.name}
+        for field in self.client.served_events[event]:
+            arguments[field] = "${" + field + "}"  # the client fills these in
+        return {
+            "type": "mcp_tool",
+            "server": self.server,
+            "tool": HOOK_TOOL,
+            "input": arguments,
+            "timeout": _SERVER_TIMEOUT,
+        }
+
+    def _command_handler(self) -> dict[str, Any]:
+        """Where the shell is known, this succeeds even without memtool: failing blocks prompts."""
+        client = self.client
+        command = self._hook_command()
+        handler: dict[str, Any] = {"type": "command"}
+        if not WINDOWS:
+            handler[client.command_key] = f"{shlex.join(command)} 2>/dev/null || true"
+        elif client.windows_shell == "none":
+            handler["command"] = command[0]
+            handler["args"] = command[1:]
         else:
-            entry = {"command": words[0], "args": words[1:], "env": env}
-        if known.withholds == "all":
-            entry["env_vars"] = [*_VARIABLES, *self.keys]
-        return {key: value for key, value in {**entry, **known.server}.items() if value}
-
-    def hook_words(self) -> list[str]:
-        home = ["--home", self.home.as_posix()] if self.home else []
-        flags = CLIENTS[self.client].flags
-        return [*self.program, "inject", "--hook", "--client", self.client, *home, *flags]
-
-    def _handler(self, event: str) -> dict[str, Any]:
-        known, words = CLIENTS[self.client], self.hook_words()
-        if self.server and event in known.served:
-            fields = {name: f"${{{name}}}" for name in known.served[event]}
-            return {
-                "type": "mcp_tool",
-                "server": self.server,
-                "tool": HOOK_TOOL,
-                "input": {"client": self.client, **fields},
-                "timeout": _SERVER_TIMEOUT,
-            }
-        shell = known.windows_shell if WINDOWS else "sh"
-        if shell == "none":
-            return {"type": "command", "command": words[0], "args": words[1:], **known.timeout}
-        key = known.command_keys[WINDOWS]
-        return {"type": "command", key: _command_line(words, shell), **known.timeout}
+            handler[client.windows_command_key] = _windows_line(command, client.windows_shell)
+        handler.update(client.hook_timeout)
+        return handler
 
 
 def installed_program() -> list[str]:
-    """An absolute command, as a client started from a desktop has a short PATH."""
-    if script := shutil.which("memtool", path=sysconfig.get_path("scripts")):
+    """Return an absolute command for memtool: a client started from a desktop has a short PATH."""
+    script = shutil.which("memtool", path=sysconfig.get_path("scripts"))
+    if script:
         return [Path(script).as_posix()]
     return [Path(sys.executable).as_posix(), "-P", "-m", "memtool"]
 
 
-def _command_line(words: list[str], shell: str) -> str:
-    """Where the shell is known, it succeeds even without memtool: failing blocks prompts."""
-    if shell == "sh":
-        return f"{shlex.join(words)} 2>/dev/null || true"
-    if shell == "unknown" and all(re.fullmatch(r"[\w./:-]+", word) for word in words):
-        return " ".join(words)  # only this means the same to PowerShell and to cmd.exe
-    quoted = " ".join("'" + word.replace("'", "''") + "'" for word in words)
+def _windows_line(command: list[str], shell: str) -> str:
+    if shell == "unknown" and all(re.fullmatch(_PLAIN_WORD, word) for word in command):
+        return " ".join(command)  # only this means the same to PowerShell and to cmd.exe
+    quoted = " ".join("'" + word.replace("'", "''") + "'" for word in command)
     return f"try {{ & {quoted} }} catch {{}}; exit 0"

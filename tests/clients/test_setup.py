@@ -60,7 +60,7 @@ def test_other_hooks_stay_and_memtool_appears_once(store, home):
     store.setup("claude")
     theirs, ours = json.loads(file.read_text())["hooks"]["UserPromptSubmit"]
     assert theirs == {"hooks": [json.loads(THEIRS)]}
-    assert ours["hooks"][0]["type"] == "mcp_tool"
+    assert "--client claude" in ours["hooks"][0]["command"]
 
 
 def kinds(file):
@@ -72,14 +72,14 @@ def problems():
     return [row["problem"] for row in health.status() if row["problem"]]
 
 
-def test_the_first_versions_setup_is_upgraded(store, home):
+def test_hooks_and_a_server_written_by_hand_are_completed(store, home):
     old = [{"hooks": [{"type": "command", "command": "memtool inject --hook || true"}]}]
     hooks = dict.fromkeys(("SessionStart", "UserPromptSubmit", "PostToolUse"), old)
     file = write(home, ".codex/hooks.json", json.dumps({"hooks": hooks}))
     server = '[mcp_servers.memtool]\ncommand = "memtool"\nargs = ["mcp"]\nenv_vars = ["MINE"]\n'
     config = write(home, ".codex/config.toml", server)
     assert len(problems()) == 2
-    store.setup("codex")
+    store.setup("codex", hooks="server")
     served = {event for event, kind in kinds(file).items() if kind == "mcp_tool"}
     assert (served, problems()) == ({"UserPromptSubmit", "PreToolUse", "PostToolUse"}, [])
     assert "MINE" in config.read_text()

@@ -1,1 +1,4 @@
-"""The shapes of transcripts. To read another client's, add a module to `records.READERS`."""
+"""The two shapes of a transcript: JSON records and plain text.
+
+Each client's records are read by its own module in `clients/known/`.
+"""

@@ -5,13 +5,24 @@ from typing import NamedTuple
 from memtool.capture.turns import ASSISTANT, USER, Turn
 from memtool.errors import MemtoolError
 
-ROLES = {
-    **dict.fromkeys(("user", "human", "me", "you", "usermessage", "user_message"), USER),
-    **dict.fromkeys(("用户", "我"), USER),
-    **dict.fromkeys(("assistant", "ai", "model", "bot", "agent"), ASSISTANT),
-    **dict.fromkeys(("agentmessage", "agent_message"), ASSISTANT),
-    **dict.fromkeys(("claude", "codex", "gemini", "gpt", "chatgpt", "助手"), ASSISTANT),
-}
+# What exported and pasted chats call the two speakers.
+_USER_LABELS = ("user", "human", "me", "you", "usermessage", "user_message", "用户", "我")
+_ASSISTANT_LABELS = (
+    "assistant",
+    "ai",
+    "model",
+    "bot",
+    "agent",
+    "agentmessage",
+    "agent_message",
+    "claude",
+    "codex",
+    "gemini",
+    "gpt",
+    "chatgpt",
+    "助手",
+)
+ROLES = dict.fromkeys(_USER_LABELS, USER) | dict.fromkeys(_ASSISTANT_LABELS, ASSISTANT)
 
 
 class Unreadable(MemtoolError):
@@ -27,26 +38,26 @@ class Whereabouts(NamedTuple):
 
 
 class Format:
-    """Is fed a transcript's lines, and collects its turns.
+    """Is fed a transcript's lines, and collects its turns."""
 
-    `is_foreign` stays set while the lines hold only records that no reader knows.
-    """
-
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, path: str) -> None:
+        self.path = path
         self.turns: list[Turn] = []
         self.session: str | None = None
         self.branch: str | None = None
         self.places: list[Whereabouts] = []
-        self.is_foreign: bool | None = None
 
     def feed(self, data: bytes, line: int, start: int) -> bool:
-        """Take one line, and say whether it could be read."""
+        """Take the line that has this number and byte offset. Return whether it could be read."""
         raise NotImplementedError
 
     def flush(self) -> None:
-        """The lines have ended."""
+        """Finish the turn in progress, as there are no more lines."""
 
-    def at_rest(self) -> bool:
-        """Whether reading could stop here and go on later."""
+    def can_pause(self) -> bool:
+        """Return whether reading could stop here and go on later."""
         return True
+
+    def is_unknown(self) -> bool:
+        """Return whether there have been records, and no reader knew any of them."""
+        return False

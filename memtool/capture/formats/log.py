@@ -1,8 +1,6 @@
-"""A conversation as it is put together from JSON records. Each client's reader calls this."""
+"""Putting a conversation's turns together from what a client's reader reports."""
 
-from typing import Any
-
-from memtool.capture.formats.base import ROLES, Format, Whereabouts
+from memtool.capture.formats.base import Format, Whereabouts
 from memtool.capture.turns import (
     ASSISTANT,
     FAILED,
@@ -11,124 +9,156 @@ from memtool.capture.turns import (
     WORKED,
     Turn,
     abridged,
+    moment,
     prose,
     safe,
     split_pasted,
 )
+from memtool.clients.records import Listener
 
-Record = dict[str, Any]
-_TEXT_BLOCKS = ("text", "Text", "input_text", "output_text")
-_LONGEST_COMMAND, _LONGEST_ERROR = 200, 300  # characters
-_AFTER_FAILURE = 3  # commands, among which the fix usually is
-# They fail when they find nothing, and their success mends nothing.
+_MAX_COMMAND = 200  # characters
+_MAX_ERROR = 300
+_COMMANDS_AFTER_FAILURE = 3  # the fix is usually among them
+_MAX_QUEUE_WAIT = 50  # turns between a queued prompt and its own record
+# These fail when they find nothing, and their success mends nothing.
 _ONLY_LOOKING = ("grep", "rg", "find", "diff", "test", "which", "ls", "cat", "head", "tail", "echo")
 
 
-class Log(Format):
-    """`here` has the place and the time of the record that is being read."""
+class Log(Format, Listener):
+    """Capture's listener. `Listener` says what each of its methods is told."""
 
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
-        self.here = Turn("", "")
-        self.is_subagent = False  # its prompts were written by another model
-        self.lines: dict[str, int] = {}  # of each record that has an id
-        self.running: dict[str, str] = {}  # shell commands that have no result yet, by call id
-        self._queued: dict[str, Turn] = {}
-        self._to_follow = 0
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        self.here = Turn("", "")  # the position, time and folder of the record being read
+        self.belongs_to_subagent = False
+        self.lines: dict[str, int] = {}  # the line of each record that has an id
+        self._queued: dict[str, Turn] = {}  # prompts that have no record of their own yet
+        self._running: dict[str, str] = {}  # commands that have no result yet, by call id
+        self._commands_to_keep = 0
+        # Some clients write a record again whenever they add to it.
+        self._seen_calls: set[tuple[str, str, bool]] = set()
+        self._seen_notes: set[tuple[str, str]] = set()
 
-    def message(self, record: Record) -> bool:
-        """Take a chat message in any of the usual shapes, and say whether it is one."""
-        speaker = next(filter(None, map(record.get, ("role", "sender", "from", "type"))), "")
-        if not (role := ROLES.get(str(speaker).strip().lower())):
-            return False
-        body = part(record, "message") or record
-        keys = ("content", "parts", "text", "value", "message")
-        self.say(role, next(filter(None, map(body.get, keys)), ""), word(record, "parentUuid"))
-        return True
-
-    def say(self, role: str, content: object, parent: str = "") -> None:
-        text = prose(text_of(content))
-        if not text or text.startswith("[Request interrupted"):
+    def said(self, role: str, text: str, parent: str | None = None) -> None:
+        text = prose(text)
+        if not text:
             return
-        if role == USER:
-            if (queued := self._queued.pop(text, None)) and queued in self.turns[-50:]:
-                self.turns[-50:] = [turn for turn in self.turns[-50:] if turn is not queued]
-            if line := self.lines.get(parent):
-                self.rewind(line)
-            self.turns.append(self._prompt(text))
-        elif not any(turn[:2] == (role, text) for turn in self._this_reply()):
-            self.turns.append(self.here._replace(role=role, text=text))
+        if role == ASSISTANT:
+            if not self._repeats_last_reply(text):
+                self.turns.append(self.here._replace(role=ASSISTANT, text=text))
+            return
 
-    def enqueue(self, content: object) -> None:
-        """A prompt typed while the assistant works may never get a record of its own."""
-        if (text := prose(text_of(content))) and text not in self._queued:
+        self._drop_queued(text)
+        if parent in self.lines:
+            self._go_on_from(self.lines[parent])
+        self.turns.append(self._prompt(text))
+
+    def queued(self, text: str) -> None:
+        """Keep it now, as it may never get a record of its own."""
+        text = prose(text)
+        if text and text not in self._queued:
             self._queued[text] = self._prompt(text)
             self.turns.append(self._queued[text])
 
-    def ran(self, command: str, *, failed: bool, output: str = "") -> None:
-        """Keep a command that failed, with the end of its output, and the few that follow it."""
-        if command.strip().partition(" ")[0] in ("", *_ONLY_LOOKING):
-            return
-        if not failed and not self._to_follow:
-            return
-        self._to_follow = _AFTER_FAILURE if failed else self._to_follow - 1
-        text = abridged(safe(prose(command)), _LONGEST_COMMAND)
-        if failed:
-            text += "\n" + abridged(safe(prose(output)), _LONGEST_ERROR)
-        self.turns.append(self.here._replace(role=FAILED if failed else WORKED, text=text))
+    def command_started(self, call_id: str, command: str) -> None:
+        self._running[call_id] = command
 
-    def saved(self, note: str, source: str = "") -> None:
-        if text := prose(note):
+    def call_ended(self, call_id: str, *, failed: bool, output: str) -> None:
+        """Keep a command that failed, with the end of its output, and the few that follow it."""
+        command = self._running.pop(call_id, "")
+        program = command.strip().partition(" ")[0]
+        if not program or program in _ONLY_LOOKING:
+            return
+        if call_id and (call_id, command, failed) in self._seen_calls:
+            return
+        self._seen_calls.add((call_id, command, failed))
+        if not failed and not self._commands_to_keep:
+            return
+
+        text = abridged(safe(prose(command)), _MAX_COMMAND)
+        if failed:
+            self._commands_to_keep = _COMMANDS_AFTER_FAILURE
+            error = abridged(safe(prose(output)), _MAX_ERROR)
+            self.turns.append(self.here._replace(role=FAILED, text=f"{text}\n{error}"))
+        else:
+            self._commands_to_keep -= 1
+            self.turns.append(self.here._replace(role=WORKED, text=text))
+
+    def saved_note(self, text: str, source: str = "") -> None:
+        text = prose(text)
+        if text and (text, source) not in self._seen_notes:
+            self._seen_notes.add((text, source))
             self.turns.append(self.here._replace(role=SAVED, text=text, source=source))
 
-    def move(self, cwd: str = "", file: str = "") -> None:
-        """Follow the working folder, and the file that the assistant touched last."""
-        last = self.places[-1] if self.places else Whereabouts(0, "", "")
-        place = Whereabouts(self.here.line, cwd or last.cwd, file or last.file)
-        if place.cwd and place[1:] != last[1:]:
-            self.places.append(place)
+    def touched_file(self, path: str) -> None:
+        if path and self.places:
+            self._move(self.places[-1].cwd, path)
 
-    def rewind(self, line: int) -> None:
-        """The conversation goes on from this line, so any prompts after it were abandoned."""
-        kept = len(self.turns)
-        while kept and self.turns[kept - 1].line > line:
-            kept -= 1
-        if any(t.role == USER and t not in self._queued.values() for t in self.turns[kept:]):
-            del self.turns[kept:]
+    def in_folder(self, folder: str) -> None:
+        if not folder:
+            return
+        self.here = self.here._replace(folder=folder)
+        if self.places:
+            self._move(folder, self.places[-1].file)
+        else:
+            self.places.append(Whereabouts(self.here.line, folder, ""))
+
+    def at_time(self, when: object) -> None:
+        if when:
+            self.here = self.here._replace(time=moment(when))
+
+    def in_session(self, session: str) -> None:
+        self.session = self.session or session  # a later id is that of a fork or a resumption
+
+    def on_branch(self, branch: str) -> None:
+        self.branch = branch or self.branch
+
+    def is_subagent(self) -> None:
+        self.belongs_to_subagent = True
+
+    def rewound_to(self, record_id: str) -> None:
+        if record_id in self.lines:
+            self._go_on_from(self.lines[record_id] - 1)
+
+    def took_back_prompts(self, count: int) -> None:
+        prompts = [turn for turn in self.turns if turn.role == USER]
+        taken_back = prompts[-count:]
+        if taken_back:
+            self._go_on_from(taken_back[0].line - 1)
+
+    def restarted(self) -> None:
+        self.turns.clear()
 
     def _prompt(self, text: str) -> Turn:
         own, pasted = split_pasted(text)
         return self.here._replace(role=USER, text=own, pasted=pasted)
 
-    def _this_reply(self) -> list[Turn]:
-        """The last thing said, unless the user said it. Some clients write a reply again."""
-        return [turn for turn in self.turns[-5:] if turn.role in (USER, ASSISTANT)][-1:]
+    def _repeats_last_reply(self, text: str) -> bool:
+        for turn in reversed(self.turns[-5:]):
+            if turn.role == USER:
+                return False
+            if turn.role == ASSISTANT:
+                return turn.text == text
+        return False
 
+    def _drop_queued(self, text: str) -> None:
+        """Remove the turn that stood in for this prompt while it was queued."""
+        queued = self._queued.pop(text, None)
+        if queued:
+            recent = self.turns[-_MAX_QUEUE_WAIT:]
+            self.turns[-_MAX_QUEUE_WAIT:] = [turn for turn in recent if turn is not queued]
 
-def text_of(content: object) -> str:
-    if isinstance(content, dict):
-        content = content.get("parts", [content])
-    if not isinstance(content, list):
-        return content if isinstance(content, str) else ""
-    texts = []
-    for block in content:
-        if isinstance(block, str):
-            texts.append(block)
-        elif isinstance(block, dict) and block.get("type", "text") in _TEXT_BLOCKS:
-            texts += [] if block.get("thought") else [word(block, "text")]
-    return "\n".join(texts)
+    def _move(self, cwd: str, file: str) -> None:
+        last = self.places[-1]
+        if cwd != last.cwd or file != last.file:
+            self.places.append(Whereabouts(self.here.line, cwd, file))
 
-
-def part(record: Record, key: str) -> Record:
-    value = record.get(key)
-    return value if isinstance(value, dict) else {}
-
-
-def parts(record: Record, key: str) -> list[Record]:
-    value = record.get(key)
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def word(record: Record, key: str) -> str:
-    value = record.get(key)
-    return value if isinstance(value, str) else ""
+    def _go_on_from(self, line: int) -> None:
+        """Drop the turns after this line if a prompt is among them, as the user abandoned it."""
+        kept = len(self.turns)
+        while kept and self.turns[kept - 1].line > line:
+            kept -= 1
+        for turn in self.turns[kept:]:
+            if turn.role == USER and turn not in self._queued.values():
+                del self.turns[kept:]
+                return

@@ -12,31 +12,16 @@ from contextlib import closing
 from pathlib import Path
 
 from memtool import files
-from memtool.capture.formats.log import Log, Record, part, parts, word
-from memtool.capture.turns import ASSISTANT, USER, moment, prose, safe
+from memtool.clients.records import Record
+from memtool.clients.records import object_at as part
+from memtool.clients.records import string_at as word
+from memtool.capture.turns import prose, safe
 from memtool.embedding.model import cache_root
 from memtool.errors import MemtoolError
 
 _SESSIONS = "SELECT id, directory, time_updated FROM session WHERE parent_id IS NULL"
 _PARTS = """SELECT message.data, part.data FROM message JOIN part ON part.message_id = message.id
     WHERE message.session_id = ? ORDER BY message.time_created, message.id, part.id"""
-
-
-def read(log: Log, record: Record) -> bool:
-    info = part(record, "info")
-    if info.get("role") not in (USER, ASSISTANT) or "parts" not in record:
-        return False
-    log.session = log.session or word(info, "sessionID")
-    log.here = log.here._replace(time=moment(part(info, "time").get("created")))
-    log.move(word(part(info, "path"), "cwd"))
-    if info.get("summary") is not True:
-        log.say(info["role"], list(filter(_is_said, parts(record, "parts"))))
-    for state in (part(piece, "state") for piece in parts(record, "parts")):
-        log.move(file=word(part(state, "input"), "filePath"))
-        if (status := part(state, "metadata").get("exit")) is not None:
-            command = word(part(state, "input"), "command")
-            log.ran(command, failed=bool(status), output=word(state, "output"))
-    return True
 
 
 def copies(is_wanted: Callable[[Path], bool], session: str | None = None) -> list[Path]:

@@ -7,10 +7,10 @@ import click
 
 from memtool.api import Store
 from memtool.capture import accounts
-from memtool.capture.backends import ASSISTANTS
 from memtool.capture.sources import Source
 from memtool.cli import output
 from memtool.cli.commands.capture import show_added
+from memtool.clients import known
 from memtool.errors import MemtoolError
 from memtool.text import count
 
@@ -32,14 +32,14 @@ _NAMES = {
 
 
 def offer_model(store: Store, client: str, *, ask: bool) -> None:
-    """Only a typed yes switches a model on. After a no, it is not asked again."""
+    """Recommend a model. Only a typed yes switches it on, and after a no it is not asked again."""
     if store.settings["capture.model"] != "none":
         return
-    installed = [name for name in ASSISTANTS if shutil.which(name)]
-    model = client if client in ASSISTANTS else next(iter(installed), "claude")
+    usable = _usable_model(client)
+    model = usable or known.models()[0]
     if not accounts.load(store.repo, "declined"):
         click.echo(_OFFER.format(model=model, tokens=store.settings["capture.daily_tokens"]))
-        if ask and model in (client, *installed):
+        if ask and usable:
             if click.confirm("Use it?", default=False):
                 store.config("capture.model", model)
                 return
@@ -49,46 +49,71 @@ def offer_model(store: Store, client: str, *, ask: bool) -> None:
 
 def offer_sources(store: Store, *, ask: bool) -> None:
     """List what there is to learn from, and learn from what the user picks."""
-    if not (sources := store.survey()):
+    sources = store.survey()
+    if not sources:
         return
-    has_model, cap = (
-        store.settings["capture.model"] != "none",
-        store.settings["capture.daily_tokens"],
-    )
+    has_model = store.settings["capture.model"] != "none"
+    daily_tokens = store.settings["capture.daily_tokens"]
+
     click.echo("\nThere is already something to learn from here:")
     for source in sources:
-        click.echo(output.plain(f"  {_described(source, has_model)}\n      {_command(source)}"))
-    if has_model and sum(source.tokens for source in sources) > cap:
-        click.echo(f"It stops at {cap:,} tokens a day. Run the command again to go on.")
-    for source in sources if ask else ():
+        click.echo(output.plain(f"  {_amount(source)}: {_cost(source, has_model)}"))
+        click.echo(output.plain(f"      {_command(source)}"))
+    if has_model and sum(source.tokens for source in sources) > daily_tokens:
+        click.echo(f"It stops at {daily_tokens:,} tokens a day. Run the command again to go on.")
+    if not ask:
+        return
+
+    for source in sources:
+        costs_tokens = has_model and source.tokens > 0
         # Imports go live without review, and most documentation is not conclusions.
-        default = source.kind != "docs" and not (has_model and source.tokens)
-        if click.confirm(f"Learn from {count(source.count, *_NAMES[source.kind])}?", default):
+        default = source.kind != "docs" and not costs_tokens
+        if click.confirm(f"Learn from {_amount(source)}?", default):
             try:
                 _learn(store, source)
             except MemtoolError as error:  # the set-up itself has succeeded
                 output.say(str(error))
 
 
-def _described(source: Source, has_model: bool) -> str:
-    cost = "free"
+def _usable_model(client: str) -> str | None:
+    """Return this client if it can be the model, or else one that can and is installed."""
+    if client in known.models():
+        return client
+    for name in known.models():
+        if shutil.which(name):
+            return name
+    return None
+
+
+def _amount(source: Source) -> str:
+    singular, plural = _NAMES[source.kind]
+    return count(source.count, singular, plural)
+
+
+def _cost(source: Source, has_model: bool) -> str:
     if source.tokens:
         tokens = f"about {max(1000, round(source.tokens, -3)):,} tokens"
-        cost = tokens if has_model else f"free, or {tokens} with a model"
-    elif has_model and source.path:
-        cost = "free, then about 150 tokens each to enrich"
-    return f"{count(source.count, *_NAMES[source.kind])}: {cost}"
+        if has_model:
+            return tokens
+        return f"free, or {tokens} with a model"
+    if has_model and source.path:
+        return "free, then about 150 tokens each to enrich"
+    return "free"
 
 
 def _command(source: Source) -> str:
     if source.path:
         return f"memtool import {shlex.quote(source.path)}"
-    return f"memtool capture {'--commits' if source.kind == 'commits' else '--past'}"
+    if source.kind == "commits":
+        return "memtool capture --commits"
+    return "memtool capture --past"
 
 
 def _learn(store: Store, source: Source) -> None:
     if source.path:
         added = store.import_path(source.path).added
         click.echo(f"Imported {count(len(added), 'memory', 'memories')}.")
+    elif source.kind == "commits":
+        show_added(store.capture_commits())
     else:
-        show_added(store.capture_commits() if source.kind == "commits" else store.capture_past())
+        show_added(store.capture_past())
