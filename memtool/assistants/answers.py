@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from memtool.assistants import tool_calls
 from memtool.assistants.events import MAX_PROMPT, HookEvent, ends_of
-from memtool.assistants.transcript_tail import Tail
+from memtool.assistants.transcript_tail import NewInTranscript, read_tail
 from memtool.git.repo import Repo
 from memtool.inject.evidence import Evidence
 from memtool.inject.ledger import Ledger
@@ -58,7 +58,9 @@ def answer(event: HookEvent) -> None:
             return
         given = _follow(event, repo, ledger, moment, agent, start=start)
     if event.takes_context:  # or else the reply is read after the tool
-        tail.save(given, prompt=event.kind == "prompt")
+        cursor = tail.next_cursor(given, prompt=event.kind == "prompt")
+        if cursor and cursor != ledger.load("transcript"):
+            ledger.save("transcript", cursor)
 
 
 def _is_repeat(event: HookEvent, ledger: Ledger) -> bool:
@@ -69,19 +71,19 @@ def _is_repeat(event: HookEvent, ledger: Ledger) -> bool:
     return not ledger.is_news(f"the call {call} with {event.fields.get('tool_input')}")
 
 
-def _tail(event: HookEvent, ledger: Ledger, agent: str | None) -> Tail:
+def _tail(event: HookEvent, ledger: Ledger, agent: str | None) -> NewInTranscript:
     """What is new in the transcript, with the ledger set right if context has been lost."""
-    tail = Tail(event["transcript_path"] if event.session and not agent else "", ledger)
-    if event["source"] == "resume":
-        tail.resume()
-    if tail.compressed and event.client == "gemini":
+    path = event.transcript if event.session and not agent else ""
+    cursor = ledger.load("transcript") if path else {}
+    tail = read_tail(path, event.client, cursor, resumed=event["source"] == "resume")
+    if tail.compacted:
         ledger.reset()
     if tail.taken_back:
         ledger.forget(tail.taken_back)
     return tail
 
 
-def _moment(event: HookEvent, tail: Tail) -> Moment:
+def _moment(event: HookEvent, tail: NewInTranscript) -> Moment:
     reply = "" if is_smalltalk(tail.reply) else ends_of(tail.reply, _REPLY)
     if event.kind == "start":
         return Moment()
@@ -89,12 +91,10 @@ def _moment(event: HookEvent, tail: Tail) -> Moment:
         if is_smalltalk(event.prompt) and not reply:
             return Moment()
         return Moment(event.prompt, reply if len(event.prompt) <= _SHORT_PROMPT else "")
-    fields, before = event.fields, event.before_tool
-    call = tool_calls.moment_of(
-        event["tool_name"], fields.get("tool_input"), event.cwd, before=before
-    )
+    fields = event.fields
+    call = tool_calls.call_of(event)
     failed = event["tool_use_id"] in tail.failed
-    error = tool_calls.error_in(fields, failed=failed)
+    error = tool_calls.error_of(event, failed=failed)
     return call._replace(
         plan=ends_of(call.plan, MAX_PROMPT) or reply,
         task=ends_of(call.task, MAX_PROMPT),

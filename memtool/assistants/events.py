@@ -148,6 +148,13 @@ class HookEvent:
                 reply[key] = value
         return reply
 
+    def notice_room(self) -> int:
+        """Return how many bytes one more notice may have, and still be shown whole."""
+        if not self.can_reply or not known.get(self.client).notice_key:
+            return 0
+        used = _notice_text([*self.notices, ""])
+        return _MAX_NOTICE - len(used.encode())
+
     def _read_flags(self, argv: list[str]) -> None:
         """Parse by hand: argparse is slow to import, and its exit status would block the prompt."""
         words = iter(argv)

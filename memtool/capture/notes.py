@@ -12,6 +12,7 @@ from memtool.format import field_rules
 from memtool.format.memory import Memory
 from memtool.importers.commands import import_path
 from memtool.inbox.candidates import Candidate
+from memtool.store import off
 from memtool.text import digest, shorten
 
 _INDEX = "MEMORY.md"
@@ -31,7 +32,10 @@ def _learn_from(ctx: Context, folder: Path, source_prefix: str) -> list[Candidat
     record = f"notes-{digest(f'{ctx.user} {folder}')}"
     times = {file.name: file.stat().st_mtime for file in folder.glob("*.md") if file.is_file()}
     times_before = accounts.load(ctx.repo, record) or {}
-    changed = {file for file in times if times_before.get(digest(file)) != times[file]}
+    changed = set()
+    for file, time in times.items():
+        if times_before.get(digest(file)) != time and not off.was_off(ctx.repo, ctx.cwd, time):
+            changed.add(file)
     if not changed:
         return []
 

@@ -35,10 +35,17 @@ def survey(ctx: Context) -> list[Source]:
     if checkouts.is_off(ctx.cwd):
         return []
     writer = Writer(ctx)
-    conversations = unread(ctx, writer)
-    found = [Source("conversations", len(conversations), _estimate(writer, conversations))]
-    if ctx.checkout().is_repository:
-        found = [*_importable(ctx), *found, _unread_commits(ctx, writer)]
+    is_repository = ctx.checkout().is_repository
+    found = []
+    if is_repository:
+        found += _importable(ctx)
+    try:
+        conversations = unread(ctx, writer)
+        found.append(Source("conversations", len(conversations), _estimate(writer, conversations)))
+        if is_repository:
+            found.append(_unread_commits(ctx, writer))
+    except MemtoolError as error:  # git refuses this repository, and `setup` must still finish
+        ctx.notify(str(error))
     return [source for source in found if source.count]
 
 

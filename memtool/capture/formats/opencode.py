@@ -12,10 +12,10 @@ from contextlib import closing
 from pathlib import Path
 
 from memtool import files
+from memtool.capture.turns import prose, safe
 from memtool.clients.records import Record
 from memtool.clients.records import object_at as part
 from memtool.clients.records import string_at as word
-from memtool.capture.turns import prose, safe
 from memtool.embedding.model import cache_root
 from memtool.errors import MemtoolError
 

@@ -57,7 +57,9 @@ class Claude(Client):
         "SessionStart": "",
         "SubagentStart": "",
         "UserPromptSubmit": "",
-        "PreToolUse": "Bash|PowerShell|Task|Agent|ExitPlanMode",
+        # The event before one of memtool's own tools tells the server which folder it is for.
+        "PreToolUse": "^(Bash|PowerShell|Task|Agent|ExitPlanMode)$"
+        "|^mcp__(plugin_memtool_)?memtool__",
         "PostToolUse": "Read|Grep|Edit|Write|MultiEdit|NotebookEdit",
         "PostToolUseFailure": "Bash|PowerShell",
         "PreCompact": "",
