@@ -29,7 +29,7 @@ class NearMiss(NotFound):
 
 
 class InSeveralStores(MemtoolError):
-    """A REF names one memory that several stores have, as after an interrupted move."""
+    """A REF names an id that several stores have, as after an interrupted move."""
 
     def __init__(self, *args: Any, copies: Sequence["Named"] = ()) -> None:
         super().__init__(*args)
@@ -130,7 +130,11 @@ def only(ref: Ref, matches: Sequence[T]) -> T:
     if len(ids) == 1 and len(stores) == len(matches):
         short_id = matches[0].id[:8]
         cause = f"{short_id} is in several stores: {', '.join(stores)}"
-        fix = f"`memtool move {short_id} --store NAME` keeps it in that one alone"
+        # The id may be derived from a file name, which two different memories can share.
+        fix = (
+            "give the full path of the file that you mean; if they are one memory, "
+            f"`memtool move {short_id} --store NAME` keeps it in that store alone"
+        )
         raise InSeveralStores(cause, fix, copies=matches)
     listed = indented(f"{item.id[:8]}  {item.path}" for item in matches)
     raise MemtoolError(f"{ref.text!r} matches several memories:{listed}", "use the id or path")

@@ -10,34 +10,31 @@ from functools import cached_property
 from operator import attrgetter
 from typing import Any
 
-from memtool import files
+from memtool import files, likeness
 from memtool.errors import MemtoolError
-from memtool.format import document, layout, refs, schema, yamltext
+from memtool.format import document, field_rules, layout, refs, yamltext
 
 ALIKE = 0.6  # the share of words that a renamed and edited file keeps
 MAX_COMPARISONS = 10_000
-BLANK = "(forgotten)"
-LINK = re.compile(rf"{refs.WIKILINK}|\[[^\[\]\n]*\]\(<?([^()<>#\n]+\.md)[^()\n]*\)".encode())
+BLANK = "(forgotten)"  # what `forget` leaves in place of a link to an erased memory
+_MARKDOWN_LINK = r"\[[^\[\]\n]*\]\(<?([^()<>#\n]+\.md)[^()\n]*\)"  # the group is the file
+LINK = re.compile(f"{refs.WIKILINK}|{_MARKDOWN_LINK}".encode())
 
 
 class RawFile:
     """One version of a file. `stated` says whether its id is written in it."""
 
     def __init__(self, path: str, data: bytes | MemtoolError) -> None:
-        self.path, self.name = path, layout.name_of(path)
+        self.path = path
+        self.name = layout.name_of(path)
         self.data = data if isinstance(data, bytes) else b""
-        try:
-            _, self.header, _, body = document.split(files.decode(self.data, path), path)
-        except MemtoolError:  # it is unclosed, or not UTF-8: its lines may still say whose it is
-            body = self.data.decode(errors="replace")
-            self.header = body[:2000]
-        self.body, self.stated, project = body.strip(), True, None
+        self.header, self.body = _header_and_body(path, self.data)
         try:
             self.id = str(uuid.UUID(self.field("id")))
+            self.stated = True
         except ValueError:
-            with suppress(MemtoolError):
-                project = layout.project_of(path)
-            self.id, self.stated = document.derived_id(project, self.name), False
+            self.id = _derived_id(path)
+            self.stated = False
 
     @property
     def is_memory(self) -> bool:
@@ -50,9 +47,11 @@ class RawFile:
 
     @property
     def project(self) -> str | None:
-        filed = layout.is_memory(self.path)
-        named = layout.filed_under(self.path) if filed else self.field("project")
-        return None if named in ("", "global") else named
+        if layout.is_memory(self.path):
+            project = layout.filed_under(self.path)
+        else:
+            project = self.field("project")
+        return None if project in ("", "global") else project
 
     @property
     def target(self) -> refs.Target:
@@ -60,23 +59,30 @@ class RawFile:
 
     @cached_property
     def mark(self) -> str:
-        """A hash that identifies this version. It stays the same when links in it are erased."""
+        """A hash of the id, date and text, which tells apart two memories with one derived id.
+
+        It stays the same when links in the text are erased. Tombstones store it, so the way that
+        it is computed must never change.
+        """
         text = LINK.sub(BLANK.encode(), self.body.encode(errors="replace"))
         words = [self.id.encode(), self.field("created").encode(errors="replace"), *text.split()]
         return hashlib.sha256(b" ".join(words)).hexdigest()[:8]
 
     def field(self, name: str) -> str:
-        """A field as text. Most are absent or one plain word, which needs no YAML to read."""
-        if not re.search(rf"(?i)(?<![a-z]){name.partition('_')[0]}(?![a-z])", self.header):
+        """Return a field as text, or an empty string if the header lacks it."""
+        # Most fields are absent or one plain word. Neither needs the YAML parser, which is slow.
+        first_word = name.partition("_")[0]  # `session_only` may be spelled `Session-Only`
+        if not re.search(rf"(?i)(?<![a-z]){first_word}(?![a-z])", self.header):
             return ""
         plain = re.search(rf"(?m)^{name}: (\w[\w@.:+-]*\w)$(?!\n\s)", self.header)
         value = plain[1] if plain else str(self._fields.get(name, "")).strip()
         return "" if value in ("~", "null") else value
 
     def links(self, name: str) -> list[str]:
-        """A list of links as it was typed: whole ids, short ids or names."""
-        value = self._fields.get(name, "") if self.field(name) else ""
-        return schema.split_list(name, yamltext.strings(value))
+        """Return a list of links as it was typed: whole ids, short ids or names."""
+        if not self.field(name):
+            return []
+        return field_rules.split_list(name, yamltext.strings(self._fields.get(name)))
 
     def belongs_to(self, user: str | None) -> bool:
         return self.field("user").casefold() == (user or "").casefold()
@@ -87,23 +93,45 @@ class RawFile:
     @cached_property
     def values(self) -> dict[str, Any]:
         """The whole header, with its keys as they were written."""
-        try:
+        with suppress(MemtoolError):
             return yamltext.Parsed(self.header, self.path).values
-        except MemtoolError:  # one broken line must not hide the others
-            found: dict[str, Any] = {}
-            for line in self.header.splitlines():
-                with suppress(MemtoolError):
-                    found = yamltext.Parsed(line, self.path).values | found
-            return found
+        # One broken line must not hide the others. Of a repeated key, the first counts.
+        found: dict[str, Any] = {}
+        for line in self.header.splitlines():
+            with suppress(MemtoolError):
+                found = yamltext.Parsed(line, self.path).values | found
+        return found
 
     @cached_property
     def _fields(self) -> dict[str, Any]:
-        return {schema.canonical(key): value for key, value in self.values.items()}
+        return {yamltext.canonical(key): value for key, value in self.values.items()}
+
+
+def _header_and_body(path: str, data: bytes) -> tuple[str, str]:
+    try:
+        parts = document.split(files.decode(data, path), path)
+    except MemtoolError:
+        # The header is not closed, or not UTF-8. Its first lines may still say whose file it is.
+        text = data.decode(errors="replace")
+        return text[:2000], text.strip()
+    return parts.header, parts.body.strip()
+
+
+def _derived_id(path: str) -> str:
+    try:
+        project = layout.project_of(path)
+    except MemtoolError:  # the file is misplaced
+        project = None
+    return document.derived_id(project, layout.name_of(path))
 
 
 def is_derived(memory_id: str) -> bool:
-    """Whether an id was computed, as from a file's name, so that another memory may have it too."""
-    return memory_id[14] == "5"
+    """Return whether an id was derived from a file's name, so that another memory may have it too.
+
+    Such an id is a UUID of version 5, even once it is written down. Other ids are random.
+    """
+    version_digit = memory_id[14]
+    return version_digit == "5"
 
 
 def pair(before: Iterable[RawFile], after: Iterable[RawFile]) -> dict[str, str]:
@@ -111,36 +139,49 @@ def pair(before: Iterable[RawFile], after: Iterable[RawFile]) -> dict[str, str]:
 
     Git's own rename detection would pair any two short memories, as their headers are alike.
     """
-    old, new = ({file.path: file for file in side} for side in (before, after))
+    unpaired_old = {file.path: file for file in before}
+    unpaired_new = {file.path: file for file in after}
     pairs = {}
 
-    def join(path: str, source: str) -> None:
-        if path in new and source in old:
-            one, other = new[path], old[source]
-            if one.id == other.id or not (one.stated and other.stated):
-                pairs[path] = source
-                del new[path], old[source]
+    def join(new: RawFile, old: RawFile) -> None:
+        if new.path not in unpaired_new or old.path not in unpaired_old:
+            return
+        if new.stated and old.stated and new.id != old.id:
+            return
+        pairs[new.path] = old.path
+        del unpaired_new[new.path]
+        del unpaired_old[old.path]
 
-    for names in (("path", "id"), ("id",), ("path",), ("header", "body")):
-        key = attrgetter(*names)
-        sources = {key(file): path for path, file in old.items()}
-        for path, file in list(new.items()):
-            join(path, sources.get(key(file), ""))
-    if 0 < len(old) * len(new) <= MAX_COMPARISONS:
-        for _, path, source in sorted(_alike([*old.values()], [*new.values()]), reverse=True):
-            join(path, source)
+    # Try what the two versions may have in common, the strongest evidence first.
+    for attributes in (("path", "id"), ("id",), ("path",), ("header", "body")):
+        key = attrgetter(*attributes)
+        old_by_key = {key(file): file for file in unpaired_old.values()}
+        for new in list(unpaired_new.values()):
+            if key(new) in old_by_key:
+                join(new, old_by_key[key(new)])
+
+    comparisons = len(unpaired_old) * len(unpaired_new)
+    if 0 < comparisons <= MAX_COMPARISONS:
+        for new, old in _alike(list(unpaired_new.values()), list(unpaired_old.values())):
+            join(new, old)
     return pairs
 
 
-def _alike(old: list[RawFile], new: list[RawFile]) -> list[tuple[float, str, str]]:
-    """Files that were created at the same moment and have most words in common."""
-    words = {f: Counter(re.findall(r"[a-z0-9]+|\w", f.body.lower())) for f in (*old, *new)}
-    created = {file: file.field("created") for file in words}
-    return [
-        (share, one.path, other.path)
-        for one in new
-        for other in old
-        if created[one] == created[other]
-        for total in [words[one].total() + words[other].total()]
-        if total and (share := 2 * (words[one] & words[other]).total() / total) >= ALIKE
-    ]
+def _alike(news: list[RawFile], olds: list[RawFile]) -> list[tuple[RawFile, RawFile]]:
+    """Return the pairs with the same `created` and most words in common, the most alike first."""
+    words = {}
+    created = {}
+    for file in [*olds, *news]:
+        # A word is a run of ASCII letters and digits, or one character of another script.
+        words[file] = Counter(re.findall(r"[a-z0-9]+|\w", file.body.lower()))
+        created[file] = file.field("created")
+
+    found = {}
+    for new in news:
+        for old in olds:
+            if created[new] != created[old]:
+                continue
+            share = likeness.dice(words[new], words[old])
+            if share >= ALIKE:
+                found[share, new.path, old.path] = (new, old)
+    return [found[rank] for rank in sorted(found, reverse=True)]

@@ -1,13 +1,16 @@
-"""The log of what conversations were given, and the user's verdicts on it. Both stay local.
+"""The injection log, and the user's feedback on it. Both are tables of the local usage.db.
 
-No prompt is kept: a reason holds only the memory's own glob, command or words.
+The log has an entry for each memory that was given to a conversation, and `memtool log` shows it.
+A verdict is a copy of one entry on which the user gave feedback: that it was noise, or useful.
+
+No prompt is kept. An entry's `matched` holds only the memory's own globs, commands or words.
 """
 
 import json
 import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from memtool.git.repo import Repo
 from memtool.store import usage
@@ -21,7 +24,8 @@ TEXTS = {
     "error": "an error",
     "code": "code that the assistant wrote",
 }
-NOISE, USEFUL = "noise", "useful"
+NOISE = "noise"
+USEFUL = "useful"
 
 
 class LogEntry(NamedTuple):
@@ -40,44 +44,60 @@ class LogEntry(NamedTuple):
 
 
 def record(repo: Repo, entries: Sequence[LogEntry], injected: Sequence[str] = ()) -> None:
-    """Add to the log, drop its oldest entries, and count the `injected`. It never fails."""
-    if entries:
-        with suppress(sqlite3.Error), usage.connect(repo) as db:
-            _insert(db, "given", entries)
-            usage.count(db, injected, injected=True)
-            oldest = "(SELECT max(rowid) FROM given) - ?"
-            db.execute(f"DELETE FROM given WHERE rowid <= {oldest}", [MOST_ENTRIES])
+    """Add to the log, drop its oldest entries, and count a use of each `injected` id.
+
+    A failure of the database is ignored, since it must not keep memories from a prompt.
+    """
+    if not entries:
+        return
+    with suppress(sqlite3.Error), usage.connect(repo) as db:
+        _insert(db, "given", entries)
+        usage.count(db, injected, injected=True)
+        sql = "DELETE FROM given WHERE rowid <= (SELECT max(rowid) FROM given) - ?"
+        db.execute(sql, [MOST_ENTRIES])
 
 
 def newest(
     repo: Repo, *, session: str | None = None, memory_id: str | None = None
 ) -> list[LogEntry]:
-    """The log, the latest block first. Within a block, the order is as it was given."""
-    wanted = "(?1 IS NULL OR session = ?1) AND (?2 IS NULL OR id = ?2)"
-    return _select(repo, f"given WHERE {wanted} ORDER BY time DESC, rowid", session, memory_id)
+    """Return the log, the latest block first. Within a block, the order is as it was given."""
+    sql = """SELECT * FROM given
+        WHERE (?1 IS NULL OR session = ?1) AND (?2 IS NULL OR id = ?2)
+        ORDER BY time DESC, rowid"""
+    return _select(repo, sql, session, memory_id)
 
 
 def verdicts(repo: Repo, ids: Sequence[str] | None = None) -> list[LogEntry]:
-    wanted = "?1 = 'null' OR id IN (SELECT value FROM json_each(?1))"
-    return _select(repo, f"verdicts WHERE {wanted} ORDER BY rowid", json.dumps(ids))
+    """Return the verdicts on these memories, or on all of them, the oldest first."""
+    if ids is None:
+        return _select(repo, "SELECT * FROM verdicts ORDER BY rowid")
+    sql = "SELECT * FROM verdicts WHERE id IN (SELECT value FROM json_each(?)) ORDER BY rowid"
+    return _select(repo, sql, json.dumps(ids))
 
 
 def judge(repo: Repo, verdict: LogEntry) -> None:
-    """Record a verdict in place of any earlier one on that memory at such a moment."""
+    """Record a verdict, in place of an earlier one with the same memory, trigger and match."""
     with usage.connect(repo, timeout=10) as db:
-        same = "id = ? AND trigger = ? AND matched = ?"
-        values = [verdict.id, verdict.trigger, json.dumps(verdict.matched)]
-        db.execute(f"DELETE FROM verdicts WHERE {same}", values)
+        sql = "DELETE FROM verdicts WHERE id = ? AND trigger = ? AND matched = ?"
+        db.execute(sql, [verdict.id, verdict.trigger, json.dumps(verdict.matched)])
         _insert(db, "verdicts", [verdict])
 
 
 def _insert(db: sqlite3.Connection, table: str, entries: Sequence[LogEntry]) -> None:
-    rows: list[Any] = [(*entry[:5], json.dumps(entry.matched), *entry[6:]) for entry in entries]
-    db.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(LogEntry._fields))})", rows)
+    rows = [entry._replace(matched=json.dumps(entry.matched)) for entry in entries]
+    placeholders = ", ".join("?" for _ in LogEntry._fields)
+    db.executemany(f"INSERT INTO {table} VALUES ({placeholders})", rows)
 
 
-def _select(repo: Repo, source: str, *values: object) -> list[LogEntry]:
-    with suppress(sqlite3.Error), usage.connect(repo) as db:
-        rows = map(LogEntry._make, db.execute(f"SELECT * FROM {source}", values))
-        return [row._replace(matched=json.loads(str(row.matched))) for row in rows]
-    return []
+def _select(repo: Repo, sql: str, *values: object) -> list[LogEntry]:
+    """Return the entries that a query selects, or none if the database cannot be read."""
+    try:
+        with usage.connect(repo) as db:
+            rows = db.execute(sql, values).fetchall()
+    except sqlite3.Error:
+        return []
+    entries = []
+    for row in rows:
+        entry = LogEntry(*row)
+        entries.append(entry._replace(matched=json.loads(str(entry.matched))))
+    return entries

@@ -3,7 +3,6 @@
 import os
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from memtool import files
@@ -13,24 +12,25 @@ from memtool.format.memory import Memory
 from memtool.git.repo import Entry, Repo, nul_split
 from memtool.store import project_file, settings, settings_file
 
-Content = bytes | MemtoolError
-Resolver = Callable[[str], str]
+Content = bytes | MemtoolError  # a file's bytes, or why it may not be read
+Resolver = Callable[[str], str]  # gives a folder's real path
 
 
 def is_checked(path: str) -> bool:
+    """Return whether `check` has rules for a path. Other files are the user's own business."""
     is_settings = path == layout.CONFIG or layout.is_project_file(path)
     return is_settings or layout.is_memory(path) or is_local_only(path)
 
 
 def is_local_only(path: str) -> bool:
-    """Whether a path must never be committed."""
+    """Return whether a path must never be committed."""
     return path.lower().split("/")[0] in (layout.LOCAL_CONFIG, layout.INBOX, layout.MOUNTS)
 
 
 def check(
     path: str, data: Content, importance_default: str = "normal", stored: bytes = b""
 ) -> Memory | None:
-    """Raise unless this content may be committed at this path. Gives the memory, if it is one."""
+    """Raise unless this content may be committed at this path. Return the memory, if any."""
     if is_local_only(path):
         fix = f"it belongs to this machine alone: run `git rm --cached {path}`"
         raise MemtoolError("this file must not be committed", fix, path, 1)
@@ -46,92 +46,117 @@ def check(
 
 
 def check_stored(path: str, data: Content, importance_default: str = "normal") -> Memory | None:
-    """Like `check`, for a file that is committed already."""
-    return check(path, data, importance_default, data if isinstance(data, bytes) else b"")
+    """Like `check`, for a file that is committed already and so may hold an old secret."""
+    stored = data if isinstance(data, bytes) else b""
+    return check(path, data, importance_default, stored)
 
 
 def memory_in(path: str, data: bytes, importance_default: str, store: str) -> Memory | None:
-    """The memory in a committed file; None if the file is invalid or is not a memory."""
-    with suppress(MemtoolError):
+    """Return the memory in a committed file, or None if the file is invalid or not a memory."""
+    try:
         memory = check_stored(path, data, importance_default)
-        return memory and memory._replace(store=store)
-    return None
+    except MemtoolError:
+        return None
+    return memory._replace(store=store) if memory else None
 
 
 def problems(
     contents: Iterable[tuple[str, Content]], ids: Mapping[str, str], stored: bytes = b""
 ) -> list[MemtoolError]:
-    """What is wrong with these files, given the path of each id in the rest of the store."""
-    found, owners = [], dict(ids)
+    """Return what is wrong with these files. `ids` has the path of each other memory's id."""
+    found = []
+    path_by_id = dict(ids)
     for path, data in contents:
         try:
             memory = check(path, data, stored=stored)
         except MemtoolError as error:
             found.append(error)
             continue
-        if memory and (owner := owners.setdefault(memory.id, path)) != path:
+        if memory is None:
+            continue
+        owner = path_by_id.setdefault(memory.id, path)
+        if owner != path:
             fix = "remove the `id` line from the copy, or rename it if it has none"
             found.append(MemtoolError(f"it has the same id as {owner}", fix, path, 1))
     return found
 
 
 def folded(path: str) -> str:
-    """A path as macOS and Windows compare it."""
+    """Return a path as macOS and Windows compare it."""
     return unicodedata.normalize("NFC", path).lower()
 
 
 def all_folded(paths: Iterable[str]) -> set[str]:
-    """The same for many paths, in one call."""
+    """Fold many paths. Joined, they take one call, which matters in a large store."""
     return set(folded("\0".join(paths)).split("\0"))
 
 
 def clashes(paths: Iterable[str], others: Iterable[str] = ()) -> list[MemtoolError]:
-    """An error for each path that macOS and Windows would confuse with another one."""
-    found, owners = [], {folded(path): path for path in others}
+    """Return an error for each path that macOS and Windows would confuse with another one."""
+    found = []
+    by_folded = {folded(path): path for path in others}
     for path in filter(is_checked, paths):
-        if (owner := owners.setdefault(folded(path), path)) != path:
-            cause = f"on macOS and Windows this is the same file as {owner}"
+        other = by_folded.setdefault(folded(path), path)
+        if other != path:
+            cause = f"on macOS and Windows this is the same file as {other}"
             found.append(MemtoolError(cause, "rename one of them", path, 1))
     return found
 
 
 def new_clashes(repo: Repo, changes: Mapping[str, object | None]) -> list[MemtoolError]:
-    """The clashes that a commit would add. None stands for a deleted file."""
-    kept = set(repo.committed()).difference(path for path, new in changes.items() if new is None)
-    added = [path for path, new in changes.items() if new is not None and path not in kept]
-    return clashes(added, () if all_folded(kept).isdisjoint(map(folded, added)) else kept)
+    """Return the clashes that a commit would add. None stands for a deleted file."""
+    kept = set(repo.committed())
+    added = []
+    for path, new in changes.items():
+        if new is None:
+            kept.discard(path)
+        elif path not in kept:
+            added.append(path)
+    if all_folded(kept).isdisjoint(all_folded(added)):  # the usual case, and the quick one
+        return clashes(added)
+    return clashes(added, kept)
 
 
 def combined(errors: list[MemtoolError]) -> MemtoolError:
-    return errors[0] if len(errors) == 1 else MemtoolError("\n".join(map(str, errors)))
+    """Return one error that reports all of these."""
+    if len(errors) == 1:
+        return errors[0]
+    return MemtoolError("\n".join(str(error) for error in errors))
 
 
 def read_entries(repo: Repo, entries: list[Entry]) -> Iterator[tuple[str, Content]]:
-    """The content of files in git. Links and oversized files are refused unread."""
+    """Yield the path and content of files in git. Links and oversized files are refused unread."""
     readable = []
-    for entry, size in zip(entries, repo.sizes(e.blob for e in entries), strict=True):
-        if refusal := _unreadable(entry.path, size, link=not entry.mode.startswith("100")):
+    sizes = repo.sizes(entry.blob for entry in entries)
+    for entry, size in zip(entries, sizes, strict=True):
+        is_regular_file = entry.mode.startswith("100")
+        refusal = _unreadable(entry.path, size, link=not is_regular_file)
+        if refusal:
             yield entry.path, refusal
         else:
             readable.append(entry)
-    for entry, data in zip(readable, repo.contents(e.blob for e in readable), strict=True):
+    contents = repo.contents(entry.blob for entry in readable)
+    for entry, data in zip(readable, contents, strict=True):
         yield entry.path, data or b""
 
 
 def require_working(repo: Repo, path: str, resolve: Resolver = os.path.realpath) -> bytes | None:
     """Like `read_working`, but a refusal is raised."""
-    if isinstance(data := read_working(repo, path, resolve), MemtoolError):
+    data = read_working(repo, path, resolve)
+    if isinstance(data, MemtoolError):
         raise data
     return data
 
 
 def read_working(repo: Repo, path: str, resolve: Resolver = os.path.realpath) -> Content | None:
-    """The content of a file in the work tree, or why it is refused; None if it is missing.
+    """Return the content of a file in the work tree, or why it is refused; None if it is missing.
 
-    For many files, `resolve` can remember where each folder leads.
+    For many files, pass a `resolve` that caches where each folder leads.
     """
     file = os.path.join(repo.real_root, path)
-    if os.path.islink(file) or resolve(folder := os.path.dirname(file)) != os.path.normpath(folder):
+    folder = os.path.dirname(file)
+    is_in_linked_folder = resolve(folder) != os.path.normpath(folder)
+    if is_in_linked_folder or os.path.islink(file):
         return _unreadable(path, 0, link=True)
     if not os.path.isfile(file):
         return _misnamed(path)
@@ -163,7 +188,9 @@ def check_commit(repo: Repo, commit: str, whose: str = "the remote") -> None:
     if layout.CONFIG not in top:
         fix = "name a store's repository, or an empty one"
         raise MemtoolError(f"{whose} holds other files, and is not a store", fix)
-    for name in filter(is_local_only, top):
+    local = [name for name in top if is_local_only(name)]
+    if local:
+        name = local[0]
         fix = f"where it was committed, run `git rm -r --cached {name}`, commit and push"
         raise MemtoolError(f"{whose} has {name} committed, which belongs to one machine", fix)
     try:
@@ -176,6 +203,7 @@ def check_commit(repo: Repo, commit: str, whose: str = "the remote") -> None:
 
 
 def read_blobs(repo: Repo, entries: Iterable[Entry]) -> dict[str, Content]:
-    """The content of each blob, by its id."""
+    """Return the content of each blob, by its id."""
+    # With the id in place of the path, each blob is read once, and comes back under its id.
     distinct = {entry._replace(path=entry.blob) for entry in entries}
     return dict(read_entries(repo, list(distinct)))

@@ -10,7 +10,7 @@ from memtool import files, state
 from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.format import document, layout, refs
-from memtool.format.memory import Memory
+from memtool.format.memory import PERSONAL, Memory
 from memtool.format.unchecked import RawFile
 from memtool.git.repo import Repo
 from memtool.index.library import Library
@@ -35,55 +35,84 @@ def edit(ctx: Context, ref: str, text: str | Editor, *, reason: str | None = Non
     store, path = _locate(ctx, ref)
     repo = ctx.repo_of(store)
     transaction.require_branch(repo)
+    open_editor = text
     with _draft(repo, path, ctx.notify) as (draft, original):
-        text(draft, lambda: document.parse(path, draft.read_bytes()))
+        open_editor(draft, lambda: document.parse(path, draft.read_bytes()))
+        edited = draft.read_bytes()
         with commits.writing(ctx, store, typed=True) as tx:
             if tx.read(path, edited=True) != original:
                 fix = "edit it again, and bring your changes over"
                 raise MemtoolError("this file was changed while you were editing", fix, path)
-            edits = _stage(ctx, tx, store, {path: draft.read_bytes()})
+            edits = _stage(ctx, tx, store, {path: edited})
             _commit_edits(ctx, tx, edits, reason)
-            if not edits and draft.read_bytes() != original:  # edited back to what HEAD has
-                transaction.put(repo, path, draft.read_bytes())
+            if not edits and edited != original:  # it was edited back to what HEAD has
+                transaction.put(repo, path, edited)
     if not edits:
         ctx.notify("nothing was changed")
-    return edits[0].memory if edits and edits[0].memory else ctx.find(path)
+        return ctx.find(path)
+    return edits[0].memory or ctx.find(path)
 
 
 def commit(ctx: Context, *, reason: str | None = None) -> list[Edit]:
     """Commit what was edited by hand, in every store. If any file is invalid, none is."""
+    done = []
     with commits.writing_all(ctx, ctx.repos(), typed=True) as transactions:
-        staged, errors = [], []
+        staged = {}
+        errors = []
         for store, tx in transactions.items():
-            paths = [p for p in tx.repo.uncommitted() if not validation.is_local_only(p)]
-            if others := [path for path in paths if not validation.is_checked(path)]:
-                ctx.notify(f"not memories, so left for git: {', '.join(others[:10])}")
-            paths = [*filter(validation.is_checked, paths), *_committed(ctx, store, misfiled=True)]
             try:
-                contents = {path: tx.read(path, edited=True) for path in paths}
-                staged.append((tx, _stage(ctx, tx, store, contents) if contents else []))
+                staged[store] = _stage_work_tree(ctx, tx, store)
             except MemtoolError as error:
-                mounted = tx.repo.root != ctx.root
-                errors.append(MemtoolError(f"in {tx.repo.root}:\n{error}") if mounted else error)
+                if store == PERSONAL:
+                    errors.append(error)
+                else:
+                    errors.append(MemtoolError(f"in {tx.repo.root}:\n{error}"))
         if errors:
             raise validation.combined(errors)
-        for tx, edits in staged:
-            _commit_edits(ctx, tx, edits, reason)
+
+        for store, tx in transactions.items():
+            _commit_edits(ctx, tx, staged[store], reason)
             # What still differs is an outdated staging area, which plain git would commit.
             tx.repo.unstage(filter(layout.is_memory, tx.repo.staged()))
-    done = [edit for _, edits in staged for edit in edits]
-    reader = ctx.reader if done else None
-    return [e for e in done if not e.memory or e.memory.visible_to(reader, e.memory.session)]
+            done += staged[store]
+    return [edit for edit in done if _may_be_shown(ctx, edit)]
+
+
+def _may_be_shown(ctx: Context, edit: Edit) -> bool:
+    """Another user's memory is committed too, but it is not reported."""
+    return not edit.memory or edit.memory.visible_to(ctx.reader, edit.memory.session)
+
+
+def _stage_work_tree(ctx: Context, tx: Transaction, store: str) -> list[Edit]:
+    """Put a store's uncommitted and misfiled memories, and its settings, in the transaction."""
+    paths = []
+    others = []
+    for path in tx.repo.uncommitted():
+        if validation.is_local_only(path):
+            continue
+        if validation.is_checked(path):
+            paths.append(path)
+        else:
+            others.append(path)
+    if others:
+        ctx.notify(f"not memories, so left for git: {', '.join(others[:10])}")
+
+    paths.extend(_ids_at_head(ctx, store, misfiled=True))
+    if not paths:
+        return []
+    contents = {path: tx.read(path, edited=True) for path in paths}
+    return _stage(ctx, tx, store, contents)
 
 
 @contextmanager
 def _draft(repo: Repo, path: str, notify: Notify) -> Iterator[tuple[Path, bytes]]:
-    """Give a copy to edit, and the file's content. The copy stays until it is committed."""
+    """Yield a copy to edit, and the file's content. The copy stays until it is committed."""
     original = validation.require_working(repo, path)
     if original is None:
         fix = f"`memtool restore {shlex.quote(path)}` brings it back"
         raise MemtoolError("this memory's file is gone", fix, path)
     memory_id = RawFile(path, original).id
+    # The checksum in the name tells a draft of this version from one of an earlier version.
     draft = state.DRAFTS.of(repo) / f"{memory_id}-{zlib.crc32(original):08x}.md"
     for earlier in draft.parent.glob(f"{memory_id}-*.md"):
         if earlier == draft:
@@ -104,7 +133,7 @@ def _draft(repo: Repo, path: str, notify: Notify) -> Iterator[tuple[Path, bytes]
 
 
 def _locate(ctx: Context, ref: str) -> tuple[str, str]:
-    """The store and path of a memory, or of a file that needs repair to be one."""
+    """Return the store and path of a memory, or of a file that needs repair to be one."""
     try:
         memory = ctx.find(ref)
     except MemtoolError as error:
@@ -118,44 +147,51 @@ def _locate(ctx: Context, ref: str) -> tuple[str, str]:
     return memory.store, memory.path
 
 
-def _committed(ctx: Context, store: str, misfiled: bool = False) -> dict[str, str]:
-    """The id at each path of a store's HEAD, whoever the memory belongs to."""
+def _ids_at_head(ctx: Context, store: str, *, misfiled: bool = False) -> dict[str, str]:
+    """Return the id at each path of a store's HEAD, whoever the memory belongs to."""
 
-    def run(library: Library) -> dict[str, str]:
+    def read(library: Library) -> dict[str, str]:
         view = library.whole_store().within(misfiled=misfiled).view(store)
         return dict(view.snapshot.columns(view.scope, "path", "id"))
 
-    return ctx.read(run)
+    return ctx.read(read)
 
 
 def _stage(ctx: Context, tx: Transaction, store: str, contents: Contents) -> list[Edit]:
-    """Put edited files in the change, and retire what they newly claim to supersede."""
-    staged = hand_edits.stage(ctx, tx, store, contents, _committed(ctx, store))
-    for action, _, new, before in list(staged):
-        if action == "delete" or not (new and new.active):
+    """Put edited files in the transaction, and retire what they newly claim to supersede."""
+    edits = hand_edits.stage(ctx, tx, store, contents, _ids_at_head(ctx, store))
+    retirements = []
+    for edit in edits:
+        new = edit.memory
+        if edit.action == "delete" or not new or not new.active:
             continue
-        for link in sorted(set(new.supersedes) - set(before.supersedes if before else ())):
-            with suppress(MemtoolError):
-                old = ctx.find(_linked(ctx, link, new) or "")
+        links = set(new.supersedes)
+        if edit.before:
+            links -= set(edit.before.supersedes)
+        for link in sorted(links):
+            with suppress(MemtoolError):  # a link that leads nowhere must not stop the commit
+                old = ctx.find(_linked_id(ctx, link, new) or "")
                 if old.active and old.store == store and old.path not in contents:
                     retired = lifecycle.retire(tx, old, new, new.reason)
-                    staged.append(Edit("archive", retired.path, retired, old))
-    return staged
+                    retirements.append(Edit("archive", retired.path, retired, old))
+    return edits + retirements
 
 
-def _linked(ctx: Context, link: str, origin: Memory) -> str | None:
-    """The id that a link in this memory's header means."""
+def _linked_id(ctx: Context, link: str, origin: Memory) -> str | None:
+    """Return the id that a link in this memory's header means."""
 
-    def run(library: Library) -> str | None:
-        _, snapshot, scope = library.everything().within(any_session=True).view(origin.store)
-        return refs.Links(snapshot.targets(scope)).resolve(link, origin)
+    def resolve(library: Library) -> str | None:
+        view = library.everything().within(any_session=True).view(origin.store)
+        return refs.Links(view.snapshot.targets(view.scope)).resolve(link, origin)
 
-    return ctx.read(run)
+    return ctx.read(resolve)
 
 
 def _commit_edits(ctx: Context, tx: Transaction, edits: Sequence[Edit], reason: str | None) -> None:
-    if edits:
-        memories = [edit.memory for edit in edits if edit.memory]
-        actions = {edit.action for edit in edits}
-        action = actions.pop() if len(actions) == 1 else "edit"
-        commits.commit_as(ctx, tx, action, memories, reason, ", ".join(e.path for e in edits[:3]))
+    if not edits:
+        return
+    memories = [edit.memory for edit in edits if edit.memory]
+    actions = {edit.action for edit in edits}
+    action = actions.pop() if len(actions) == 1 else "edit"
+    first_paths = ", ".join(edit.path for edit in edits[:3])
+    commits.commit_as(ctx, tx, action, memories, reason, otherwise=first_paths)

@@ -1,7 +1,6 @@
 """Bringing the indexes and the model up to date."""
 
 from contextlib import suppress
-from typing import Any
 
 from memtool import files, state
 from memtool.context import Context
@@ -11,38 +10,42 @@ from memtool.errors import Busy, MemtoolError
 from memtool.index import changelog
 from memtool.index.catalog import Snapshot
 from memtool.index.library import Library
+from memtool.index.updates import Index
 
 
 def reindex(ctx: Context, *, purge: bool = False) -> int:
-    """Rebuild the indexes from HEAD, and give the number of memories.
+    """Rebuild the indexes from HEAD, and return the number of memories.
 
     Cached vectors are reused; `purge` erases those of texts that HEAD does not have.
     """
-    from memtool.index import vectors
-
     if model.source_folder(ctx.settings["embedding.model"]):
-        install_model(ctx)
+        install_model(ctx)  # a model in a local folder may have changed
     ctx.close_indexes()  # Windows cannot delete one that is open
     for store, repo in ctx.repos().items():
         changelog.catch_up(repo, ctx.progress)
-        index = ctx.index_of(store, repo)
+        _rebuild(ctx, ctx.index_of(store, repo), purge)
+    ctx.reload()
+    return ctx.read(lambda library: library.everything().count())
 
-        def embed(snapshot: Snapshot, index: Any = index) -> None:
-            try:
-                vectors.catch_up(index, snapshot, ctx.settings)
-            except Unavailable as error:
-                ctx.notify(f"keywords only: {error}")
-            if purge:
-                vectors.purge(snapshot)
 
-        index.rebuild(embed)
-        for folder in index.unused() if purge else ():
+def _rebuild(ctx: Context, index: Index, purge: bool) -> None:
+    from memtool.index import vectors  # it loads NumPy
+
+    def embed(snapshot: Snapshot) -> None:
+        try:
+            vectors.catch_up(index, snapshot, ctx.settings)
+        except Unavailable as error:
+            ctx.notify(f"keywords only: {error}")
+        if purge:
+            vectors.purge(snapshot)
+
+    index.rebuild(embed)
+    if purge:
+        for folder in index.unused():
             ctx.notify(
                 f"an old index, which may hold erased text, could not be deleted: {folder}\n"
                 "  Fix: close the programs that use memtool, and run `memtool reindex`"
             )
-    ctx.reload()
-    return ctx.read(lambda library: library.everything().count())
 
 
 def catch_up(ctx: Context) -> None:
@@ -54,6 +57,7 @@ def catch_up(ctx: Context) -> None:
 
 
 def install_model(ctx: Context) -> None:
+    """Fetch and convert the model, if it is to run on this machine and is not there yet."""
     is_local = model.state(ctx.settings) in ("missing", "ready")
     if is_local and not model.is_installed(ctx.settings["embedding.model"]):
         from memtool.embedding import install
@@ -83,5 +87,6 @@ def refresh(ctx: Context) -> None:
                 vectors.catch_up(index, snapshot, library.settings)
 
     ctx.read(embed)
-    for repo in ctx.repos().values() if ctx.patient else ():
-        changelog.keep_up(repo, ctx.progress)
+    if ctx.patient:
+        for repo in ctx.repos().values():
+            changelog.keep_up(repo, ctx.progress)
