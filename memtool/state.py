@@ -12,13 +12,19 @@ class _Repository(Protocol):
 
 
 class Record(NamedTuple):
-    """`name` may be a glob. `forget` deletes all of an item, what names the memory, or nothing."""
+    """A file or folder, or a glob for several, and what `backup` and `forget` do with it.
+
+    `forget` deletes `all` of it, the `matching` files that have a forgotten id or text, only the
+    `entries` about the forgotten memories (which needs code in `forget/cleanup.py`), or `nothing`.
+    Whatever still quotes the text after that is named to the user.
+    """
 
     name: str
     backed_up: bool = False
-    forget: Literal["all", "by id", "nothing"] = "nothing"
+    forget: Literal["all", "matching", "entries", "nothing"] = "nothing"
 
     def of(self, repo: _Repository) -> Path:
+        """Return this record's path in a store."""
         return repo.state / self.name
 
 
@@ -31,16 +37,15 @@ LOCAL_SETTINGS_CHECKED = Record("untracked.json")
 CHECKOUTS = Record("checkouts")
 AUTHORS = Record("authors.json", forget="all")
 INBOX_SUMMARY = Record("inbox.json", forget="all")
-CONVERSATIONS = Record("conversations", forget="by id")
+CONVERSATIONS = Record("conversations", forget="matching")
 
 # Records of what happened here, and of what the user decided.
-USAGE = Record("usage.db", backed_up=True, forget="by id")
-DRAFTS = Record("drafts", backed_up=True, forget="by id")
+USAGE = Record("usage.db", backed_up=True, forget="entries")
+DRAFTS = Record("drafts", backed_up=True, forget="entries")
 FAILURES = Record("failures.jsonl", backed_up=True, forget="all")  # a message may quote any text
 FAILURES_SHOWN = Record("shown.json", backed_up=True)
 CAPTURE = Record("capture", backed_up=True)
-REPORTS = Record("reports", backed_up=True, forget="all")  # a report may quote any text
-NOT_SHARED = Record("not-shared.json", backed_up=True)
+REPORTS = Record("reports", backed_up=True, forget="entries")
 REVIEWED = Record("settled", backed_up=True)
 TRUSTED = Record("trusted", backed_up=True)
 ROUTES = Record("routes.json", backed_up=True)
@@ -50,6 +55,7 @@ TOMBSTONES_SEEN = Record("clean.json", backed_up=True)
 REMOTE_HOLDS = Record("remote-holds", backed_up=True)  # any fetch may bring forgotten text back
 SENT_COMMITS = Record("sent.json", backed_up=True)  # the last commits that the remote was seen with
 KEPT_ASIDE = Record("kept-aside", backed_up=True)  # own lines of memories that others forgot
+WRITTEN_WHILE_OFF = Record("written-while-off", backed_up=True, forget="matching")
 MADE_HERE = Record("made-here.json", forget="all")
 LAST_ERASURE = Record("last-erasure")  # only its time counts
 RECEIVED = Record("received.json")
@@ -58,7 +64,7 @@ SITES = Record("sites")
 
 # Work in progress. Whoever finds one after a crash finishes or undoes the work.
 JOURNAL = Record("journal.json", backed_up=True)
-TO_ENRICH = Record("to-enrich", forget="by id")
+TO_ENRICH = Record("to-enrich", forget="matching")
 ERASING = Record("erasing", backed_up=True)
 CLONING = Record("cloning")
 RECEIVING = Record("receive.started")
@@ -73,4 +79,5 @@ RECORDS = [value for value in list(globals().values()) if isinstance(value, Reco
 
 
 def lock(repo: _Repository, name: str) -> Path:
+    """Return the path of the store's lock file with this name."""
     return repo.state / f"{name}.lock"

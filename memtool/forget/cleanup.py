@@ -1,4 +1,4 @@
-"""Delete a forgotten memory's text from outside the commits, and find the files that repeat it."""
+"""After the history is rewritten, delete a forgotten memory's text from outside the commits."""
 
 import os
 import re
@@ -8,156 +8,206 @@ from pathlib import Path
 
 from memtool import files, state
 from memtool.context import Context
-from memtool.forget import erasure, targets, tombstones
-from memtool.forget.likeness import Likeness
-from memtool.forget.traces import MIN_TITLE_BYTES, Traces
-from memtool.format import document, layout
+from memtool.forget import erasure, fingerprints, leftovers, own_work, tombstones, worktree
+from memtool.forget.leftovers import mentions as mentions  # OLD-NAME
+from memtool.forget.leftovers import returned as returned  # OLD-NAME
+from memtool.forget.traces import Traces
+from memtool.format import layout
 from memtool.format.refs import UUID
-from memtool.format.unchecked import RawFile
+from memtool.format.unchecked import RawFile, is_derived
 from memtool.git import references
 from memtool.git.repo import Repo
 from memtool.inbox import candidates
-from memtool.inbox.reviewed import Reviewed
 from memtool.index import authors
 from memtool.site import out_folder
-from memtool.store import create, location, scratch, settings, transaction, usage
+from memtool.store import create, forgotten, reports, settings, transaction, usage
+from memtool.text import count
 from memtool.write import indexing
-
-
-def _sweep(home: Repo, repo: Repo, traces: Traces, ids: Collection[str]) -> None:
-    """Erase these memories of `repo`. The inbox and the records of use are in `home`."""
-    stores = {home.root: home, repo.root: repo}.values()
-    with candidates.locked(home):
-        for store in stores:
-            for path, data in list(targets.loose_files(store)):
-                if store is repo or path.startswith(f"{layout.INBOX}/"):
-                    _sweep_file(store, path, data, traces, ids)
-    erasure.clean_staged(repo, traces, repo.staged(), ids)
-    reviewed = Reviewed(home)
-    for text in {note.body for note in traces.notes}:  # or capture would bring it back
-        reviewed.add_forgotten(text)
-    for folder in {(repo.root / note.path).parent for note in traces.erased.values()}:
-        with suppress(OSError):
-            os.removedirs(folder)  # only an empty folder is removed
-    for store in stores:
-        _sweep_records(store, set(ids))
-    out_folder.erase(repo)
-    references.purge(repo)
-
-
-def quoting_candidates(home: Repo, traces: Traces, reader: str | None) -> list[str]:
-    """The reader's candidates and hand-offs that quote the text, and so are erased with it."""
-    found = ((path, files.read(home.root / path) or b"") for path in location.inbox_paths(home))
-    return [
-        p for p, data in found if traces.quoted_in(data) and RawFile(p, data).visible_to(reader)
-    ]
-
-
-def mentions(home: Repo, repo: Repo, traces: Traces, reader: str | None) -> list[str]:
-    """The user's other files that repeat a name, title or text, or nearly, in any version."""
-    if not traces.phrases:
-        return []
-    prefix = repo.root.relative_to(home.root)
-    past = traces.past
-    present = {entry.path for entry in repo.tree("HEAD")}
-    now = {note.id: note.path for note in past.notes.values() if note.path in present}
-    texts = [
-        ((prefix / path).as_posix(), traces.scrubbed.get(entry, note.data))
-        for entry, note in past.texts.items()
-        if entry not in traces.erased
-        for path in [now.get(note.id, note.path) if note.is_memory else note.path]
-    ]
-    texts += [(file.relative_to(home.root).as_posix(), file.read_bytes()) for file in _files(home)]
-    names = {note.name for note in traces.notes if len(note.name.encode()) >= MIN_TITLE_BYTES}
-    alike = Likeness(note.body for note in traces.notes)
-    found = {
-        path: data
-        for path, data in set(texts)
-        if traces.quoted_in(data)
-        or any(name in path for name in names)
-        or alike.found_in(data.decode(errors="replace"))
-    }
-    return sorted(path for path, data in found.items() if RawFile(path, data).visible_to(reader))
-
-
-def returned(home: Repo, repo: Repo, since: str, reader: str | None) -> list[str]:
-    """The memories that arrived after the commit `since` and repeat text forgotten here."""
-    reviewed = Reviewed(home)
-    if not reviewed.any_forgotten:
-        return []
-    entries = [e for e in repo.changes(since, "HEAD").values() if e and layout.is_memory(e.path)]
-    prefix = repo.root.relative_to(home.root)
-    notes = (RawFile(entry.path, data) for entry, data in repo.read(entries).items())
-    found = (n for n in notes if reviewed.mostly_forgotten(n.body) and n.visible_to(reader))
-    return [(prefix / note.path).as_posix() for note in found]
-
-
-def _sweep_file(repo: Repo, path: str, data: bytes, traces: Traces, ids: Collection[str]) -> None:
-    candidate = path.startswith(f"{layout.INBOX}/")
-    if candidate and (RawFile(path, data).id in ids or traces.quoted_in(data)):
-        transaction.put(repo, path, None)
-    elif (cleaned := traces.clean(path, data, ids)) != data:
-        transaction.put(repo, path, cleaned)
-
-
-def _sweep_records(repo: Repo, ids: set[str]) -> None:
-    for item in state.RECORDS:
-        found = repo.state.glob(item.name) if item.forget != "nothing" else ()
-        for file in [inner for path in found for inner in (path, *path.rglob("*"))]:
-            if item is state.USAGE:
-                usage.erase(repo, ids)
-            elif file.is_file() and (item.forget == "all" or ids.intersection(_ids_in(file))):
-                file.unlink(missing_ok=True)
-
-
-def _ids_in(file: Path) -> list[str]:
-    cached = files.read(file) if file.suffix in (".json", scratch.SUFFIX) else None
-    return re.findall(UUID, f"{file.name} {cached!r}")
-
-
-def _files(home: Repo) -> Iterator[Path]:
-    for folder, inner, names in os.walk(home.root):
-        inner[:] = [name for name in inner if name != ".git"]
-        for file in (Path(folder, name) for name in names):
-            if file.is_file() and file.stat().st_size <= document.MAX_BYTES:
-                yield file
 
 
 @contextmanager
 def exclusive(ctx: Context, repo: Repo) -> Iterator[None]:
     """Hold a store's write lock, having finished any erasure that was left half done."""
-    settings.load(repo)
+    settings.load(repo)  # refuses a store in a newer format
     with transaction.exclusive(repo):
         transaction.require_branch(repo)
         for folder in repo.state.glob(state.SCRATCH.name):  # left by a killed sync or forget
             create.remove(folder)
-        if marked := erasure.unswept(repo):
-            recorded = tombstones.read(repo, "HEAD")
-            finish(ctx, repo, erasure.no_traces(repo, recorded, marked.notes))
-            ctx.notify("cleared up after an interrupted forget")
-        if ids := erasure.pulled(repo):
-            recorded = tombstones.read(repo, "HEAD")
-            traces = erasure.survey(repo, recorded, references.logged(repo))
-            finish(ctx, repo, traces, ids)
-            erasure.note_swept(repo, recorded, clean=False)
-            ctx.notify(f"cleared up what another clone forgot ({len(ids)} in all)")
+        own_work.record_sent_commits(repo)
+        _finish_interrupted(ctx, repo)
+        _finish_pulled(ctx, repo)
         yield
 
 
 def resume(ctx: Context, repo: Repo) -> None:
     """Finish a forget that was interrupted, or that plain git brought in."""
-    if erasure.unswept(repo) or erasure.pulled(repo):
+    if erasure.unswept(repo) is not None or erasure.pulled(repo):
         with exclusive(ctx, repo):
             pass
 
 
 def finish(ctx: Context, repo: Repo, traces: Traces, pulled: Iterable[str] = ()) -> None:
-    """After the history is rewritten, erase the text from everywhere else and rebuild the index."""
-    marked = erasure.unswept(repo)
-    ids = {*(marked.ids if marked else ()), *(note.id for note in traces.loose), *pulled}
-    if marked or ids:
-        _sweep(ctx.repo, repo, traces, ids)
-        indexing.reindex(ctx, purge=True)
-        authors.catch_up(repo)
-        state.LAST_ERASURE.of(ctx.repo).touch()
-        state.ERASING.of(repo).unlink(missing_ok=True)
+    """Erase the text from everywhere but the commits, and rebuild the index.
+
+    It does nothing unless an erasure has left its marker, or there are uncommitted or `pulled`
+    memories to erase. The caller holds the write lock.
+    """
+    ids = {file.id for file in traces.uncommitted}
+    ids.update(pulled)
+    unswept = erasure.unswept(repo)
+    if unswept is not None:
+        ids.update(unswept.ids)
+    elif not ids:
+        return
+
+    _sweep(ctx, repo, traces, ids)
+    indexing.reindex(ctx, purge=True)
+    authors.catch_up(repo)
+    for file in own_work.kept_files(repo, ids | traces.ids):
+        ctx.notify(f"{file.stem} was forgotten and is erased; your own lines in it are in {file}")
+    for commit in leftovers.quoting_commits(repo, traces):
+        ctx.notify(f"the message of commit {commit} in {repo.root} repeats the text, and stays")
+    state.LAST_ERASURE.of(ctx.repo).touch()
+    state.ERASING.of(repo).unlink(missing_ok=True)
+
+
+def quoting_candidates(store: Repo, traces: Traces, hashes: fingerprints.Hashes) -> list[RawFile]:
+    """Return the candidates and hand-offs that repeat the text, and so are erased with it."""
+    sentences = forgotten.Fingerprints(hashes.exact)
+    found = []
+    for file in worktree.uncommitted_markdown(store):
+        if not worktree.is_in_inbox(file):
+            continue
+        if sentences.found_in(file) or traces.is_quoted_in(file.data.decode(errors="replace")):
+            found.append(file)
+    return found
+
+
+def _finish_interrupted(ctx: Context, repo: Repo) -> None:
+    unswept = erasure.unswept(repo)
+    if unswept is None:
+        return
+    recorded = tombstones.read(repo, "HEAD")
+    finish(ctx, repo, erasure.without_history(repo, recorded, unswept.versions))
+    ctx.notify("cleared up after an interrupted forget")
+
+
+def _finish_pulled(ctx: Context, repo: Repo) -> None:
+    ids = erasure.pulled(repo)
+    if not ids:
+        return
+    recorded = tombstones.read(repo, "HEAD")
+    traces = erasure.survey(repo, recorded, also=references.logged(repo))
+    own_work.keep_aside(repo, traces)
+    finish(ctx, repo, traces, ids)
+    erasure.note_swept(repo, recorded, clean=False)
+    ctx.notify(f"cleared up what another clone forgot ({len(ids)} in all)")
+
+
+def _sweep(ctx: Context, repo: Repo, traces: Traces, ids: set[str]) -> None:
+    """Erase these memories of `repo`. The inbox and the records of use are the personal store's."""
+    home = ctx.repo
+    stores = [repo] if repo.root == home.root else [home, repo]
+    hashes = fingerprints.of(home, traces)
+    kept_texts = [file.read_text("utf-8", "replace") for file in own_work.kept_files(repo, ids)]
+    own_hashes = forgotten.exact_hashes(kept_texts) | forgotten.near_hashes(kept_texts)
+
+    # Under one lock, so that a candidate is either there to be deleted, or is refused afterwards.
+    with candidates.locked(home):
+        forgotten.Forgotten(home).record((hashes.exact | hashes.near) - own_hashes)
+        for store in stores:
+            _delete_candidates(ctx, store, traces, hashes, ids)
+            _clean_uncommitted(store, traces, ids, inbox_only=store is not repo)
+    worktree.clean_staged(repo, traces, repo.staged(), ids)
+    for version in traces.erased.values():
+        with suppress(OSError):
+            os.removedirs((repo.root / version.path).parent)  # only an empty folder is removed
+
+    unique_ids = ids - _ids_of_namesakes(ctx, ids)
+    for store in stores:
+        usage.erase(store, unique_ids)
+        _delete_records(store, traces, ids)
+    _delete_drafts(repo, traces, ids, unique_ids)
+    reports.discard(home, lambda message: _speaks_of(message, traces))
+    out_folder.erase(repo)
+    references.purge(repo)
+
+
+def _delete_candidates(
+    ctx: Context, store: Repo, traces: Traces, hashes: fingerprints.Hashes, ids: Collection[str]
+) -> None:
+    visible = 0
+    for file in quoting_candidates(store, traces, hashes):
+        transaction.put(store, file.path, None)
+        if file.visible_to(ctx.reader) and file.id not in ids:
+            visible += 1
+    if visible:
+        ctx.notify(f"erased {count(visible, 'candidate')} in the inbox that repeated the text")
+
+
+def _clean_uncommitted(
+    store: Repo, traces: Traces, ids: Collection[str], *, inbox_only: bool
+) -> None:
+    for file in worktree.uncommitted_markdown(store):
+        in_inbox = worktree.is_in_inbox(file)
+        if inbox_only and not in_inbox:
+            continue
+        cleaned = traces.cleaned(file.path, file.data, ids)
+        if in_inbox and traces.is_forgotten(file, ids):  # even one without an `id` line
+            cleaned = None
+        if cleaned != file.data:
+            transaction.put(store, file.path, cleaned)
+
+
+def _ids_of_namesakes(ctx: Context, ids: Iterable[str]) -> set[str]:
+    """Return those of the ids that a memory which stays, in any store, has too."""
+    derived = {memory_id for memory_id in ids if is_derived(memory_id)}
+    if not derived:
+        return set()
+    surviving = set()
+    for store in ctx.repos().values():
+        entries = [entry for entry in store.tree("HEAD") if layout.is_memory(entry.path)]
+        for entry, data in store.read(entries).items():
+            surviving.add(RawFile(entry.path, data).id)
+    return derived & surviving
+
+
+def _delete_drafts(repo: Repo, traces: Traces, ids: Iterable[str], unique_ids: set[str]) -> None:
+    """Delete unfinished edits of these memories. One that may be a namesake's is left."""
+    for memory_id in ids:
+        for draft in own_work.drafts(repo, memory_id):
+            text = draft.read_text("utf-8", "replace")
+            if memory_id in unique_ids or traces.is_quoted_in(text):
+                draft.unlink(missing_ok=True)
+
+
+def _delete_records(store: Repo, traces: Traces, ids: set[str]) -> None:
+    """Delete files from a store's state folder, as `state.RECORDS` says."""
+    for record in state.RECORDS:
+        if record.forget not in ("all", "matching"):
+            continue
+        for item in store.state.glob(record.name):
+            for file in [item, *item.rglob("*")]:
+                if not file.is_file():
+                    continue
+                if record.forget == "all" or _refers_to(file, traces, ids):
+                    file.unlink(missing_ok=True)
+
+
+def _refers_to(file: Path, traces: Traces, ids: set[str]) -> bool:
+    text = leftovers.record_as_text(files.read(file) or b"")
+    if ids.intersection(re.findall(UUID, f"{file.name} {text}")):
+        return True
+    return traces.is_quoted_in(text)
+
+
+def _speaks_of(message: str, traces: Traces) -> bool:
+    """Return whether a message has a forgotten memory's text, title or file name."""
+    if traces.is_quoted_in(message):
+        return True
+    for version in traces.versions:
+        if f"{version.name}.md" in message:
+            return True
+        if version.title and re.search(rf"(?a)(?<!\w){re.escape(version.title)}(?!\w)", message):
+            return True
+    return False

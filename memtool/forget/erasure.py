@@ -1,63 +1,75 @@
 """Move a store to a new commit, erasing what its tombstones name.
 
-Preparing changes nothing that the user can see. `apply` switches every ref at once. What is left
-to sweep after that is noted in a marker, so that the next sync or forget finishes it. The marker
-holds the texts, as nothing else could then tell which candidates quote them.
+Making an `Erasure` changes nothing that the user can see, and `apply` then switches every ref at
+once. Before that it writes a marker, which `cleanup.finish` deletes when the text is also gone from
+outside the commits. If the process is killed in between, the next sync or forget finds the marker
+and finishes the work. The marker holds the texts, as nothing else could tell what quotes them.
 """
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
 from memtool import files, state
 from memtool.errors import MemtoolError
-from memtool.forget import rewrite, tombstones
+from memtool.forget import own_work, rewrite, tombstones, worktree
+from memtool.forget.tombstones import Tombstones
 from memtool.forget.traces import Traces
 from memtool.forget.versions import Past
 from memtool.format.unchecked import RawFile
 from memtool.git import objects, references
-from memtool.git.repo import Entry, Repo
+from memtool.git.repo import Repo
 from memtool.store import transaction
 
+_BYTES_AS_TEXT = "latin-1"  # it can hold any bytes in JSON
 
-def survey(repo: Repo, wanted: tombstones.Tombstones, also: Iterable[str] = ()) -> Traces:
+
+def survey(repo: Repo, wanted: Tombstones, also: Iterable[str] = ()) -> Traces:
     """Find these memories in the history of every ref, and of the commits `also`."""
-    return Traces(Past(repo, [*references.Refs(repo).tips, *also]), wanted, repo.tree("HEAD"))
+    past = Past(repo, [*references.Refs(repo).tips, *also])
+    return Traces(past, wanted, repo.tree("HEAD"))
 
 
-def survey_news(repo: Repo, wanted: tombstones.Tombstones) -> Traces:
-    """Like `survey`, but quick when no commit since the last survey has one of these memories."""
+def survey_news(repo: Repo, wanted: Tombstones) -> Traces:
+    """Like `survey`, but quick when no commit since the last erasure has one of these memories."""
     if not wanted:
-        return no_traces(repo, wanted)
-    if clean := files.recall(state.TOMBSTONES_SEEN.of(repo), _counts(wanted)):
-        news = Past(repo, [*references.Refs(repo).tips, *(f"^{tip}" for tip in clean)])
-        if not any(note.id in wanted for note in news.notes.values()):
-            return no_traces(repo, wanted)
+        return without_history(repo, wanted)
+    clean_tips = files.recall(state.TOMBSTONES_SEEN.of(repo), _line_counts(wanted))
+    if clean_tips:
+        excluded = [f"^{tip}" for tip in clean_tips]
+        news = Past(repo, references.Refs(repo).tips + excluded)
+        if not any(version.id in wanted for version in news.memories.values()):
+            return without_history(repo, wanted)
     return survey(repo, wanted)
 
 
-def no_traces(repo: Repo, wanted: tombstones.Tombstones, loose: Iterable[RawFile] = ()) -> Traces:
-    return Traces(Past(repo, []), wanted, loose=loose)
+def without_history(repo: Repo, wanted: Tombstones, versions: Iterable[RawFile] = ()) -> Traces:
+    """Return the traces for a store whose commits are known to be free of these memories."""
+    return Traces(Past(repo, []), wanted, uncommitted=versions)
 
 
 def pulled(repo: Repo) -> list[str]:
-    """The ids whose tombstones plain git brought in. This machine may still hold their text."""
-    seen = {}
+    """Return the ids whose tombstones plain git brought in. Their text may still be here."""
+    applied = {}
     with suppress(OSError, ValueError, KeyError, TypeError):
-        seen = dict(json.loads(state.TOMBSTONES_SEEN.of(repo).read_bytes())["key"])
-    recorded = _counts(tombstones.read(repo, "HEAD"))
-    return sorted(i for i, count in recorded.items() if count > seen.get(i, 0))
+        applied = dict(json.loads(state.TOMBSTONES_SEEN.of(repo).read_bytes())["key"])
+    ids = []
+    for memory_id, count in _line_counts(tombstones.read(repo, "HEAD")).items():
+        if count > applied.get(memory_id, 0):
+            ids.append(memory_id)
+    return sorted(ids)
 
 
-def note_swept(repo: Repo, wanted: tombstones.Tombstones, *, clean: bool) -> None:
-    """Record that these memories are erased here and, if `clean`, that no ref holds them."""
-    if wanted:
-        tips = references.Refs(repo).tips if clean else []
-        files.remember(state.TOMBSTONES_SEEN.of(repo), _counts(wanted), tips)
+def note_swept(repo: Repo, wanted: Tombstones, *, clean: bool) -> None:
+    """Record that these tombstones are applied here and, if `clean`, that no ref has the text."""
+    if not wanted:
+        return
+    clean_tips = references.Refs(repo).tips if clean else []
+    files.remember(state.TOMBSTONES_SEEN.of(repo), _line_counts(wanted), clean_tips)
 
 
-def _counts(wanted: tombstones.Tombstones) -> dict[str, int]:
+def _line_counts(wanted: Tombstones) -> dict[str, int]:
     return {memory_id: len(lines) for memory_id, lines in wanted.items()}
 
 
@@ -65,116 +77,139 @@ class Unswept(NamedTuple):
     """Memories that are gone from the commits, but may still be in files outside git."""
 
     ids: list[str]
-    notes: list[RawFile]
+    versions: list[RawFile]
 
 
 def unswept(repo: Repo) -> Unswept | None:
-    """What an interrupted forget has yet to clear, or None. It is empty if no ref had moved."""
-    marked = files.read(state.ERASING.of(repo))
-    if marked is None:
+    """Return what an unfinished erasure has yet to clear, or None if there is no such erasure.
+
+    The result is empty if the erasure was interrupted before it moved the refs.
+    """
+    marker = files.read(state.ERASING.of(repo))
+    if marker is None:
         return None
-    fresh, texts = json.loads(marked)
-    recorded = tombstones.read(repo, "HEAD")
-    notes = (RawFile(path, text.encode("latin-1")) for path, text in texts)
-    return Unswept([i for i in fresh if i in recorded], [n for n in notes if n.id in recorded])
+    ids, contents = json.loads(marker)
+    committed = tombstones.read(repo, "HEAD")
+    versions = [RawFile(path, text.encode(_BYTES_AS_TEXT)) for path, text in contents]
+    return Unswept(
+        ids=[memory_id for memory_id in ids if memory_id in committed],
+        versions=[version for version in versions if version.id in committed],
+    )
 
 
 class Erasure:
-    """A move to a new commit that erases these traces. `fresh` ids have no tombstone in HEAD."""
+    """A move of the store to a new commit, in a history that is rewritten without some traces.
 
-    def __init__(self, repo: Repo, traces: Traces) -> None:
-        self.repo, self.traces, self.refs = repo, traces, references.Refs(repo)
-        self.branch = repo.text("symbolic-ref", "HEAD")
-        self.head = self.refs.commits[self.branch]
-        self.fresh = tombstones.lacking(repo, self.head, traces.wanted)
+    `start` is what HEAD is rewritten to, and `fresh` has the ids whose tombstones HEAD lacks.
+    `asked_here` says that this user gave the command, and so wants their own edits erased too.
+    """
+
+    def __init__(self, repo: Repo, traces: Traces, *, asked_here: bool = False) -> None:
+        self.traces = traces
+        self._repo = repo
+        self._asked_here = asked_here
+        self._refs = references.Refs(repo)
+        self._branch = f"refs/heads/{repo.branch()}"
+        self._head = self._refs.commits[self._branch]
+        self.fresh = tombstones.lacking(repo, self._head, traces.wanted)
         if traces.affected:
             references.require_rewritable(repo)
             files.write(state.REMOTE_HOLDS.of(repo), b"")
-        self.moved = rewrite.rewrite(repo, traces, self.refs.tips)
-        self.start = self.of(self.head)
-        self._erased = repo.changes(self.head, self.start) if self.head in self.moved else {}
+        self._rewritten = rewrite.rewrite(repo, traces, self._refs.tips)
+        self.start = self.of(self._head)
+        self._head_changes: objects.Changes = {}  # what the rewrite does to HEAD's files
+        if self.start != self._head:
+            self._head_changes = repo.changes(self._head, self.start)
 
     def of(self, commit: str) -> str:
-        """The commit that replaces this one, or the same commit if it is not rewritten."""
-        return self.moved.get(commit, commit)
+        """Return the commit that replaces this tip, or the same one if it is not rewritten."""
+        return self._rewritten.get(commit, commit)
 
     def check(self, target: str) -> None:
         """Refuse to overwrite uncommitted files. Git itself would overwrite ignored ones."""
-        incoming = self.repo.changes(self.start, target)
+        incoming = self._repo.changes(self.start, target)
         if not incoming:
             return
-        at_risk = set(self.repo.uncommitted())
-        for path, entry in self.repo.changes(target, self.start).items():
-            if entry is None and self._blocked(path, incoming):
+        at_risk = set(self._repo.uncommitted())
+        for path, old_entry in self._repo.changes(target, self.start).items():
+            if old_entry is None and worktree.is_obstructed(self._repo, path, incoming):
                 at_risk.add(path)
-        erased = {path for path, entry in self._erased.items() if entry is None}
-        if paths := sorted(at_risk.intersection(incoming) - erased):
-            others = f" (and {len(paths) - 1} more)" if paths[1:] else ""
-            fix = "run `memtool commit` (or move the file away), then sync again"
-            raise MemtoolError(f"uncommitted content would be overwritten{others}", fix, paths[0])
+        erased = {path for path, entry in self._head_changes.items() if entry is None}
+        paths = sorted(at_risk.intersection(incoming) - erased)
+        if not paths:
+            return
+        cause = "uncommitted content would be overwritten"
+        if len(paths) > 1:
+            cause += f" (and {len(paths) - 1} more)"
+        fix = "run `memtool commit` (or move the file away), then sync again"
+        raise MemtoolError(cause, fix, paths[0])
 
     def apply(self, target: str, action: str, spare: str = "") -> None:
         """Move the branch and its files to `target`, and rewrite every other ref but `spare`."""
-        updates = self.refs.updates(self.moved, self.traces.without_names)
+        updates = self._refs.updates(self._rewritten, self.traces.without_names)
         updates.pop(spare, None)
-        rewritten = bool(updates) or any(stash in self.moved for stash in self.refs.stashes)
-        if target != self.head:
-            updates[self.branch] = target
-        if self.fresh or rewritten:
-            texts = [(note.path, note.data.decode("latin-1")) for note in self.traces.notes]
-            marked = json.dumps([self.fresh, texts]).encode()
-            files.write(state.ERASING.of(self.repo), marked, durable=True)
-        self.refs.restash(self.moved)
+        rewrites_a_stash = any(stash in self._rewritten for stash in self._refs.stashes)
+        if self.fresh or updates or rewrites_a_stash:
+            if not self._asked_here:
+                own_work.keep_aside(self._repo, self.traces)
+            self._write_marker()
+        if target != self._head:
+            updates[self._branch] = target
+        self._refs.restash(self._rewritten)
         if updates:
             self._switch(target, updates, action)
 
+    def _write_marker(self) -> None:
+        contents = [(v.path, v.data.decode(_BYTES_AS_TEXT)) for v in self.traces.versions]
+        marker = json.dumps([self.fresh, contents]).encode()
+        files.write(state.ERASING.of(self._repo), marker, durable=True)
+
     def _switch(self, target: str, updates: dict[str, str], action: str) -> None:
-        repo = self.repo
+        """Bring the files from HEAD to `start`, and on to `target`. Then move the refs."""
+        repo = self._repo
         incoming = repo.changes(self.start, target)
-        before = {path: read_regular(repo, path) for path in {**self._erased, **incoming}}
-        content = repo.read([*self._erased.values(), *incoming.values()])
-        erased = {path: entry and content[entry] for path, entry in self._erased.items()}
-        # A file with uncommitted edits keeps them, and loses only what is forgotten.
-        ids = {note.id for note in self.traces.notes}
-        edited, staged = (repo.uncommitted(), repo.staged()) if erased else ([], {})
-        erased |= {p: self.traces.clean(p, before[p], ids) for p in edited if p in erased}
-        after = erased | {path: entry and content[entry] for path, entry in incoming.items()}
-        commands = "".join(f"update {r} {updates[r]} {self.refs.objects[r]}\n" for r in updates)
-        with transaction.journalled(repo, {path: (before[path], after[path]) for path in after}):
+        erased = self._files_after_erasure()
+        sides = {}
+        for path, after in (erased | _contents(repo, incoming)).items():
+            sides[path] = (worktree.read(repo, path), after)
+
+        with transaction.journalled(repo, sides):
             for path, data in erased.items():
                 transaction.put(repo, path, data)
-            objects.stage(repo, {p: entry for p, entry in self._erased.items() if p not in staged})
-            clean_staged(repo, self.traces, {p: staged[p] for p in erased if p in staged}, ids)
+            self._erase_from_staging_area()
             if incoming:
-                repo.run("update-index", "-q", "--refresh")
+                repo.refresh_staging_area()
                 repo.run("read-tree", "-m", "-u", self.start, target)
-            repo.run("update-ref", "-m", action, "--stdin", stdin=commands.encode())
+            references.update(repo, updates, expected=self._refs.objects, reason=action)
 
-    def _blocked(self, path: str, incoming: Collection[str]) -> bool:
-        """Whether a file that will stay is in the way of a new path, or of one of its folders."""
-        file = self.repo.root / path
-        while not (file.exists() or file.is_symlink()):
-            file = file.parent
-        found = file.relative_to(self.repo.root).as_posix()
-        if found == path and file.is_dir():
-            inside = (p.relative_to(self.repo.root) for p in file.rglob("*") if not p.is_dir())
-            return any(other.as_posix() not in incoming for other in inside)
-        if found == path:
-            # Where letter case is ignored, a file renamed only in case is found under both names.
-            return not any(other != path and other.lower() == path.lower() for other in incoming)
-        return not file.is_dir() and found not in incoming
+    def _files_after_erasure(self) -> dict[str, bytes | None]:
+        """Return the new content of each file that the rewrite changes; None deletes a file."""
+        if not self._head_changes:
+            return {}
+        contents = _contents(self._repo, self._head_changes)
+        for path in self._repo.uncommitted():
+            if path in contents:  # it keeps its edits, and loses only what is forgotten
+                edited = worktree.read(self._repo, path)
+                contents[path] = self.traces.cleaned(path, edited, self.traces.ids)
+        return contents
+
+    def _erase_from_staging_area(self) -> None:
+        if not self._head_changes:
+            return
+        staged = self._repo.staged()
+        as_committed = {}
+        as_staged = {}
+        for path, entry in self._head_changes.items():
+            if path in staged:
+                as_staged[path] = staged[path]
+            else:
+                as_committed[path] = entry
+        objects.stage(self._repo, as_committed)
+        worktree.clean_staged(self._repo, self.traces, as_staged, self.traces.ids)
 
 
-def clean_staged(repo: Repo, traces: Traces, staged: objects.Changes, ids: Collection[str]) -> None:
-    """Erase the memories `ids`, and the links to them, from these staged files."""
-    changes: dict[str, Entry | None] = {}
-    for (path, _, _), data in repo.read(staged.values()).items():
-        if (cleaned := traces.clean(path, data, ids)) != data:
-            changes[path] = None if cleaned is None else objects.blob(repo, path, cleaned)
-    objects.stage(repo, changes)
-
-
-def read_regular(repo: Repo, path: str) -> bytes | None:
-    """A file of the work tree; None if it is missing, a folder or a link."""
-    file = repo.root / path
-    return files.read(file) if file.is_file() and not file.is_symlink() else None
+def _contents(repo: Repo, changes: objects.Changes) -> dict[str, bytes | None]:
+    contents: dict[str, bytes | None] = dict.fromkeys(changes)
+    for entry, data in repo.read(changes.values()).items():
+        contents[entry.path] = data
+    return contents

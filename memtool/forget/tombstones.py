@@ -1,7 +1,8 @@
 """`forgotten/ID`: the committed record that tells every clone to erase a memory.
 
-The file has a line for each time that the id was forgotten. A file typed by hand takes its id from
-its name, which another memory may share, so its line also has the marks of its versions: `ID:a,b`.
+The file has one line for each time that the id was forgotten. Usually the line is just the id.
+But a file typed by hand takes its id from its name, which another memory may share. Its line
+therefore also lists a hash of each version (`RawFile.mark`), as in `ID:HASH,HASH`.
 """
 
 import re
@@ -14,9 +15,10 @@ from memtool.format.unchecked import RawFile, is_derived
 from memtool.git import objects
 from memtool.git.log import Message
 from memtool.git.repo import Entry, Repo
+from memtool.store.forgotten import TOMBSTONE_FOLDER
 
-FOLDER = "forgotten"
-Tombstones = Mapping[str, Sequence[str]]  # for each id, the marks on each of its lines
+# For each id, what follows the colon on each line of its tombstone; "" for a line without one.
+Tombstones = Mapping[str, Sequence[str]]
 
 
 class Line(NamedTuple):
@@ -26,63 +28,110 @@ class Line(NamedTuple):
     marks: str
     repeat: int
 
-    def covers(self, note: RawFile) -> bool:
-        return not self.marks or note.mark in self.marks.split(",")
+    def covers(self, version: RawFile) -> bool:
+        """Return whether this line means this version of a file with its id."""
+        return not self.marks or version.mark in self.marks.split(",")
 
 
-def lines(memory_id: str, marks: Sequence[str]) -> set[Line]:
-    return {Line(memory_id, m, n) for m, count in Counter(marks).items() for n in range(count)}
+def lines(memory_id: str, marks_by_line: Sequence[str]) -> set[Line]:
+    """Return the lines of one tombstone, in a form that can be compared between commits."""
+    found = set()
+    for marks, count in Counter(marks_by_line).items():
+        for repeat in range(count):
+            found.add(Line(memory_id, marks, repeat))
+    return found
 
 
-def extended(wanted: Tombstones, notes: Iterable[RawFile]) -> dict[str, Sequence[str]]:
-    """These tombstones, with one more line for each id that these versions have."""
-    marks: dict[str, set[str]] = {}
-    for note in notes:
-        marks.setdefault(note.id, set()).add(note.mark if is_derived(note.id) else "")
-    return {**wanted, **{i: [*wanted.get(i, ()), ",".join(sorted(marks[i]))] for i in marks}}
+def extended(tombstones: Tombstones, versions: Iterable[RawFile]) -> Tombstones:
+    """Return the tombstones with one more line for each id that these versions have."""
+    marks_by_id: dict[str, set[str]] = {}
+    for version in versions:
+        marks = marks_by_id.setdefault(version.id, set())
+        if is_derived(version.id):
+            marks.add(version.mark)
+
+    result = dict(tombstones)
+    for memory_id, marks in marks_by_id.items():
+        new_line = ",".join(sorted(marks))
+        result[memory_id] = [*result.get(memory_id, ()), new_line]
+    return result
 
 
 def id_of(path: str) -> str | None:
-    found = re.fullmatch(f"{FOLDER}/({UUID})", path)
-    return found and found[1]
+    """Return the id of the tombstone at this path, or None if the path is not a tombstone's."""
+    match = re.fullmatch(f"{TOMBSTONE_FOLDER}/({UUID})", path)
+    if match is None:
+        return None
+    return match[1]
 
 
 def parse(data: bytes) -> list[str]:
-    """The marks on each line of a tombstone's file."""
-    return [word.partition(":")[2] for word in data.decode(errors="replace").split()] or [""]
+    """Return the marks on each line of a tombstone's file. An empty file counts as one line."""
+    text_lines = data.decode(errors="replace").split()
+    if not text_lines:
+        return [""]
+    return [line.partition(":")[2] for line in text_lines]
 
 
 def read(repo: Repo, *commits: str) -> dict[str, list[str]]:
-    """The tombstones that any of these commits has."""
-    entries = {entry for commit in set(commits) for entry in repo.tree(commit, FOLDER)}
-    found: dict[str, Counter[str]] = {}
+    """Return the tombstones of these commits. Each has every line that any commit gives it."""
+    entries: set[Entry] = set()
+    for commit in set(commits):
+        entries.update(repo.tree(commit, TOMBSTONE_FOLDER))
+
+    counted: dict[str, Counter[str]] = {}
     for entry, data in repo.read(entries).items():
-        if memory_id := id_of(entry.path):
-            found[memory_id] = found.get(memory_id, Counter()) | Counter(parse(data))
-    return {memory_id: sorted(marks.elements()) for memory_id, marks in found.items()}
+        memory_id = id_of(entry.path)
+        if memory_id:
+            counted.setdefault(memory_id, Counter())
+            counted[memory_id] |= Counter(parse(data))
+    return {memory_id: sorted(marks.elements()) for memory_id, marks in counted.items()}
 
 
 def lacking(repo: Repo, commit: str, wanted: Tombstones) -> list[str]:
-    """The ids for which this commit lacks the wanted tombstone, or a line of it."""
-    present = read(repo, commit) if wanted else {}
-    return sorted(i for i in wanted if lines(i, wanted[i]) - lines(i, present.get(i, ())))
+    """Return the ids for which this commit lacks the wanted tombstone, or a line of it."""
+    if not wanted:
+        return []
+    present = read(repo, commit)
+    ids = []
+    for memory_id, marks in wanted.items():
+        if lines(memory_id, marks) - lines(memory_id, present.get(memory_id, ())):
+            ids.append(memory_id)
+    return sorted(ids)
 
 
 def reconciled(repo: Repo, ours: str, theirs: str, wanted: Tombstones) -> tuple[str, str]:
     """Extend both commits until the tombstones that they share are equal, so that they merge."""
-    one, other = (read(repo, commit) if wanted else {} for commit in (ours, theirs))
-    differing = {i: wanted[i] for i in one if one[i] != other.get(i, one[i])}
+    if not wanted:
+        return ours, theirs
+    their_tombstones = read(repo, theirs)
+    differing = {}
+    for memory_id, marks in read(repo, ours).items():
+        if memory_id in their_tombstones and their_tombstones[memory_id] != marks:
+            differing[memory_id] = wanted[memory_id]
     return add(repo, ours, differing), add(repo, theirs, differing)
 
 
 def add(repo: Repo, commit: str, wanted: Tombstones) -> str:
-    """Commit the tombstones that this commit lacks. If it lacks none, give the same commit."""
+    """Commit the tombstones that this commit lacks. If it lacks none, return the same commit."""
     ids = lacking(repo, commit, wanted)
     if not ids:
         return commit
-    texts = ("".join(f"{i}:{m}".rstrip(":") + "\n" for m in sorted(wanted[i])) for i in ids)
-    made = objects.blobs(repo, [text.encode() for text in texts])
-    entries = map(Entry, (f"{FOLDER}/{memory_id}" for memory_id in ids), made)
-    tree = objects.tree(repo, commit, {entry.path: entry for entry in entries})
+    contents = [_content(memory_id, wanted[memory_id]) for memory_id in ids]
+    changes = {}
+    for memory_id, blob in zip(ids, objects.blobs(repo, contents), strict=True):
+        path = f"{TOMBSTONE_FOLDER}/{memory_id}"
+        changes[path] = Entry(path, blob)
+    tree = objects.tree(repo, commit, changes)
     title = ids[0][:8] if len(ids) == 1 else f"{len(ids)} memories"
     return objects.commit(repo, tree, [commit], Message("forget", title, ids))
+
+
+def _content(memory_id: str, marks_by_line: Sequence[str]) -> bytes:
+    text = ""
+    for marks in sorted(marks_by_line):
+        if marks:
+            text += f"{memory_id}:{marks}\n"
+        else:
+            text += f"{memory_id}\n"
+    return text.encode()

@@ -6,195 +6,228 @@ results, so clones that erase separately still share their commits afterwards.
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
 from functools import cached_property
-from urllib.parse import unquote
 
-from memtool.errors import MemtoolError
 from memtool.forget import tombstones
-from memtool.forget.tombstones import Line
-from memtool.forget.versions import Past, Versions
-from memtool.format import document, refs
-from memtool.format.refs import UUID
-from memtool.format.unchecked import BLANK, LINK, RawFile, is_derived
+from memtool.forget.chronology import Chronology
+from memtool.forget.links import Unlinker
+from memtool.forget.tombstones import Line, Tombstones
+from memtool.forget.versions import Past, Versions, changed_entries, is_markdown, written_entries
+from memtool.format.unchecked import BLANK, RawFile, is_derived
 from memtool.git import log
 from memtool.git.log import Commit
 from memtool.git.repo import Entry
 
-REPLACEMENTS = ("supersedes", "superseded_by")  # the links that a `reason` is about
-MIN_TEXT_BYTES, MIN_TITLE_BYTES = 8, 20  # anything shorter turns up by chance
+# A shorter text or title turns up in other files by chance.
+MIN_TEXT_BYTES = 8
+MIN_TITLE_BYTES = 20
 
 
 class Traces:
-    """Where the memories with the tombstones `wanted` appear in a history.
+    """Where the memories that some tombstones name appear in a history.
 
-    `erased` versions are removed, and `scrubbed` ones lose their links to them. `affected` commits
-    hold either kind, or follow a commit that does. `loose` files are to be erased but are in no
-    commit. `wanted` is extended by the other ids that the memories have had.
+    wanted       the tombstones, with one added for each other id that these memories have had
+    erased       the committed versions that are to be removed
+    at_head      those of them that HEAD has, by path
+    uncommitted  the files to erase that are in no commit
+    unlinked     the new content for each version of another file that links to the memories
+    affected     the commits that have any of these versions, and all that follow them
     """
 
     def __init__(
         self,
         past: Past,
-        wanted: tombstones.Tombstones,
+        wanted: Tombstones,
         head: Collection[Entry] = (),
-        loose: Iterable[RawFile] = (),
+        uncommitted: Iterable[RawFile] = (),
     ) -> None:
-        self.past, self.wanted, self.loose = past, wanted, list(loose)
+        self.past = past
+        self.wanted = wanted
+        self.uncommitted = list(uncommitted)
+        self._chronology = Chronology(past)
+
         versions = Versions(past)
         while True:
-            self._lines = {i: tombstones.lines(i, marks) for i, marks in self.wanted.items()}
-            self._added_at: dict[Line, int] = {}
-            self._known = self._knowledge()
-            concurrent = list(self._concurrent())
-            found = versions.around(entry for entry, covered in concurrent if covered)
-            self.erased = {entry: note for entry, note in past.notes.items() if entry in found}
-            if not (others := [n for n in self.erased.values() if n.id not in self.wanted]):
+            self.erased = self._find_erased(versions)
+            # A rename changes a derived id, and a copy from a conflict has an id of its own.
+            with_other_ids = [v for v in self.erased.values() if v.id not in self.wanted]
+            if not with_other_ids:
                 break
-            self.wanted = tombstones.extended(self.wanted, others)
-        self.at_head = {entry.path: self.erased[entry] for entry in head if entry in self.erased}
-        # A link that may mean a memory that stays is left alone.
-        namesakes = {past.notes[entry].id for entry, _ in concurrent if entry not in self.erased}
-        self._gone = {note.id for note in self.notes} - namesakes
-        self._spared = [past.notes[e] for e in head if e in past.notes and e not in self.erased]
-        self._labels = _labels(self.erased.values())
-        if self._labels:
-            self._labels -= _labels(self._spared)
-        self.scrubbed = dict(self._find_scrubbed())
-        self.affected: dict[str, Commit] = {}
-        for step in past.steps:
-            changed = (after in self.erased or after in self.scrubbed for _, after in step.changes)
-            if any(parent in self.affected for parent in step.parents) or any(changed):
-                self.affected[step.commit] = step
+            self.wanted = tombstones.extended(self.wanted, with_other_ids)
+
+        self.at_head: dict[str, RawFile] = {}
+        survivors = []
+        for entry, version in past.memories_among(head).items():
+            if entry in self.erased:
+                self.at_head[entry.path] = version
+            else:
+                survivors.append(version)
+
+        shared_ids = self._shared_ids(survivors)
+        self._unlinker = Unlinker(self.erased.values(), self.uncommitted, survivors, shared_ids)
+        self.unlinked = self._find_unlinked()
+        self.affected = self._find_affected()
 
     @property
-    def notes(self) -> list[RawFile]:
-        return [*self.erased.values(), *self.loose]
+    def versions(self) -> list[RawFile]:
+        """Every version of the forgotten memories, committed or not."""
+        return [*self.erased.values(), *self.uncommitted]
 
-    @cached_property
-    def phrases(self) -> set[str]:
-        """The titles and texts to look for in files that may quote these memories."""
-        said = [(note.body, MIN_TEXT_BYTES) for note in self.notes]
-        said += [(note.title, MIN_TITLE_BYTES) for note in self.notes]
-        tidied = ((" ".join(text.casefold().split()).rstrip("….。"), least) for text, least in said)
-        return {text for text, least in tidied if len(text.encode()) >= least}
+    notes = versions  # OLD-NAME
 
-    def _scrub(self, note: RawFile) -> bytes:
-        """Another file's content, without its links to these memories and their `reason`."""
-        data = note.data
-        changes: dict[str, object] = {}
-        for field in (*REPLACEMENTS, "conflicts_with"):
-            kept = [link for link in note.links(field) if not self._is_dead(link, note)]
-            if kept != note.links(field):
-                changes[field] = kept or None
-        if changes.keys() & REPLACEMENTS:
-            changes["reason"] = None
-        if changes:
-            with suppress(MemtoolError):
-                data = document.amend(note.path, data, changes)
-        return LINK.sub(self._unlink, data) if self._labels else data
+    @property
+    def ids(self) -> set[str]:
+        return {version.id for version in self.versions}
 
-    def quoted_in(self, data: bytes) -> bool:
-        text = " ".join(data.decode(errors="replace").casefold().split())
-        return any(phrase in text for phrase in self.phrases)
+    @property
+    def texts(self) -> set[str]:
+        return {version.body for version in self.versions}
 
-    def message(self, step: Commit, text: str) -> str:
-        """An affected commit's new message. If it changed an erased memory, little is kept."""
-        text = LINK.sub(self._unlink, text.encode()).decode()
-        trailers = log.trailers(text)
-        if not any(entry in self.erased for change in step.changes for entry in change):
-            return text if trailers else self.without_names(text)
-        ids = {value for name, value in trailers if name == "Id"}
-        about_others = ids and ids.isdisjoint(self.wanted)
-        names = ("Action", "Id", "Supersedes", *("Source", "Session", "Actor") * bool(about_others))
-        kept = [f"Memtool-{n}: {v}" for n, v in trailers if n in names and v not in self.wanted]
-        action = dict(trailers).get("Action", "change").capitalize()
-        subject = text.partition("\n")[0] if about_others else f"{action}: {BLANK}"
-        return "\n".join([subject, "", *kept]).rstrip() + "\n"
+    def is_quoted_in(self, text: str) -> bool:
+        """Return whether a text holds the whole body, or a long title, of a forgotten version."""
+        text = _normalised(text)
+        return any(phrase in text for phrase in self._phrases)
+
+    def is_forgotten(self, file: RawFile, ids: Collection[str]) -> bool:
+        """Return whether an uncommitted file is one of the memories `ids`, not just a namesake."""
+        if file.id not in ids:
+            return False
+        if not is_derived(file.id) or file.path in self.at_head:
+            return True
+        return any(version.mark == file.mark for version in self.versions)
+
+    def cleaned(self, path: str, data: bytes | None, ids: Collection[str]) -> bytes | None:
+        """Return an uncommitted file's content after the erasure, or None if it must be deleted."""
+        if data is None or not is_markdown(path):
+            return data
+        file = RawFile(path, data)
+        if file.is_memory and self.is_forgotten(file, ids):
+            return None
+        return self._unlinker.file(file)
+
+    def new_message(self, commit: Commit, message: str) -> str:
+        """Return an affected commit's message without what it says of the forgotten memories."""
+        message = self._unlinker.text(message.encode()).decode()
+        if any(entry in self.erased for entry in changed_entries(commit)):
+            return self._bare_message(message)
+        if log.trailers(message):  # memtool wrote it, about another memory
+            return message
+        return self.without_names(message)
 
     def without_names(self, text: str) -> str:
-        return self._names.sub(BLANK, text)
+        """Return the text with a placeholder for each erased memory's title or file name."""
+        if not self.erased:
+            return text
+        return self._name_pattern.sub(BLANK, text)
+
+    def _bare_message(self, message: str) -> str:
+        """Return what may stay of the message of a commit that changed an erased memory."""
+        trailers = log.trailers(message)
+        ids = {value for name, value in trailers if name == "Id"}
+        kept_names = ["Action", "Id", "Supersedes"]
+        if ids and ids.isdisjoint(self.wanted):  # the subject is another memory's title
+            subject = message.partition("\n")[0]
+            kept_names += ["Source", "Session", "Actor"]
+        else:
+            action = dict(trailers).get("Action", "change")
+            subject = f"{action.capitalize()}: {BLANK}"
+
+        lines = [subject, ""]
+        for name, value in trailers:
+            if name in kept_names and value not in self.wanted:
+                lines.append(f"Memtool-{name}: {value}")
+        return "\n".join(lines).rstrip() + "\n"
 
     @cached_property
-    def _names(self) -> re.Pattern[str]:
-        names = {name for n in self.erased.values() for name in (n.title, f"{n.name}.md") if name}
-        choices = "|".join(map(re.escape, sorted(names, key=lambda name: (-len(name), name))))
-        return re.compile(rf"(?<!\w)(?:{choices or '(?!)'})(?!\w)", re.ASCII)
-
-    def _unlink(self, link: re.Match[bytes]) -> bytes:
-        target = unquote(link[1] or link[2]).strip().casefold().removesuffix(".md")
-        named = "://" not in target and {target, target.rpartition("/")[2]} & self._labels
-        return BLANK.encode() if named else link[0]
-
-    def _is_dead(self, link: str, origin: RawFile) -> bool:
-        ids = re.findall(UUID, link.lower()) or self._links.all([link], origin.target)
-        return not self._gone.isdisjoint(ids)
+    def _name_pattern(self) -> re.Pattern[str]:
+        names = set()
+        for version in self.erased.values():
+            names.add(f"{version.name}.md")
+            if version.title:
+                names.add(version.title)
+        longest_first = sorted(names, key=lambda name: (-len(name), name))
+        choices = "|".join(re.escape(name) for name in longest_first)
+        return re.compile(rf"(?<!\w)(?:{choices})(?!\w)", re.ASCII)
 
     @cached_property
-    def _links(self) -> refs.Links:
-        return refs.Links(note.target for note in [*self.notes, *self._spared])
+    def _phrases(self) -> set[str]:
+        phrases = set()
+        for version in self.versions:
+            for text, minimum in ((version.body, MIN_TEXT_BYTES), (version.title, MIN_TITLE_BYTES)):
+                phrase = _normalised(text).rstrip("….。")
+                if len(phrase.encode()) >= minimum:
+                    phrases.add(phrase)
+        return phrases
 
-    def _knowledge(self) -> dict[str, frozenset[Line]]:
-        """For each commit, the tombstone lines that it or one of its ancestors added."""
-        known: dict[str, frozenset[Line]] = {}
-        for step in self.past.steps:
-            written = {new: tombstones.id_of(new.path) for _, new in step.changes if new}
-            records = [(i, tombstones.parse(self.past.content[e])) for e, i in written.items() if i]
-            added = frozenset(line for record in records for line in tombstones.lines(*record))
-            for line in added:
-                self._added_at.setdefault(line, step.authored)
-            earlier = [known.get(parent, frozenset()) for parent in step.parents]
-            unchanged = len(earlier) == 1 and not added
-            known[step.commit] = earlier[0] if unchanged else added.union(*earlier)
-        return known
+    def _find_erased(self, versions: Versions) -> dict[Entry, RawFile]:
+        """Return the versions that a tombstone means, and all others of the same memories."""
+        named = []
+        for entry, lines in self._older_than_a_tombstone():
+            if any(line.covers(self.past.memories[entry]) for line in lines):
+                named.append(entry)
+        related = versions.related(named)
+        return {entry: file for entry, file in self.past.memories.items() if entry in related}
 
-    def _precedes(self, step: Commit, line: Line) -> bool:
-        """Whether a commit was written without this line, even if a rebase has since moved it."""
-        if line not in self._known[step.commit]:
-            return True
-        recognisable = bool(line.marks) or not is_derived(line.id)
-        return recognisable and step.committed > step.authored <= self._added_at[line]
-
-    def _concurrent(self) -> Iterator[tuple[Entry, bool]]:
-        """Each version that is older than a tombstone of its id, and whether that covers it."""
+    def _older_than_a_tombstone(self) -> Iterator[tuple[Entry, list[Line]]]:
+        """Yield each version that has a forgotten id, with the tombstone lines that came later."""
         seen: set[Entry] = set()
-        for step in self.past.steps:
-            for _, after in step.changes:
-                note = self.past.notes.get(after) if after else None
-                inherited = len(step.parents) > 1 and after in seen
-                if after and note and note.id in self.wanted and not inherited:
-                    seen.add(after)
-                    if lines := [n for n in self._lines[note.id] if self._precedes(step, n)]:
-                        yield after, any(line.covers(note) for line in lines)
+        for commit in self.past.commits:
+            is_merge = len(commit.parents) > 1
+            for entry in written_entries(commit):
+                version = self.past.memories.get(entry)
+                if version is None or version.id not in self.wanted:
+                    continue
+                if is_merge and entry in seen:  # the merge only took it over from a parent
+                    continue
+                seen.add(entry)
+                lines = self._lines(version.id)
+                later = [line for line in lines if self._chronology.is_before(commit, line)]
+                if later:
+                    yield entry, later
 
-    def _find_scrubbed(self) -> Iterator[tuple[Entry, bytes]]:
-        lines = {line for note in self.erased.values() for line in self._lines[note.id]}
-        seen: set[Entry] = set(self.erased)
-        for step in self.past.steps:
-            if not any(self._precedes(step, line) for line in lines):
-                continue
-            for _, after in step.changes:
-                if after and after not in seen and after in self.past.texts:
-                    seen.add(after)
-                    note = self.past.texts[after]
-                    if (cleaned := self._scrub(note)) != note.data:
-                        yield after, cleaned
+    def _shared_ids(self, survivors: Iterable[RawFile]) -> set[str]:
+        """Return the ids that a forgotten memory shares with one that stays."""
+        shared = set()
+        for entry, _ in self._older_than_a_tombstone():
+            if entry not in self.erased:
+                shared.add(self.past.memories[entry].id)
+        for survivor in survivors:
+            if survivor.id not in self.wanted:  # only an uncommitted namesake can be forgotten
+                shared.add(survivor.id)
+        return shared
 
-    def _erases(self, note: RawFile, ids: Collection[str]) -> bool:
-        """Whether an uncommitted file is one of the memories `ids`, and not just a namesake."""
-        if not (note.is_memory and note.id in ids):
-            return False
-        same = (other.mark == note.mark for other in self.notes)
-        return not is_derived(note.id) or note.path in self.at_head or any(same)
+    def _find_unlinked(self) -> dict[Entry, bytes]:
+        lines: set[Line] = set()
+        for version in self.erased.values():
+            lines |= self._lines(version.id)
 
-    def clean(self, path: str, data: bytes | None, ids: Collection[str]) -> bytes | None:
-        """An uncommitted file's content after the erasure; None if it is to be deleted."""
-        if data is None or not path.lower().endswith(".md"):
-            return data
-        note = RawFile(path, data)
-        return None if self._erases(note, ids) else self._scrub(note)
+        unlinked = {}
+        seen = set(self.erased)
+        for commit in self.past.commits:
+            if not any(self._chronology.is_before(commit, line) for line in lines):
+                continue  # a link that was written afterwards means some other memory
+            for entry in written_entries(commit):
+                if entry in seen or entry not in self.past.markdown:
+                    continue
+                seen.add(entry)
+                file = self.past.markdown[entry]
+                content = self._unlinker.file(file)
+                if content != file.data:
+                    unlinked[entry] = content
+        return unlinked
+
+    def _find_affected(self) -> dict[str, Commit]:
+        changing = self.erased.keys() | self.unlinked.keys()
+        affected: dict[str, Commit] = {}
+        for commit in self.past.commits:
+            follows_one = any(parent in affected for parent in commit.parents)
+            if follows_one or not changing.isdisjoint(written_entries(commit)):
+                affected[commit.commit] = commit
+        return affected
+
+    def _lines(self, memory_id: str) -> set[Line]:
+        return tombstones.lines(memory_id, self.wanted[memory_id])
 
 
-def _labels(notes: Iterable[RawFile]) -> set[str]:
-    """The names and titles by which a link may refer to these files."""
-    return {label.casefold() for n in notes for label in (n.name, n.title)}
+def _normalised(text: str) -> str:
+    return " ".join(text.casefold().split())

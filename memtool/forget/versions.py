@@ -1,7 +1,8 @@
 """Read every version in a history, and work out which versions are the same memory.
 
-The id is not enough. A hand-written file's id comes from its name, so it changes with a
-rename, and two people who choose one name get one id.
+The id is not enough. A hand-written file's id is derived from its name, so it changes with a
+rename, and two people who choose one name get one id. Versions are therefore tied together by the
+commits that made one from another.
 """
 
 from collections import defaultdict
@@ -9,78 +10,140 @@ from collections.abc import Iterable, Iterator
 
 from memtool.forget import tombstones
 from memtool.format import refs, unchecked
-from memtool.format.unchecked import RawFile
+from memtool.format.unchecked import RawFile, is_derived
 from memtool.git import log
 from memtool.git.log import Commit
 from memtool.git.repo import Entry, Repo
 
 
 class Past:
-    """The commits of `revisions` (as for `git rev-list`), parents first, and their files."""
+    """The commits of some revisions (as for `git rev-list`), and the files that they changed.
+
+    `commits` has parents before their children. `markdown` has every version of every Markdown
+    file, and `memories` those among them that are memories.
+    """
 
     def __init__(self, repo: Repo, revisions: Iterable[str]) -> None:
-        self.steps = log.walk(repo, revisions)
-        entries = dict.fromkeys(e for s in self.steps for change in s.changes for e in change if e)
-        texts = [entry for entry in entries if entry.path.lower().endswith(".md")]
-        records = [entry for entry in entries if tombstones.id_of(entry.path)]
-        self.content = repo.read(texts + records)
-        self.texts = {entry: RawFile(entry.path, self.content[entry]) for entry in texts}
-        self.notes = {entry: note for entry, note in self.texts.items() if note.is_memory}
+        self.commits = log.walk(repo, revisions)
+        wanted = []
+        for commit in self.commits:
+            for entry in changed_entries(commit):
+                if is_markdown(entry.path) or tombstones.id_of(entry.path):
+                    wanted.append(entry)
+
+        self.markdown: dict[Entry, RawFile] = {}
+        self.memories: dict[Entry, RawFile] = {}
+        self.tombstones: dict[Entry, bytes] = {}
+        for entry, data in repo.read(wanted).items():
+            if not is_markdown(entry.path):
+                self.tombstones[entry] = data
+                continue
+            file = RawFile(entry.path, data)
+            self.markdown[entry] = file
+            if file.is_memory:
+                self.memories[entry] = file
+        self.steps, self.notes = self.commits, self.memories  # OLD-NAME
+
+    def memories_among(self, entries: Iterable[Entry | None]) -> dict[Entry, RawFile]:
+        """Return those of the entries that are memories, each with its content."""
+        found = {}
+        for entry in entries:
+            if entry is not None and entry in self.memories:
+                found[entry] = self.memories[entry]
+        return found
 
 
 class Versions:
-    """Ties each version to those that it was made from, reading commits only as needed."""
+    """Ties each version to those that it was made from. A commit is examined only when needed."""
 
     def __init__(self, past: Past) -> None:
         self._past = past
-        self._steps: dict[Entry, list[Commit]] = defaultdict(list)
+        self._commits: dict[Entry, list[Commit]] = defaultdict(list)  # that add or remove it
         self._by_id: dict[str, list[Entry]] = defaultdict(list)
         self._ties: dict[Entry, set[Entry]] = defaultdict(set)
-        self._studied: set[str] = set()
-        for step in past.steps:
-            for entry in {entry for change in step.changes for entry in change}:
-                if entry in past.notes:
-                    self._steps[entry].append(step)
-        for entry, note in past.notes.items():
-            self._by_id[note.id].append(entry)
-        for entry, note in past.notes.items():
-            if note.links("copy_of"):
-                self._study(self._steps[entry][0])
+        self._examined: set[str] = set()
+        for commit in past.commits:
+            for entry in past.memories_among(changed_entries(commit)):
+                self._commits[entry].append(commit)
+        for entry, version in past.memories.items():
+            self._by_id[version.id].append(entry)
+        # The commit that makes a copy need not touch the original, so a search from the original
+        # would never examine it.
+        for entry, version in past.memories.items():
+            if version.links("copy_of"):
+                self._examine(self._commits[entry][0])
 
     def with_id(self, memory_id: str) -> list[Entry]:
+        """Return the versions that have this id, oldest first."""
         return self._by_id.get(memory_id, [])
 
-    def around(self, entries: Iterable[Entry]) -> set[Entry]:
-        """These versions, and every earlier or later version of the same memories."""
+    def related(self, entries: Iterable[Entry]) -> set[Entry]:
+        """Return these versions, and every earlier or later version of the same memories."""
+        return set(refs.reach(entries, self._tied_to))
 
-        def tied(entry: Entry) -> set[Entry]:
-            for step in self._steps[entry]:
-                self._study(step)
-            return self._ties[entry]
+    def _tied_to(self, entry: Entry) -> set[Entry]:
+        for commit in self._commits[entry]:
+            self._examine(commit)
+        return self._ties[entry]
 
-        return set(refs.reach(entries, tied))
+    def _examine(self, commit: Commit) -> None:
+        if commit.commit in self._examined:
+            return
+        self._examined.add(commit.commit)
+        for old, new in self._successions(commit):
+            self._ties[old].add(new)
+            self._ties[new].add(old)
 
-    def _study(self, step: Commit) -> None:
-        if step.commit not in self._studied:
-            self._studied.add(step.commit)
-            for old, new in self._continuations(step):
-                self._ties[old].add(new)
-                self._ties[new].add(old)
+    def _successions(self, commit: Commit) -> Iterator[tuple[Entry, Entry]]:
+        """Yield each old version with the new one that this commit made from it."""
+        before = self._past.memories_among(change.before for change in commit.changes)
+        after = self._past.memories_among(change.after for change in commit.changes)
+        if len(commit.parents) == 1:
+            old_entries = {entry.path: entry for entry in sorted(before)}
+            new_entries = {entry.path: entry for entry in sorted(after)}
+            old_files = [before[entry] for entry in old_entries.values()]
+            new_files = [after[entry] for entry in new_entries.values()]
+            for new_path, old_path in unchecked.pair(old_files, new_files).items():
+                yield old_entries[old_path], new_entries[new_path]
+                del after[new_entries[new_path]]
 
-    def _continuations(self, step: Commit) -> Iterator[tuple[Entry, Entry]]:
-        """Pairs of an old version and the new one that this commit made from it."""
-        read = self._past.notes
-        before = {old for old, _ in step.changes if old in read}
-        after = {new for _, new in step.changes if new in read}
-        if len(step.parents) == 1:
-            olds, news = ({e.path: e for e in sorted(side)} for side in (before, after))
-            pairs = unchecked.pair(*([read[e] for e in side.values()] for side in (olds, news)))
-            yield from ((olds[source], news[path]) for path, source in pairs.items())
-            after -= {news[path] for path in pairs}
-        for new in (entry for entry in after if self._steps[entry][0] is step):
-            # A merge made it from one side or from both, or it is a copy from a conflict.
-            originals = [old for i in read[new].links("copy_of") for old in self.with_id(i)]
-            related = [*self.with_id(read[new].id), *originals]
-            sources = [old for old in related if old in before] or originals
-            same = [old for old in sources if read[old].body == read[new].body]
-            yield from ((old, new) for old in same or sources)
+        # What is left was made by a merge, or is a copy from a conflict, or is a new memory.
+        for entry, version in after.items():
+            if self._commits[entry][0] is commit:
+                for source in self._sources(version, before):
+                    yield source, entry
+
+    def _sources(self, version: RawFile, replaced: dict[Entry, RawFile]) -> list[Entry]:
+        """Return what a merged or copied version was made from, given what its commit replaced."""
+        originals = []
+        for memory_id in version.links("copy_of"):
+            originals += self.with_id(memory_id)
+        sources = [old for old in self.with_id(version.id) + originals if old in replaced]
+
+        memories = self._past.memories
+        same_text = [old for old in sources or originals if memories[old].body == version.body]
+        if same_text:
+            return same_text
+        if sources:
+            return sources
+        return [old for old in originals if not is_derived(memories[old].id)]
+
+
+def changed_entries(commit: Commit) -> Iterator[Entry]:
+    """Yield both sides of each change of a commit."""
+    for before, after in commit.changes:
+        if before:
+            yield before
+        if after:
+            yield after
+
+
+def written_entries(commit: Commit) -> Iterator[Entry]:
+    """Yield the files that a commit added or changed, as it left them."""
+    for change in commit.changes:
+        if change.after:
+            yield change.after
+
+
+def is_markdown(path: str) -> bool:
+    return path.lower().endswith(".md")

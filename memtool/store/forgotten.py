@@ -19,12 +19,12 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from memtool import files, state
+from memtool import files, likeness, state
 from memtool.errors import MemtoolError
 from memtool.format.gist import gist, key
 from memtool.format.unchecked import RawFile, is_derived
 from memtool.git.repo import Repo
-from memtool.text import digest
+from memtool.text import digest, split_sentences
 
 TOMBSTONE_FOLDER = "forgotten"
 
@@ -32,7 +32,6 @@ _OPENING_WORDS = 3
 _MIN_RUN_BYTES = 12  # a shorter run of words turns up inside other sentences by chance
 _NEAR_LENGTHS = range(5, 40)  # a sentence this long is still recognised with one word changed
 _TEXT_FIELDS = ("title", "cues", "reason", "quotes")
-_SENTENCE_GAP = r"(?<=[.!?] )|(?<=[。！？\n])"
 _LINE_PREFIX = r"\s*(?:[-*] |Hand-off: |交接：)?"
 
 Files = Mapping[str, bytes | None]  # by path; None stands for a file that is not there
@@ -72,6 +71,9 @@ class Fingerprints:
             elif kind.isdecimal():
                 self._run_lengths.add(int(kind))
 
+    def is_empty(self) -> bool:
+        return not self._hashes
+
     def found_in(self, file: RawFile) -> bool:
         """Return whether a file's body or header repeats forgotten text."""
         return bool(self._evidence_in(file))
@@ -84,7 +86,7 @@ class Fingerprints:
         for line in text.split("\n"):
             content = re.sub(_LINE_PREFIX, "", line, count=1)
             kept = ""
-            for sentence in _sentences(content):
+            for sentence in split_sentences(content):
                 if not self._exact_matches(sentence):
                     kept += sentence
             if kept == content:
@@ -109,12 +111,12 @@ class Fingerprints:
         strong = self._run_matches(gist(text))  # a sentence may be wrapped over several lines
         weak: set[str] = set()
         matching_length = 0
-        for sentence in _sentences(text):
+        for sentence in split_sentences(text):
             words = gist(sentence)
             exact = self._exact_matches(sentence)
             if _is_distinctive(words) or _hash("whole", words) in self._hashes:
                 strong |= exact
-            matches = exact | (_near_hashes(words) & self._hashes)
+            matches = exact | (_near_hashes(sentence) & self._hashes)
             if matches:
                 weak |= matches
                 matching_length += len(sentence)
@@ -128,9 +130,10 @@ class Fingerprints:
         for file in _markdown(changed):
             for text in _texts_of(file):
                 matches |= self._run_matches(gist(text))
-                for sentence in _sentences(text):
+                for sentence in split_sentences(text):
                     matches |= self._exact_matches(sentence)
-                    matches |= self._hashes & _sentence_hashes(sentence)
+                    own_hashes = _exact_hashes(sentence) | _near_hashes(sentence)
+                    matches |= own_hashes & self._hashes
         return matches
 
     def _exact_matches(self, sentence: str) -> set[str]:
@@ -190,7 +193,7 @@ class Forgotten(Fingerprints):
             raise WasForgotten()
 
     def record(self, hashes: Iterable[str]) -> None:
-        """Remember the result of `hashes_of` for texts that are being forgotten."""
+        """Remember the `exact_hashes` and `near_hashes` of texts that are being forgotten."""
         self._append(set(hashes) - self._hashes)
 
     def allow_again(self, written: Files, replaced: Files) -> None:
@@ -216,35 +219,42 @@ class Forgotten(Fingerprints):
                 file.write("".join(f"\n{line}" for line in sorted(lines)))
 
 
-def hashes_of(texts: Iterable[str]) -> set[str]:
+def exact_hashes(texts: Iterable[str]) -> set[str]:
     """Return the hashes by which these texts and their sentences are recognised."""
     hashes = set()
     for text in texts:
-        for sentence in [*_sentences(text), text]:
-            hashes |= _sentence_hashes(sentence)
         if gist(text):
             hashes.add(_hash("whole", gist(text)))
+        for sentence in [*split_sentences(text), text]:
+            hashes |= _exact_hashes(sentence)
     return hashes
 
 
-def _sentence_hashes(sentence: str) -> set[str]:
+def near_hashes(texts: Iterable[str]) -> set[str]:
+    """Return the hashes by which their sentences are recognised with one word changed."""
+    hashes = set()
+    for text in texts:
+        for sentence in [*split_sentences(text), text]:
+            hashes |= _near_hashes(sentence)
+    return hashes
+
+
+def _exact_hashes(sentence: str) -> set[str]:
     words = gist(sentence)
     if not words:
         return set()
-    hashes = _near_hashes(words)
-    hashes.add(_hash("claim", [key(sentence)]))
+    hashes = {_hash("claim", [key(sentence)])}
     if _is_distinctive(words):
         hashes.add(_hash(str(len(words)), words))
         hashes.add(_hash("opening", words[:_OPENING_WORDS]))
     return hashes
 
 
-def _near_hashes(words: tuple[str, ...]) -> set[str]:
-    """Return hashes of which two sentences share one if they differ by no more than a word."""
-    unique = sorted(set(words))
-    if len(unique) not in _NEAR_LENGTHS:
+def _near_hashes(sentence: str) -> set[str]:
+    words = gist(sentence)
+    if len(set(words)) not in _NEAR_LENGTHS:
         return set()
-    return {_hash("near", (w for w in unique if w != left_out)) for left_out in [*unique, None]}
+    return {_hash("near", variant) for variant in likeness.one_word_variants(words)}
 
 
 def _is_distinctive(words: tuple[str, ...]) -> bool:
@@ -253,10 +263,6 @@ def _is_distinctive(words: tuple[str, ...]) -> bool:
 
 def _hash(kind: str, words: Iterable[str]) -> str:
     return f"{kind}:{digest(' '.join(words))}"
-
-
-def _sentences(text: str) -> list[str]:
-    return re.split(_SENTENCE_GAP, text)
 
 
 def _texts_of(file: RawFile) -> list[str]:

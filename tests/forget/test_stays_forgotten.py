@@ -7,7 +7,7 @@ from support.clones import assert_sound, bare, clone, holders, live, sync_all
 from memtool import MemtoolError, Store
 from memtool.forget import erasure
 from memtool.git.repo import Repo
-from memtool.inbox.reviewed import Reviewed
+from memtool.store.forgotten import Forgotten
 
 SECRET = "Dana is on leave for ZEBRAFISH treatment until May."
 
@@ -30,7 +30,7 @@ def url(tmp_path):
 def test_forgotten_sentences_are_taken_out_of_a_text(store, said, left):
     text = "Kim is on leave for OKAPI treatment. 小金正在休假接受治疗。"
     store.forget(store.add(text, project="hr").id)
-    assert Reviewed(Repo(store.root)).without_forgotten(said) == left
+    assert Forgotten(Repo(store.root)).removed_from(said) == left
 
 
 def test_forgotten_text_is_not_proposed_in_another_project(store):

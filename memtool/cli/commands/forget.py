@@ -1,17 +1,15 @@
 """The command line for `forget`."""
 
-from typing import Any
-
 import click
 
 from memtool.api import Store
 from memtool.cli import output
 from memtool.cli.options import command, rewrite_option, store_options, yes_option
 from memtool.errors import MemtoolError
-from memtool.forget.commands import one_line
+from memtool.forget.commands import ForgetResult, one_line
 from memtool.text import count, indented
 
-_LISTED = 20
+_MAX_LINES_BEFORE_QUESTION = 20
 
 
 @command("forget", "forget 3f9a1c2e", "forget --user ann --yes --rewrite-remote", opens=False)
@@ -30,52 +28,76 @@ def forget_command(
     It cannot be undone; `archive` can. --yes does not rewrite a remote.
     """
     options = store_options(**who)
-    user = None if ref is not None else options.get("user")
-    if not (ref or user):
+    user = None
+    if ref is None:  # beside a REF, --user only says who is asking
+        user = options.get("user")
+    if not ref and not user:
         raise click.UsageError("give a REF, or --user USER")
     store = Store.open(**options)
-    if dry_run or not yes:
+
+    if dry_run:
         plan = store.forget(ref, user=user, dry_run=True)
-        if dry_run and output.wants_json():
-            return output.show(plan)
-        _show_plan(plan, err=not dry_run)
-        if dry_run:
-            return None
-        if plan["memories"] and not output.confirm("Erase for good? It cannot be undone."):
-            raise MemtoolError("nothing was erased", "confirm on a terminal, or pass --yes")
+        output.show(plan, *_plan_lines(plan))
+        return
+    if not yes:
+        _confirm(store.forget(ref, user=user, dry_run=True))
+
     result = store.forget(ref, user=user)
     forgotten = count(len(result["forgotten"]), "memory", "memories")
-    output.text(f"Forgot {forgotten}", *(f"  {one_line(row)}" for row in result["memories"]))
+    rows = [f"  {one_line(memory)}" for memory in result["memories"]]
+    output.text(f"Forgot {forgotten}", *rows)
+    _say_what_stays(result)
     try:
-        _after_forget(store, result, rewrite_remote, asking=not yes)
+        _rewrite_remotes(store, result, agreed=rewrite_remote, may_ask=not yes)
     finally:
         output.show(result)
-    return None
 
 
-def _show_plan(plan: dict[str, Any], *, err: bool) -> None:
-    lines = [f"{one_line(row)}  {row['path']}" for row in plan["memories"]]
+def _plan_lines(plan: ForgetResult) -> list[str]:
+    lines = [f"{one_line(memory)}  {memory['path']}" for memory in plan["memories"]]
     lines += [f"{path} (quotes it)" for path in plan["candidates"]]
-    more = [f"and {len(lines) - _LISTED} more"] if err and lines[_LISTED:] else []
-    for line in [*lines[: _LISTED if err else None], *more]:
-        click.echo(output.plain(line), err=err)
+    return lines
 
 
-def _after_forget(store: Store, result: dict[str, Any], rewrite: bool, *, asking: bool) -> None:
-    """Say what still holds the text, and rewrite each remote that the user agrees to."""
-    if paths := result["mentions"]:
-        remark = "these files repeat the text or nearly, now or in their history, and stay:"
-        output.say(remark + indented(paths))
+def _confirm(plan: ForgetResult) -> None:
+    """Show what would be erased, and raise unless the user agrees."""
+    if not plan["memories"]:
+        return
+    lines = _plan_lines(plan)
+    for line in lines[:_MAX_LINES_BEFORE_QUESTION]:
+        click.echo(output.plain(line), err=True)
+    if len(lines) > _MAX_LINES_BEFORE_QUESTION:
+        click.echo(f"and {len(lines) - _MAX_LINES_BEFORE_QUESTION} more", err=True)
+    if not output.confirm("Erase for good? It cannot be undone."):
+        raise MemtoolError("nothing was erased", "confirm on a terminal, or pass --yes")
+
+
+def _say_what_stays(result: ForgetResult) -> None:
+    paths = result["mentions"]
+    if paths:
+        remark = (
+            "these files repeat the text or nearly, or its cues or tags, in their content, name "
+            "or history, and stay:"
+        )
+        output.say(remark + indented(paths, len(paths)))
     if result["forgotten"]:
         output.say(
             "backups, exports, published sites and assistants' transcripts keep their copies; "
             "other clones keep theirs until they sync"
         )
-    for holder in list(result["remotes"]):
-        name, url = holder["store"], holder["url"]
-        if rewrite or (asking and output.confirm(f"Also sync, and rewrite the history at {url}?")):
+
+
+def _rewrite_remotes(store: Store, result: ForgetResult, *, agreed: bool, may_ask: bool) -> None:
+    """Rewrite each remote that the user agrees to, and take it off the result's `remotes`."""
+    for remote in list(result["remotes"]):
+        name = remote["store"]
+        url = remote["url"]
+        should_rewrite = agreed
+        if may_ask and not agreed:
+            should_rewrite = output.confirm(f"Also sync, and rewrite the history at {url}?")
+        if should_rewrite:
             store.sync(store=name, rewrite_remote=True)
-            result["remotes"].remove(holder)
+            result["remotes"].remove(remote)
         else:
             output.say(
                 f"{url} still holds whatever was pushed to it\n"
