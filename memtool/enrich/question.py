@@ -34,5 +34,6 @@ _SCHEMA = record(
 
 
 def about(memories: object = (), others: object = ()) -> Question:
+    """Return the question about these memories. Without any, it shows what the rest costs."""
     material = {"memories": memories, "others": others}
     return Question(_INSTRUCTIONS, _SCHEMA, prompts.as_text(material))

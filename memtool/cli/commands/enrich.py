@@ -1,4 +1,4 @@
-"""enrich."""
+"""The command line for `enrich`."""
 
 import time
 
@@ -28,18 +28,20 @@ def enrich_command(store: Store, refs: tuple[str, ...], dry_run: bool, backgroun
     if background:
         _in_background(store)
         return
-    report = store.enrich(refs, dry_run=dry_run)
-    shown = report.pending if dry_run else report.enriched
-    output.show_styled(report, *map(output.line, shown))
-    left = f"{count(len(report.pending), 'memory', 'memories')}, about {report.tokens:,} tokens"
+    result = store.enrich(refs, dry_run=dry_run)
+    unsent = f"{count(len(result.pending), 'memory', 'memories')}, about {result.tokens:,} tokens"
     if dry_run:
-        output.hint(f"would send {left}")
+        output.show_styled(result, *map(output.line, result.pending))
+        output.hint(f"would send {unsent}")
         return
-    output.hint(
-        f"{len(report.enriched):,} enriched" + f"; still to send: {left}" * bool(report.pending)
-    )
-    if report.proposed:
-        output.hint(f"{len(report.proposed):,} proposed; run `memtool review`")
+
+    output.show_styled(result, *map(output.line, result.enriched))
+    summary = f"{len(result.enriched):,} enriched"
+    if result.pending:
+        summary += f"; still to send: {unsent}"
+    output.hint(summary)
+    if result.proposed:
+        output.hint(f"{len(result.proposed):,} proposed; run `memtool review`")
 
 
 def _in_background(store: Store) -> None:
