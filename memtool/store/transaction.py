@@ -8,7 +8,7 @@ from functools import cache
 
 from memtool import files, state
 from memtool.errors import Busy, MemtoolError
-from memtool.git import objects
+from memtool.git import locks, objects
 from memtool.git.log import Message
 from memtool.git.repo import Repo, nul_joined, nul_split
 from memtool.store import obstacles, validation
@@ -214,6 +214,7 @@ def journalled(
 
 def recover(repo: Repo) -> None:
     """Put back the files of a change that was not committed, unless they were edited since."""
+    locks.clear_abandoned(repo)
     recorded = files.read(state.JOURNAL.of(repo))
     if recorded is None:
         return

@@ -123,7 +123,7 @@ class Review:
         return similar
 
     def _ask(self, shown: Candidate) -> str | None:
-        unavailable = set()
+        unavailable: set[str] = set()
         if not shown.similar:
             unavailable.update("sp")
         if self._choices:  # an appended candidate has no pin, guard or place of its own
