@@ -17,7 +17,7 @@ import labelled
 import numpy as np
 from in_process import LEFT_OUT, MODES, REPOSITORIES
 
-from memtool.inject import following
+from memtool.inject import decide
 from memtool.search import judge, lookup
 from memtool.smalltalk import is_smalltalk
 
@@ -112,15 +112,18 @@ def text_examples():
 
 def conversation_examples(repository, mode):
     """The evidence on every memory, at about twelve moments of each conversation."""
-    gather, moments, examples = following.gather, [], []
+    add_moment = decide.add_moment
+    moments = []
+    examples = []
     position = in_process.Position()
 
-    def recording(known, *others):
-        found = gather(known, *others)
-        moments.append((position.now, {i[:8]: known.signals(i) for i in known.relevances()}))
-        return found
+    def recording(evidence, *others):
+        result = add_moment(evidence, *others)
+        signals = {full_id[:8]: evidence.signals(full_id) for full_id in evidence.relevances()}
+        moments.append((position.now, signals))
+        return result
 
-    following.gather = recording
+    decide.add_moment = recording
     with in_process.replaying(repository, mode, position.follow) as machine:
         for talk, labels in in_process.conversations_of(repository):
             moments.clear()
@@ -130,13 +133,16 @@ def conversation_examples(repository, mode):
             step = max(1, len(moments) // 12)
             for now, evidence in moments[::step]:
                 for short_id, signals in evidence.items():
-                    if (memory := machine.memories[short_id])["pinned"]:
+                    memory = machine.memories[short_id]
+                    if memory["pinned"]:
                         continue
-                    end, weight = ends.get(memory["key"]), step / len(moments) ** 0.7
-                    weight *= 1 if end is None else NEEDED if now < end else ACCEPTABLE
+                    weight = step / len(moments) ** 0.7
+                    end = ends.get(memory["key"])
+                    if end is not None:
+                        weight *= NEEDED if now < end else ACCEPTABLE
                     welcome = end is not None or memory["key"] in labels["acceptable"]
                     examples.append(Example(repository, signals, welcome, weight))
-    following.gather = gather
+    decide.add_moment = add_moment
     return examples
 
 

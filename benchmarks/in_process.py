@@ -38,7 +38,8 @@ def remembered_vectors():
     known = pickle.loads(file.read_bytes()) if file.exists() else {}
 
     def remembering(self, texts, query=False):
-        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+        new = [text for text in dict.fromkeys(texts) if text not in known]
+        if new:
             known.update(zip(new, embed(self, new, query=query), strict=True))
         return np.array([known[text] for text in texts])
 
@@ -72,17 +73,22 @@ def store_of(cases):
 def driver():
     """The replay's own script, which defines the events and the measures."""
     spec = importlib.util.spec_from_file_location("replay_driver", REPLAY / "replay.py")
-    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
     return module
 
 
 def memories_of(repository, mode):
-    others = [name for name in REPOSITORIES if name != repository and mode == "crowd"]
-    return harness.read_lines(REPLAY / repository / "memories.jsonl") + [
-        memory | {"key": f"{other}-{memory['key']}", "pinned": False}
-        for other in others
-        for memory in harness.read_lines(REPLAY / other / "memories.jsonl")
-    ]
+    """Return the repository's memories. The mode `crowd` adds those of the other repositories."""
+    memories = harness.read_lines(REPLAY / repository / "memories.jsonl")
+    if mode != "crowd":
+        return memories
+    for other in REPOSITORIES:
+        if other == repository:
+            continue
+        for memory in harness.read_lines(REPLAY / other / "memories.jsonl"):
+            memories.append(memory | {"key": f"{other}-{memory['key']}", "pinned": False})
+    return memories
 
 
 def conversations_of(repository):
@@ -110,24 +116,31 @@ class Position:
 
 
 def real_prompts(repository, *, cues):
-    """Its users' prompts, against its own memories and against those of an unrelated project."""
-    hints = () if cues else ("cues", "paths", "commands")
-    memories = [
-        {name: value for name, value in memory.items() if name not in hints} | {"project": "work"}
-        for memory in memories_of(repository, "full")
-    ]
+    """Return its users' prompts against its own memories, and against an unrelated project's."""
+    memories = []
+    for memory in memories_of(repository, "full"):
+        memory["project"] = "work"
+        if not cues:
+            for name in ("cues", "paths", "commands"):
+                memory.pop(name, None)
+        memories.append(memory)
+
     pinned = [memory["key"] for memory in memories if memory["pinned"]]
-    prompts, position = [], Position()
+    prompts = []
+    position = Position()
     for talk, labels in conversations_of(repository):
         position.begin(talk)
         welcome = [*pinned, *labels["acceptable"], *(need["key"] for need in labels["needed"])]
-        for n in position.prompts:
-            needs = [need for need in labels["needed"] if n < need["at"] < position.end_of_turn(n)]
-            labelled_as = {"relevant": [need["key"] for need in needs], "acceptable": welcome}
-            prompts.append({"project": "work", "prompt": talk["events"][n]["text"], **labelled_as})
-    others = labelled.developer(
-        labelled.SETS[1 + REPOSITORIES.index(repository)], cues=cues
-    ).memories
+        for number in position.prompts:
+            end = position.end_of_turn(number)
+            needed = [need["key"] for need in labels["needed"] if number < need["at"] < end]
+            text = talk["events"][number]["text"]
+            prompts.append(
+                {"project": "work", "prompt": text, "relevant": needed, "acceptable": welcome}
+            )
+
+    other_set = labelled.SETS[1 + REPOSITORIES.index(repository)]
+    others = labelled.developer(other_set, cues=cues).memories
     project = next(memory["project"] for memory in others if memory["project"])
     unrelated = [memory | {"project": "work"} for memory in others if memory["project"] == project]
     silent = [prompt | {"relevant": [], "acceptable": []} for prompt in prompts]
@@ -150,8 +163,10 @@ def replaying(repository, mode, before=lambda event: None):
             event = HookEvent()
             event.read([], json.loads(stdin))
             before(event)
-            if event.kind:
-                answers.answer(event)
+            answer = answers.receive(event) if event.kind else None
+            if answer:
+                answer.decide()
+                answer.commit()
             return json.dumps(event.reply())
 
     with tempfile.TemporaryDirectory() as root:

@@ -34,9 +34,12 @@ class Cases(NamedTuple):
 
 
 def developer(name, *, cues=False):
+    """Return one of `SETS`. With `cues`, its memories have the cues that a model wrote for them."""
     folder = SHARED / "evals" / name if name == "dev" else CASES / name
-    added = {row["key"]: row for row in read_lines(CASES / "cues" / f"{name}.jsonl") if cues}
-    memories = [m | added.get(m["key"], {}) for m in read_lines(folder / "memories.jsonl")]
+    memories = read_lines(folder / "memories.jsonl")
+    if cues:
+        by_key = {row["key"]: row for row in read_lines(CASES / "cues" / f"{name}.jsonl")}
+        memories = [memory | by_key.get(memory["key"], {}) for memory in memories]
     return Cases(memories, read_lines(folder / "prompts.jsonl"))
 
 
@@ -103,18 +106,18 @@ def small_stores(cases, size):
 
 
 def filler(size):
-    """Distinct global notes: LoCoMo's facts, and docstrings of Python and its packages."""
+    """Return distinct global notes: LoCoMo's facts, and docstrings of Python and its packages."""
     texts = dict.fromkeys(memory["text"] for memory in locomo_facts().memories)
-    library = [
-        p
-        for p in Path(sysconfig.get_path("stdlib")).rglob("*.py")
-        if "site-packages" not in p.parts
-    ]
-    for path in [*sorted(library), *sorted(Path(sysconfig.get_path("purelib")).rglob("*.py"))]:
-        if len(texts) < size:
-            found = re.findall(r'(?s):\n\s+"""(\w.*?)"""', path.read_text("utf-8", "replace"))
-            short = (" ".join(docstring.split())[:240] for docstring in found)
-            texts.update((text, None) for text in short if len(text) > 40)
+    standard = sorted(Path(sysconfig.get_path("stdlib")).rglob("*.py"))
+    paths = [path for path in standard if "site-packages" not in path.parts]
+    paths += sorted(Path(sysconfig.get_path("purelib")).rglob("*.py"))
+    for path in paths:
+        if len(texts) >= size:
+            break
+        for docstring in re.findall(r'(?s):\n\s+"""(\w.*?)"""', path.read_text("utf-8", "replace")):
+            text = " ".join(docstring.split())[:240]
+            if len(text) > 40:
+                texts[text] = None
     return [{"key": f"filler-{n}", "project": None, "text": t} for n, t in enumerate(texts)][:size]
 
 
@@ -128,9 +131,9 @@ def among_many(size=10_000):
         cases = developer(name, cues=cues)
         renamed = {p["project"]: f"{name}-{cues:d}-{p['project']}".lower() for p in cases.prompts}
         for old, new in renamed.items():
-            memories += [
-                m | {"project": new} for m in cases.memories if m["project"] in (None, old)
-            ]
+            for memory in cases.memories:
+                if memory["project"] in (None, old):
+                    memories.append(memory | {"project": new})
         prompts[name, cues] = [p | {"project": renamed[p["project"]]} for p in cases.prompts]
     return memories, prompts
 
@@ -156,9 +159,12 @@ def pasted_log(chance, lines):
         "paused for {2} ms, freed {1} objects in generation {0}",
         "watching {1} files for changes under node {0}",
     ]
-    return "\n".join(
-        f"2026-03-02 10:{n // 60:02}:{n % 60:02} {chance.choice(levels)} "
-        f"[{chance.choice(sources)}] "
-        + chance.choice(events).format(*(chance.randrange(top) for top in (99999, 9999, 99)))
-        for n in range(lines)
-    )
+    log = []
+    for second in range(lines):
+        time = f"2026-03-02 10:{second // 60:02}:{second % 60:02}"
+        level = chance.choice(levels)
+        source = chance.choice(sources)
+        event = chance.choice(events)
+        numbers = [chance.randrange(top) for top in (99999, 9999, 99)]
+        log.append(f"{time} {level} [{source}] {event.format(*numbers)}")
+    return "\n".join(log)

@@ -106,9 +106,10 @@ def memsearch():
         results = list(their_results(programs, labelled.developer(name), 5))
         recall = fmean(shares(results))
         quiet = fmean(not found for prompt, found in results if not prompt["relevant"])
-        precision = fmean(
-            k in p["relevant"] + p["acceptable"] for p, found in results for k in found
-        )
+        welcome = []
+        for prompt, found in results:
+            welcome += [key in prompt["relevant"] + prompt["acceptable"] for key in found]
+        precision = fmean(welcome)
         row(name, dict(zip(MEASURES, (recall, recall, quiet, precision), strict=True)))
     facts = shares(their_results(programs, labelled.locomo_facts(), 5))
     print(f"LoCoMo facts hit@5: {fmean(share > 0 for share in facts):.3f}")
@@ -117,8 +118,13 @@ def memsearch():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (sets, real, locomo, sizes, curve)} | {
-        "peer": memsearch
+    parts = {
+        "sets": sets,
+        "real": real,
+        "locomo": locomo,
+        "sizes": sizes,
+        "curve": curve,
+        "peer": memsearch,
     }
     with in_process.remembered_vectors():
         for part in sys.argv[1:] or parts:

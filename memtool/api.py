@@ -12,7 +12,10 @@ from memtool.store import settings
 
 
 class _Lazy:
-    """Stands for a function by its dotted name, and imports it when it is first needed."""
+    """Stands for a function by its dotted name, and imports it when it is first needed.
+
+    Importing every feature would slow down each command. Type checkers see the real functions.
+    """
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -26,13 +29,15 @@ class _Lazy:
         self._owner, self._attribute = owner, name
 
     def __get__(self, store: Context | None, owner: type) -> Any:
-        setattr(self._owner, self._attribute, method := self._load())
+        method = self._load()
+        setattr(self._owner, self._attribute, method)  # later calls skip this placeholder
         return method.__get__(store, owner)
 
     def __call__(self, store: Context, *args: Any, **options: Any) -> Any:
         return self._load()(store, *args, **options)
 
     def _load(self) -> Callable[..., Any]:
+        """Import the function, and wrap it so that each call is one operation on the store."""
         module, _, name = self._name.rpartition(".")
         function = getattr(__import__(module, fromlist=[name]), name)
 
@@ -65,7 +70,7 @@ if TYPE_CHECKING:
     import memtool.inbox.review
     import memtool.inbox.waiting
     import memtool.inject.commands
-    import memtool.inject.following
+    import memtool.inject.follow
     import memtool.inject.verify
     import memtool.search.commands
     import memtool.site.commands
@@ -89,6 +94,8 @@ else:
 
 
 class Options(TypedDict, total=False):
+    """The keywords of `Store.open`."""
+
     session: str | None
     cwd: PathLike | None
     actor: str | None
@@ -155,10 +162,10 @@ class Store(Context):
     similar = memtool.search.commands.similar
 
     inject = memtool.inject.commands.inject
-    inject_files = memtool.inject.commands.inject_files
+    inject_files = memtool.inject.follow.inject_files
     inject_messages = memtool.inject.commands.inject_messages
-    follow = memtool.inject.following.follow
-    hold = memtool.inject.following.hold
+    follow = memtool.inject.follow.follow
+    hold = memtool.inject.follow.hold
     recall = memtool.inject.commands.recall
     compacted = memtool.inject.commands.compacted
     stale = memtool.inject.verify.stale

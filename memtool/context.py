@@ -87,7 +87,6 @@ class Context:
         self.patient = patient
         self.notify = notify
         self.progress = progress
-        self.is_too_late: Callable[[], bool] = lambda: False
 
         # Copies share this cache, so git is asked at most once.
         self._git_email = cache(partial(self.repo.config, "user.email"))
@@ -106,7 +105,6 @@ class Context:
         patient: bool | None = None,
         notify: Notify | None = None,
         progress: Progress | None = None,
-        is_too_late: Callable[[], bool] | None = None,
     ) -> Self:
         """Return a copy with these changes. None changes nothing, and "" clears a name.
 
@@ -134,8 +132,6 @@ class Context:
             other.notify = notify
         if progress is not None:
             other.progress = progress
-        if is_too_late is not None:
-            other.is_too_late = is_too_late
         return other
 
     def working_in(self, folder: Path, file: str = "") -> Self:

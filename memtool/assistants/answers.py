@@ -1,181 +1,288 @@
-"""What the hook does for each kind of event."""
+"""The hook's answer to one event, in three steps: `receive`, `Answer.decide`, `Answer.commit`.
+
+Most tool events call for nothing, so whatever opens the index is imported only when it is needed.
+"""
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memtool.assistants import tool_calls
+from memtool.assistants import asker, conversation_folder, tool_calls
 from memtool.assistants.events import MAX_PROMPT, HookEvent, ends_of
 from memtool.assistants.transcript_tail import NewInTranscript, read_tail
 from memtool.git.repo import Repo
-from memtool.inject.evidence import Evidence
-from memtool.inject.ledger import Ledger
+from memtool.inject.conversation import Conversation
+from memtool.inject.markers import delete_old_conversations
 from memtool.inject.moment import Moment
 from memtool.inject.watchlist import Watchlist
 from memtool.smalltalk import is_smalltalk
-from memtool.store import checkouts, location
+from memtool.store import checkouts
 
 if TYPE_CHECKING:
-    from memtool.api import Store
-    from memtool.inject.giving import Limits
+    from memtool.context import Context
+    from memtool.inject.block import Injection
+    from memtool.inject.budget import Limits
+    from memtool.inject.decision import Decision
+    from memtool.inject.reminders import Reminder
 
 MAX_BYTES = 9_000  # clients cut context at 10,000, and the rest is for the JSON and notices
 _SHORT_PROMPT = 200  # characters
 _REPLY = 600  # characters, from its two ends
 
 
-def answer(event: HookEvent) -> None:
+def receive(event: HookEvent) -> Answer | None:
+    """Record what the event reports about its conversation. Return None if it takes no answer."""
+    repo = asker.repo(event)
+    conversation_folder.note_event(repo, event)  # it replaces `event.cwd` if that was removed
     if checkouts.is_off(Path(event.cwd)):
-        return
-    repo = Repo(location.home(event.flags.get("--home")))
-    user = event.flags.get("--user") or os.environ.get("MEMTOOL_USER") or None
-    agent = event["agent_id"] or ("subagent" if event.name == "SubagentStart" else None)
-    ledger = Ledger(repo, event.session, user, agent)
+        conversation_folder.note_off(repo, event)
+        return None
+    if conversation_folder.is_own_tool_call(event):
+        return None
+    agent = asker.agent(event)
+    conversation = Conversation(repo, event.session, asker.user(event), agent)
+
     if event.kind == "compact" or event["source"] in ("compact", "clear"):
-        ledger.reset()
+        conversation.clear_context()
     if event.kind in ("compact", "end"):
         if not agent and event.name != "PostCompact":
             from memtool.assistants import endings
 
             endings.start_capture(event, repo)
-        return
-    if event.late_brief and event.kind == "start":
-        return
-    tail = _tail(event, ledger, agent)
-    moment = _moment(event, tail)
-    late = event.late_brief and event.takes_context and (event.kind == "prompt" or bool(agent))
-    # A plugin's hook and setup's may both run. Resuming a conversation brings what is new.
-    start = (late or event.kind == "start") and (
-        ledger.needs_brief() or event["source"] == "resume"
-    )
-    project = event.flags.get("--project") or os.environ.get("MEMTOOL_PROJECT")
-    watched = Watchlist(repo, Path(event.cwd).absolute(), project, user, moment)
-    given: list[str] = []
-    if start or _may_concern(moment, watched, ledger):
-        if _is_repeat(event, ledger):
-            return
-        given = _follow(event, repo, ledger, moment, agent, start=start)
-    if event.takes_context:  # or else the reply is read after the tool
-        cursor = tail.next_cursor(given, prompt=event.kind == "prompt")
-        if cursor and cursor != ledger.load("transcript"):
-            ledger.save("transcript", cursor)
+        return None
+    if event.kind == "start" and event.late_brief:
+        return None
 
-
-def _is_repeat(event: HookEvent, ledger: Ledger) -> bool:
-    """Whether another hook, such as a plugin's, has taken this call to hold or change it."""
-    call = event["tool_use_id"] or event["timestamp"]
-    if not (event.before_tool and call):
-        return False
-    return not ledger.is_news(f"the call {call} with {event.fields.get('tool_input')}")
-
-
-def _tail(event: HookEvent, ledger: Ledger, agent: str | None) -> NewInTranscript:
-    """What is new in the transcript, with the ledger set right if context has been lost."""
-    path = event.transcript if event.session and not agent else ""
-    cursor = ledger.load("transcript") if path else {}
-    tail = read_tail(path, event.client, cursor, resumed=event["source"] == "resume")
+    # A subagent's events name the main conversation's transcript.
+    transcript = event.transcript if event.session and not agent else ""
+    cursor = conversation.cursor if transcript else {}
+    tail = read_tail(transcript, event.client, cursor, resumed=event["source"] == "resume")
     if tail.compacted:
-        ledger.reset()
+        conversation.clear_context()
     if tail.taken_back:
-        ledger.forget(tail.taken_back)
-    return tail
+        conversation.take_back(tail.taken_back)
+    # A hook must not create the folder of a store that is missing.
+    if _opens_context(event) and repo.git_dir.is_dir():
+        conversation.mark_started()
+
+    moment = _moment(event, tail)
+    conversation_folder.note_files(repo, event, moment.files)
+    return Answer(event, repo, conversation, tail, moment)
+
+
+class Answer:
+    """`decide` fills this in, and `commit` records and delivers as much as it holds by then."""
+
+    def __init__(
+        self,
+        event: HookEvent,
+        repo: Repo,
+        conversation: Conversation,
+        tail: NewInTranscript,
+        moment: Moment,
+    ) -> None:
+        self._event = event
+        self._repo = repo
+        self._conversation = conversation
+        self._tail = tail
+        self._moment = moment
+        self._start = _gives_brief(event, conversation)
+        self._tells_user = event.kind != "tool" and not asker.agent(event)
+
+        self._needs_nothing = False
+        self._decided: tuple[Context, Decision] | None = None
+        self._reminders: list[Reminder] = []
+        self._remarks: list[str] = []
+
+    def decide(self) -> None:
+        """Work out the answer. It changes neither the conversation nor the event."""
+        event = self._event
+        conversation = self._conversation
+        moment = self._moment
+        watchlist = Watchlist(
+            self._repo,
+            Path(event.cwd).absolute(),
+            asker.project(event),
+            asker.user(event),
+            moment,
+            conversation.visited,
+        )
+        if not self._start and not _may_need_memories(moment, watchlist, conversation):
+            self._needs_nothing = True
+            return
+        tool_call = _tool_call(event)
+        if tool_call and conversation.was_answered(tool_call):
+            return
+
+        from memtool.inject import reminders
+        from memtool.inject.decide import Request, read_and_decide
+
+        may_hold = event.before_tool and bool(moment.command)
+        with self._context(watchlist).operation() as ctx:
+            request = Request(
+                ctx,
+                watchlist,
+                _limits(event),
+                event.client,
+                start=self._start,
+                may_hold=may_hold,
+                may_give=event.takes_context or not may_hold,
+            )
+            decision = read_and_decide(moment, conversation, request)
+            claims_brief = self._start and not conversation.was_briefed
+            decision = decision._replace(claims_brief=claims_brief, tool_call=tool_call)
+            # From here on the block is delivered, even if git is too slow for the reminders.
+            self._decided = (ctx, decision)
+            if self._tells_user:
+                self._reminders = reminders.due(ctx, conversation, decision, start=self._start)
+
+    def commit(self) -> None:
+        """Record what was decided, and put it in the event. It never opens the index."""
+        if self._needs_nothing:
+            self._commit_cursor([])
+        if self._decided is None:
+            return
+        from memtool.inject import log
+
+        ctx, decision = self._decided
+        injection = self._conversation.commit(decision)
+        if injection is None:
+            return
+        self._deliver(decision, injection)
+
+        given_ids = [memory.id for memory in injection.memories]
+        self._commit_cursor([] if decision.is_for_subagent else given_ids)
+        log.record(ctx, injection, self._event["transcript_path"], opens_index=decision.opens_index)
+        if self._tells_user:
+            self._tell_user(ctx, decision)
+        if self._tells_user and self._start:
+            from memtool.sync import schedule
+
+            schedule.start_if_due(ctx)
+        if self._conversation.is_new:
+            delete_old_conversations(self._repo)
+
+    def _deliver(self, decision: Decision, injection: Injection) -> None:
+        from memtool.assistants import notices
+
+        event = self._event
+        if decision.guards:
+            event.hold = injection.block
+        elif decision.is_for_subagent:
+            event.new_input = tool_calls.with_block(event.fields["tool_input"], injection.block)
+        else:
+            event.context = injection.block
+        announcement = notices.announcement(decision.library.settings, injection)
+        if announcement and event.name != "SubagentStart":
+            event.notices.append(announcement)
+
+    def _tell_user(self, ctx: Context, decision: Decision) -> None:
+        """Add the reminders and remarks that the user has not heard in this conversation."""
+        for reminder in self._reminders:
+            is_new = self._conversation.claim_topics(reminder.topics)
+            if is_new and reminder.text:
+                self._event.notices.append(reminder.text)
+        ctx.mention_doubts(decision.library)  # adds to `_remarks`
+        for remark in [*self._remarks, *decision.remarks]:
+            if self._conversation.claim_topics([remark]):
+                self._event.notices.append(remark)
+
+    def _commit_cursor(self, given_ids: list[str]) -> None:
+        # If this event can carry no memories, the one after the tool reads the same reply again.
+        if self._event.takes_context:
+            cursor = self._tail.next_cursor(given_ids, prompt=self._event.kind == "prompt")
+            self._conversation.commit_cursor(cursor)
+
+    def _context(self, watchlist: Watchlist) -> Context:
+        from memtool.context import Context
+
+        event = self._event
+        ctx = Context(
+            self._repo.root,
+            asker.project(event),
+            asker.user(event),
+            session=event.session,
+            cwd=event.cwd,
+            patient=False,
+            notify=self._remarks.append,
+        )
+        return ctx.using(visited=watchlist.repositories)
+
+
+def _opens_context(event: HookEvent) -> bool:
+    """Return whether this is the kind of event at which the client takes the brief."""
+    if event.kind == "start":
+        return True
+    if event.late_brief and event.takes_context:
+        return event.kind == "prompt" or asker.agent(event) is not None
+    return False
+
+
+def _gives_brief(event: HookEvent, conversation: Conversation) -> bool:
+    if event.kind == "start" and event["source"] == "resume":  # it brings what is new since
+        return True
+    if conversation.was_briefed:  # a plugin's hook and setup's may both run
+        return False
+    # A prompt makes up for a start that failed or ran out of time.
+    return _opens_context(event) or (event.kind == "prompt" and conversation.was_started)
 
 
 def _moment(event: HookEvent, tail: NewInTranscript) -> Moment:
-    reply = "" if is_smalltalk(tail.reply) else ends_of(tail.reply, _REPLY)
+    """Return what happened, from the event and from what the assistant has said since the last."""
     if event.kind == "start":
         return Moment()
-    if event.kind == "prompt":  # a short prompt is an answer to what the assistant said last
+    reply = "" if is_smalltalk(tail.reply) else ends_of(tail.reply, _REPLY)
+
+    if event.kind == "prompt":
         if is_smalltalk(event.prompt) and not reply:
             return Moment()
-        return Moment(event.prompt, reply if len(event.prompt) <= _SHORT_PROMPT else "")
-    fields = event.fields
+        if len(event.prompt) > _SHORT_PROMPT:
+            return Moment(prompt=event.prompt)
+        # A short prompt is an answer to what the assistant said last.
+        return Moment(prompt=event.prompt, plan=reply)
+
     call = tool_calls.call_of(event)
-    failed = event["tool_use_id"] in tail.failed
-    error = tool_calls.error_of(event, failed=failed)
+    error = ""
+    if not event.fields.get("is_interrupt"):
+        error = tool_calls.error_of(event, failed=event["tool_use_id"] in tail.failed)
     return call._replace(
         plan=ends_of(call.plan, MAX_PROMPT) or reply,
         task=ends_of(call.task, MAX_PROMPT),
-        error="" if fields.get("is_interrupt") else ends_of(error, MAX_PROMPT),
+        error=ends_of(error, MAX_PROMPT),
     )
 
 
-def _may_concern(moment: Moment, watched: Watchlist, ledger: Ledger) -> bool:
-    """False only if it is sure that the moment calls for nothing, so the index need not open."""
-    if moment.texts or moment.code or not watched.is_known:
+def _may_need_memories(moment: Moment, watchlist: Watchlist, conversation: Conversation) -> bool:
+    """Return False if the watchlist alone shows that the moment calls for nothing."""
+    if moment.texts or moment.code or watchlist.needs_filling or watchlist.new_repositories:
         return True
-    if watched.repositories and not set(watched.repositories) <= set(ledger.visited):
+    if any(not conversation.was_held(match.id) for match in watchlist.guards()):
         return True
-    if any(not ledger.was_held(match.id) for match in watched.guards()):
-        return True
-    new = [match for match in watched.matches() if not ledger.has_wording(match.id, match.wording)]
-    if not new:
+    not_given = []
+    for match in watchlist.matches():
+        if not conversation.has_wording(match.id, match.wording):
+            not_given.append(match)
+    if not not_given:
         return False
-    known = Evidence(ledger)
-    known.note(new, writing=False)
-    return known.changed or any(map(known.is_certain, new))
+    evidence = conversation.load_evidence()
+    evidence.add_matches(not_given, writing=False)
+    return evidence.changed or any(evidence.match_is_enough(match) for match in not_given)
 
 
-def _follow(
-    event: HookEvent, repo: Repo, ledger: Ledger, moment: Moment, agent: str | None, *, start: bool
-) -> list[str]:
-    """Put the answer in the event. Gives the ids of the memories that it holds in full."""
-    from memtool.assistants import notices
-    from memtool.inject import reminders, titles
-
-    remarks: list[str] = []
-    limits = _limits(event)
-    with _open(event, repo, remarks).operation() as store:
-        if event.before_tool and moment.command:
-            held = store.hold(moment.command, agent=agent, **limits)
-            event.hold = held.block
-            if held.block or not event.takes_context:
-                event.notices += notices.announcement(store, held)
-                return [memory.id for memory in held.memories]
-        transcript, client = event["transcript_path"], event.client
-        found = store.follow(
-            moment, agent=agent, start=start, client=client, transcript=transcript, **limits
-        )
-        given = [] if moment.task else [memory.id for memory in found.memories]
-        if event.is_late:  # time ran out while these were being recorded
-            ledger.forget(given)
-            titles.unname(ledger, [line.memory.id for line in found.lines])
-            return []
-        if moment.task:
-            event.new_input = tool_calls.with_block(event.fields["tool_input"], found.block)
-        else:
-            event.context = found.block
-        if event.name != "SubagentStart":
-            event.notices += notices.announcement(store, found)
-        if event.kind != "tool" and not agent:
-            event.notices += reminders.for_user(store, found, start=start)
-            event.notices += filter(ledger.is_news, remarks)
-        if start and not agent:
-            event.notices += notices.at_start(store, check_setup="--client" not in event.flags)
-    return given
-
-
-def _open(event: HookEvent, repo: Repo, remarks: list[str]) -> Store:
-    from memtool.api import Store
-
-    return Store(
-        *(repo.root, event.flags.get("--project"), event.flags.get("--user")),
-        session=event.session,
-        cwd=event.cwd,
-        patient=False,
-        notify=remarks.append,
-    ).using(is_too_late=lambda: event.is_late)
+def _tool_call(event: HookEvent) -> str:
+    """Identify a call that has not run yet, so that only one hook holds or changes it."""
+    call_id = event["tool_use_id"] or event["timestamp"]
+    if not (event.before_tool and call_id):
+        return ""
+    return f"{call_id} {event.fields.get('tool_input')}"
 
 
 def _limits(event: HookEvent) -> Limits:
-    def number(flag: str) -> int | None:
-        return int(event.flags[flag]) if flag in event.flags else None
-
+    flags = event.flags
     return {
-        "budget": number("--budget"),
-        "context_used": number("--context-used") or 0,
-        "format": event.flags.get("--format"),
+        "budget": int(flags["--budget"]) if "--budget" in flags else None,
+        "context_used": int(flags.get("--context-used", 0)),
+        "format": flags.get("--format"),
         "max_bytes": MAX_BYTES,
     }

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from memtool import files, state
 from memtool.assistants.events import HookEvent
 from memtool.git.repo import Repo
-from memtool.inject.ledger import name_for
+from memtool.inject.checksums import name_for
 from memtool.store import checkouts, past_checkouts
 
 _FORMAT = 1

@@ -1,41 +1,44 @@
-"""What the hook tells the user, and what it sets off when a conversation starts."""
+"""The line that tells the user which memories the assistant was just given."""
 
 from collections.abc import Sequence
 
-from memtool.context import Context
-from memtool.inject import reminders
-from memtool.inject.block import Injection, Item, visible
-from memtool.sync import schedule
+from memtool.inject.block import Injection, Item
+from memtool.inject.escaping import visible
+from memtool.store.settings import Settings
+from memtool.store.triggers import Trigger
 from memtool.text import count, shorten
 
-_LINE = 160  # characters, shared by the titles
-_NAMED = 3
+_LINE_WIDTH = 160  # columns, shared by the titles
+_MOST_TITLES = 3
 
 
-def at_start(ctx: Context, *, check_setup: bool) -> list[str]:
-    """Set off what a conversation's start does in the background, and give the notices."""
-    schedule.start_if_due(ctx)
-    return reminders.old_setups(ctx) if check_setup else []
-
-
-def announcement(ctx: Context, injection: Injection) -> list[str]:
-    """One line on the memories that were just given in full."""
+def announcement(settings: Settings, injection: Injection) -> str:
+    """Return one line on the memories that were given in full, or nothing."""
     items = injection.items
-    if not (items and ctx.settings["announce"]):
-        return []
-    if ctx.settings["language"] == "zh":
-        action = (
-            "暂缓了命令，依据：" if items[0].trigger == "guard" else f"给出 {len(items)} 条记忆："
-        )
-        return [action + _titles(items)]
-    if items[0].trigger == "guard":
-        return [f"held the command once, because of: {_titles(items)}"]
-    return [f"gave {count(len(items), 'memory', 'memories')}: {_titles(items)}"]
+    if not items or not settings["announce"]:
+        return ""
+    titles = _titles(items)
+    is_hold = items[0].trigger == Trigger.GUARD
+    if settings["language"] == "zh":
+        if is_hold:
+            return f"暂缓了命令，依据：{titles}"
+        return f"给出 {len(items)} 条记忆：{titles}"
+    if is_hold:
+        return f"held the command once, because of: {titles}"
+    return f"gave {count(len(items), 'memory', 'memories')}: {titles}"
 
 
 def _titles(items: Sequence[Item]) -> str:
-    """What was called for comes before what every conversation gets."""
-    first = sorted(items, key=lambda item: item.trigger in ("pinned", "start"))[:_NAMED]
-    room = _LINE // len(first) // (1 if all(i.memory.title.isascii() for i in first) else 2)
-    named = [f"{shorten(visible(m.title), room)} ({m.short_id})" for m, *_ in first]
-    return "; ".join(named + ["…"] * (len(items) > _NAMED))
+    # What the work called for is more worth naming than what every conversation gets.
+    ordered = sorted(items, key=lambda item: item.trigger in (Trigger.PINNED, Trigger.HANDOFF))
+    memories = [item.memory for item in ordered[:_MOST_TITLES]]
+    width = _LINE_WIDTH // len(memories)
+    if not all(memory.title.isascii() for memory in memories):
+        width //= 2  # a Chinese character takes two columns
+
+    titles = []
+    for memory in memories:
+        titles.append(f"{shorten(visible(memory.title), width)} ({memory.short_id})")
+    if len(items) > _MOST_TITLES:
+        titles.append("…")
+    return "; ".join(titles)

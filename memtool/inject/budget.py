@@ -1,4 +1,4 @@
-"""How much a block may hold, and filling it best first."""
+"""How much a block may hold, and filling it with the best first."""
 
 from __future__ import annotations
 
@@ -8,13 +8,11 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypedDict
 
 from memtool.format.memory import Memory
-from memtool.index import terms
-from memtool.inject import block, excerpts
-from memtool.inject.block import IndexLine, Injection, Item
+from memtool.inject import excerpts
+from memtool.inject.block import WORDING, IndexLine, Injection, Item, count_tokens, render_item
 from memtool.store.settings import Settings
-from memtool.text import shorten
 
-_SHORTEST_EXCERPT = 60
+_LARGE_COUNT = 999  # reserves room for the note on how many memories were left out
 
 
 class Limits(TypedDict, total=False):
@@ -27,66 +25,99 @@ class Limits(TypedDict, total=False):
 
 
 class Room(NamedTuple):
-    """The limits and the form of one block. The wrapper counts towards both limits."""
+    """The limits and the form of one block. Its tags and notes count towards both limits."""
 
     tokens: int
     max_bytes: int | None
     language: str
     style: str
-    notes: Sequence[str] = ()
-    heading: str = "index"  # which of the wordings leads the lines
-    explained: bool = True  # ends with the sentence that says what memories are
+    notes: Sequence[str] = ()  # corrections, which come before the memories
+    heading: str = "index"  # the key in `WORDING` of the line before the index
+    explained: bool = True  # the block ends with the sentence that says what memories are
 
     def render(
         self, items: Sequence[Item], left_out: int = 0, lines: Sequence[IndexLine] = ()
     ) -> str:
-        index = [block.WORDING[self.language][self.heading], *map(str, lines)] if lines else []
-        form = self.language, self.style, left_out, self.notes, index
-        return block.render(items, *form, explained=self.explained)
+        if not (items or lines or self.notes):
+            return ""
+        words = WORDING[self.language]
+        parts = [words["open"], *self.notes]
+        for number, item in enumerate(items, 1):
+            parts.append(render_item(number, item, self.language, self.style))
+        if left_out:
+            parts.append(words["left_out"].format(left_out))
+        if lines:
+            parts.append(words[self.heading])
+            parts.extend(str(line) for line in lines)
+        parts.append(words["close"])
+        if self.explained:
+            parts.append(words["note"])
+        return "\n".join(parts)
 
-    def holds(
+    def fits(
         self, items: Sequence[Item], left_out: int = 0, lines: Sequence[IndexLine] = ()
     ) -> bool:
         text = self.render(items, left_out, lines)
-        size = len(json.dumps(text, ensure_ascii=False).encode())  # as a hook sends it
-        within_bytes = self.max_bytes is None or size <= self.max_bytes
-        return within_bytes and block.count_tokens(text) <= self.tokens
+        if self.max_bytes is not None:
+            as_sent = json.dumps(text, ensure_ascii=False).encode()
+            if len(as_sent) > self.max_bytes:
+                return False
+        return count_tokens(text) <= self.tokens
 
-    def fitted(self, item: Item, beside: Sequence[Item] = ()) -> Item:
-        """The memory whole, unless it is long or could never fit."""
-        if item.lead is None:
-            item = excerpts.shortened(item)
-        return item if self.holds([item]) else _excerpt(self, beside, item)
+    def shortened(self, item: Item, beside: Sequence[Item] = ()) -> Item:
+        """Return the item whole, or as an excerpt if it is long or could never fit."""
+        if item.lead is None and excerpts.is_too_long(item.memory):
+            item = excerpts.excerpt(item)
+        if self.fits([item]):
+            return item
+        item = excerpts.excerpt(item)
+        while not self.fits([*beside, item]):
+            shorter = excerpts.cut_further(item)
+            if shorter is None:
+                break
+            item = shorter
+        return item
 
     def lines_beside(self, items: Sequence[Item], lines: Sequence[IndexLine]) -> list[IndexLine]:
-        """As many of the first lines as fit, with room to say that memories were left out."""
-
-        def overflows(count: int) -> bool:
-            return not self.holds(items, 999, lines[: count + 1])
-
-        if not lines or not overflows(len(lines)):
+        """Return as many of the first lines as fit in a block with these items."""
+        if not lines or self.fits(items, _LARGE_COUNT, lines):
             return list(lines)
-        return list(lines[: bisect_left(range(len(lines)), True, key=overflows)])
+
+        def overflows(position: int) -> bool:
+            return not self.fits(items, _LARGE_COUNT, lines[: position + 1])
+
+        first_to_overflow = bisect_left(range(len(lines)), True, key=overflows)
+        return list(lines[:first_to_overflow])
 
     def share(self, fraction: float) -> Room:
-        max_bytes = self.max_bytes and int(self.max_bytes * fraction)
+        """Return a room for one part of the block."""
+        max_bytes = self.max_bytes
+        if max_bytes is not None:
+            max_bytes = int(max_bytes * fraction)
         return self._replace(tokens=int(self.tokens * fraction), max_bytes=max_bytes, notes=())
 
     def finish(
         self, items: Sequence[Item], wanted: Iterable[Memory], lines: Sequence[IndexLine] = ()
     ) -> Injection:
-        """The block, which says how many of the wanted memories it leaves out."""
-        present = {item.memory.id for item in items} | {line.memory.id for line in lines}
-        left_out = len({memory.id for memory in wanted} - present)
-        while not (fits := self.holds(items, left_out)) and len(items) > 1:
-            items, left_out = items[:-1], left_out + 1
-        if not fits:
-            items = items if self.holds(items) else []
-            left_out = left_out if self.holds(items, left_out) else 0
+        """Write the block, which says how many of the `wanted` memories it leaves out."""
+        present_ids = {item.memory.id for item in items} | {line.memory.id for line in lines}
+        left_out = len({memory.id for memory in wanted} - present_ids)
+
+        # That note needs room too, so the last items may have to give way to it.
+        fits = self.fits(items, left_out)
+        while not fits and len(items) > 1:
+            items = items[:-1]
+            left_out += 1
+            fits = self.fits(items, left_out)
+        if not fits:  # one memory is worth more than the note
+            if not self.fits(items):
+                items = []
+            if not self.fits(items, left_out):
+                left_out = 0
+
         text = self.render(items, left_out, lines)
-        return Injection(
-            text, block.count_tokens(text), [item.memory for item in items], (), items, lines
-        )
+        memories = [item.memory for item in items]
+        return Injection(text, count_tokens(text), memories, items=items, lines=lines)
 
 
 def room_for(
@@ -96,6 +127,7 @@ def room_for(
     format: str | None = None,
     max_bytes: int | None = None,
 ) -> Room:
+    """Return the room for a block. It shrinks in step with what is left of the context window."""
     window = settings["context_window"]
     whole = window * settings["inject_budget_ratio"] if budget is None else budget
     tokens = int(whole * max(0, window - context_used) / window)
@@ -103,30 +135,12 @@ def room_for(
 
 
 def fill(room: Room, chosen: Sequence[Item], wanted: Sequence[Item]) -> list[Item]:
-    """`chosen`, and then each wanted item that fits and is not there yet."""
+    """Return the `chosen` items, and then each wanted item that fits and is not there yet."""
     items = list(chosen)
     for item in wanted:
         if any(item.memory.id == other.memory.id for other in items):
             continue
-        item = room.fitted(item, items)
-        if room.holds([*items, item]):
+        item = room.shortened(item, items)
+        if room.fits([*items, item]):
             items.append(item)
     return items
-
-
-def _excerpt(room: Room, items: Sequence[Item], item: Item) -> Item:
-    """For a memory that could never fit whole: an excerpt, cut further if need be."""
-    item = excerpts.excerpt(item)
-    wanted = set(item.hit.signals.get("terms", ())) if item.hit else set()
-    while not room.holds([*items, item]):
-        lead, passage = item.lead or "", item.passage
-        if max(len(lead), len(passage)) <= _SHORTEST_EXCERPT:
-            break
-        if len(lead) > len(passage):
-            item = item._replace(lead=shorten(lead, len(lead) * 3 // 4))
-        else:
-            size = len(passage) * 3 // 4
-            ends = passage[:size], passage[-size:]
-            best = max(ends, key=lambda end: len(wanted.intersection(terms.of_text(end))))
-            item = item._replace(passage=best.strip())
-    return item

@@ -1,122 +1,157 @@
-"""What a conversation has shown so far about each memory's bearing on it.
+"""What a conversation has shown so far about how relevant each memory is to it.
 
-It holds ids, figures and the memories' own words, and nothing that was said.
+The evidence holds ids, figures and the memories' own words, and nothing that was said.
 """
+
+from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from memtool.inject.ledger import IN_CONTEXT, Ledger
-from memtool.inject.watchlist import Match
 from memtool.search import judge
-from memtool.search.hit import Hit
+from memtool.store.triggers import Trigger
 
-_FILE = f"{IN_CONTEXT}evidence"
-_KEPT = 300  # memories
-_FADING = 0.9  # how much of the topic is left after each new text
-_FEW = 1 / math.sqrt(2)  # the share of each of two memories that fit a file or a command
-_FITTED_SIZES = (60, 300)  # of the stores that the judge of conversations was fitted on
-_BEYOND_DOUBT = 0.99
-_CLEAR_CODE = 0.8
+if TYPE_CHECKING:
+    from memtool.inject.watchlist import Match
+    from memtool.search.hit import Hit
+
+_MOST_MEMORIES = 300
+_TOPIC_DECAY = 0.9  # how much of the topic is left after each new text
+# The conversation model was fitted on stores of these sizes.
+_SMALLEST_FITTED = 60
+_LARGEST_FITTED = 300
+# What one match needs in order to be enough by itself.
+_SHARE_THRESHOLD = 1 / math.sqrt(2)  # at most two memories match the file or command
+_TEXT_THRESHOLD = 0.99
+_CODE_THRESHOLD = 0.8
 
 
 class Cause(NamedTuple):
-    """The strongest single reason for a memory: a glob, a command or the terms that matched."""
+    """The strongest single reason for a memory. `matched` is a glob, a command or some terms."""
 
     strength: float
-    trigger: str
+    trigger: Trigger
     matched: list[str]
 
 
 class Evidence:
-    def __init__(self, ledger: Ledger) -> None:
-        saved = ledger.load(_FILE) or {"signals": {}, "causes": {}, "texts": 0}
-        self._ledger = ledger
-        self._signals: dict[str, dict[str, float]] = saved["signals"]
-        self._causes: dict[str, Any] = saved["causes"]
-        self._texts: float = saved["texts"]
-        self.size: int = saved.get("size", 0)  # how many memories are in scope
+    """The signals for each memory. They are only in memory; `Conversation` stores them."""
+
+    def __init__(self, saved: Mapping[str, Any]) -> None:
+        self._signals: dict[str, dict[str, float]] = saved.get("signals", {})
+        self._causes: dict[str, tuple[float, str, list[str]]] = saved.get("causes", {})
+        self._texts: float = saved.get("texts", 0)  # how many were read; old ones count less
+        self.store_size: int = saved.get("size", 0)  # how many memories are in scope
         self.changed = False
 
-    def read(self, trigger: str, hits: Iterable[Hit]) -> None:
-        """Take in the best matches for a prompt, a plan, a task or an error."""
-        self._texts, self.changed = self._texts * _FADING + 1, True
+    def to_saved(self) -> dict[str, Any]:
+        return {
+            "signals": self._signals,
+            "causes": self._causes,
+            "texts": self._texts,
+            "size": self.store_size,
+        }
+
+    def add_text(self, trigger: Trigger, hits: Iterable[Hit]) -> None:
+        """Add the best matches for one text, such as a prompt or an error."""
+        self.changed = True
+        self._texts = self._texts * _TOPIC_DECAY + 1
         for signals in self._signals.values():
-            signals["topic"] = signals.get("topic", 0) * _FADING
+            signals["topic"] = signals.get("topic", 0) * _TOPIC_DECAY
+
         for hit in hits:
+            memory_id = hit.memory.id
             # A near miss counts for something, and a far one for next to nothing.
-            match = math.log1p(math.exp(judge.log_odds(hit.relevance) + 2))
-            signals = self._raise(hit.memory.id, best_text=match)
-            if trigger == "prompt":
-                self._raise(hit.memory.id, best_prompt=match, command_named=_names_command(hit))
+            score = math.log1p(math.exp(judge.log_odds(hit.relevance) + 2))
+            self._keep_highest(memory_id, best_text=score)
+            if trigger == Trigger.PROMPT:
+                self._keep_highest(memory_id, best_prompt=score, command_named=_names_command(hit))
+            signals = self._signals[memory_id]
             signals["topic"] = signals.get("topic", 0) + hit.signals["above_crowd"]
             signals["preference"] = hit.memory.type == "preference"
-            self._blame(hit.memory.id, Cause(hit.relevance, trigger, hit.signals["terms"]))
+            self._keep_strongest(memory_id, Cause(hit.relevance, trigger, hit.signals["terms"]))
 
-    def read_code(self, hits: Iterable[Hit]) -> None:
+    def add_code(self, hits: Iterable[Hit]) -> None:
+        """Add the best keyword matches for code that the assistant writes."""
         for hit in hits:
-            self._raise(hit.memory.id, code_keywords=hit.signals["keywords"])
-            self._blame(hit.memory.id, Cause(hit.relevance / 2, "code", hit.signals["terms"]))
+            self._keep_highest(hit.memory.id, code_keywords=hit.signals["keywords"])
+            cause = Cause(hit.relevance / 2, Trigger.CODE, hit.signals["terms"])
+            self._keep_strongest(hit.memory.id, cause)
 
-    def note(self, matches: Iterable[Match], *, writing: bool) -> None:
-        for memory_id, trigger, pattern, share, _ in matches:
-            if trigger == "command":
-                self._raise(memory_id, command=1)
+    def add_matches(self, matches: Iterable[Match], *, writing: bool) -> None:
+        """Add the memories whose globs or commands match a tool call."""
+        for match in matches:
+            if match.trigger == Trigger.COMMAND:
+                self._keep_highest(match.id, command=1)
             else:
-                self._raise(memory_id, file=share, written_file=share * writing)
-            self._blame(memory_id, Cause(share, trigger, [pattern]))
+                written = match.share if writing else 0.0
+                self._keep_highest(match.id, file=match.share, written_file=written)
+            self._keep_strongest(match.id, Cause(match.share, match.trigger, [match.pattern]))
 
     def signals(self, memory_id: str) -> dict[str, float]:
-        found = self._signals[memory_id]
-        size = math.log(min(max(self.size, _FITTED_SIZES[0]), _FITTED_SIZES[1]))
-        return found | {"topic": found.get("topic", 0) / (self._texts + 1), "store_size": size}
+        """Return the inputs of the conversation model for one memory."""
+        signals = dict(self._signals[memory_id])
+        signals["topic"] = signals.get("topic", 0) / (self._texts + 1)
+        size = min(max(self.store_size, _SMALLEST_FITTED), _LARGEST_FITTED)
+        signals["store_size"] = math.log(size)
+        return signals
 
-    def relevances(self) -> Mapping[str, float]:
-        """For each memory that there is any evidence of, the most relevant first."""
-        found = {i: judge.relevance("conversation", self.signals(i)) for i in self._signals}
-        return dict(sorted(found.items(), key=lambda pair: -pair[1]))
-
-    def is_certain(self, match: Match) -> bool:
-        """Whether a file or a command is enough by itself: it is, if few memories share it."""
-        return match.share >= _FEW or (match.trigger == "command" and self._is_small())
-
-    def is_clear(self, hit: Hit, trigger: str) -> bool:
-        """Whether one text is enough. Among many memories, all but a prompt match by chance."""
-        if trigger == "code":  # which has many words, so that one or two are always shared
-            enough = self._is_small() and hit.relevance >= _CLEAR_CODE
-        else:
-            enough = trigger == "prompt" or self._is_small() or hit.relevance >= _BEYOND_DOUBT
-        return enough and not hit.dropped
+    def relevances(self) -> dict[str, float]:
+        """Return the relevance of each memory that has any evidence, the highest first."""
+        relevances = {}
+        for memory_id in self._signals:
+            relevances[memory_id] = judge.relevance("conversation", self.signals(memory_id))
+        return dict(sorted(relevances.items(), key=lambda pair: -pair[1]))
 
     def cause(self, memory_id: str) -> Cause:
-        return Cause(*self._causes[memory_id])
+        strength, trigger, matched = self._causes[memory_id]
+        return Cause(strength, Trigger(trigger), matched)
 
-    def save(self) -> None:
-        if self.changed:
-            kept = [*(self.relevances() if len(self._signals) > _KEPT else self._signals)][:_KEPT]
-            signals = {i: self._signals[i] for i in kept}
-            causes = {i: self._causes[i] for i in kept}
-            counts = {"texts": self._texts, "size": self.size}
-            self._ledger.save(_FILE, {"signals": signals, "causes": causes, **counts})
+    def match_is_enough(self, match: Match) -> bool:
+        """Return whether a matching file or command calls for its memory with no other evidence."""
+        if match.share >= _SHARE_THRESHOLD:
+            return True
+        return match.trigger == Trigger.COMMAND and self._store_is_small()
 
-    def _is_small(self) -> bool:
-        return self.size < _FITTED_SIZES[0]
+    def hit_is_enough(self, hit: Hit, trigger: Trigger) -> bool:
+        """Return whether one matching text calls for its memory with no other evidence."""
+        if hit.dropped:
+            return False
+        if trigger == Trigger.PROMPT:
+            return True
+        if trigger == Trigger.CODE:  # code has many words, so one or two are always shared
+            return self._store_is_small() and hit.relevance >= _CODE_THRESHOLD
+        # In a large store, some memory matches almost any plan or error by chance.
+        return self._store_is_small() or hit.relevance >= _TEXT_THRESHOLD
 
-    def _raise(self, memory_id: str, **values: float) -> dict[str, float]:
-        """Each of these signals is the highest value that it has had."""
+    def drop_least_relevant(self, ranked_ids: Iterable[str]) -> None:
+        """Limit the size of the evidence. `ranked_ids` has the most relevant memory first."""
+        for memory_id in list(ranked_ids)[_MOST_MEMORIES:]:
+            del self._signals[memory_id]
+            del self._causes[memory_id]
+
+    def _store_is_small(self) -> bool:
+        return self.store_size < _SMALLEST_FITTED
+
+    def _keep_highest(self, memory_id: str, **values: float) -> None:
         signals = self._signals.setdefault(memory_id, {})
         for name, value in values.items():
             if value > signals.get(name, -1):
-                signals[name], self.changed = value, True
-        return signals
+                signals[name] = value
+                self.changed = True
 
-    def _blame(self, memory_id: str, cause: Cause) -> None:
-        if memory_id not in self._causes or cause.strength >= self._causes[memory_id][0]:
-            self._causes[memory_id] = tuple(cause)
+    def _keep_strongest(self, memory_id: str, cause: Cause) -> None:
+        earlier = self._causes.get(memory_id)
+        if earlier is None or cause.strength >= earlier[0]:
+            # Only built-in types can be saved.
+            self._causes[memory_id] = (cause.strength, cause.trigger.value, cause.matched)
 
 
 def _names_command(hit: Hit) -> bool:
-    """A prompt that says "commit this" is about to lead to `git commit`."""
-    verbs = (command.split()[-1].lower() for command in hit.memory.commands if " " in command)
-    return any(verb.startswith(tuple(hit.signals["terms"])) for verb in verbs)
+    """Return whether the prompt names one of the memory's commands, as in "commit this"."""
+    terms = tuple(hit.signals["terms"])
+    for command in hit.memory.commands:
+        if " " in command and command.split()[-1].lower().startswith(terms):
+            return True
+    return False

@@ -2,82 +2,124 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
 _MAX_ALTERNATIVES = 64
+_ONE_FILE = 100  # the narrowness of a glob that names a single file
+
+# One alternative of a glob, split at its slashes.
+_Pattern = list[str]
 
 
 def matching(globs: Iterable[str], paths: Iterable[str], root: str = "") -> list[str]:
-    """Those of `paths`, relative to the project's `root`, that the globs cover."""
-    rules = [(glob[:1] != "!", _patterns(glob.removeprefix("!"), root)) for glob in globs]
+    """Return those of `paths`, relative to the project's `root`, that the globs cover."""
+    rules = []
+    for glob in globs:
+        is_negated = glob.startswith("!")
+        rules.append((is_negated, _patterns(glob.removeprefix("!"), root)))
 
-    def covered(path: str) -> bool:
-        names = _folded(path).split("/")
-        verdicts = (wanted for wanted, found in rules[::-1] if any(_fits(p, names) for p in found))
-        return next(verdicts, False)
-
-    return list(filter(covered, paths))
-
-
-def keys(globs: Iterable[str], root: str) -> set[str]:
-    """A path that the globs cover has one of these among its `keys_of`."""
-    patterns = (p for glob in globs if glob[:1] != "!" for p in _patterns(glob, root))
-    return {next((part for part in p[::-1] if not _is_wild(part)), "") for p in patterns}
+    covered = []
+    for path in paths:
+        names = _normalize(path).split("/")
+        for is_negated, patterns in reversed(rules):  # the last glob that matches decides
+            if any(_pattern_matches(pattern, names) for pattern in patterns):
+                if not is_negated:
+                    covered.append(path)
+                break
+    return covered
 
 
-def keys_of(paths: Iterable[str]) -> list[str]:
-    return [*dict.fromkeys(name for path in paths for name in ["", *_folded(path).split("/")])]
+def narrowest_match(globs: Sequence[str], paths: Iterable[str], root: str) -> str | None:
+    """Return the narrowest of the globs that covers any of the paths."""
+    covered = matching(globs, paths, root)
+    if not covered:
+        return None
+    return max((glob for glob in globs if matching([glob], covered, root)), key=narrowness)
 
 
 def narrowness(glob: str) -> int:
-    """Higher for a glob that covers less: one file, and then a deeper folder."""
+    """Return a higher number for a glob that covers less: one file, and then a deeper folder."""
     names = glob.replace("\\", "/").split("/")
-    plain = [name for name in names if name and "*" not in name]
-    return 100 if len(plain) == len(names) and "." in names[-1][1:] else len(plain)
+    plain_names = [name for name in names if name and "*" not in name]
+    has_extension = "." in names[-1][1:]
+    if has_extension and len(plain_names) == len(names):
+        return _ONE_FILE
+    return len(plain_names)
 
 
-def _folded(name: str) -> str:
+def keys(globs: Iterable[str], root: str) -> set[str]:
+    """Return lookup keys for the globs. Any path that they cover has one among its `keys_of`."""
+    found = set()
+    for glob in globs:
+        if glob.startswith("!"):
+            continue
+        for pattern in _patterns(glob, root):
+            plain_names = [name for name in pattern if not _has_wildcard(name)]
+            found.add(plain_names[-1] if plain_names else "")
+    return found
+
+
+def keys_of(paths: Iterable[str]) -> list[str]:
+    """Return the paths' folder and file names, and the empty key of globs with no plain name."""
+    found = []
+    for path in paths:
+        found.append("")
+        found += _normalize(path).split("/")
+    return list(dict.fromkeys(found))
+
+
+def _normalize(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
 @lru_cache(maxsize=4096)
-def _patterns(glob: str, root: str) -> list[list[str]]:
-    """Each alternative of a glob, as its folder and file names."""
-    glob = _folded(glob.strip().replace("\\", "/"))
-    if root and glob.startswith(f"{_folded(root)}/"):
-        glob = glob[len(_folded(root)) :]
-    done: list[list[str]] = []
+def _patterns(glob: str, root: str) -> list[_Pattern]:
+    """Return a pattern for each way to expand the glob's braces."""
+    glob = _normalize(glob.strip().replace("\\", "/"))
+    root = _normalize(root)
+    if root and glob.startswith(f"{root}/"):
+        glob = glob.removeprefix(root)
+
+    patterns: list[_Pattern] = []
     waiting = [glob]
-    while waiting and len(done) < _MAX_ALTERNATIVES:
+    while waiting and len(patterns) < _MAX_ALTERNATIVES:
         text = waiting.pop()
-        if "{" in text and (braces := re.search(r"\{([^{}]*,[^{}]*)\}", text)):
-            before, after = text[: braces.start()], text[braces.end() :]
-            waiting += [before + choice.strip() + after for choice in braces[1].split(",")]
-        else:
-            anywhere = ["**"] if "/" not in text.rstrip("/") else []
-            done.append(anywhere + [name for name in text.split("/") if name not in ("", ".")])
-    return done
+        # Most globs have no braces, and the expression takes time to compile.
+        braces = re.search(r"\{([^{}]*,[^{}]*)\}", text) if "{" in text else None
+        if braces:
+            for choice in braces[1].split(","):
+                waiting.append(text[: braces.start()] + choice.strip() + text[braces.end() :])
+            continue
+        pattern = [name for name in text.split("/") if name not in ("", ".")]
+        if "/" not in text.rstrip("/"):  # a bare name matches in any folder
+            pattern.insert(0, "**")
+        patterns.append(pattern)
+    return patterns
 
 
-def _fits(pattern: list[str], names: list[str]) -> bool:
-    """Whether the pattern names this file, or a folder that holds it."""
-    reached = [0]
+def _pattern_matches(pattern: _Pattern, names: list[str]) -> bool:
+    """Return whether the pattern names this file, or a folder that holds it."""
+    positions = [0]  # where in `names` the next part of the pattern may match
     for part in pattern:
         if part == "**":
-            reached = list(range(reached[0], len(names)))
+            positions = list(range(positions[0], len(names)))
         else:
-            reached = [at + 1 for at in reached if at < len(names) and _is(part, names[at])]
-        if not reached:
+            advanced = []
+            for position in positions:
+                if position < len(names) and _name_matches(part, names[position]):
+                    advanced.append(position + 1)
+            positions = advanced
+        if not positions:
             return False
     return True
 
 
-def _is(part: str, name: str) -> bool:
-    """`[id]` is also a common name for a folder. Plain names spare compiling a pattern."""
-    return part == name or (_is_wild(part) and fnmatchcase(name, part))
+def _name_matches(part: str, name: str) -> bool:
+    # Equality comes first, because `[id]` is also a common name for a folder.
+    return part == name or (_has_wildcard(part) and fnmatchcase(name, part))
 
 
-def _is_wild(part: str) -> bool:
+def _has_wildcard(part: str) -> bool:
     return "*" in part or "?" in part or "[" in part

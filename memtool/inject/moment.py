@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from memtool.store.triggers import Trigger
+
 
 class Moment(NamedTuple):
     """What happened just now. Any of it may be empty."""
@@ -16,7 +18,12 @@ class Moment(NamedTuple):
     files: Sequence[str] = ()
 
     @property
-    def texts(self) -> dict[str, str]:
-        """What is matched by meaning, under the name of its trigger."""
-        found = {"plan": self.plan, "error": self.error, "task": self.task, "prompt": self.prompt}
-        return {trigger: text for trigger, text in found.items() if text.strip()}
+    def texts(self) -> dict[Trigger, str]:
+        """The texts that are matched by meaning, in the order in which they are read."""
+        texts = {
+            Trigger.PLAN: self.plan,
+            Trigger.ERROR: self.error,
+            Trigger.TASK: self.task,
+            Trigger.PROMPT: self.prompt,
+        }
+        return {trigger: text for trigger, text in texts.items() if text.strip()}

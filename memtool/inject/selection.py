@@ -1,80 +1,121 @@
-"""Which memories go into a block."""
+"""Fill one block: corrections, the brief, the memories that are called for, and index lines."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
 from functools import cache
+from typing import TYPE_CHECKING
 
 from memtool import dates
-from memtool.clients import folders
+from memtool.clients import rule_files
 from memtool.context import Context
-from memtool.format import refs
-from memtool.format.memory import IMPORTANCES, PERSONAL, RETIRED, Memory
+from memtool.format.memory import IMPORTANCES, PERSONAL, Memory
 from memtool.inbox import handoff
-from memtool.index import disputes
 from memtool.index.library import Library
-from memtool.inject import budget, titles
-from memtool.inject.block import WORDING, Injection, Item
-from memtool.inject.ledger import Ledger
+from memtool.inject import budget, corrections
+from memtool.inject.block import WORDING, IndexLine, Injection, Item, count_tokens
+from memtool.inject.cautions import with_cautions
+from memtool.inject.conversation import Conversation
+from memtool.inject.decision import Decision
+from memtool.inject.index_lines import IndexPlanner
 from memtool.inject.stale import Staleness
-from memtool.inject.titles import Titles
 from memtool.search import lookup
 from memtool.search.hit import Hit
 from memtool.smalltalk import is_smalltalk
-from memtool.store import given, location
-from memtool.store.checkouts import Checkout
+from memtool.store import given, location, triggers
+from memtool.store.triggers import Trigger
 
-BRIEF_SHARE = 1 / 3
-_MAX_CORRECTIONS = 10
+if TYPE_CHECKING:
+    from memtool.inject.watchlist import Match
+
+_BRIEF_SHARE = 1 / 3  # of the budget
+_HANDOFF_SHARE = 1 / 2  # of the brief
 _MOST_PINNED = 200
 _FURTHER_HITS = 5
 
 
 class Selection:
-    """One block for one conversation. `corrected` is what it says has been replaced."""
+    """Makes one `Decision` for a conversation. It writes nothing and notifies nobody."""
 
     def __init__(
         self,
         ctx: Context,
         library: Library,
-        room: budget.Room,
-        ledger: Ledger,
+        conversation: Conversation,
+        limits: budget.Limits,
         client: str | None = None,
+        *,
+        heed_noise: bool = True,
     ) -> None:
-        self._ctx, self.library, self._room, self.ledger = ctx, library, room, ledger
+        self._ctx = ctx
+        self.conversation = conversation
+        self._client = client
+        self._heed_noise = heed_noise
+        self._noise_ids: set[str] = set()
+        self._room = budget.room_for(library.settings, **limits)
+        # What the library has to say goes into the decision, to be told if that is committed.
+        self._remarks: list[str] = []
+        self.library = Library(library.views, library.settings, self._remarks.append)
+
+        # From a plain folder, the work is in the first repository below it that was touched.
         here, *others = ctx.checkouts()
         self._checkout = others[0] if others and not here.is_repository else here
-        self._client = client
-        self._loads_itself = cache(folders.loads_itself)  # it reads files, and sources repeat
-        self.titles: Titles | None = None
-        self.heeds_noise = True
-        self._noise: set[str] = set()
-        self.corrected: list[str] = []
+        self._staleness = Staleness(library, self._checkout)
+        self._loads_itself = cache(rule_files.loads_itself)  # it reads files, and sources repeat
 
-    def for_prompt(self, prompt: str, *, start: bool, explain: bool = False) -> Injection:
-        """The brief, and the memories that are relevant to this prompt by itself."""
-        hits = [] if is_smalltalk(prompt) else self.hits(prompt, explain=explain)
-        found = [Item.of(hit, "prompt") for hit in hits if not hit.dropped]
-        injection = self.block(found, brief=True, start=start)
-        chosen = {memory.id for memory in injection.memories}
-
-        def verdict(hit: Hit) -> str:
-            if hit.memory.id in chosen:
-                return ""
-            if hit.dropped:
-                return hit.dropped
-            if hit.memory.id in self._noise:
-                return "marked as noise for such a prompt"
-            if self.ledger.has_any_of(hit.memory):
-                return "already given in this conversation"
-            top_k = self.library.settings["retrieval.top_k"]
-            beyond = any(item.hit is hit for item in found[top_k:])
-            return f"beyond top_k ({top_k})" if beyond else "over the budget"
-
-        return injection._replace(considered=[h._replace(dropped=verdict(h)) for h in hits])
-
-    def hits(self, text: str, *, explain: bool = False, by_meaning: bool = True) -> list[Hit]:
+    def search(self, text: str, *, explain: bool = False, by_meaning: bool = True) -> list[Hit]:
         limit = 2 * self.library.settings["retrieval.top_k"] + _FURTHER_HITS
         library = self.library if by_meaning else self.library.without_model()
         return lookup.rank(library, text, limit, explain=explain)
+
+    def items_for(self, matches: Sequence[Match]) -> list[Item]:
+        """Return an item for each match whose memory is live and in scope."""
+        if not matches:
+            return []
+        by_id = {match.id: match for match in matches}
+        items = []
+        for memory in self.library.with_ids(by_id):
+            match = by_id[memory.id]
+            items.append(Item(memory, match.trigger, [match.pattern]))
+        return items
+
+    def hold(self, guards: Sequence[Match]) -> Decision:
+        """Decide to hold a command, if any of its guards has not held one before."""
+        unused = []
+        if self.conversation.is_stored:  # or else the command would be held every time
+            unused = [match for match in guards if not self.conversation.was_held(match.id)]
+        items = [item._replace(trigger=Trigger.GUARD) for item in self.items_for(unused)]
+        if not items:
+            return self._decision(Injection())
+
+        guard_ids = [item.memory.id for item in items]
+        items = with_cautions(self.library, self._staleness, items)
+        fitting = budget.fill(self._room, [], items)
+        injection = self._room.finish(fitting, [item.memory for item in items])
+        # Clients show the user only the first line of the reason.
+        reason = f"{WORDING[self._room.language]['held']}\n{injection.block}"
+        injection = injection._replace(block=reason, tokens=count_tokens(reason))
+        return self._decision(injection)._replace(guards=guard_ids)
+
+    def for_prompt(
+        self,
+        prompt: str,
+        *,
+        start: bool = False,
+        index: IndexPlanner | None = None,
+        explain: bool = False,
+    ) -> Decision:
+        """Decide on the brief and the memories that are relevant to this prompt by itself."""
+        hits = [] if is_smalltalk(prompt) else self.search(prompt, explain=explain)
+        relevant = [Item.of(hit, Trigger.PROMPT) for hit in hits if not hit.dropped]
+        decision = self.block(relevant, brief=True, start=start, index=index)
+
+        chosen_ids = {memory.id for memory in decision.injection.memories}
+        considered = []
+        for hit in hits:
+            reason = "" if hit.memory.id in chosen_ids else self._why_left_out(hit, relevant)
+            considered.append(hit._replace(dropped=reason))
+        return decision._replace(injection=decision.injection._replace(considered=considered))
 
     def block(
         self,
@@ -83,141 +124,196 @@ class Selection:
         brief: bool = False,
         start: bool = False,
         most: int | None = None,
+        index: IndexPlanner | None = None,
         near: Sequence[Memory] = (),
-    ) -> Injection:
-        """The first `most` of what is called for, and index lines if `titles` has been set.
+    ) -> Decision:
+        """Decide on a block with the first `most` of the items that are called for.
 
-        The `brief` adds corrections and pinned memories, and the `start` adds the hand-off.
+        `brief` adds corrections and pinned memories, and `start` adds the hand-off. With an
+        `index`, the other items and the `near` memories get a line each.
         """
-        successors = [Item(memory, "replacement") for memory in self._correct()] if brief else []
-        items, unpinned = self._brief(start=start) if brief else ([], [])
-        briefed = {item.memory.id for item in items}
-        self._noise = self._marked_as_noise(called_for)
-        unwanted = briefed | self._noise
-        wanted = [i for i in called_for if i.memory.id not in unwanted and self.is_wanted(i.memory)]
+        corrected: list[corrections.Correction] = []
+        all_corrected = False
+        brief_items: list[Item] = []
+        pinned_left_out: list[Memory] = []
+        if brief:
+            corrected, all_corrected = self._add_corrections()
+            brief_items, pinned_left_out = self._brief(start=start)
+
+        wanted = self._wanted(called_for, brief_items)
         # One that was given earlier keeps its slot, so that a repeated prompt digs no deeper.
         first = wanted[: most or self.library.settings["retrieval.top_k"]]
-        items = budget.fill(self._room, self._new(items), self._new([*successors, *first]))
-        rest = [item.memory for item in wanted if not self.ledger.has_any_of(item.memory)]
-        room, lines = self._room, []
-        if self.titles:
-            if self.titles.has_begun:  # so the first block has explained itself
-                room = room._replace(heading="more_lines", explained=False)
-            lines = self.titles.lines(room, items, [*rest, *near], self.needs_line)
-            rest = [memory for memory in rest if not self.titles.names(memory.id)]
-        return room.finish(items, [*rest, *unpinned * start], lines)
+        in_full = _replacement_items(corrected, first) + first
+        items = budget.fill(self._room, self._new(brief_items), self._new(in_full))
 
-    def is_wanted(self, memory: Memory) -> bool:
-        """False for what the client loads by itself."""
-        source, root = memory.source, self._checkout.root
-        return not (self._client and source and self._loads_itself(self._client, source, root))
+        missing = [item.memory for item in wanted if not self.conversation.has(item.memory)]
+        lines: list[IndexLine] = []
+        opening_continues = False
+        if index:
+            if index.has_begun:  # an earlier block has explained what memories and lines are
+                self._room = self._room._replace(heading="more_lines", explained=False)
+            candidates = [*missing, *near]
+            lines, opening_continues = index.plan(self._room, items, candidates, self._needs_line)
+            missing = [memory for memory in missing if not index.has_line(memory.id)]
+        if start:
+            missing += pinned_left_out
 
-    def needs_line(self, memory: Memory) -> bool:
-        return not self.ledger.has_any_of(memory) and self.is_wanted(memory)
+        injection = self._room.finish(items, missing, lines)
+        self._warn_about(injection.memories)
+        return self._decision(injection)._replace(
+            corrected=[correction.memory_id for correction in corrected],
+            all_corrected=all_corrected,
+            opens_index=index is not None and index.is_opening,
+            opening_continues=opening_continues,
+        )
 
-    def _marked_as_noise(self, items: Sequence[Item]) -> set[str]:
-        """Those that the user found useless at a moment like this one."""
-        called = {item.memory.id: item for item in items if self.heeds_noise}
-        verdicts = given.verdicts(self._ctx.repo, [*called]) if called else []
-        alike = {v.id: v.how for v in verdicts if _is_like(v, called[v.id])}  # the latest counts
-        return {memory_id for memory_id, how in alike.items() if how == given.NOISE}
+    def _decision(self, injection: Injection) -> Decision:
+        version = corrections.store_version(self.library)
+        return Decision(
+            injection,
+            self._room,
+            self.library,
+            self._staleness,
+            self._remarks,
+            store_version=version,
+        )
+
+    def _warn_about(self, memories: Sequence[Memory]) -> None:
+        """Add remarks on skipped files, and on uncommitted edits to these memories."""
+        if self._ctx.patient:
+            self.library.warn_about(memory for memory in memories if memory.active)
+        else:  # the hook mentions uncommitted edits once in a conversation, through `reminders`
+            self.library.warn_about([])
+
+    def _add_corrections(self) -> tuple[list[corrections.Correction], bool]:
+        """Put the corrections that fit into the room. Return them, and whether that was all."""
+        if self.conversation.was_checked_at(corrections.store_version(self.library)):
+            return [], True
+        found, is_all = corrections.find(self.library, self.conversation)
+        added = []
+        for correction in found:
+            room = self._room._replace(notes=[*self._room.notes, correction.note])
+            if room.fits([]):
+                self._room = room
+                added.append(correction)
+        return added, is_all and len(added) == len(found)
 
     def _brief(self, *, start: bool) -> tuple[list[Item], list[Memory]]:
-        """What fits the brief's share, given before or not, and the pinned memories that do not."""
-        pinned = self.library.within(pinned=True).select("newest", _MOST_PINNED)
-        pinned = by_importance(filter(self.is_wanted, pinned))
-        share = self._room.share(BRIEF_SHARE)
-        latest = [Item(memory, "start") for memory in self._handoff()] if start else []
-        summary = budget.fill(share.share(1 / 2), [], latest)
-        items = budget.fill(share, summary, [Item(memory, "pinned") for memory in pinned])
-        inside = {item.memory.id for item in items}
+        """Return the brief, whether or not it was given before, and pinned memories left out."""
+        pinned = []
+        for memory in self.library.within(pinned=True).select("newest", _MOST_PINNED):
+            if not self._client_loads(memory):
+                pinned.append(Item(memory, Trigger.PINNED))
+        pinned = by_importance(pinned)
+
+        room = self._room.share(_BRIEF_SHARE)
+        summary: list[Item] = []
+        latest = self._latest_handoff() if start else None
+        if latest:
+            summary = budget.fill(room.share(_HANDOFF_SHARE), [], [Item(latest, Trigger.HANDOFF)])
+
+        # The hand-off takes its room first, but is shown last.
+        items = budget.fill(room, summary, pinned)
         items = items[len(summary) :] + summary
-        return items, [memory for memory in pinned if memory.id not in inside]
+        included_ids = {item.memory.id for item in items}
+        return items, [item.memory for item in pinned if item.memory.id not in included_ids]
+
+    def _latest_handoff(self) -> Memory | None:
+        """Return the project's latest summary: a stored one, or one that waits in the inbox."""
+        ctx = self._ctx
+        summaries = self.library.within(types=["summary"], own_project=True).select("newest", 1)
+        if self.library.settings["capture.handoff"] and location.inbox_paths(ctx.repo):
+            project = None
+            if ctx.named_project:
+                project = self.library.view(PERSONAL).scope.project or "global"
+            waiting = handoff.latest(ctx.repo, ctx.checkout(), project, ctx.reader)
+            if waiting:
+                summaries.append(waiting)
+        summaries.sort(key=lambda memory: dates.timestamp(memory.updated))
+        return summaries[-1] if summaries else None
+
+    def _wanted(self, called_for: Sequence[Item], brief_items: Sequence[Item]) -> list[Item]:
+        """Return the items that are not in the brief, marked as noise or loaded by the client."""
+        if self._heed_noise and called_for:
+            self._noise_ids = _marked_as_noise(self._ctx, called_for)
+        unwanted_ids = self._noise_ids | {item.memory.id for item in brief_items}
+        wanted = []
+        for item in called_for:
+            if item.memory.id not in unwanted_ids and not self._client_loads(item.memory):
+                wanted.append(item)
+        return wanted
 
     def _new(self, items: Iterable[Item]) -> list[Item]:
-        """Those that the conversation lacks, with their marks and the other side of any dispute."""
+        """Return the items that the conversation lacks, with their cautions and rivals."""
+        new = [item for item in items if self._is_new(item)]
+        new = with_cautions(self.library, self._staleness, new)
+        return [item for item in new if self._is_new(item)]  # a rival may have been given
 
-        def is_new(item: Item) -> bool:
-            if not self.ledger.has_any_of(item.memory):
-                return True
-            asked = bool(item.hit and not item.hit.dropped)  # perhaps for another passage of it
-            return asked and not self.ledger.has(item.memory, self._room.fitted(item).part)
+    def _is_new(self, item: Item) -> bool:
+        if not self.conversation.has(item.memory):
+            return True
+        if item.hit is None or item.hit.dropped:
+            return False
+        # The text may be asking for another passage of a long memory.
+        return not self.conversation.has_part(item.memory, self._room.shortened(item).part)
 
-        new = [item for item in items if is_new(item)]
-        return list(filter(is_new, new and with_cautions(self.library, self._checkout, new)))
+    def _needs_line(self, memory: Memory) -> bool:
+        return not self.conversation.has(memory) and not self._client_loads(memory)
 
-    def _correct(self) -> list[Memory]:
-        """Note which memories given earlier no longer hold, and give what replaced them."""
-        known = self.ledger.given.union(
-            self.titles.named if self.titles else titles.named(self.ledger)
-        )
-        words = WORDING[self._room.language]
-        retired = self.library.everything().within(statuses=RETIRED)
-        earlier = retired.with_ids(known) if known else []
-        successors: list[Memory] = []
-        for old in earlier[:_MAX_CORRECTIONS]:
-            current = self._current(old)
-            names = ", ".join(memory.short_id for memory in current)
-            note = words["replaced" if current else "withdrawn"].format(old.short_id, names)
-            room = self._room._replace(notes=[*self._room.notes, note])
-            if room.holds([]):
-                self._room = room
-                self.corrected.append(old.id)
-                successors += current
-        return successors
+    def _client_loads(self, memory: Memory) -> bool:
+        """Return whether the memory was imported from a file that the client reads by itself."""
+        if not (self._client and memory.source):
+            return False
+        return self._loads_itself(self._client, memory.source, self._checkout.root)
 
-    def _current(self, old: Memory) -> list[Memory]:
-        """The live memories at the end of its chain of replacements."""
-        everything = self.library.everything()
-
-        def successors(memory_id: str) -> list[str]:
-            return [later for m in everything.with_ids([memory_id]) for later in m.superseded_by]
-
-        return self.library.with_ids(refs.reach([old.id], successors))
-
-    def _handoff(self) -> list[Memory]:
-        """The project's latest summary: a stored one, or one that still waits in the inbox."""
-        ctx, scope = self._ctx, self.library.view(PERSONAL).scope
-        found = self.library.within(types=["summary"], own_project=True).select("newest", 1)
-        if self.library.settings["capture.handoff"] and location.inbox_paths(ctx.repo):
-            named = (scope.project or "global") if ctx.named_project else None
-            found += filter(None, [handoff.latest(ctx.repo, ctx.checkout(), named, ctx.reader)])
-        return sorted(found, key=lambda memory: dates.timestamp(memory.updated))[-1:]
+    def _why_left_out(self, hit: Hit, relevant: Sequence[Item]) -> str:
+        if hit.dropped:
+            return hit.dropped
+        if hit.memory.id in self._noise_ids:
+            return "marked as noise for such a prompt"
+        if self.conversation.has(hit.memory):
+            return "already given in this conversation"
+        top_k = self.library.settings["retrieval.top_k"]
+        if any(item.hit is hit for item in relevant[top_k:]):
+            return f"beyond top_k ({top_k})"
+        return "over the budget"
 
 
-def _is_like(verdict: given.LogEntry, item: Item) -> bool:
-    """Whether the same file pattern or command calls for it, or a text with the same words."""
-    if {verdict.trigger, item.trigger} <= given.TEXTS.keys():
-        return 2 * len(set(verdict.matched).intersection(item.matched)) >= len(item.matched)
-    return verdict.trigger == item.trigger and [*verdict.matched] == [*item.matched]
+def by_importance(items: Iterable[Item]) -> list[Item]:
+    """Sort the most important first, and the newest first among equals."""
+    newest = sorted(items, key=lambda item: item.memory.updated, reverse=True)
+    return sorted(newest, key=lambda item: IMPORTANCES.index(item.memory.importance))
 
 
-def by_importance(memories: Iterable[Memory]) -> list[Memory]:
-    newest = sorted(memories, key=lambda memory: memory.updated, reverse=True)
-    return sorted(newest, key=lambda memory: IMPORTANCES.index(memory.importance))
+def _replacement_items(
+    corrected: Sequence[corrections.Correction], called_for: Sequence[Item]
+) -> list[Item]:
+    """Return an item for each replacement. One that is called for keeps its matching passage."""
+    hits = {item.memory.id: item.hit for item in called_for}
+    items = []
+    for correction in corrected:
+        for memory in correction.replacements:
+            items.append(Item(memory, Trigger.REPLACEMENT, hit=hits.get(memory.id)))
+    return items
 
 
-def with_cautions(library: Library, checkout: Checkout, items: Sequence[Item]) -> list[Item]:
-    """The items with their marks. A disputed one is followed by its rivals in scope."""
-    rivals = disputes.rivals(library, [item.memory for item in items])
-    items = [whole for item in items for whole in [item, *_rivals_of(item, library, rivals)]]
-    memories = library.with_authors([item.memory for item in items])
-    items = [item._replace(memory=memory) for item, memory in zip(items, memories, strict=True)]
-    holders = {
-        "unreviewed": {memory.id for memory in memories if memory.status == "candidate"},
-        "retired": {m.id for m in memories if m.status in RETIRED},
-        "disputed": {*rivals, *(rival.id for found in rivals.values() for rival in found)},
-        "weak": {item.memory.id for item in items if item.trigger == "weak"},
-    }
-    if tied := [memory for memory in memories if memory.paths]:
-        holders["stale"] = Staleness(library, checkout).stale_ids(tied)
-    words = WORDING[library.settings["language"]]
-    return [
-        item._replace(marks=[words[mark] for mark, ids in holders.items() if item.memory.id in ids])
-        for item in items
-    ]
+def _marked_as_noise(ctx: Context, items: Sequence[Item]) -> set[str]:
+    """Return the ids of the items that the user found useless at a moment like this one."""
+    by_id = {item.memory.id: item for item in items}
+    noise_ids = set()
+    for verdict in given.verdicts(ctx.repo, list(by_id)):  # oldest first, so the latest counts
+        if not _has_same_cause(verdict, by_id[verdict.id]):
+            continue
+        if verdict.how == given.NOISE:
+            noise_ids.add(verdict.id)
+        else:
+            noise_ids.discard(verdict.id)
+    return noise_ids
 
 
-def _rivals_of(item: Item, library: Library, rivals: Mapping[str, list[Memory]]) -> list[Item]:
-    ids = [rival.id for rival in rivals.get(item.memory.id, ())]
-    return [Item(memory, "dispute") for memory in library.with_ids(ids)] if ids else []
+def _has_same_cause(verdict: given.LogEntry, item: Item) -> bool:
+    """Return whether both come from the same glob or command, or from texts with like words."""
+    if verdict.trigger in triggers.TEXTS and item.trigger in triggers.TEXTS:
+        shared_terms = set(verdict.matched).intersection(item.matched)
+        return len(shared_terms) >= len(item.matched) / 2
+    return verdict.trigger == item.trigger and list(verdict.matched) == list(item.matched)

@@ -1,20 +1,25 @@
 """Whether a command line runs one of a memory's `commands`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 MAX_LINE = 20_000  # characters that are read, here-documents aside
+_MAX_DEPTH = 3  # of scripts inside scripts
+_MAX_PREFIX = 20  # words before the program that a wrapper runs
 _HERE_DOCUMENT = r"""(?ms)<<-? *['"]?(\w+)['"]?([^\n]*)\n.*?(?:^\s*\1\s*$|\Z)"""
+# A comment, an operator (group 1) or a word with its quotes (group 2).
 _TOKEN = r"""(?s)#[^\n]*|([;|&()`\n])|((?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s;|&()`'"\\])+)"""
 _QUOTED = r"""(?s)'([^']*)'|"((?:\\.|[^"\\])*)\""""
 _SHELLS = frozenset(("sh", "bash", "zsh", "dash", "pwsh", "powershell"))
 # Words after which another command may begin.
 _KEYWORDS = frozenset(("!", "{", "if", "then", "elif", "else", "while", "until", "do"))
+# Programs that run the command in their arguments.
 _WRAPPERS = frozenset(
     """bunx command doas env exec nice nohup npx stdbuf sudo time timeout uvx watch xargs
     xvfb-run""".split()  # noqa: SIM905
 )
+# Wrappers of two words.
 _RUNNERS = (
     r"(?:uv|poetry|pipx|pipenv|pdm|hatch|conda) run|(?:pnpm|npm|yarn|bundle|mise) exec|py\S* -m"
 )
@@ -23,79 +28,128 @@ Words = Sequence[str]
 
 
 def runs(line: str, command: str) -> bool:
-    """Whether any part of the line starts with the command. Its options may come anywhere."""
-    wanted = next(iter(_commands(command)), ())
-    return bool(wanted) and any(_starts_with(words, wanted) for words in _commands(line))
+    """Return whether any part of the line starts with the command. Options may come anywhere."""
+    wanted = _commands(command)
+    if not wanted:
+        return False
+    return any(_starts_with(words, wanted[0]) for words in _commands(line))
 
 
 def words_of(line: str) -> list[str]:
-    """Every program and argument, without quotes."""
-    return [word for part in _parts(line) for word in part]
+    """Return every program and argument of the line, without quotes."""
+    words = []
+    for part in _split(line):
+        words += part
+    return words
 
 
 @lru_cache(maxsize=4096)
 def _commands(line: str) -> list[Words]:
-    return [command for part in _parts(line) for command in _unwrapped(part)]
+    commands = []
+    for part in _split(line):
+        commands += _unwrap(part)
+    return commands
 
 
-def _parts(line: str, depth: int = 0) -> Iterator[list[str]]:
-    """The words of each simple command, with those inside `$(…)` and `sh -c`."""
+def _split(line: str, depth: int = 0) -> list[list[str]]:
+    """Return the words of each simple command, including those inside `$(…)` and `sh -c`."""
     if "<<" in line:
         line = re.sub(_HERE_DOCUMENT, r"\2", line[: 10 * MAX_LINE])
+    line = line[:MAX_LINE].replace("\\\n", " ")
+
+    parts = []
     words: list[str] = []
-    for operator, word in re.findall(_TOKEN, line[:MAX_LINE].replace("\\\n", " ") + "\n"):
+    for operator, word in re.findall(_TOKEN, line + "\n"):
         if operator and words:
-            yield words
+            parts.append(words)
             words = []
         elif word:
-            bare = re.sub(_QUOTED, r"\1\2", word) if "'" in word or '"' in word else word
-            script = words[1:] and words[-1].lower() in ("-c", "-lc", "-command")
-            if depth < 3 and script and _SHELLS.intersection(map(_program, words)):
-                yield from _parts(bare, depth + 1)
-            elif depth < 3 and "$(" in word and word[0] != "'":
-                for inner in re.findall(r"\$\(([^()]*)", bare):
-                    yield from _parts(inner, depth + 1)
-            words.append(bare)
+            if depth < _MAX_DEPTH:
+                for script in _scripts_in(word, words):
+                    parts += _split(script, depth + 1)
+            words.append(_unquote(word))
+    return parts
 
 
-def _unwrapped(words: Words) -> Iterator[Words]:
-    """The command, and each one that it runs in turn, as `sudo` and `uv run` do."""
-    starts, inside = {0}, False
-    for at, word in enumerate(words[:20]):
-        if at not in starts:
+def _scripts_in(word: str, before: Words) -> list[str]:
+    """Return the scripts that a word runs, given the words `before` it in its command."""
+    follows_option = len(before) > 1 and before[-1].lower() in ("-c", "-lc", "-command")
+    if follows_option and any(_program(earlier) in _SHELLS for earlier in before):
+        return [_unquote(word)]
+    if "$(" in word and not word.startswith("'"):
+        return re.findall(r"\$\(([^()]*)", _unquote(word))
+    return []
+
+
+def _unquote(word: str) -> str:
+    if "'" in word or '"' in word:
+        return re.sub(_QUOTED, r"\1\2", word)
+    return word
+
+
+def _unwrap(words: Words) -> list[Words]:
+    """Return the command, and each one that it runs in turn, as `sudo` and `uv run` do."""
+    commands: list[Words] = []
+    starts = {0}  # the positions at which a command may begin
+    in_wrapper = False
+    for position, word in enumerate(words[:_MAX_PREFIX]):
+        if position not in starts:
             continue
-        program = _program(word)
         if word.startswith("-"):
-            starts |= {at + 1, at + 2} if inside else set()
-        elif word in _KEYWORDS or "=" in word or (inside and word[:1].isdigit()):
-            starts.add(at + 1)
-        else:
-            yield [program, *words[at + 1 :]]
-            if program in _WRAPPERS:
-                starts, inside = starts | {at + 1}, True
-            elif re.fullmatch(_RUNNERS, " ".join([program, *words[at + 1 : at + 2]])):
-                starts, inside = starts | {at + 2}, True
+            if in_wrapper:  # the wrapper's option may or may not take a value
+                starts.update((position + 1, position + 2))
+            continue
+        is_wrappers_number = in_wrapper and word[:1].isdigit()  # as in `timeout 30`
+        if word in _KEYWORDS or "=" in word or is_wrappers_number:
+            starts.add(position + 1)
+            continue
+
+        command = [_program(word), *words[position + 1 :]]
+        commands.append(command)
+        if command[0] in _WRAPPERS:
+            starts.add(position + 1)
+            in_wrapper = True
+        elif re.fullmatch(_RUNNERS, " ".join(command[:2])):
+            starts.add(position + 2)
+            in_wrapper = True
+    return commands
 
 
 def _program(word: str) -> str:
-    return word.replace("\\", "/").rpartition("/")[2].lower().removesuffix(".exe")
+    """Return a program's name without its folder or `.exe`."""
+    name = word.replace("\\", "/").rpartition("/")[2]
+    return name.lower().removesuffix(".exe")
 
 
 def _starts_with(words: Words, wanted: Words) -> bool:
-    """`git -C app push origin --force` starts with `git push --force`."""
+    """Compare two commands: `git -C app push origin --force` starts with `git push --force`."""
     if words[0] != wanted[0]:
         return False
     options = [word for word in wanted[1:] if word.startswith("-")]
-    rest, previous = [word for word in wanted[1:] if word not in options], ""
+    arguments = [word for word in wanted[1:] if not word.startswith("-")]
+
+    # The arguments must come in order, with only options and their values between them.
+    previous = ""
     for word in words[1:]:
-        if rest and _is(word, rest[0]):
-            del rest[0]
-        elif rest and not (word.startswith("-") or previous.startswith("-")):
+        if not arguments:
+            break
+        if _word_matches(word, arguments[0]):
+            del arguments[0]
+        elif not word.startswith("-") and not previous.startswith("-"):
             return False
         previous = word
-    return not rest and all(any(_is(word, option) for word in words) for option in options)
+    if arguments:
+        return False
+    return all(_has_option(words, option) for option in options)
 
 
-def _is(word: str, wanted: str) -> bool:
-    """`test:e2e` is a kind of `test`, but `--force-with-lease` is not `--force`."""
-    return word.startswith(wanted) and word[len(wanted) :][:1] in ("", ":", "/", "=", "@")
+def _has_option(words: Words, option: str) -> bool:
+    return any(_word_matches(word, option) for word in words)
+
+
+def _word_matches(word: str, wanted: str) -> bool:
+    """Compare two words: `test:e2e` is a kind of `test`, but `--force-all` is not `--force`."""
+    if not word.startswith(wanted):
+        return False
+    rest = word.removeprefix(wanted)
+    return not rest or rest[0] in ":/=@"

@@ -1,4 +1,4 @@
-"""stale and verify."""
+"""The `stale` and `verify` commands."""
 
 from memtool.context import Context
 from memtool.errors import MemtoolError
@@ -13,22 +13,28 @@ _FIX = "run it in the project's git repository"
 
 
 def stale(ctx: Context) -> list[Stale]:
-    """Live memories whose files the project's commits have changed or removed since."""
+    """Return the live memories whose files have been changed or removed by later commits."""
+    checkout = ctx.checkout()
+    if not checkout.is_repository:
+        ctx.notify(f"there is no code here to compare with; {_FIX}")
 
     def run(library: Library) -> list[Stale]:
-        drift = Staleness(library, checkout)
-        tied = library.within(with_paths=True).select("oldest")
-        return [found for memory in tied if (found := drift.examine(memory))]
+        staleness = Staleness(library, checkout)
+        results = []
+        for memory in library.within(with_paths=True).select("oldest"):
+            result = staleness.examine(memory)
+            if result:
+                results.append(result)
+        return results
 
-    if not (checkout := ctx.checkout()).is_repository:
-        ctx.notify(f"there is no code here to compare with; {_FIX}")
     return ctx.read(run)
 
 
 def verify(ctx: Context, ref: str) -> Memory:
     """Record that a memory is still true at the project's current commit."""
     checkout = ctx.checkout()
-    if not (commit := checkout.is_repository and Repo(checkout.root).head()):
+    commit = Repo(checkout.root).head() if checkout.is_repository else None
+    if not commit:
         raise MemtoolError("there is no commit here to verify against", _FIX)
     with commits.writing(ctx, ctx.find(ref).store) as tx:
         memory = ctx.find_live(ref)

@@ -1,43 +1,27 @@
-"""Small values that every hook event reads and writes, and that it does no harm to lose.
+"""Small values that hook events read and write, and that it does no harm to lose.
 
-A new file of JSON would cost each prompt a tenth of its time. These files are overwritten where
-they lie, and a checksum shows a reader that it has met a write.
+They are stored with `marshal`, because JSON would cost each prompt a tenth of its time.
 """
 
 import marshal
-import os
-import struct
-import zlib
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+from memtool import files
+
 SUFFIX = ".scratch"
-_HEADER = struct.Struct("<II")  # the length of the value, and its checksum
-_ATTEMPTS = 5
 
 
-def read(path: str) -> dict[str, Any]:
-    """The value, which is empty if the file is missing or damaged."""
-    with suppress(OSError, ValueError, struct.error):
-        for _ in range(_ATTEMPTS):
-            with open(path, "rb", buffering=0) as file:
-                data = file.readall()
-            length, checksum = _HEADER.unpack_from(data)
-            data = data[_HEADER.size :][:length]
-            if data and zlib.crc32(data) == checksum:
-                return dict(marshal.loads(data))
-    return {}
+def read(path: Path) -> dict[str, Any]:
+    """Return the saved value, or an empty one if the file is missing or damaged."""
+    try:
+        return dict(marshal.loads(path.read_bytes()))
+    except (OSError, EOFError, ValueError, TypeError):
+        return {}
 
 
-def write(path: str, value: dict[str, Any]) -> None:
-    """`value` holds only Python's own types. A read-only or full disk loses it."""
-    data = marshal.dumps(value)
-    with suppress(OSError), open(path, "wb", buffering=0, opener=_keeping_content) as file:
-        record = _HEADER.pack(len(data), zlib.crc32(data)) + data
-        file.write(record.ljust(os.fstat(file.fileno()).st_size, b"\0"))  # none of the old may stay
-
-
-def _keeping_content(path: str, flags: int) -> int:
-    if not os.path.isdir(folder := os.path.dirname(path)):
-        os.makedirs(folder, exist_ok=True)
-    return os.open(path, flags & ~os.O_TRUNC, 0o666)
+def write(path: Path, value: dict[str, Any]) -> None:
+    """Replace the file atomically. The value may hold only Python's built-in types."""
+    with suppress(OSError):  # a read-only or full disk loses the value
+        files.write(path, marshal.dumps(value))

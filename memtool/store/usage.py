@@ -5,11 +5,10 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from memtool import reuse, state
+from memtool import caches, files, state
 from memtool.git.repo import Repo
 
 # The columns of `given.LogEntry`, which both the log and the verdicts hold.
@@ -19,6 +18,7 @@ _TABLES = {
     "given": _ENTRY,
     "verdicts": _ENTRY,
 }
+_BRIEF_TIMEOUT = 0.5  # seconds; a prompt cannot wait longer
 _USES = "uses - injections"  # the stored figure counts both
 
 
@@ -32,11 +32,21 @@ class Use(NamedTuple):
 
 @contextmanager
 def connect(repo: Repo, timeout: float | None = None) -> Iterator[sqlite3.Connection]:
-    """Without a `timeout` it waits briefly, as a prompt must, and a server keeps it open."""
+    """Open the database for one transaction.
+
+    Without a `timeout` it waits only briefly, a server keeps it open, and the caller handles
+    `sqlite3.Error`. With one, the write is the user's own, so a failure is a `MemtoolError`.
+    """
     path = state.USAGE.of(repo)
-    connection = partial(_open, path, timeout or 0.5)
-    with closing(connection()) if timeout else reuse.connection(path, connection) as db, db:
-        yield db
+    if timeout is None:
+        with caches.connection(path, lambda: _open(path, _BRIEF_TIMEOUT)) as db, db:
+            yield db
+        return
+    try:
+        with closing(_open(path, timeout)) as db, db:
+            yield db
+    except sqlite3.Error as error:
+        raise files.database_failure(error, path) from error
 
 
 def _open(path: Path, timeout: float) -> sqlite3.Connection:
@@ -53,21 +63,25 @@ def _open(path: Path, timeout: float) -> sqlite3.Connection:
 
 def record(repo: Repo, ids: Iterable[str]) -> None:
     """Count a use. A read must not fail because it could not be counted."""
-    if used := list(ids):
+    used = list(ids)
+    if used:
         with suppress(sqlite3.Error), connect(repo) as db:
             count(db, used, injected=False)
 
 
 def count(db: sqlite3.Connection, ids: Iterable[str], *, injected: bool) -> None:
+    """Count one use or one injection of each memory. An injection leaves `last_used` alone."""
+    now = time.time()
+    last_used = 0 if injected else now
     db.executemany(
-        "INSERT INTO usage VALUES (?1, 1, ?2, ?3, ?3 * (1 - ?2)) ON CONFLICT (id) DO UPDATE"
-        " SET uses = uses + 1, injections = injections + ?2,"
-        " last_used = max(last_used, excluded.last_used)",
-        [(memory_id, injected, time.time()) for memory_id in ids],
+        "INSERT INTO usage VALUES (?1, 1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE"
+        " SET uses = uses + 1, injections = injections + ?2, last_used = max(last_used, ?4)",
+        [(memory_id, injected, now, last_used) for memory_id in ids],
     )
 
 
 def lookup(repo: Repo, ids: Iterable[str]) -> dict[str, Use]:
+    """Return the counts of those memories that have any, by id."""
     with suppress(sqlite3.Error), connect(repo) as db:
         rows = db.execute(
             f"SELECT id, {_USES}, injections, last_used FROM usage"
@@ -79,7 +93,7 @@ def lookup(repo: Repo, ids: Iterable[str]) -> dict[str, Use]:
 
 
 def most_useful(repo: Repo, limit: int) -> dict[str, int]:
-    """The memories that proved most useful, with a score. A verdict outweighs several uses."""
+    """Return the scores of the most useful memories, by id. A verdict counts as five uses."""
     verdicts = "SELECT total(CASE how WHEN 'useful' THEN 5 ELSE -5 END) FROM verdicts"
     score = f"{_USES} + ({verdicts} WHERE verdicts.id = usage.id)"
     with suppress(sqlite3.Error), connect(repo) as db:
@@ -89,7 +103,7 @@ def most_useful(repo: Repo, limit: int) -> dict[str, int]:
 
 
 def since(repo: Repo) -> float | None:
-    """When this machine first recorded a use. Disuse before then is unknown."""
+    """Return when this machine first recorded a use. Nothing is known of earlier times."""
     with suppress(sqlite3.Error), connect(repo) as db:
         first: float | None = db.execute("SELECT min(first_used) FROM usage").fetchone()[0]
         return first
@@ -107,11 +121,11 @@ def is_damaged(repo: Repo) -> bool:
 def erase(repo: Repo, ids: Iterable[str]) -> None:
     """Leave no trace of these memories. A damaged record is deleted."""
     if is_damaged(repo):
-        return state.USAGE.of(repo).unlink()
+        state.USAGE.of(repo).unlink()
+        return
     with connect(repo, timeout=30) as db:
         listed = json.dumps(list(ids))
         for name in _TABLES:
             db.execute(f"DELETE FROM {name} WHERE id IN (SELECT value FROM json_each(?))", [listed])
         db.commit()
-        db.execute("VACUUM")
-    return None
+        db.execute("VACUUM")  # or the deleted rows would stay in the file

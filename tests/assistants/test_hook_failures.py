@@ -13,8 +13,9 @@ from support import cli, commit_files, git, memory_file, run, write
 from support.hooks import HOOK, UNHURRIED, eventually, processes_in, prompt, send, start
 
 from memtool import files
+from memtool.assistants import hook
 from memtool.git.repo import Repo
-from memtool.store import failures
+from memtool.store import failures, reports
 
 RULE = "Payment callbacks retry three times"
 QUESTION = "payment callbacks retry?"
@@ -22,9 +23,9 @@ EVENT = json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": QUESTION})
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 
 
-def hook_process(hook=UNHURRIED):
+def hook_process(command=UNHURRIED):
     streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    return subprocess.Popen(hook, text=True, **streams)
+    return subprocess.Popen(command, text=True, **streams)
 
 
 def logged(store):
@@ -34,7 +35,7 @@ def logged(store):
 def test_with_no_store_the_user_is_told_once(home):
     first = prompt(QUESTION)
     assert (first.context, "memtool init" in first.notice) == ("", True)
-    assert prompt(QUESTION).stdout == ""
+    assert prompt(QUESTION).stdout == start().stdout == ""
     assert not (home / ".memtool").exists()
 
 
@@ -66,6 +67,7 @@ def test_a_locked_index_serves_nothing_that_is_gone(store, home):
     eventually(lambda: not processes_in(home))
 
 
+@pytest.mark.slow
 def test_a_locked_database_is_given_up_on(store):
     store.add(RULE)
     (catalog,) = store.root.glob(".git/memtool/index/*/catalog.db")
@@ -74,6 +76,30 @@ def test_a_locked_database_is_given_up_on(store):
     assert prompt(QUESTION, hook=HOOK).context == ""
     db.close()
     assert "gave up" in logged(store)[0]
+
+
+def test_what_is_decided_after_the_deadline_is_not_recorded(store, monkeypatch):
+    monkeypatch.setattr(hook, "REPORT_SECONDS", 30)
+    store.add(RULE)
+    reports.save(store.repo, None, "sync", "two memories arrived")
+    call = hook.Call([], {"session_id": "one", **json.loads(EVENT)})
+    call.give_up()
+    call.run()
+    assert call.reply_text() == ""
+    reply = prompt(QUESTION)
+    assert RULE in reply.full
+    assert "gave up" in reply.notice
+    assert "two memories arrived" in reply.notice
+
+
+def test_a_deadline_after_the_commit_changes_nothing(store, monkeypatch):
+    monkeypatch.setattr(hook, "REPORT_SECONDS", 30)
+    store.add(RULE)
+    call = hook.Call([], {"session_id": "one", **json.loads(EVENT)})
+    call.run()
+    call.give_up()
+    assert RULE in call.reply_text()
+    assert logged(store) == []
 
 
 def test_a_missing_index_is_built(store):
@@ -102,6 +128,7 @@ def test_odd_events_and_flags_do_no_harm(store):
 
 
 @pytest.mark.parametrize("sent", ["", EVENT])
+@pytest.mark.slow
 def test_stdin_that_never_closes(store, sent):
     store.add(RULE)
     with hook_process(UNHURRIED if sent else HOOK) as process:
@@ -121,6 +148,7 @@ def test_a_git_that_hangs_is_ended(store, home):
 
 
 @linux_only
+@pytest.mark.slow
 def test_killed_hooks_leave_nothing_running(store, home):
     store.add(RULE)
     for n in range(50):
@@ -136,6 +164,7 @@ def test_killed_hooks_leave_nothing_running(store, home):
 
 
 @linux_only
+@pytest.mark.slow
 def test_after_thousands_of_changes_one_process_catches_up(store, home):
     old = store.add(RULE)
     (store.root / old.path).unlink()
@@ -156,6 +185,7 @@ def test_an_unreadable_transcript_gives_no_output_and_is_logged(store, home, nam
     assert [bool(prompt(QUESTION).notice) for _ in range(2)] == [True, False]
 
 
+@pytest.mark.slow
 def test_chinese_names_work_in_a_locale_that_cannot_spell_them(store, home):
     store.add("支付回调最多重试三次")
     (home / "项目").mkdir()

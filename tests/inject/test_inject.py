@@ -1,8 +1,10 @@
 import pytest
 from support import cli, cli_json, commit_files, memory_file, texts
 
-from memtool import MemtoolError
+from memtool import MemtoolError, Store
 
+RULE = "Payment callbacks retry three times"
+QUESTION = "payment callbacks retry?"
 GATEWAY = "接口鉴权统一走新网关，旧网关只保留灰度流量"
 
 
@@ -52,14 +54,6 @@ def test_the_budget_holds_and_shrinks(store):
     assert store.inject(prompt, context_used=70_000).block == ""
 
 
-def test_a_memory_too_long_gives_its_best_passage_and_a_pointer(store):
-    filler = "Nothing of note happened in this part of the meeting.\n" * 200
-    memory = store.add(f"{filler}The Zanzibar rollout waits for legal.\n{filler}")
-    block = store.inject("when is the Zanzibar rollout?", budget=200).block
-    assert "Zanzibar rollout waits" in block
-    assert f"memtool show {memory.short_id}" in block
-
-
 def test_the_newest_of_many_is_found(store):
     files = {f"memories/global/active/{n}.md": memory_file(f"Routine {n}") for n in range(499)}
     commit_files(store.root, files)
@@ -71,3 +65,23 @@ def test_a_prompt_past_the_limit_is_refused(store):
     with pytest.raises(MemtoolError, match="1,000,000"):
         store.inject("x" * 1_000_001)
     assert "1,000,000" in cli("inject", stdin="x " * 3_000_000, status=1).stderr
+
+
+def test_one_huge_memory_does_not_win_unrelated_prompts(shop, model):
+    shop.add("\n\n".join(f"Section {n} covers topic {n} of the operations log." for n in range(60)))
+    assert cli("inject", "why is the button blue in dark mode?").stdout == ""
+
+
+def test_the_block_goes_between_the_system_message_and_the_users(shop):
+    Store.open(user="ann").add(RULE)
+    system = {"role": "system", "content": "Be kind"}
+    asked = {"role": "user", "content": [{"type": "text", "text": QUESTION}, {"type": "image"}]}
+    messages = [system, asked]
+    assert shop.inject_messages(messages, user="bob", session="s") == [system, asked]
+    given = shop.inject_messages(messages, user="ann", session="s")
+    assert (given[0], RULE in given[1]["content"], given[2]) == (system, True, asked)
+    assert messages == [system, asked]
+    longer = [*given, {"role": "assistant", "content": None}, asked]
+    assert shop.inject_messages(longer, user="ann", session="s") == longer
+    assert shop.inject_messages(messages, user="ann", session="s") == given
+    assert shop.inject_messages([system]) == [system]

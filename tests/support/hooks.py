@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from memtool.assistants.hook import Call
 from support import run
 
 HOOK = ["memtool", "inject", "--hook"]
@@ -19,6 +20,14 @@ UNHURRIED = [
     "hook.WORK_SECONDS, hook.REPORT_SECONDS = 120, 30; cli.main()",
     *HOOK[1:],
 ]
+_ANSWERED_BY_SERVER = (
+    "SessionStart",
+    "SubagentStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+)
 
 
 class Reply(NamedTuple):
@@ -36,16 +45,26 @@ class Reply(NamedTuple):
         return json.loads(self.stdout or "{}").get("hookSpecificOutput", {})
 
 
-def send(name, *flags, session="one", env=None, hook=UNHURRIED, **fields):
+def send(name, *flags, session="one", env=None, hook=None, **fields):
+    """Send an event and check the form of the reply.
+
+    It is answered in this process, as in the server, unless it needs a `hook` command of its own.
+    """
     event = {"hook_event_name": name, "session_id": session, "cwd": str(Path.cwd()), **fields}
-    done = run([*hook, *flags], stdin=json.dumps(event), env=env)
-    assert done.stderr == ""
-    assert len(done.stdout.encode()) < 10_000
-    reply = json.loads(done.stdout or "{}")
+    if hook or env or name not in _ANSWERED_BY_SERVER:
+        done = run([*(hook or UNHURRIED), *flags], stdin=json.dumps(event), env=env)
+        assert done.stderr == ""
+        stdout = done.stdout
+    else:
+        call = Call(list(flags), json.loads(json.dumps(event)))
+        call.run()
+        stdout = call.reply_text()
+    assert len(stdout.encode()) < 10_000
+    reply = json.loads(stdout or "{}")
     assert set(reply) <= {"hookSpecificOutput", "systemMessage"}
     output = reply.get("hookSpecificOutput", {"hookEventName": name, "additionalContext": ""})
     assert output["hookEventName"] == name
-    return Reply(output.get("additionalContext", ""), reply.get("systemMessage", ""), done.stdout)
+    return Reply(output.get("additionalContext", ""), reply.get("systemMessage", ""), stdout)
 
 
 def prompt(text, *flags, **fields):
@@ -85,7 +104,9 @@ def folders_of_processes(home, detached=False):
 
 def eventually(condition, seconds=120):
     deadline = time.monotonic() + seconds
-    while not (result := condition()):
+    while True:
+        result = condition()
+        if result:
+            return result
         assert time.monotonic() < deadline
         time.sleep(0.1)
-    return result

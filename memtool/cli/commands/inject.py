@@ -1,4 +1,4 @@
-"""inject, stale and verify."""
+"""The `inject`, `stale` and `verify` commands."""
 
 import sys
 from typing import Any
@@ -9,7 +9,7 @@ from memtool.api import Store
 from memtool.cli import output
 from memtool.cli.options import TextCommand, command, text_or_stdin
 
-_SHOWN = 5
+_MOST_SHOWN = 5
 
 
 @command("inject", 'inject "how should the new service authenticate?"', cls=TextCommand)
@@ -36,8 +36,9 @@ def inject_command(
         if as_json:
             output.show(injection.to_json(explain=explain))
             return ""
-        for hit in injection.considered if explain else ():
-            click.echo(f"{output.line(hit.memory)}\n    {output.explanation(hit)}", err=True)
+        if explain:
+            for hit in injection.considered:
+                click.echo(f"{output.line(hit.memory)}\n    {output.explanation(hit)}", err=True)
         return injection.block
 
     if with_prompt and not as_json and prompt in (None, "-") and not sys.stdin.isatty():
@@ -45,27 +46,45 @@ def inject_command(
 
         wrapper.copy_with_block(sys.stdin.buffer, sys.stdout.buffer, block_for)
         return
-    if prompt is not None or with_prompt or not options["start"]:
+    only_the_brief = options["start"] and prompt is None and not with_prompt
+    if not only_the_brief:
         prompt = text_or_stdin(prompt, "prompt")
-    if block := block_for(prompt or ""):
-        click.echo(block + "\n" * with_prompt)
+    block = block_for(prompt or "")
+    if block:
+        click.echo(block)
+        if with_prompt:
+            click.echo()
     if with_prompt and prompt and not as_json:
+        # With `color`, Click leaves any escape sequences in the prompt as they are.
         click.echo(prompt, nl=not prompt.endswith("\n"), color=True)
 
 
 @command("stale", "stale")
 def stale_command(store: Store) -> None:
     """List memories whose files have since changed or gone."""
-    found, lines = store.stale(), []
+    found = store.stale()
+    lines = []
     for stale in found:
-        lines.append(output.line(stale.memory))
         commits = [f"{c['commit'][:8]} {c['date']} {c['subject']}" for c in stale.commits]
-        for label, values in (("changed", stale.changed), ("gone", stale.gone), ("by", commits)):
-            shown = values[:_SHOWN] + ["…"] * (len(values) > _SHOWN)
-            lines += [output.plain(f"    {label:<8}{value}") for value in shown]
+        lines.append(output.line(stale.memory))
+        lines += _labelled("changed", stale.changed)
+        lines += _labelled("gone", stale.gone)
+        lines += _labelled("by", commits)
     output.show_styled(found, *lines)
-    advice = "if one still holds, `memtool verify REF`; if not, `memtool supersede REF TEXT`"
-    output.hint(advice if found else "no memory is stale")
+    if found:
+        output.hint(
+            "if one still holds, `memtool verify REF`; if not, `memtool supersede REF TEXT`"
+        )
+    else:
+        output.hint("no memory is stale")
+
+
+def _labelled(label: str, values: list[str]) -> list[str]:
+    """Return an indented line for each of the first few values."""
+    shown = values[:_MOST_SHOWN]
+    if len(values) > _MOST_SHOWN:
+        shown.append("…")
+    return [output.plain(f"    {label:<8}{value}") for value in shown]
 
 
 @command("verify", "verify 3f9a1c2e")

@@ -1,8 +1,7 @@
-"""The index of one-line titles, the share of pinned memories, and excerpts of long ones."""
+"""The index of one-line titles, and the share of pinned memories."""
 
 import re
 
-import pytest
 from support import cli, cli_json, write
 from support.hooks import prompt, start
 
@@ -65,44 +64,7 @@ def test_a_large_store_gets_more_lines_as_the_work_turns(store):
     assert sum(map(count_tokens, found)) <= 400
 
 
-def test_a_line_that_no_longer_holds_is_corrected(store):
-    old = store.add("Deploy on Fridays")
-    start()
-    new = store.supersede(old.id, "Deploy on Mondays")
-    answer = prompt("rename this variable").context
-    assert f"Memory {old.short_id}, given earlier, no longer holds" in answer
-    assert new.text in answer
-
-
 def test_pinned_memories_never_take_more_than_their_share(store):
     load(store, 120, "Rule {n}: " + "keep the cables tidy and labelled. " * 5, pinned="true")
     assert 0 < len(start().full) <= 3000
     assert [prompt(text).full for text in ("rename this variable", "sort the imports")] == ["", ""]
-
-
-@pytest.fixture
-def long_memory(store):
-    filler = "".join(
-        f"\n\nParagraph {n} weighs some general considerations." * 6 for n in range(12)
-    )
-    text = f"We looked at several queues.{filler}\n\nKafka needs ZooKeeper to run.{filler}"
-    return store.add(f"{text}\n\nConclusion: jobs go in Postgres.{filler}", title="The job queue")
-
-
-def test_part_of_a_long_memory_has_its_title_and_conclusion_and_is_not_the_whole(long_memory):
-    first = prompt("does Kafka need ZooKeeper?").full
-    assert "The job queue\njobs go in Postgres." in first
-    assert "ZooKeeper" in first
-    assert len(first) < 1200
-    assert prompt("does Kafka need ZooKeeper?").full == ""
-    assert "Postgres" in prompt("do jobs go in Postgres?").full
-
-
-def test_a_decision_record_is_given_as_its_title_and_decision(store):
-    text = "Use Postgres for the job queue.\n\n## Rejected options\n\nRabbitMQ, as nobody runs it."
-    memory = store.add(text, title="Queue storage", type="decision")
-    block = store.inject("what stores the job queue?").block
-    assert "Queue storage\nUse Postgres for the job queue." in block
-    assert "RabbitMQ" not in block
-    assert f"memtool show {memory.short_id}" in block
-    assert "nobody runs it" in store.inject("why was RabbitMQ rejected?").block

@@ -1,13 +1,15 @@
 """Memories arrive when the work calls for them: at a command, an error, a plan or a task."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
-from support import cli, cli_json, commit_files, make_repo, write
-from support.hooks import bash, prompt, read, send, start
+from support import cli_json, commit_files, make_repo, write
+from support.hooks import bash, prompt, read, send
 
 from memtool import Store
+from memtool.store import triggers
 
 DRAFTS = "Open pull requests as drafts, against develop"
 PORT = "EADDRINUSE on port 4100 means that the fake payment gateway is still running; kill it"
@@ -41,37 +43,6 @@ def test_a_command_brings_its_memory_once(store):
     assert DRAFTS in bash("cd src && gh pr create --fill").full
     assert bash("gh pr create", "PostToolUse").stdout == ""
     assert DRAFTS in bash("gh pr create", "PostToolUseFailure", session="two", error="").full
-
-
-def test_only_a_guard_holds_a_command_and_only_once(store):
-    store.add(DRAFTS, commands="gh pr create")
-    memory = store.add("Never force-push to main", commands=["git push --force"], guard=True)
-    assert "permissionDecision" not in bash("gh pr create").output
-    assert memory.text in prompt("may I force-push to main?").full
-    assert "permissionDecision" not in bash("git push --force", "PostToolUse").output
-    held = bash("git push origin main --force").output
-    assert held["permissionDecision"] == "deny"
-    assert memory.text in held["permissionDecisionReason"]
-    assert bash("git push --force").stdout == ""
-    assert bash("git push --force", session="two").output["permissionDecision"] == "deny"
-
-
-def test_a_guard_that_could_not_be_remembered_holds_nothing(store):
-    store.add("Never force-push to main", commands="git push", guard=True)
-    assert "permissionDecision" not in bash("git push", session="").output
-    write(store.root, ".git/memtool/conversations.new", "")
-    folder = store.root / ".git/memtool/conversations"
-    folder.rename(folder.with_name("aside"))
-    folder.write_text("not a folder")
-    assert "permissionDecision" not in bash("git push").output
-
-
-@pytest.mark.parametrize("retire", [{"status": "archived"}, {"expires": "2020-01-01"}])
-def test_a_guard_that_no_longer_holds_stops_nothing(store, retire):
-    memory = store.add("Never force-push to main", commands="git push", guard=True)
-    bash("ls")
-    store.update(memory.id, **retire)
-    assert bash("git push").stdout == ""
 
 
 def test_an_error_brings_its_memory(store):
@@ -170,28 +141,33 @@ def test_paths_typed_in_a_subfolder_start_at_the_root(store, typed, stored):
     assert list(inside.update(inside.add("Another").id, paths=typed)[0].paths) == [stored]
 
 
-def test_hooks_from_an_older_setup_are_named_once_and_by_doctor(store, home):
-    cli("setup", "claude")
-    file = home / ".claude/settings.json"
-    settings = json.loads(file.read_text())
-    del settings["hooks"]["PreToolUse"]
-    file.write_text(json.dumps(settings))
-    assert "memtool setup claude" in start().notice
-    assert start(session="two").notice == ""
-    assert "PreToolUse" in cli("doctor", status=1).stdout
+def test_a_file_brings_its_memories_once(store):
+    store.add("About payments", paths="src/pay/**")
+    store.add("Pinned", pinned=True)
+    store.add("Foreign", paths="src/**", project="other")
+    store.add("Private", paths="src/**", session="else", session_only=True)
+    Store.open(user="ann").add("Ann's", paths="src/**")
+    assert read("src/other.py").stdout == read("../src/pay/a.py").stdout == ""
+    assert re.findall(">(.*)</mem>", read(store.cwd / "src/pay/a.py").context) == ["About payments"]
+    assert read("src/pay/b.py").stdout == ""
+    assert "About payments" in read("src/pay/b.py", agent_id="a1").context
+    assert "Ann's" in read("src/other.py", env={"MEMTOOL_USER": "ann"}).context
+    store.add("Added since", paths="other.py")
+    assert "Added since" in read("src/other.py").context
 
 
-def test_a_stored_file_that_uses_the_new_keys_otherwise_still_opens(store):
-    header = "status: active\ncreated: 2026-03-02\nguard: the night shift\ncommands: {build: make}"
-    write(store.root, "memories/global/active/old.md", f"---\n{header}\n---\nAn old note\n")
-    store.commit()
-    memory = store.show("old")
-    assert (memory.guard, list(memory.commands)) == (False, [])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sed -n 1,9p 'my notes.py' | head",
+        "*** Begin Patch\n*** Update File: my notes.py\n@@\n-a\n+b\n*** End Patch",
+    ],
+)
+def test_files_are_found_in_commands_and_patches(store, command):
+    store.add("About the notes", paths="src/*.py")
+    folder = write(store.cwd, "src/my notes.py", "a").parent
+    assert "notes" in send("PostToolUse", tool_input={"command": command}, cwd=str(folder)).context
 
 
-def test_a_guard_needs_a_command(store):
-    assert "--commands" in cli("add", "Be careful", "--guard", status=1).stderr
-    memory = store.add("Be careful")
-    assert "--commands" in cli("update", memory.id, "--guard", status=1).stderr
-    cli("update", memory.id, "--guard", "--commands", "git push, npm publish")
-    assert "git push, npm publish" in cli("show", memory.id).stdout
+def test_the_log_can_explain_every_trigger():
+    assert sorted([*triggers.TEXTS, *triggers.REASONS]) == sorted(triggers.Trigger)

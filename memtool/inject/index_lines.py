@@ -1,0 +1,137 @@
+"""The index: one line for each memory, so that the assistant knows what there is to know."""
+
+from collections.abc import Callable, Sequence
+
+from memtool.format.memory import IMPORTANCES, PERSONAL, Memory
+from memtool.index import disputes
+from memtool.index.library import Library
+from memtool.inject.block import WORDING, IndexLine, Item
+from memtool.inject.budget import Room
+from memtool.inject.conversation import Conversation, IndexState
+from memtool.store import usage
+from memtool.text import is_chinese, sentences, shorten
+
+_OPENING_SHARE = 0.35  # of the budget, if the store outgrows it; the rest follows the work
+_SHORTEST_LINE = 8  # tokens
+_LISTED_TYPES = ("decision", "fact", "preference")
+
+
+class IndexPlanner:
+    """Chooses the next lines of a conversation's index, within the budget for the whole index."""
+
+    def __init__(self, library: Library, conversation: Conversation, *, start: bool) -> None:
+        self._library = library.within(types=_LISTED_TYPES)
+        self._state = conversation.index or IndexState(0, {}, is_opened=False)
+        self._budget: int = 0
+        if start or conversation.was_started or conversation.index:
+            self._budget = library.settings["index_tokens"]
+        self.has_begun = bool(self._state.lines)
+        self.is_opening = self._budget > 0 and not self._state.is_opened
+
+    def has_line(self, memory_id: str) -> bool:
+        return memory_id in self._state.lines
+
+    def can_add(self, memory_id: str) -> bool:
+        has_room = self._state.tokens + _SHORTEST_LINE <= self._budget
+        return has_room and not self.has_line(memory_id)
+
+    def plan(
+        self,
+        room: Room,
+        items: Sequence[Item],
+        near: Sequence[Memory],
+        needs_line: Callable[[Memory], bool],
+    ) -> tuple[list[IndexLine], bool]:
+        """Return the lines that fit beside the items, and whether the opening has more to come.
+
+        `near` has the memories that bear on the work, the most relevant first.
+        """
+        limit = self._budget
+        candidates = [memory for memory in near if memory.type in _LISTED_TYPES]
+        if self.is_opening:
+            candidates, all_fit = self._opening(candidates)
+            if not all_fit:
+                limit = int(limit * _OPENING_SHARE)
+
+        in_full = {item.memory.id for item in items}
+        wanted = {}
+        for memory in candidates:
+            if memory.id not in in_full and not self.has_line(memory.id) and needs_line(memory):
+                wanted[memory.id] = memory
+
+        affordable = self._lines_within(list(wanted.values()), limit, room.language)
+        lines = room.lines_beside(items, affordable)
+        return lines, self.is_opening and len(lines) < len(affordable)
+
+    def _lines_within(self, memories: list[Memory], limit: int, language: str) -> list[IndexLine]:
+        """Return lines for the first memories, until the whole index would exceed `limit`."""
+        disputed = disputes.rivals(self._library, memories)
+        tokens = self._state.tokens
+        lines = []
+        for memory in memories:
+            caution = WORDING[language]["disputed"] if memory.id in disputed else ""
+            line = IndexLine(memory, statement_of(memory), caution)
+            tokens += line.tokens
+            if tokens > limit:
+                break
+            lines.append(line)
+        return lines
+
+    def _opening(self, near: Sequence[Memory]) -> tuple[list[Memory], bool]:
+        """Return the memories for the opening, in order, and whether the whole store would fit."""
+        library = self._library
+        most_lines = self._budget // _SHORTEST_LINE
+        usefulness = usage.most_useful(library.view(PERSONAL).snapshot.repo, most_lines)
+        if library.count() < most_lines:
+            memories = library.select("newest")
+            tokens = sum(IndexLine(m, statement_of(m)).tokens for m in memories if not m.pinned)
+            all_fit = tokens <= self._budget
+        else:
+            memories = self._newest_of_each_kind(int(most_lines * _OPENING_SHARE))
+            memories += library.with_ids(usefulness)
+            all_fit = False
+
+        nearness = {memory.id: place for place, memory in enumerate(near)}
+
+        def order(memory: Memory) -> tuple[object, ...]:
+            # Rules come first, then what is near the task, then what has proved useful.
+            return (
+                not (memory.pinned or memory.guard),
+                memory.type != "preference",
+                nearness.get(memory.id, len(near)),
+                -usefulness.get(memory.id, 0),
+                IMPORTANCES.index(memory.importance),
+            )
+
+        return sorted([*near, *memories], key=order), all_fit
+
+    def _newest_of_each_kind(self, count: int) -> list[Memory]:
+        """Read only as much of a large store as could get a line in the opening."""
+        library = self._library
+        memories = library.within(pinned=True).select("newest", count)
+        memories += library.within(types=["preference"]).select("newest", count)
+        memories += library.within(importances=["high"]).select("newest", count)
+        memories += library.select("newest", count)
+        return memories
+
+
+def statement_of(memory: Memory) -> str:
+    """Return the title, with the first sentence if the title is only a label or was cut short."""
+    title = memory.title
+    if not _is_label(title) and not title.endswith("…"):
+        return title
+    for sentence in sentences(memory.text[:2000]):
+        if sentence.strip(".。:：") == title:
+            continue
+        sentence = shorten(sentence, 160)
+        if sentence.startswith(title.rstrip("…")):
+            return sentence
+        return f"{title}: {sentence}"
+    return title
+
+
+def _is_label(title: str) -> bool:
+    """Return whether a title is too short to state a conclusion."""
+    if is_chinese(title):
+        return len(title) <= 8
+    return len(title.split()) <= 3
