@@ -1,7 +1,7 @@
 """Which memory replaced which, when, by whom and why, read from their events."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from memtool.format import refs
@@ -29,74 +29,132 @@ class Replacement(NamedTuple):
 def replacements(
     memories: Sequence[Memory], events: Mapping[str, Sequence[Event]]
 ) -> list[Replacement]:
-    """Every replacement among these memories at HEAD, given the events of each, oldest first."""
-    links = refs.Links(memories)
-    first = {m.id: next((event.memory for event in events[m.id]), m) for m in memories}
-    standing = {pair for memory in memories for pair in _pairs(memory.id, memory, links)}
-    # Either file may state the link. These are the events at which each began to.
-    by_old, by_new = defaultdict[Pair, list[Event]](list), defaultdict[Pair, list[Event]](list)
-    for memory_id, life in events.items():
-        stated: set[Pair] = set()
-        for event in life:
-            before, stated = stated, set(_pairs(memory_id, event.memory, links))
-            for pair in stated - before:
-                (by_old if pair[0] == memory_id else by_new)[pair].append(event)
-    pairs = sorted(p for p in {*standing, *by_old, *by_new} if len(first.keys() & p) == 2)
-    predecessors, successors = defaultdict(list), Counter(old for old, _ in pairs)
-    for old, new in pairs:
-        predecessors[new].append(first[old])
-
+    """Return every replacement among these memories, given the events of each, oldest first."""
+    succession = _Succession(memories, events)
     found = []
-    for old, new in pairs:
-        ours, theirs, life = by_old[old, new], by_new[old, new], events[old]
-        marks: Sequence[Event | None] = ours or _retirements(life)[-1:] or theirs[-1:] or [None]
-        for mark in marks:
-            stands = mark is marks[-1] and (old, new) in standing
-            if not stands and not _restored_after(mark, life):
-                continue  # the link was a mistake, and has been corrected
-            if mark and _is_on_record(mark, life):
-                sides = [mark, *(e for e in theirs if e.commit == mark.commit or not ours)]
-                found.append(Replacement(old, new, mark.date, _reason(sides), mark, stands))
-            else:
-                reason = _written_reason(first[old], first[new], predecessors[old], successors[old])
-                date = max(first[old].created, first[new].created)
-                found.append(Replacement(old, new, date, reason, None, stands))
+    for pair in succession.pairs:
+        found += succession.replacements_of(pair)
     return found
 
 
-def _pairs(memory_id: str, version: Memory, links: refs.Links) -> Iterator[Pair]:
-    yield from ((old, memory_id) for old in links.all(version.supersedes, version))
-    yield from ((memory_id, new) for new in links.all(version.superseded_by, version))
+class _Succession:
+    """The links of replacement that some memories have or had. Either file may state a link."""
+
+    def __init__(self, memories: Sequence[Memory], events: Mapping[str, Sequence[Event]]) -> None:
+        self._events = events
+        links = refs.Links(memories)
+        self._first_versions: dict[str, Memory] = {}
+        self._stated_now: set[Pair] = set()
+        for memory in memories:
+            its_events = events[memory.id]
+            self._first_versions[memory.id] = its_events[0].memory if its_events else memory
+            self._stated_now |= _stated_pairs(memory.id, memory, links)
+
+        # The events at which the old memory's file, and the new one's, began to state each link.
+        self._stated_by_old: dict[Pair, list[Event]] = defaultdict(list)
+        self._stated_by_new: dict[Pair, list[Event]] = defaultdict(list)
+        for memory_id, its_events in events.items():
+            before: set[Pair] = set()
+            for event in its_events:
+                stated = _stated_pairs(memory_id, event.memory, links)
+                for old, new in stated - before:
+                    if old == memory_id:
+                        self._stated_by_old[old, new].append(event)
+                    else:
+                        self._stated_by_new[old, new].append(event)
+                before = stated
+
+        self.pairs: list[Pair] = []
+        self._predecessors: dict[str, list[Memory]] = defaultdict(list)
+        self._successor_counts: Counter[str] = Counter()
+        for old, new in sorted({*self._stated_now, *self._stated_by_old, *self._stated_by_new}):
+            if old != new and old in self._first_versions and new in self._first_versions:
+                self.pairs.append((old, new))
+                self._predecessors[new].append(self._first_versions[old])
+                self._successor_counts[old] += 1
+
+    def replacements_of(self, pair: Pair) -> list[Replacement]:
+        """Return each time that one memory replaced another. After a restore it can recur."""
+        old, new = pair
+        old_events = self._events[old]
+        occasions = self._occasions(pair)
+        found = []
+        for event in occasions:
+            stands = event is occasions[-1] and pair in self._stated_now
+            if not stands and not _is_restored_after(event, old_events):
+                continue  # the link was a mistake, and has been corrected
+            if event and _is_replacement_itself(event, old_events):
+                reason = self._reason_of_event(pair, event)
+                found.append(Replacement(old, new, event.date, reason, event, stands))
+            else:
+                date = max(self._first_versions[old].created, self._first_versions[new].created)
+                found.append(Replacement(old, new, date, self._reason_in_files(pair), None, stands))
+        return found
+
+    def _occasions(self, pair: Pair) -> Sequence[Event | None]:
+        """Return the events that best date a replacement, or [None] if there is no such event."""
+        if self._stated_by_old[pair]:
+            return self._stated_by_old[pair]
+        old, _ = pair
+        for event in reversed(self._events[old]):
+            if event.action == "supersede" and not event.memory.superseded_by:
+                return [event]  # it was marked as superseded, with no successor named
+        if self._stated_by_new[pair]:
+            return [self._stated_by_new[pair][-1]]
+        return [None]
+
+    def _reason_of_event(self, pair: Pair, event: Event) -> str | None:
+        """Return a reason that someone wrote in either file, or else that of the commit."""
+        sides = [event]
+        for other in self._stated_by_new[pair]:
+            if other.commit == event.commit or not self._stated_by_old[pair]:
+                sides.append(other)
+        for side in sides:
+            if side.reason and side.reason == side.memory.reason:
+                return side.reason
+        return event.reason
+
+    def _reason_in_files(self, pair: Pair) -> str | None:
+        """Return the reason for a replacement that is older than the store's history.
+
+        A file holds only its last reason, which may be why the memory came or why it went.
+        """
+        old_id, new_id = pair
+        old = self._first_versions[old_id]
+        new = self._first_versions[new_id]
+
+        old_reason = old.reason
+        earlier_reasons = [memory.reason for memory in self._predecessors[old_id]]
+        if old.reason != new.reason and old.reason in earlier_reasons:
+            old_reason = None  # it tells why the old one came
+        new_reason = new.reason
+        if new.status == "superseded":
+            new_reason = None  # it tells why the new one went
+        if self._successor_counts[old_id] > 1:  # the old one's reason may be about another
+            return new_reason or old_reason
+        return old_reason or new_reason
 
 
-def _retirements(life: Sequence[Event]) -> list[Event]:
-    """The times that a memory was marked as superseded with no successor named."""
-    return [e for e in life if e.action == "supersede" and not e.memory.superseded_by]
+def _stated_pairs(memory_id: str, version: Memory, links: refs.Links) -> set[Pair]:
+    """Return the links of replacement that one version of a memory states."""
+    pairs = set()
+    for old in links.all(version.supersedes, version):
+        pairs.add((old, memory_id))
+    for new in links.all(version.superseded_by, version):
+        pairs.add((memory_id, new))
+    return pairs
 
 
-def _restored_after(mark: Event | None, life: Sequence[Event]) -> bool:
-    later = life[life.index(mark) :] if mark and mark in life else life
-    return any(event.action == "restore" for event in later)
+def _is_restored_after(event: Event | None, events: Sequence[Event]) -> bool:
+    """Return whether a memory was restored after an event of its own, or otherwise at any time."""
+    if event and event in events:
+        events = events[events.index(event) :]
+    return any(later.action == "restore" for later in events)
 
 
-def _is_on_record(mark: Event, life: Sequence[Event]) -> bool:
-    """Whether this event is the replacement itself, and not a note of one that came before."""
-    if not life or mark.commit == life[0].commit:
+def _is_replacement_itself(event: Event, old_events: Sequence[Event]) -> bool:
+    """Return whether this event is the replacement, and not the record of an earlier one."""
+    if not old_events or event.commit == old_events[0].commit:
         return False
-    return life[0].memory.status != "superseded" or mark.action == "supersede"
-
-
-def _reason(sides: Sequence[Event]) -> str | None:
-    """A reason that someone wrote in either file says more than the commit's subject."""
-    written = (event.reason for event in sides if event.reason == event.memory.reason)
-    return next(filter(None, written), sides[0].reason)
-
-
-def _written_reason(
-    old: Memory, new: Memory, predecessors: Sequence[Memory], successors: int
-) -> str | None:
-    """A file holds only its last reason, which may be why it came or why it went."""
-    why_it_came = old.reason != new.reason and any(old.reason == p.reason for p in predecessors)
-    ours = None if why_it_came else old.reason
-    theirs = None if new.status == "superseded" else new.reason
-    return (theirs or ours) if successors > 1 else (ours or theirs)
+    arrived_superseded = old_events[0].memory.status == "superseded"
+    return event.action == "supersede" or not arrived_superseded

@@ -8,7 +8,7 @@ from memtool.format.memory import Memory
 from memtool.history import timeline
 from memtool.history.lineage import Lineage, Thread, Version
 from memtool.history.timeline import Event
-from memtool.index.changelog import Changelog
+from memtool.index.changelog import Changelog, Revision
 
 
 class StoreEvents(NamedTuple):
@@ -20,37 +20,61 @@ class StoreEvents(NamedTuple):
 
 
 def read(
-    log: Changelog, memories: Iterable[Memory], importance: str, visible: Callable[[Memory], bool]
+    log: Changelog,
+    memories: Iterable[Memory],
+    default_importance: str,
+    is_visible: Callable[[Memory], bool],
 ) -> StoreEvents:
-    """The past of a store. `memories` are those at HEAD, which need not be parsed again."""
+    """Return the past of a store. `memories` are those at HEAD, which need not be parsed again."""
     at_head = {(memory.id, memory.path): memory for memory in memories}
-    numbers = log.all_threads()
-    changes = {number: log.changes(number) for number in reversed(numbers)}
-    threads, changed = [], []
-    for number, (first, *later) in changes.items():
-        if later or not (memory := at_head.get((first.id, first.path))):
-            changed.append(number)
-        elif visible(memory):
+    changes_by_number = {number: log.changes(number) for number in reversed(log.all_threads())}
+    threads = []
+    to_parse = []
+    for number, changes in changes_by_number.items():
+        first = changes[0]
+        memory = at_head.get((first.id, first.path))
+        if len(changes) > 1 or not memory:
+            to_parse.append(number)
+        elif is_visible(memory):  # most memories were never changed, so HEAD has their one version
             version = Version(memory, b"")  # the bytes serve only for a diff
             threads.append(Thread(number, [first], {(first.path, first.blob): version}))
-    threads += Lineage(log, "", importance, visible).threads(changed)
-    owners = {
-        (change.hash, memory_id): thread.changes[-1].id
-        for thread in threads
-        for memory_id in thread.ids
-        for change in thread.changes
-    }
-    events, order = defaultdict(list), dict[str, int]()
+    threads += Lineage(log, "", default_importance, is_visible).threads(to_parse)
+
+    present_ids = _present_ids(threads)
+    events = defaultdict(list)
+    order: dict[str, int] = {}
     for event in timeline.of_chain(log.repo, threads, diff=False):
-        events[owners.get((event.commit, event.memory.id), event.memory.id)].append(event)
+        present_id = present_ids.get((event.commit, event.memory.id), event.memory.id)
+        events[present_id].append(event)
         order.setdefault(event.commit, len(order))
-    seen = {change.number for thread in threads for change in thread.changes}
-    unseen = {c.hash for listed in changes.values() for c in listed if c.number not in seen}
-    return StoreEvents(dict(events), order, unseen)
+    return StoreEvents(dict(events), order, _unseen_commits(changes_by_number.values(), threads))
+
+
+def _present_ids(threads: Iterable[Thread]) -> dict[tuple[str, str], str]:
+    """Return the id that each memory has now, by a commit that changed it and any id it had."""
+    present_ids = {}
+    for thread in threads:
+        for memory_id in thread.ids:
+            for change in thread.changes:
+                present_ids[change.hash, memory_id] = thread.last_id
+    return present_ids
+
+
+def _unseen_commits(all_changes: Iterable[list[Revision]], visible: Iterable[Thread]) -> set[str]:
+    """Return the commits that made a change which is in none of the visible threads."""
+    seen: set[int] = set()
+    for thread in visible:
+        seen.update(change.number for change in thread.changes)
+    commits = set()
+    for changes in all_changes:
+        for change in changes:
+            if change.number not in seen:
+                commits.add(change.hash)
+    return commits
 
 
 def who(event: Event) -> str:
-    """The commit's author, led by the actor if that is someone else, such as an assistant."""
+    """Return the commit's author, after the actor if that is another, such as an assistant."""
     if event.actor in (None, "user") or f"<{event.actor}>" in event.author:
         return event.author
     return f"{event.actor} · {event.author}"
