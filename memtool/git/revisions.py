@@ -33,7 +33,9 @@ def count(repo: Repo, *revisions: str) -> int:
 
 def last_before(repo: Repo, seconds: float, tip: str = "HEAD") -> str | None:
     """Return the commit that a branch was at, at a time; None if it had no commit yet."""
-    limit = f"--min-age={int(seconds)}"
+    if seconds < 0:  # git would read that as no limit
+        return None
+    limit = f"--before=@{int(seconds)} +0000"  # `--min-age` overflows in 2038
     return repo.text("rev-list", "-1", "--first-parent", limit, tip, "--") or None
 
 
