@@ -89,6 +89,16 @@ def test_a_candidate_for_a_store_that_is_gone_can_go_elsewhere(shop):
     assert (texts(shop.list()), claims(shop.review())) == (["Lint it"], ["Use tabs"])
 
 
+def test_accepting_the_rest_leaves_what_a_team_would_get_unseen(shop):
+    Store.init(shop.root / "stores/team", model=False)
+    shop.propose("Use tabs", created="2026-03-01")
+    shop.propose("Ship on Tuesdays", created="2026-03-02", store="team")
+    shop.propose("Lint it", created="2026-03-03")
+    assert "would go to the team store team" in review(*"A\r")
+    assert sorted(texts(shop.list())) == ["Lint it", "Use tabs"]
+    assert claims(shop.review()) == ["Ship on Tuesdays"]
+
+
 def test_undo_leaves_no_trace(shop):
     team = Store.init(shop.root / "stores/team", model=False)
     propose(shop, "My own notes", "Use tabs", "Junk")
