@@ -6,7 +6,7 @@ import time
 from contextlib import AbstractContextManager
 from datetime import date, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from memtool import files, secrets, state
 from memtool.context import Context
@@ -20,25 +20,43 @@ _VERSION = 1
 PATIENCE = 300.0  # seconds to wait for another capture, and for one to work in the background
 
 
+class CaptureStatus(TypedDict):
+    """`waiting` counts the candidates, and `inbox_problem` says why none could be written."""
+
+    model: str
+    calls_today: int
+    tokens_today: int
+    daily_tokens: int
+    last_success: str | None
+    waiting: int
+    inbox_writable: bool
+    inbox_problem: str | None
+
+
 class Spend(NamedTuple):
+    """What went to the language model on one day."""
+
     day: str = ""
     calls: int = 0
     tokens: int = 0
 
 
 def locked(repo: Repo, timeout: float) -> AbstractContextManager[None]:
-    """Captures run one at a time."""
+    """Hold the lock that makes captures run one at a time."""
     return files.locked(state.lock(repo, "capture"), timeout)
 
 
 def spend(repo: Repo) -> Spend:
-    """What has gone to the judging model today."""
+    """Return what has gone to the language model today."""
     today = date.today().isoformat()
-    kept = Spend(*load(repo, "spend") or ())
-    return kept if kept.day == today else Spend(today)
+    row = load(repo, "spend")
+    if row and Spend(*row).day == today:
+        return Spend(*row)
+    return Spend(today)
 
 
 def charge(repo: Repo, tokens: int, calls: int = 0) -> None:
+    """Add to today's spend."""
     so_far = spend(repo)
     save(repo, "spend", Spend(so_far.day, so_far.calls + calls, so_far.tokens + tokens))
 
@@ -48,10 +66,13 @@ def note_success(repo: Repo) -> None:
 
 
 def inbox_problem(repo: Repo) -> str | None:
-    """Why no candidate could be written, if that is so."""
+    """Return why no candidate could be written, or None if one could."""
     folder = repo.root / layout.INBOX
     try:
-        tempfile.TemporaryFile(dir=folder if folder.exists() else repo.root).close()
+        if folder.exists():
+            tempfile.TemporaryFile(dir=folder).close()
+        else:  # it will be made there
+            tempfile.TemporaryFile(dir=repo.root).close()
     except OSError as error:
         return f"{folder} cannot be written: {error.strerror}"
     return None
@@ -59,16 +80,18 @@ def inbox_problem(repo: Repo) -> str | None:
 
 def note_failure(repo: Repo, error: MemtoolError) -> None:
     """Log a failure, once for as long as it lasts: the user is told of each entry."""
-    last, message = load(repo, "success") or 0, secrets.mask(str(error))
-    if all(entry.message != message for entry in failures.recent(repo, last)):
+    since_last_success = failures.recent(repo, load(repo, "success") or 0)
+    message = secrets.mask(str(error))
+    if all(entry.message != message for entry in since_last_success):
         failures.log(repo, "capture", message)
 
 
 def last_success(repo: Repo) -> str | None:
-    moment = load(repo, "success")
-    if not moment:
+    """Return the time of the last capture in which nothing failed."""
+    seconds = load(repo, "success")
+    if not seconds:
         return None
-    return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
+    return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="seconds")
 
 
 def file(repo: Repo, name: str) -> Path:
@@ -76,18 +99,20 @@ def file(repo: Repo, name: str) -> Path:
 
 
 def load(repo: Repo, name: str) -> Any:
+    """Return what `save` stored under this name, or None."""
     return files.recall(file(repo, name), _VERSION)
 
 
 def save(repo: Repo, name: str, value: object) -> None:
-    """Unlike a cache, this fails aloud: a spend that is not recorded would lift the cap."""
+    """Store a JSON value. Unlike a cache it raises on failure, as a lost spend lifts the cap."""
     content = json.dumps({"key": _VERSION, "value": value})
     files.write(file(repo, name), content.encode())
 
 
-def capture_status(ctx: Context) -> dict[str, Any]:
-    """Today's spend on the judging model, the last success, and the state of the inbox."""
-    today, problem = spend(ctx.repo), inbox_problem(ctx.repo)
+def capture_status(ctx: Context) -> CaptureStatus:
+    """Return today's spend on the language model, the last success, and the state of the inbox."""
+    today = spend(ctx.repo)
+    problem = inbox_problem(ctx.repo)
     return {
         "model": ctx.settings["capture.model"],
         "calls_today": today.calls,

@@ -1,56 +1,101 @@
 """Checking what a model wrote. Nothing that it says is taken on trust."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
 from memtool.capture.findings import Finding, is_about_a_memory
 from memtool.capture.turns import SAVED, USER, Turn, prose, safe
-from memtool.git.repo import PATTERNS, Repo, nul_split
+from memtool.git.repo import Repo
 from memtool.text import fold, shorten
 
-LONGEST_TEXT = 900
-_MOST_CONCLUSIONS, _MOST_ITEMS, _SHORTEST_QUOTE = 25, 5, 6
+Item = Mapping[str, Any]  # one object of the model's answer, in the shape of the question's schema
+
+_LONGEST_TEXT = 900  # characters
+_LONGEST_LABEL = 120  # characters of a title or a cue
+_SHORTEST_QUOTE = 6  # bytes, so that two Chinese characters are enough
+_MOST_CONCLUSIONS = 25  # in one answer
+_MOST_IN_A_LIST = 5
+_MOST_TAGS = 3
+_TAG = r"[^\W\d][\w.+#-]{1,23}"
+_START_OF_COMMAND = r"[\w./@+-]+(?: [\w./@:=+-]+){0,6}"  # a few words, with no shell syntax
+_RELATIVE_PATH = r"(?=.*\w)[^\s~:,][^\n,]*"
 # A memory that came up at each of these would come up all the time.
 _EVERYDAY = re.compile(
     r"git|gh|cd|ls|cat|echo|grep|rg|find|sed|head|tail|sudo|env|bash|sh|git (?:status|diff|log)"
 )
 
 
-def conclusions(
-    items: Sequence[Mapping[str, Any]], turns: Sequence[Turn], root: Path | None
-) -> list[Finding]:
-    """The conclusions that rest on words which were really said, by someone who may say them."""
-    said = [(turn, _words(turn.text)) for turn in turns]
+def conclusions(items: Sequence[Item], turns: Sequence[Turn], root: Path | None) -> list[Finding]:
+    """Return the conclusions whose quote was really said in one of these turns."""
+    said = [(turn, _plain_words(turn.text)) for turn in turns]
     everything = "\n".join(turn.text + turn.pasted for turn in turns)
     found = []
     for item in items[:_MOST_CONCLUSIONS]:
-        quote, text = _words(item["quote"]), clean(item["text"])
-        sources = [turn for turn, words in said if quote in words]
-        if not sources or len(quote.encode()) < _SHORTEST_QUOTE:
+        text = clean(item["text"])
+        if not text or len(text) > _LONGEST_TEXT:
             continue
-        if not 0 < len(text) <= LONGEST_TEXT or is_about_a_memory(item["quote"], text):
+        if is_about_a_memory(item["quote"]) or is_about_a_memory(text):
             continue
-        turn = next((turn for turn in sources if turn.role == USER), sources[0])
-        found.append(_finding(item, text, turn, handles(item, everything, root)))
+        turn = _turn_with(_plain_words(item["quote"]), said)
+        if turn is not None:
+            found.append(_finding(item, text, turn, handles(item, everything, root)))
     return found
 
 
-def _finding(item: Mapping[str, Any], text: str, turn: Turn, fields: dict[str, Any]) -> Finding:
-    kind = "preference" if item.get("standing") else item["type"] or "fact"
-    from_user = turn.role in (USER, SAVED)
-    if kind == "preference" and not from_user:  # only the user can set a rule
-        kind = "decision" if item["type"] == "decision" else "fact"
-    tags = (re.sub(r"[\s_]+", "-", fold(clean(tag))) for tag in item["tags"])
-    fields |= {
-        "importance": item["importance"] or None,
-        "tags": _kept(tags, lambda tag: re.fullmatch(r"[^\W\d][\w.+#-]{1,23}", tag))[:3],
-        "project": "global" if from_user and item.get("scope") == "personal" else None,
-        "source": turn.source or None,
+def handles(item: Item, source: str, root: Path | None) -> dict[str, Any]:
+    """Return the usable title, cues, commands and paths. `source` is what the model was given."""
+    cues = []
+    for cue in _tidied(map(clean, item["cues"])):
+        if len(cue) <= _LONGEST_LABEL and "[secret]" not in cue:
+            cues.append(cue)
+
+    commands = []
+    for command in _tidied(clean(given).strip("`$ ") for given in item["commands"]):
+        if re.fullmatch(_START_OF_COMMAND, command, re.ASCII) and not _EVERYDAY.fullmatch(command):
+            commands.append(command)
+
+    paths = []
+    for given in item["paths"][: 2 * _MOST_IN_A_LIST]:  # each one costs a call to git
+        paths.append(_path(clean(given), source, root))
+
+    return {
+        "title": shorten(clean(item["title"]), _LONGEST_LABEL) or None,
+        "cues": cues[:_MOST_IN_A_LIST],
+        "commands": commands[:_MOST_IN_A_LIST],
+        "paths": _tidied(paths)[:_MOST_IN_A_LIST],
     }
+
+
+def clean(text: str) -> str:
+    """Return a model's text without secrets, code blocks and injected text."""
+    return safe(prose(text))
+
+
+def _turn_with(quote: str, said: Sequence[tuple[Turn, str]]) -> Turn | None:
+    """Return the turn that has this quote. If several do, the user's is preferred."""
+    if len(quote.encode()) < _SHORTEST_QUOTE:
+        return None
+    sources = [turn for turn, words in said if quote in words]
+    for turn in sources:
+        if turn.role == USER:
+            return turn
+    return next(iter(sources), None)
+
+
+def _finding(item: Item, text: str, turn: Turn, fields: dict[str, Any]) -> Finding:
+    from_user = turn.role in (USER, SAVED)
+    fields["importance"] = item["importance"] or None
+    fields["tags"] = _tags(item["tags"])
+    fields["source"] = turn.source or None
+    if from_user and item.get("scope") == "personal":
+        fields["project"] = "global"
     return Finding(
-        *(text, kind, turn.line, [f"{turn.role}: {shorten(clean(item['quote']), 600)}"]),
+        claim=text,
+        type=_type(item, from_user),
+        line=turn.line,
+        quotes=[f"{turn.role}: {shorten(clean(item['quote']), 600)}"],
         time=turn.time,
         reason=shorten(clean(item["reason"]), 400),
         fields=fields,
@@ -59,55 +104,62 @@ def _finding(item: Mapping[str, Any], text: str, turn: Turn, fields: dict[str, A
     )
 
 
-def handles(item: Mapping[str, Any], source: str, root: Path | None) -> dict[str, Any]:
-    """The usable title, cues, commands and paths. `source` is the text that the model was given."""
-    lists = {key: [clean(value) for value in item[key]] for key in ("cues", "commands", "paths")}
-    return {
-        "title": shorten(clean(item["title"]), 120) or None,
-        "cues": _kept(lists["cues"], lambda cue: len(cue) <= 120 and "[secret]" not in cue),
-        "commands": _kept((c.strip("`$ ") for c in lists["commands"]), _is_start_of_command),
-        "paths": _kept((_path(path, source, root) for path in lists["paths"][:10]), bool),
-    }
+def _type(item: Item, from_user: bool) -> str:
+    is_rule = item.get("standing") or item["type"] == "preference"
+    if is_rule and from_user:  # only the user can set a rule
+        return "preference"
+    if item["type"] == "decision":
+        return "decision"
+    return "fact"
 
 
-def clean(text: str) -> str:
-    return safe(prose(text))
+def _tags(given: Iterable[str]) -> list[str]:
+    hyphenated = [re.sub(r"[\s_]+", "-", fold(clean(tag))) for tag in given]
+    tags = [tag for tag in _tidied(hyphenated) if re.fullmatch(_TAG, tag)]
+    return tags[:_MOST_TAGS]
 
 
-def _kept(values: Iterable[str], is_good: Callable[[str], object]) -> list[str]:
-    found = dict.fromkeys(" ".join(value.split()) for value in values)
-    return [value for value in found if value and is_good(value)][:_MOST_ITEMS]
-
-
-def _is_start_of_command(text: str) -> bool:
-    shaped = re.fullmatch(r"[\w./@+-]+(?: [\w./@:=+-]+){0,6}", text, re.ASCII)
-    return bool(shaped) and not _EVERYDAY.fullmatch(text)
+def _tidied(values: Iterable[str]) -> list[str]:
+    """Return the values with single spaces, and without empty ones and repeats."""
+    spaced = dict.fromkeys(" ".join(value.split()) for value in values)
+    return [value for value in spaced if value]
 
 
 def _path(given: str, source: str, root: Path | None) -> str:
-    """The path within the project, if it is there or was at least named. Otherwise nothing."""
-    path = PurePosixPath(given.strip("` "))
-    if root and path.is_relative_to(root.as_posix()):
-        path = path.relative_to(root.as_posix())
-    name = str(path)
-    if (
-        path.is_absolute()
-        or ".." in path.parts
-        or not re.fullmatch(r"(?=.*\w)[^\s~:,][^\n,]*", name)
-    ):
+    """Return the path within the project, if it is there or was at least named; else nothing."""
+    name = _relative(given.strip("` "), root)
+    if not name:
         return ""
-    if root and _files(root, name):
+    if root is not None:
+        if _tracked(root, name):
+            return name
+        in_any_folder = _tracked(root, f"**/{name}")  # people leave out the folders
+        if len(in_any_folder) == 1:
+            return in_any_folder[0]
+    before_wildcard = name.partition("*")[0].rstrip("/")
+    if before_wildcard and before_wildcard in source.replace("\\", "/"):
         return name
-    if root and len(found := _files(root, f"**/{name}")) == 1:  # people leave out the folders
-        return found[0]
-    return name if name.partition("*")[0].rstrip("/") in source and name[0] != "*" else ""
+    return ""
 
 
-def _files(root: Path, glob: str) -> list[str]:
-    pattern = f":(glob){glob}"
-    return nul_split(Repo(root).query("ls-files", "-z", "--", pattern, check=False, env=PATTERNS))
+def _relative(given: str, root: Path | None) -> str:
+    """Return a path as git spells it from the root, or nothing if it leads out of the project."""
+    path = PurePosixPath(given.replace("\\", "/"))
+    if root is not None and Path(path).is_relative_to(root):
+        path = PurePosixPath(Path(path).relative_to(root).as_posix())
+    if path.is_absolute() or PureWindowsPath(path).drive or ".." in path.parts:
+        return ""
+    if not re.fullmatch(_RELATIVE_PATH, str(path)):
+        return ""
+    return str(path)
 
 
-def _words(text: str) -> str:
-    """A text without the marks that a model drops or changes when it copies."""
-    return " ".join(re.sub(r"[*`_\"'“”‘’…]", "", fold(text)).split()).strip(" .。")
+def _tracked(root: Path, glob: str) -> list[str]:
+    # `related.root_of` has seen git read this repository, so a failure means a bad pattern.
+    return Repo(root).tracked(f":(glob){glob}", check=False)
+
+
+def _plain_words(text: str) -> str:
+    """Return a text without the marks that a model drops or changes when it copies."""
+    unmarked = re.sub(r"[*`_\"'“”‘’…]", "", fold(text))
+    return " ".join(unmarked.split()).strip(" .。")

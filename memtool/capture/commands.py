@@ -1,7 +1,9 @@
-"""capture."""
+"""The three kinds of capture: of one transcript, of past conversations, and of commits."""
 
+import math
 import os
 import time
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,6 +14,7 @@ from memtool.capture import (
     extract,
     notes,
     off,
+    past,
     proposals,
     sources,
     transcript,
@@ -26,34 +29,28 @@ from memtool.context import Context, PathLike
 from memtool.errors import Busy, MemtoolError, explained
 from memtool.inbox import handoff
 from memtool.inbox.candidates import Candidate
-from memtool.store import checkouts
+from memtool.store import checkouts, reports
 from memtool.text import count
+
+_READING_PAST = "Reading conversations"
 
 
 def capture(
     ctx: Context, source: PathLike | BinaryIO, *, background: bool = False
 ) -> list[Candidate]:
-    """Propose what is new in a transcript, a folder of them or a stream; give the candidates.
+    """Propose what is new in a transcript, a folder of them or a stream; return the candidates.
 
-    Transcripts left over from earlier failures are read too. With `background`, failures are
-    only logged, and if another capture is running the work is left to it.
+    Transcripts left over from earlier failures are read too. With `background`, remarks and
+    failures are kept for the next conversation, and if another capture is running the work is left
+    to it.
     """
-    if os.environ.get(backends.NESTED) or (background and checkouts.is_off(ctx.cwd)):
+    if os.environ.get(backends.NESTED):
         return []
+    if background:
+        return _capture_in_background(ctx, source)
     off.refuse(ctx)
-    writer, added = Writer(ctx), []
-    try:
-        if not isinstance(source, str | os.PathLike):
-            added = _capture_stream(ctx, source, writer)
-        elif (path := ctx.cwd / Path(source).expanduser()).is_fifo() and not background:
-            with path.open("rb") as stream:
-                added = _capture_stream(ctx, stream, writer)
-        else:
-            added = _capture_files(ctx, path, writer, background)
-    except (MemtoolError, OSError) as error:
-        if not background:
-            raise
-        accounts.note_failure(ctx.repo, _about_folder(error))
+    writer = Writer(ctx)
+    added = _capture_source(ctx, source, writer, background=False)
     writer.report(ctx)
     return proposals.still_waiting(ctx, added)
 
@@ -66,29 +63,33 @@ def capture_past(ctx: Context) -> list[Candidate]:
     if os.environ.get(backends.NESTED):
         return []
     off.refuse(ctx)
-    writer, backlog, added = Writer(ctx), Backlog(ctx.repo, ctx.user), []
-    files, quiet = sources.unread(ctx, writer), ctx.using(progress=lambda task, done, total: None)
+    writer = Writer(ctx)
+    backlog = Backlog(ctx.repo, ctx.user)
+    files = sources.unread(ctx, writer)
+    without_progress = ctx.using(progress=lambda task, done, total: None)  # of each file's own
+    added = []
     with afterwards(ctx):
         for done, file in enumerate(files):
             if writer.has_stopped:
                 ctx.notify(f"{count(len(files) - done, 'more conversation')} to read")
                 break
-            writer.show_progress(ctx, "Reading conversations", done, len(files))
+            writer.show_progress(ctx, _READING_PAST, done, len(files))
             job = Job(str(file), str(ctx.cwd), ctx.named_project, None, time.time())
+            not_before = past.earliest_turn(ctx, file)
             with accounts.locked(ctx.repo, PATIENCE):
                 if writer.is_on and not Cursor(*backlog.cursor(job)).with_model:
                     backlog.advance(job, Cursor())
                 try:
-                    added += _capture_job(quiet, job, backlog, writer)
+                    added += _capture_job(without_progress, job, backlog, writer, not_before)
                 except Unreadable as error:
                     ctx.notify(f"skipped {error}")
-    ctx.progress("Reading conversations", len(files), len(files))
+    ctx.progress(_READING_PAST, len(files), len(files))
     writer.report(ctx)
     return proposals.still_waiting(ctx, added)
 
 
 def capture_commits(ctx: Context) -> list[Candidate]:
-    """Propose what this repository's reverts and explained commits teach; give the candidates.
+    """Propose what this repository's reverts and explained commits teach; return the candidates.
 
     It goes on from where it last stopped.
     """
@@ -102,30 +103,82 @@ def capture_commits(ctx: Context) -> list[Candidate]:
     return proposals.still_waiting(ctx, added)
 
 
+def _capture_in_background(ctx: Context, source: PathLike | BinaryIO) -> list[Candidate]:
+    if checkouts.is_off(ctx.cwd):
+        return []
+    # Each remark is saved at once, because a process that takes too long is ended without warning.
+    ctx = ctx.using(notify=partial(reports.save, ctx.repo, ctx.user, "capture"))
+    try:
+        writer = Writer(ctx, background=True)
+        added = _capture_source(ctx, source, writer, background=True)
+    except (MemtoolError, OSError) as error:
+        accounts.note_failure(ctx.repo, _without_file_name(error))
+        return []
+    writer.report(ctx)
+    added = proposals.still_waiting(ctx, added)
+    ids = [candidate.memory.short_id for candidate in added if not candidate.is_handoff]
+    if ids:
+        ctx.notify(f"{len(ids)} proposed ({_first_few(ids)}); run `memtool review`")
+    return added
+
+
+def _first_few(ids: list[str]) -> str:
+    if len(ids) > 3:
+        return ", ".join([*ids[:3], "…"])
+    return ", ".join(ids)
+
+
+def _capture_source(
+    ctx: Context, source: PathLike | BinaryIO, writer: Writer, *, background: bool
+) -> list[Candidate]:
+    if not isinstance(source, str | os.PathLike):
+        return _capture_stream(ctx, source, writer)
+    path = ctx.cwd / Path(source).expanduser()
+    if path.is_fifo() and not background:  # as in `memtool capture <(command)`
+        with path.open("rb") as stream:
+            return _capture_stream(ctx, stream, writer)
+    return _capture_files(ctx, path, writer, background=background)
+
+
 def _capture_stream(ctx: Context, stream: BinaryIO, writer: Writer) -> list[Candidate]:
-    transcript = Transcript(stream, "stdin", time.time())
+    """A stream cannot be read again, so it gets neither a job nor a cursor."""
+    piped = Transcript(stream, "stdin", time.time())
     with afterwards(ctx), accounts.locked(ctx.repo, PATIENCE):
-        added = extract.from_transcript(ctx, transcript, writer, Cursor(), lambda cursor: None)
+        added = extract.from_transcript(ctx, piped, writer, Cursor(), lambda cursor: None)
         if not writer.problem:
             accounts.note_success(ctx.repo)
     return added
 
 
-def _capture_files(ctx: Context, path: Path, writer: Writer, background: bool) -> list[Candidate]:
+def _capture_files(
+    ctx: Context, path: Path, writer: Writer, *, background: bool
+) -> list[Candidate]:
+    """Add a job for each transcript at this path, and then work through the whole backlog."""
     backlog = Backlog(ctx.repo, ctx.user)
-    where = str(ctx.cwd), ctx.named_project, ctx.session
-    own = [Job(str(file.resolve()), *where, time.time()) for file in transcript.find(path)]
-    for job in own:
+    own_jobs = []
+    for file in transcript.find(path):
+        job = Job(str(file.resolve()), str(ctx.cwd), ctx.named_project, ctx.session, time.time())
         backlog.add(job)
+        own_jobs.append(job)
+
+    lock_timeout = PATIENCE
+    deadline = math.inf
+    if background:
+        lock_timeout = 0
+        deadline = time.monotonic() + PATIENCE
+
     added: list[Candidate] = []
     failed: dict[Job, MemtoolError] = {}
     tried: set[Job] = set()
-    deadline = time.monotonic() + (PATIENCE if background else float("inf"))
-    # Looked at again after each release of the lock, for a job added just before that.
-    while (jobs := [j for j in backlog.jobs() if j not in tried]) and time.monotonic() < deadline:
+    while time.monotonic() < deadline:
+        # The backlog is listed anew each time. Another capture may have left its job to this one.
+        untried = [job for job in backlog.jobs() if job not in tried]
+        if not untried:
+            break
+        job = untried[0]
+        tried.add(job)
         try:
-            with accounts.locked(ctx.repo, 0 if background else PATIENCE):
-                tried.add(job := jobs[0])
+            with accounts.locked(ctx.repo, lock_timeout):
                 added += _capture_job(ctx, job, backlog, writer)
                 handoff.sweep(ctx.repo)
         except Busy:
@@ -133,34 +186,52 @@ def _capture_files(ctx: Context, path: Path, writer: Writer, background: bool) -
                 return added
             raise
         except (MemtoolError, OSError) as error:
-            failed[job] = _about_folder(error)
+            failed[job] = _without_file_name(error)
+
     if not failed and not writer.problem:
         accounts.note_success(ctx.repo)
-    for job, problem in failed.items():
-        if background or job not in own or not isinstance(problem, Unreadable):
-            accounts.note_failure(ctx.repo, problem)
-    ours = [failed[job] for job in own if job in failed and not background]
-    if len(ours) == len(own):
-        raise ours[0]
-    for problem in ours:
-        ctx.notify(f"skipped {problem}")
+    watched = own_jobs
+    if background:
+        watched = []
+    _report_failures(ctx, failed, watched)
     return added
 
 
-def _capture_job(ctx: Context, job: Job, backlog: Backlog, writer: Writer) -> list[Candidate]:
-    store = ctx.using(cwd=Path(job.cwd), named_project=job.project or "")
-    store.session = job.session
-    if checkouts.is_off(store.cwd):
+def _report_failures(ctx: Context, failed: dict[Job, MemtoolError], watched: list[Job]) -> None:
+    """Log the failures, and tell a user who waits for the `watched` jobs. Raise if all failed."""
+    for job, problem in failed.items():
+        # A file that the user named and that is no transcript is their slip, not a lasting fault.
+        if not (job in watched and isinstance(problem, Unreadable)):
+            accounts.note_failure(ctx.repo, problem)
+    problems = [failed[job] for job in watched if job in failed]
+    if problems and len(problems) == len(watched):
+        raise problems[0]
+    for problem in problems:
+        ctx.notify(f"skipped {problem}")
+
+
+def _capture_job(
+    ctx: Context, job: Job, backlog: Backlog, writer: Writer, not_before: float = 0
+) -> list[Candidate]:
+    """Read one transcript as whoever asked for it would. Its job stays until all of it is read."""
+    asker = ctx.using(named_project=job.project or "", session=job.session or "")
+    there = asker.working_in(Path(job.cwd))
+    if checkouts.is_off(there.cwd):
         backlog.remove(job)
         return []
-    backlog.expire(job)
+    root = checkouts.root_of(there.cwd)
+    if root is not None and not job.project and checkouts.created_at(root) > job.asked:
+        backlog.remove(job)
+        ctx.notify(f"left out {job.path}: another repository is now in {root}")
+        return []
+
+    backlog.remove_if_old(job)
     try:
         with transcript.opened(Path(job.path)) as opened:
             cursor = Cursor(*backlog.cursor(job))
-            added = notes.learn(store)  # first, so that the model knows of them
-            added += extract.from_transcript(
-                store, opened, writer, cursor, lambda c: backlog.advance(job, c)
-            )
+            advance = partial(backlog.advance, job)
+            added = notes.learn(there)  # first, so that the model knows of them
+            added += extract.from_transcript(there, opened, writer, cursor, advance, not_before)
     except Unreadable:
         backlog.remove(job)
         raise
@@ -170,7 +241,12 @@ def _capture_job(ctx: Context, job: Job, backlog: Backlog, writer: Writer) -> li
     return added
 
 
-def _about_folder(error: MemtoolError | OSError) -> MemtoolError:
-    """A temporary file's name changes with each try, and the log would take that for news."""
-    found = explained(error)
-    return found if found is error else found.at(os.path.dirname(found.path))
+def _without_file_name(error: MemtoolError | OSError) -> MemtoolError:
+    """Explain a failure of the file system by its folder alone.
+
+    A temporary file's name changes with each try, and the log would take that for a new failure.
+    """
+    if isinstance(error, MemtoolError):
+        return error
+    refusal = explained(error)
+    return refusal.at(os.path.dirname(refusal.path))

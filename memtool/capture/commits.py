@@ -1,21 +1,28 @@
 """Learning from a repository's history: reverts, and messages that give a reason."""
 
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from memtool import dates
 from memtool.capture import accounts, checks, prompts, proposals, related
 from memtool.capture.findings import Finding
+from memtool.capture.proposals import Provenance
 from memtool.capture.turns import Turn, abridged, moment, prose, safe
 from memtool.capture.writer import Writer, tokens_of
 from memtool.context import Context
 from memtool.errors import MemtoolError
-from memtool.git.repo import Repo
+from memtool.git.repo import Repo, nul_split
 from memtool.inbox.candidates import Candidate
+from memtool.store import off
 from memtool.text import digest, shorten
 
-WITHOUT_MODEL = 20  # commits are quoted by one run, as nothing judges what they are worth
-_MOST_A_CALL, _MOST_FILES, _LONGEST_MESSAGE, _KNOWN_SHARE = 60, 4, 1200, 0.15
+_MOST_WITHOUT_MODEL = 20  # commits are quoted by one run, as nothing tells what they are worth
+_MOST_A_CALL = 60  # commits
+_MOST_FILES = 4  # are named for each commit
+_LONGEST_MESSAGE = 1200  # characters
+_KNOWN_SHARE = 0.15  # of a call is for related memories
 _MOST_COMMITS = 20_000  # the latest
 _PLAIN_REASON = re.compile(r"(?i)\b(?:because|otherwise)\b|因为|否则|不然")
 _REASON = re.compile(
@@ -31,6 +38,8 @@ _TRAILER = re.compile(r"(?im)^(?:[\w-]+-(?:by|id|on|session)|fixes|closes|refs):
 
 
 class ReadCommit(NamedTuple):
+    """A commit's message, without its trailers."""
+
     hash: str
     time: str
     subject: str
@@ -47,53 +56,72 @@ class ReadCommit(NamedTuple):
 
 def learn(ctx: Context, writer: Writer) -> list[Candidate]:
     """Propose what the commits teach, newest first. Those that were read before are passed over."""
-    commits, added, done = unread(ctx, writer.is_on), [], 0
-    if not writer.is_on and len(commits) > WITHOUT_MODEL:
-        ctx.notify(f"{len(commits) - WITHOUT_MODEL:,} more commits give a reason; run it again")
-        commits = commits[:WITHOUT_MODEL]
+    commits = unread(ctx, writer.is_on)
+    if not writer.is_on and len(commits) > _MOST_WITHOUT_MODEL:
+        more = len(commits) - _MOST_WITHOUT_MODEL
+        ctx.notify(f"{more:,} more commits give a reason; run it again")
+        commits = commits[:_MOST_WITHOUT_MODEL]
+
+    added = []
+    done = 0
     while done < len(commits):
         writer.show_progress(ctx, "Reading commits", done, len(commits))
         with accounts.locked(ctx.repo, accounts.PATIENCE):
             if writer.is_on:
-                taken, findings = _judged(ctx, writer, commits[done : done + _MOST_A_CALL])
+                taken, findings = _read_by_model(ctx, writer, commits[done : done + _MOST_A_CALL])
             else:
-                taken, findings = commits, [*map(_quoted, commits)]
+                taken = commits
+                findings = [_quoted(commit) for commit in commits]
             if not taken:
                 break
-            added += proposals.store(ctx, findings, {"source": "commits", "session": None})
-            name = _record_name(ctx, writer.is_on)
-            read = [*(accounts.load(ctx.repo, name) or ()), *(c.hash[:12] for c in taken)]
-            accounts.save(ctx.repo, name, read)
+            added += proposals.store(ctx, findings, Provenance(source="commits", session=None))
+            _mark_as_read(ctx, taken, writer.is_on)
         done += len(taken)
     ctx.progress("Reading commits", len(commits), len(commits))
     return added
 
 
 def unread(ctx: Context, with_model: bool) -> list[ReadCommit]:
-    """The commits that may teach something: reverts first, and otherwise the newest first."""
-    if not (root := related.root_of(ctx)):
+    """Return the commits that may teach something: reverts first, and otherwise the newest first."""
+    checkout = ctx.checkout()
+    if not checkout.is_repository:
         raise MemtoolError("this folder is not in a git repository", "run it in one")
     read = set(accounts.load(ctx.repo, _record_name(ctx, with_model)) or ())
-    reason = _REASON if with_model else _PLAIN_REASON
-    found = [
-        commit
-        for commit in _standing(Repo(root))
-        if commit.hash[:12] not in read
-        if (commit.is_revert and commit.body) or reason.search(f"{commit.subject}\n{commit.body}")
-    ]
+    off_periods = off.off_periods(ctx.repo, checkout.root)
+    found = []
+    for commit in _standing(Repo(checkout.root)):
+        if commit.hash[:12] in read or not _may_teach(commit, with_model):
+            continue
+        if commit.time and off.covers(off_periods, dates.timestamp(commit.time)):
+            continue
+        found.append(commit)
     return sorted(found, key=lambda commit: not commit.is_revert)
 
 
 def estimate(commits: Sequence[ReadCommit]) -> int:
-    """About how many tokens it takes to send these commits."""
-    calls = -(-len(commits) // _MOST_A_CALL)
-    material = sum(tokens_of(f"{c.subject} {c.body}"[:_LONGEST_MESSAGE]) + 40 for c in commits)
-    return material + calls * tokens_of(prompts.about_commits().prompt)
+    """Return about how many tokens it takes to send these commits."""
+    tokens = 0
+    for commit in commits:
+        message = f"{commit.subject} {commit.body}"[:_LONGEST_MESSAGE]
+        tokens += tokens_of(message) + 40  # with its date and files
+    calls = math.ceil(len(commits) / _MOST_A_CALL)
+    return tokens + calls * tokens_of(prompts.about_commits().prompt)
 
 
-def _standing(repo: Repo) -> Iterator[ReadCommit]:
-    """People's commits, newest first, less those that were reverted."""
-    shape = "--format=%H%n%at%n%an%n%s%n%b"
+def _may_teach(commit: ReadCommit, with_model: bool) -> bool:
+    if commit.is_revert and commit.body:
+        return True
+    message = f"{commit.subject}\n{commit.body}"
+    if with_model:
+        return bool(_REASON.search(message))
+    return bool(_PLAIN_REASON.search(message))
+
+
+def _standing(repo: Repo) -> list[ReadCommit]:
+    """Return people's commits, newest first, without those that were reverted."""
+    if repo.head() is None:
+        repo.query("rev-parse", "--git-dir")  # raises if that is because git refuses to look
+        return []
     log = repo.text(
         "log",
         "-z",
@@ -101,40 +129,55 @@ def _standing(repo: Repo) -> Iterator[ReadCommit]:
         "--no-merges",
         "--no-show-signature",
         "--encoding=UTF-8",
-        shape,
-        check=False,
+        "--format=%H%n%at%n%an%n%s%n%b",
     )
+    commits = []
     reverted: set[str] = set()
-    for entry in filter(None, log.split("\0")):
-        name, time, author, subject, body = f"{entry}\n\n".split("\n", 4)
-        if name[:7] not in reverted and not author.endswith("[bot]"):
-            reverted |= {other[:7] for other in _REVERTED.findall(body)}
-            body = _TRAILER.sub("", _REVERTED.sub("", body)).strip()
-            yield ReadCommit(name, moment(int(time or 0)), subject, body)
+    for entry in log.split("\0"):
+        if not entry:
+            continue
+        # The line ends make up for a subject and a body that are empty.
+        name, seconds, author, subject, body = f"{entry}\n\n".split("\n", 4)
+        if name[:7] in reverted or author.endswith("[bot]"):
+            continue
+        reverted.update(other[:7] for other in _REVERTED.findall(body))
+        body = _TRAILER.sub("", _REVERTED.sub("", body)).strip()
+        commits.append(ReadCommit(name, moment(int(seconds or 0)), subject, body))
+    return commits
 
 
-def _judged(
+def _read_by_model(
     ctx: Context, writer: Writer, commits: Sequence[ReadCommit]
 ) -> tuple[Sequence[ReadCommit], list[Finding]]:
-    """As many commits as one call takes, and what the model made of them."""
-    root, room = ctx.checkout().root, writer.allowance(prompts.about_commits(known=[], commits=[]))
+    """Make one call. Return the commits that it took, and what the model made of them."""
+    root = ctx.checkout().root
+    room = writer.allowance(prompts.about_commits(known=[], commits=[]))
     turns = [commit.as_turn() for commit in commits]
-    entries = [
-        {"date": commit.time[:10], "message": turn.text, "files": _files(Repo(root), commit)}
-        for commit, turn in zip(commits, turns, strict=True)
-    ]
+    entries = []
+    for commit, turn in zip(commits, turns, strict=True):
+        files = _files(Repo(root), commit)
+        entries.append({"date": commit.time[:10], "message": turn.text, "files": files})
     entries = related.within(entries, int(room * (1 - _KNOWN_SHARE))) or entries[:1]
     turns = turns[: len(entries)]
     known = related.find(ctx, turns, int(room * _KNOWN_SHARE))
-    if (reply := writer.ask(prompts.about_commits(known=known, commits=entries))) is None:
+
+    reply = writer.ask(prompts.about_commits(known=known, commits=entries))
+    if reply is None:
         return [], []
     findings = checks.conclusions(reply["conclusions"], turns, root)
     return commits[: len(entries)], related.resolved(findings, known)
 
 
 def _files(repo: Repo, commit: ReadCommit) -> list[str]:
-    listing = ("diff-tree", "-z", "-r", "--root", "--name-only", "--no-commit-id", commit.hash)
-    return [*filter(None, repo.text(*listing, check=False).split("\0"))][:_MOST_FILES]
+    options = ("-z", "-r", "--root", "--name-only", "--no-commit-id")
+    return nul_split(repo.query("diff-tree", *options, commit.hash))[:_MOST_FILES]
+
+
+def _mark_as_read(ctx: Context, commits: Sequence[ReadCommit], with_model: bool) -> None:
+    name = _record_name(ctx, with_model)
+    read = accounts.load(ctx.repo, name) or []
+    read += [commit.hash[:12] for commit in commits]
+    accounts.save(ctx.repo, name, read)
 
 
 def _quoted(commit: ReadCommit) -> Finding:
@@ -146,5 +189,5 @@ def _quoted(commit: ReadCommit) -> Finding:
 
 
 def _record_name(ctx: Context, with_model: bool) -> str:
-    """A model that is switched on later reads what the rules have read."""
+    """The rules and the model each have a record, so a model that is switched on reads all."""
     return f"commits-{digest(f'{ctx.user} {ctx.project} {with_model}')}"

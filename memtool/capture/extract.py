@@ -3,13 +3,14 @@
 import time
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from memtool import dates, secrets
-from memtool.capture import accounts, judge, proposals
-from memtool.capture.cursor import Cursor, Lesson, lessons
+from memtool.capture import accounts, model_reading, off, places, proposals
+from memtool.capture.cursor import Cursor, ModelReader, Step, steps
 from memtool.capture.findings import Finding
+from memtool.capture.proposals import Provenance
 from memtool.capture.transcript import Batch, Transcript
 from memtool.capture.turns import Turn, moment
 from memtool.capture.writer import Writer
@@ -19,7 +20,10 @@ from memtool.format.memory import PERSONAL
 from memtool.inbox import candidates, propose
 from memtool.inbox.candidates import Candidate
 from memtool.inbox.reviewed import Reviewed
-from memtool.store import checkouts, projects
+from memtool.store.forgotten import WasForgotten
+
+_MOST_SKIPPED_NAMED = 3  # lines
+_MEBIBYTE = 2**20
 
 
 def from_transcript(
@@ -28,75 +32,106 @@ def from_transcript(
     writer: Writer,
     cursor: Cursor,
     advance: Callable[[Cursor], None],
+    not_before: float = 0,
 ) -> list[Candidate]:
-    """Store what is new in a transcript. The cursor advances only past what is stored."""
-    if problem := accounts.inbox_problem(ctx.repo):
+    """Propose what is new in a transcript, from the time `not_before` on; return the candidates.
+
+    `advance` is given the new cursor each time that everything before it has been stored.
+    """
+    problem = accounts.inbox_problem(ctx.repo)
+    if problem:
         raise MemtoolError(problem, "repair it; the next capture makes up for this one")
 
-    def consider(
-        batch: Batch, turns: Sequence[Turn], before: Sequence[Turn], due: bool
-    ) -> judge.Verdict:
-        there = ctx.using(cwd=_folder_at(ctx, batch, turns[0].line))
-        return judge.consider(there, writer, turns, before, due)
+    model: ModelReader | None = None
+    if writer.is_on:
+        model = partial(_read_one_project, ctx, writer)
+    off_filter = off.Filter(ctx, transcript, not_before)
+    summary_turns = ctx.settings["capture.summary_turns"]
 
     added: list[Candidate] = []
     skipped: dict[int, str] = {}
-    turns, left_out = ctx.settings["capture.summary_turns"], False
-    for lesson in lessons(transcript, cursor, consider if writer.is_on else None, turns):
-        session = ctx.session or lesson.batch.session
-        fields = {"session": session, "source": Path(transcript.name).name}
-        said_in: dict[Path | None, list[Finding]] = {}
-        for finding in lesson.findings:
-            finding = finding._replace(time=finding.time or moment(transcript.modified))
-            said_in.setdefault(_folder_at(ctx, lesson.batch, finding.line), []).append(finding)
-        for folder, findings in said_in.items():
-            added += proposals.store(ctx.using(cwd=folder), findings, fields)
-        added += _store_handoff(ctx, lesson, transcript, fields)
-        skipped |= lesson.batch.skipped
-        left_out |= bool(lesson.batch.left_out)
-        advance(lesson.cursor)
-        ctx.progress("Reading", lesson.batch.end // 2**20, transcript.size // 2**20)
-    if left_out:
-        ctx.notify(f"left out what {transcript.name} says in a repository where memtool is off")
-    for line, cause in [*skipped.items()][:3]:
-        ctx.notify(f"skipped {transcript.name}:{line}: {cause}")
-    if len(skipped) > 3:
-        ctx.notify(f"skipped {len(skipped) - 3} more lines")
+    for step in steps(transcript, cursor, off_filter.apply, model, summary_turns):
+        session = ctx.session or step.batch.session
+        provenance = Provenance(source=Path(transcript.name).name, session=session)
+        added += _store_findings(ctx, step, transcript, provenance)
+        added += _store_handoff(ctx, step, transcript, provenance)
+        skipped |= step.batch.skipped
+        advance(step.cursor)
+        ctx.progress("Reading", step.batch.end // _MEBIBYTE, transcript.size // _MEBIBYTE)
+
+    off_filter.report()
+    for line in list(skipped)[:_MOST_SKIPPED_NAMED]:
+        ctx.notify(f"skipped {transcript.name}:{line}: {skipped[line]}")
+    if len(skipped) > _MOST_SKIPPED_NAMED:
+        ctx.notify(f"skipped {len(skipped) - _MOST_SKIPPED_NAMED} more lines")
     return added
 
 
-def _folder_at(ctx: Context, batch: Batch, line: int) -> Path | None:
-    """The project folder that a conversation was working in at this line, if that is known."""
-    earlier = [place for place in batch.places if place.line <= line] or batch.places[:1]
-    if not earlier:
-        return None
-    start, cwd = Path(batch.places[0].cwd), Path(earlier[-1].cwd)
-    root = checkouts.root_of(start)
-    if root and cwd.is_relative_to(root):  # a `cd` within the repository changes nothing
-        cwd = start
-    if not checkouts.root_of(cwd):
-        cwd = next(iter(checkouts.repositories_below(cwd, [earlier[-1].file])), cwd)
-    there = ctx.using(cwd=cwd, named_project="")
-    recorded = projects.matches(there.checkout(), there.library().projects[PERSONAL])
-    return cwd if there.checkout().name or recorded else None
+def _read_one_project(
+    ctx: Context,
+    writer: Writer,
+    batch: Batch,
+    turns: Sequence[Turn],
+    before: Sequence[Turn],
+    handoff_due: bool,
+) -> model_reading.Reading:
+    """Make one call, which ends where the conversation moves to another project.
+
+    The model is shown one project's memories, and its paths are checked in one repository.
+    """
+    there, leading = places.ProjectFinder(ctx, batch).leading_turns(turns)
+    reaches_the_end = len(leading) == len(turns)
+    return model_reading.read(there, writer, leading, before, handoff_due and reaches_the_end)
+
+
+def _store_findings(
+    ctx: Context, step: Step, transcript: Transcript, provenance: Provenance
+) -> list[Candidate]:
+    """Propose each finding for the project in which its turn was worked."""
+    finder = places.ProjectFinder(ctx, step.batch)
+    by_folder: dict[Path, list[Finding]] = {}
+    for finding in step.findings:
+        if not finding.time:
+            finding = finding._replace(time=moment(transcript.modified))
+        there = finder.at(finding.line) or ctx
+        # The transcript's paths start at the root, wherever in the repository the assistant was.
+        folder = there.cwd
+        if there is not ctx and there.checkout().is_repository:
+            folder = there.checkout().root
+        by_folder.setdefault(folder, []).append(finding)
+
+    added = []
+    for folder, findings in by_folder.items():
+        added += proposals.store(ctx.using(cwd=folder), findings, provenance)
+    return added
 
 
 def _store_handoff(
-    ctx: Context, lesson: Lesson, transcript: Transcript, common: dict[str, Any]
+    ctx: Context, step: Step, transcript: Transcript, provenance: Provenance
 ) -> list[Candidate]:
+    """Replace the conversation's hand-off with this step's, if it has one that is still useful."""
     ended = datetime.fromtimestamp(min(transcript.modified, time.time())).astimezone()
     until = ended + timedelta(days=ctx.settings["capture.summary_days"])
-    created, expires = (moment.isoformat(timespec="seconds") for moment in (ended, until))
-    text = Reviewed(ctx.repo).without_forgotten(secrets.mask(lesson.handoff))
-    if not text or dates.has_passed(expires):
+    expires = until.isoformat(timespec="seconds")
+    if not step.handoff or dates.has_passed(expires):
         return []
-    places, branch = lesson.batch.places, lesson.batch.branch
-    there = ctx.using(cwd=Path(places[0].cwd) if places else None)
-    fields = propose.addressed(there, common, PERSONAL)
+
+    text = secrets.mask(step.handoff)
+    there = ctx.working_in(places.handoff_folder(step.batch) or ctx.cwd)
+    fields = propose.addressed(there, provenance, PERSONAL)
     if Reviewed(ctx.repo).has(text, fields["project"], ctx.user):
         return []
-    if branch := there.checkout().branch if branch in (None, "HEAD") else branch:
-        fields["checkout"] += [f"branch {branch}"]
-    fields |= {"created": created, "expires": expires, "importance": "low"}
-    conversation = f"{ctx.user} {common['session'] or transcript.name}"
-    return [candidates.Candidate(candidates.put_handoff(ctx.repo, conversation, text, fields))]
+    branch = step.batch.branch
+    if branch in (None, "HEAD"):  # the transcript does not name it
+        branch = there.checkout().branch
+    if branch:
+        fields["checkout"].append(f"branch {branch}")
+    fields["created"] = ended.isoformat(timespec="seconds")
+    fields["expires"] = expires
+    fields["importance"] = "low"
+
+    conversation = f"{ctx.user} {provenance['session'] or transcript.name}"
+    try:
+        return [Candidate(candidates.put_handoff(ctx.repo, conversation, text, fields))]
+    except WasForgotten:
+        return []

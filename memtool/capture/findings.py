@@ -20,7 +20,11 @@ _A_COMPLAINT = (
 
 
 class Finding(NamedTuple):
-    """`fields` go into the header. `repeats` and `replaces` have ids that a model was shown."""
+    """A conclusion, and the line on which it was said.
+
+    `fields` go into the candidate's header. `repeats` and `replaces` are short ids of memories that
+    the model was shown.
+    """
 
     claim: str
     type: str
@@ -34,32 +38,47 @@ class Finding(NamedTuple):
 
     @property
     def text(self) -> str:
+        """The claim, followed by the reason unless the claim already gives it."""
         if not self.reason or fold(self.reason).rstrip(".。") in fold(self.claim):
             return self.claim
-        lead = "原因：" if is_mostly_chinese(self.claim) else "Why: "
-        return f"{self.claim}\n\n{lead}{self.reason}"
+        if is_mostly_chinese(self.claim):
+            return f"{self.claim}\n\n原因：{self.reason}"
+        return f"{self.claim}\n\nWhy: {self.reason}"
+
+    @property
+    def is_global(self) -> bool:
+        """Whether the model took it to be about the user, and not about the project."""
+        return self.fields.get("project") == "global"
 
 
 def is_mostly_chinese(text: str) -> bool:
-    """Whether it has more Chinese characters than words in other scripts."""
+    """Return whether the text has more Chinese characters than words in Latin letters."""
     return len(re.findall("[\u3400-\u9fff]", text)) > len(re.findall("[A-Za-z]+", text))
 
 
-def is_about_a_memory(*texts: str) -> bool:
-    """Whether one of them complains of a memory that was given. That is feedback, not a rule."""
-    return any(
-        re.search(_A_MEMORY, text, re.ASCII) and re.search(_A_COMPLAINT, text, re.ASCII)
-        for text in map(fold, texts)
-    )
+def is_about_a_memory(text: str) -> bool:
+    """Return whether the text complains of a memory that was given, which is only feedback."""
+    folded = fold(text)
+    if not re.search(_A_MEMORY, folded, re.ASCII):
+        return False
+    return re.search(_A_COMPLAINT, folded, re.ASCII) is not None
 
 
 def distinct(findings: Iterable[Finding], most: int) -> list[Finding]:
-    """Each conclusion once, in its fullest wording: up to `most` + 1 of them, the latest."""
-    first: dict[str, Finding] = {}
+    """Return each conclusion once, in its fullest wording.
+
+    Only the latest `most` + 1 are returned, so the caller can tell that there were too many.
+    """
+    first_said: dict[str, Finding] = {}
     for finding in findings:
-        first.setdefault(claims.key(finding.claim), finding)
+        first_said.setdefault(claims.key(finding.claim), finding)
+
     kept: list[Finding] = []
-    for finding in reversed(first.values()):
-        if len(kept) <= most and not any(claims.says(o.claim, finding.claim) for o in kept):
-            kept = [finding, *(o for o in kept if not claims.says(finding.claim, o.claim))]
+    for finding in reversed(first_said.values()):
+        if len(kept) > most:
+            break
+        if any(claims.says(later.claim, finding.claim) for later in kept):
+            continue
+        kept = [later for later in kept if not claims.says(finding.claim, later.claim)]
+        kept.insert(0, finding)
     return kept

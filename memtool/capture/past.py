@@ -1,7 +1,6 @@
 """Finding the earlier conversations that were held in this repository."""
 
 import os
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -12,34 +11,82 @@ from memtool.capture.transcript import MAX_LINE
 from memtool.clients import folders
 from memtool.context import Context
 from memtool.git.repo import Repo
-from memtool.store import checkouts
+from memtool.store import checkouts, past_checkouts
+from memtool.store.checkouts import Checkout
+from memtool.text import count
 
 _SPECSTORY = ".specstory/history/*.md"
 _FIRST_LINES = 50  # one of which names the working folder
+_BEFORE_GIT_INIT_SECONDS = 86400  # a conversation may work this long in a folder, then run it
 
 
 def conversations(ctx: Context) -> list[Path]:
-    """The transcripts of this repository and its worktrees, or of this folder, newest first."""
+    """Return the transcripts of this repository and its worktrees, or of this folder, newest first.
+
+    A conversation that ended before the repository was made was about whatever the folder held
+    then, so it is left out.
+    """
     checkout = ctx.checkout()
-    roots = {checkout.root, *(_worktrees(checkout.root) if checkout.is_repository else ())}
+    made = _work_trees(checkout)
+    modified: dict[Path, float] = {}
+    too_early = 0
+    for file, folder, ended in _saved(ctx, checkout, made):
+        root = _root_for(ctx, checkout, folder)
+        if root not in made:
+            continue
+        if ended < made[root]:
+            too_early += 1
+        else:
+            modified[file] = ended
+    if too_early:
+        ctx.notify(
+            f"left out {count(too_early, 'conversation')} from before this repository was made in"
+            " its folder; `memtool capture FILE` reads one all the same"
+        )
 
-    def is_here(folder: Path) -> bool:
-        return (checkouts.root_of(folder) if checkout.is_repository else folder) in roots
-
-    def is_ours(file: Path) -> bool:
-        if not (folder := _held_in(file)):
-            return file.parent == folders.claude_project(checkout.root)
-        return is_here(folder)
-
-    exported = (file for file in checkout.root.glob(_SPECSTORY) if not file.is_symlink())
-    found = [*filter(is_ours, folders.transcripts()), *opencode.copies(is_here), *exported]
-    return sorted((file.resolve() for file in found), key=os.path.getmtime, reverse=True)
+    # These are kept in the repository itself, so they are its own whatever their age.
+    for file in checkout.root.glob(_SPECSTORY):
+        if not file.is_symlink():
+            modified[file.resolve()] = file.stat().st_mtime
+    return sorted(modified, key=lambda file: modified[file], reverse=True)
 
 
-def _worktrees(root: Path) -> Iterator[Path]:
-    for line in Repo(root).text("worktree", "list", "--porcelain", check=False).splitlines():
-        if line.startswith("worktree "):
-            yield Path(line.removeprefix("worktree ")).resolve()
+def earliest_turn(ctx: Context, transcript: Path) -> float:
+    """Return the time before which a turn is not this repository's, though it was resumed here."""
+    checkout = ctx.checkout()
+    if not checkout.is_repository or transcript.is_relative_to(checkout.root):
+        return 0
+    made = checkouts.created_at(checkouts.main_work_tree(checkout.root))
+    return max(0, made - _BEFORE_GIT_INIT_SECONDS)
+
+
+def _work_trees(checkout: Checkout) -> dict[Path, float]:
+    """Return each folder of the checkout, with the time since which it has been that."""
+    if not checkout.is_repository:
+        return {checkout.root: 0}
+    made = {}
+    for folder in [checkout.root, *Repo(checkout.root).worktrees()]:
+        made[folder.resolve()] = checkouts.created_at(folder)
+    return made
+
+
+def _root_for(ctx: Context, checkout: Checkout, folder: Path) -> Path | None:
+    if not checkout.is_repository:
+        return folder
+    return checkouts.root_of(past_checkouts.surviving_folder(ctx.repo, folder))
+
+
+def _saved(ctx: Context, checkout: Checkout, made: dict[Path, float]) -> list[tuple[Path, Path, float]]:
+    found = []
+    for file in folders.transcripts():
+        folder = _held_in(file)
+        if folder is None and file.parent == folders.claude_project(checkout.root):
+            folder = checkout.root
+        if folder is not None:
+            found.append((file.resolve(), folder, file.stat().st_mtime))
+    for file in opencode.copies(lambda folder: _root_for(ctx, checkout, folder) in made):
+        found.append((file.resolve(), checkout.root, file.stat().st_mtime))
+    return found
 
 
 def _held_in(file: Path) -> Path | None:

@@ -117,5 +117,5 @@ def about_commits(**material: object) -> Question:
 
 
 def as_text(material: object) -> str:
-    """In JSON, no message can pose as another speaker's, or as part of the instructions."""
+    """Return the material as JSON, where no message can pose as another's or as an instruction."""
     return json.dumps(material, ensure_ascii=False)

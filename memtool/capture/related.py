@@ -1,15 +1,18 @@
-"""The memories and candidates that a model is shown beside what it reads."""
+"""The memories and candidates that the model is shown beside what it reads."""
 
+import math
 from collections.abc import Iterable, Sequence
-from itertools import chain, zip_longest
+from itertools import zip_longest
 from pathlib import Path
-from typing import TypeVar
+from typing import TypedDict, TypeVar
 
 from memtool.capture.findings import Finding
 from memtool.capture.turns import USER, Turn, prose, safe
 from memtool.capture.writer import tokens_of
 from memtool.context import Context
+from memtool.errors import MemtoolError
 from memtool.format.memory import Memory
+from memtool.git.repo import Repo
 from memtool.inbox import claims, waiting
 from memtool.inbox.candidates import Candidate
 from memtool.index.library import Library
@@ -17,70 +20,129 @@ from memtool.search import lookup
 from memtool.text import shorten
 
 T = TypeVar("T")
-_MOST, _QUERIES, _QUERY_CHARACTERS = 20, 8, 2000
+
+_MOST = 20  # live memories are shown, and as many candidates
+_QUERIES = 8  # a conversation is split into this many parts, and each is searched for
+_QUERY_CHARACTERS = 2000
+_CHARACTERS_OF_A_TURN = 400  # in a query
 
 
-def find(ctx: Context, turns: Sequence[Turn], tokens: int) -> list[dict[str, str]]:
-    """The closest live memories and waiting candidates, in turn, as far as they fit."""
+class Shown(TypedDict):
+    """A memory as the model sees it."""
 
-    def live(library: Library) -> list[Memory]:
-        if library.count() <= _MOST:
-            return library.select()
-        size = -(-len(turns) // _QUERIES)
-        parts = (turns[start : start + size] for start in range(0, len(turns), size))
-        ranked = [lookup.rank(library, _query(part), _MOST // 2) for part in parts]
-        return [hit.memory for hit in chain(*zip_longest(*ranked)) if hit]
+    id: str
+    date: str
+    text: str
 
-    words = set(chain(*(claims.gist(turn.text) for turn in turns)))
-    proposed = [candidate.memory for candidate in waiting_here(ctx)]
-    proposed.sort(key=lambda m: -len(words & {*claims.gist(m.text)}) / (5 + len(m.text) / 6))
-    both = chain(*zip_longest(ctx.read(live), proposed[:_MOST]))
-    memories = [*{m.id: m for m in both if m and not m.allow_secret}.values()][: 2 * _MOST]
+
+def find(ctx: Context, turns: Sequence[Turn], tokens: int) -> list[Shown]:
+    """Return the closest live memories and waiting candidates, alternating, as far as they fit."""
+    live = ctx.read(lambda library: _closest_live(library, turns))
+    by_id = {}
+    for memory in interleaved([live, _closest_waiting(ctx, turns)]):
+        if not memory.allow_secret:
+            by_id[memory.id] = memory
+    memories = list(by_id.values())[: 2 * _MOST]
     return within(map(shown, memories), tokens)
 
 
-def shown(memory: Memory, longest: int = 300) -> dict[str, str]:
+def shown(memory: Memory, longest: int = 300) -> Shown:
+    """Return what may be sent of a memory, with its text cut to `longest` characters."""
     text = shorten(safe(prose(memory.full_text)), longest)
-    return {"id": memory.short_id, "date": memory.created[:10], "text": text}
+    return Shown(id=memory.short_id, date=memory.created[:10], text=text)
+
+
+def interleaved(rankings: Sequence[Sequence[Memory]]) -> list[Memory]:
+    """Return the first memory of each list, then the second of each, and so on."""
+    memories: list[Memory] = []
+    for same_rank in zip_longest(*rankings):
+        memories += [memory for memory in same_rank if memory is not None]
+    return memories
 
 
 def within(items: Iterable[T], tokens: int) -> list[T]:
-    """The first items that fit in this many tokens."""
+    """Return the first items that fit in this many tokens."""
     kept = []
     for item in items:
-        if (tokens := tokens - tokens_of(item)) < 0:
+        tokens -= tokens_of(item)
+        if tokens < 0:
             break
         kept.append(item)
     return kept
 
 
-def resolved(findings: Iterable[Finding], known: Sequence[dict[str, str]]) -> list[Finding]:
-    """The findings that repeat nothing, without links to what the model was never shown."""
+def resolved(findings: Iterable[Finding], known: Sequence[Shown]) -> list[Finding]:
+    """Return the findings that repeat nothing, without links to what the model was never shown."""
     ids = {entry["id"] for entry in known}
-    return [
-        finding._replace(replaces=[other for other in finding.replaces if other in ids])
-        for finding in findings
-        if finding.repeats not in ids
-    ]
+    kept = []
+    for finding in findings:
+        if finding.repeats not in ids:
+            replaces = [other for other in finding.replaces if other in ids]
+            kept.append(finding._replace(replaces=replaces))
+    return kept
+
+
+def projects_in_scope(ctx: Context) -> set[str]:
+    """Return the names that the working project has in any store."""
+    names: set[str] = set()
+    for view in ctx.library().views:
+        names.update(view.scope.projects)
+    return names
 
 
 def waiting_here(ctx: Context) -> list[Candidate]:
-    """The candidates of this project, and the global ones."""
-    here = {name for view in ctx.library().views for name in view.scope.projects}
-    return [
-        candidate
-        for candidate in waiting.in_inbox(ctx)
-        if not candidate.is_handoff and candidate.memory.project in (None, *here)
-        if candidate.memory.project is None or waiting.is_from_here(ctx, candidate)
-    ]
+    """Return the candidates of this project, and the global ones."""
+    projects = projects_in_scope(ctx)
+    found = []
+    for candidate in waiting.in_inbox(ctx):
+        project = candidate.memory.project
+        if candidate.is_handoff:
+            continue
+        if project is None or (project in projects and waiting.is_from_here(ctx, candidate)):
+            found.append(candidate)
+    return found
 
 
 def root_of(ctx: Context) -> Path | None:
-    """The repository against which paths are checked."""
+    """Return the repository in which the model's paths are looked up, if git will read it."""
     checkout = ctx.checkout()
-    return checkout.root if checkout.is_repository else None
+    if not checkout.is_repository:
+        return None
+    try:
+        Repo(checkout.root).query("rev-parse", "--git-dir")
+    except MemtoolError as error:  # the model has been paid, so its conclusions are still kept
+        ctx.notify(f"paths are not looked up in the repository: {error}")
+        return None
+    return checkout.root
+
+
+def _closest_live(library: Library, turns: Sequence[Turn]) -> list[Memory]:
+    if library.count() <= _MOST:
+        return library.select()
+    part_size = math.ceil(len(turns) / _QUERIES)
+    rankings = []
+    for start in range(0, len(turns), part_size):
+        hits = lookup.rank(library, _query(turns[start : start + part_size]), _MOST // 2)
+        rankings.append([hit.memory for hit in hits])
+    return interleaved(rankings)
+
+
+def _closest_waiting(ctx: Context, turns: Sequence[Turn]) -> list[Memory]:
+    """Candidates are not indexed, so they are ranked by the words that they share with the turns."""
+    words: set[str] = set()
+    for turn in turns:
+        words.update(claims.gist(turn.text))
+
+    def closeness(memory: Memory) -> float:
+        shared = words.intersection(claims.gist(memory.text))
+        about_its_words = len(memory.text) / 6
+        return len(shared) / (5 + about_its_words)  # the 5 keeps very short texts from leading
+
+    memories = [candidate.memory for candidate in waiting_here(ctx)]
+    return sorted(memories, key=closeness, reverse=True)[:_MOST]
 
 
 def _query(turns: Sequence[Turn]) -> str:
     users_first = sorted(turns, key=lambda turn: turn.role != USER)
-    return "\n".join(turn.text[:400] for turn in users_first)[:_QUERY_CHARACTERS]
+    text = "\n".join(turn.text[:_CHARACTERS_OF_A_TURN] for turn in users_first)
+    return text[:_QUERY_CHARACTERS]

@@ -1,7 +1,8 @@
 """Without a model: the sentences in which the user says outright that something is settled."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import pairwise
 
 from memtool.capture.findings import Finding, is_about_a_memory, is_mostly_chinese
 from memtool.capture.turns import USER, Turn, safe
@@ -9,6 +10,7 @@ from memtool.inbox import claims
 from memtool.text import sentences
 
 _LONGEST = 400  # characters; nobody types a longer sentence
+_COLONS = (":", "：")
 
 
 def _pattern(*branches: str) -> re.Pattern[str]:
@@ -69,43 +71,72 @@ _ANY_CUE = _pattern(
 
 
 def find(turns: Sequence[Turn]) -> list[Finding]:
+    """Return what the user stated outright, without what the next prompt took back."""
     found: list[Finding] = []
-    last: list[Finding] = []  # those of the previous prompt, which this one may take back
+    previous: list[Finding] = []
     for turn in turns:
         if turn.role != USER:
             continue
-        has_cue = _ANY_CUE.search(turn.text)  # masking is slow, so most prompts are spared it
-        if not (has_cue and _TAKEN_BACK.search(turn.text)):
-            found += last
-        last = [*_of_prompt(turn)] if has_cue else []
-    return found + last
+        if not _ANY_CUE.search(turn.text):  # masking is slow, so most prompts are spared it
+            found += previous
+            previous = []
+            continue
+        if not _TAKEN_BACK.search(turn.text):
+            found += previous
+        previous = _of_prompt(turn)
+    return found + previous
 
 
-def _of_prompt(turn: Turn) -> Iterator[Finding]:
-    said = sentences(safe(turn.text))
-    for sentence, following in zip(said, [*said[1:], ""], strict=False):
-        if sentence.endswith((":", "：")) and _REMEMBER.fullmatch(_FILLER.sub("", sentence)):
-            sentence, following = f"{sentence} {following}", ""
+def _of_prompt(turn: Turn) -> list[Finding]:
+    findings = []
+    for sentence, following in pairwise([*sentences(safe(turn.text)), ""]):
+        # "Remember:" on a line of its own is about the next line.
+        if sentence.endswith(_COLONS) and _REMEMBER.fullmatch(_FILLER.sub("", sentence)):
+            sentence = f"{sentence} {following}"
+            following = ""
         if len(sentence) > _LONGEST or is_about_a_memory(sentence):
             continue
-        claim, to_remember = _REMEMBER.subn("", _REQUEST.sub("", _FILLER.sub("", sentence)))
-        kinds = (kind for kind, cue in _KINDS.items() if cue.search(claim))
-        kind = next(kinds, "fact" if to_remember else "")
-        if not kind or _UNSETTLED.search(claim) or _POINTS.search(claim):
+
+        statement = _REQUEST.sub("", _FILLER.sub("", sentence))
+        claim = _REMEMBER.sub("", statement)
+        kind = _kind(claim, asked_to_remember=claim != statement)
+        if kind is None or not _stands_alone(claim, kind):
             continue
-        if len(claims.gist(claim)) < (1 if kind == "decision" else 2) or claim.endswith(
-            (":", "：")
-        ):
-            continue
+
         claim = _as_sentence(claim)
         if _REASON.match(following) and len(following) <= _LONGEST:
-            claim += " " * claim[-1].isascii() + following
-        quotes = [f"{USER}: {sentence}"]
-        yield Finding(claim, kind, turn.line, quotes, turn.time)
+            if claim[-1].isascii():  # Chinese has no space between sentences
+                claim += " "
+            claim += following
+        findings.append(Finding(claim, kind, turn.line, [f"{USER}: {sentence}"], turn.time))
+    return findings
+
+
+def _kind(claim: str, *, asked_to_remember: bool) -> str | None:
+    for kind, cue in _KINDS.items():
+        if cue.search(claim):
+            return kind
+    if asked_to_remember:
+        return "fact"
+    return None
+
+
+def _stands_alone(claim: str, kind: str) -> bool:
+    """Return whether a claim is settled, and says enough to be understood later."""
+    if _UNSETTLED.search(claim) or _POINTS.search(claim) or claim.endswith(_COLONS):
+        return False
+    words = len(claims.gist(claim))
+    if kind == "decision":  # "We chose Postgres."
+        return words >= 1
+    return words >= 2
 
 
 def _as_sentence(claim: str) -> str:
     claim = claim.strip(" ,，;；")
-    if re.match(r"[a-z'’]+[ ,:]", claim):
+    if re.match(r"[a-z'’]+[ ,:]", claim):  # a plain word, not a name from the code
         claim = claim[0].upper() + claim[1:]
-    return claim if claim[-1] in ".。!！…" else claim + ("。" if is_mostly_chinese(claim) else ".")
+    if claim[-1] in ".。!！…":
+        return claim
+    if is_mostly_chinese(claim):
+        return f"{claim}。"
+    return f"{claim}."

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memtool.capture import commits, judge, past, transcript
+from memtool.capture import commits, model_reading, past, transcript
 from memtool.capture.backlog import Backlog, Job
 from memtool.capture.cursor import MOST_FOR_MODEL, Cursor
 from memtool.capture.writer import Writer
@@ -112,7 +112,7 @@ def _estimate(writer: Writer, paths: Sequence[Path]) -> int:
             if costs:  # the first is read however large it is
                 size += opened.size
             if size <= _SAMPLE_BYTES:
-                costs.append(judge.estimate(writer, opened.read().turns[-MOST_FOR_MODEL:]))
+                costs.append(model_reading.estimate(writer, opened.read().turns[-MOST_FOR_MODEL:]))
     if not costs:
         return 0
     return sum(costs) * len(paths) // len(costs)

@@ -9,10 +9,6 @@ from memtool.smalltalk import is_smalltalk
 from memtool.text import shorten
 
 _BEFORE_NEW_TOPIC = 3  # prompts
-_WORDING = {
-    False: ("Hand-off: ", "That was the last request.", " The last reply:"),
-    True: ("交接：", "以上是最后的要求。", "最后的回复："),
-}
 _NEW_TOPIC = re.compile(
     r"(?i)\b(?:(?:new|different|another|next|separate) (?:topic|subject)|moving on|unrelated"
     r"|switch(?:ing)? (?:gears|topics?)|chang\w+ (?:the )?(?:topic|subject)|let['’]?s move on"
@@ -21,22 +17,34 @@ _NEW_TOPIC = re.compile(
 
 
 def prompts(turns: Sequence[Turn]) -> list[Turn]:
-    """The user's turns that say something."""
+    """Return the user's turns, without small talk."""
     return [turn for turn in turns if turn.role == USER and not is_smalltalk(turn.text)]
 
 
 def is_due(turns: Sequence[Turn], after: int) -> bool:
+    """Return whether there have been `after` prompts, or the user has announced a new topic."""
     asked = prompts(turns)
-    later = asked[_BEFORE_NEW_TOPIC:]
-    return len(asked) >= after or any(_NEW_TOPIC.search(turn.text[:80]) for turn in later)
+    if len(asked) >= after:
+        return True
+    return any(_NEW_TOPIC.search(turn.text[:80]) for turn in asked[_BEFORE_NEW_TOPIC:])
 
 
 def build(turns: Sequence[Turn]) -> str:
-    """The last request and the last reply, quoted. What is done or open cannot be told by rule."""
-    if not (asked := prompts(turns)):
+    """Return a hand-off that quotes the last request and the last reply.
+
+    It takes a model to tell what is done and what is open.
+    """
+    asked = prompts(turns)
+    if not asked:
         return ""
-    since = [turn for turn in turns if turn.role == ASSISTANT and turn.start >= asked[-1].start]
     request = shorten(safe(asked[-1].text), 300)
-    title, note, heading = _WORDING[is_mostly_chinese(request)]
-    reply = f"{heading}\n- {shorten(safe(since[-1].text), 700)}" if since else ""
-    return f"{title}{request}\n\n{note}{reply}"
+    if is_mostly_chinese(request):
+        handoff = f"交接：{request}\n\n以上是最后的要求。"
+        heading = "最后的回复："
+    else:
+        handoff = f"Hand-off: {request}\n\nThat was the last request."
+        heading = " The last reply:"
+    for turn in reversed(turns):
+        if turn.role == ASSISTANT and turn.start >= asked[-1].start:
+            return f"{handoff}{heading}\n- {shorten(safe(turn.text), 700)}"
+    return handoff

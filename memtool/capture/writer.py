@@ -1,7 +1,6 @@
-"""The model that writes: how much it may be sent, what that costs, and whether it answered."""
+"""The language model that writes memories: how much it may be sent, and whether it answered."""
 
 import json
-import re
 from typing import Any
 
 from memtool import secrets
@@ -13,34 +12,46 @@ from memtool.inject.block import count_tokens
 from memtool.store.settings import Settings
 from memtool.text import shorten
 
-_LOCAL_CONTEXT, _COMMAND_CONTEXT, _HOSTED_CONTEXT, _ASSISTANT_CONTEXT = 4096, 16_000, 32_000, 64_000
+# The size of the model's context in tokens, unless `capture.context_tokens` gives it.
+_LOCAL_CONTEXT = 4096  # a local server's usual size; it cuts a longer prompt without warning
+_COMMAND_CONTEXT = 16_000
+_HOSTED_CONTEXT = 32_000
+_ASSISTANT_CONTEXT = 64_000
 _ANSWER_SHARE = 0.25  # of the context is left free for the answer
 
+# Parts of the JSON schemas of answers.
 TEXT = {"type": "string"}
 TEXTS = {"type": "array", "items": TEXT}
 FLAG = {"type": "boolean"}
 
 
 def record(**properties: object) -> dict[str, Any]:
-    """The schema of an object, in the strict form that every provider accepts."""
+    """Return the schema of an object, in the strict form that every provider accepts."""
     strict = {"required": list(properties), "additionalProperties": False}
     return {"type": "object", "properties": properties, **strict}
 
 
 def records(**properties: object) -> dict[str, Any]:
+    """Return the schema of a list of such objects."""
     return {"type": "array", "items": record(**properties)}
 
 
 def tokens_of(value: object) -> int:
-    """About what a value adds to a question."""
+    """Return about how many tokens a value adds to a question."""
     return count_tokens(json.dumps(value, ensure_ascii=False)) + 1
 
 
 class Writer:
-    """`problem` is set once the model has failed, and `capped` once today's tokens are spent."""
+    """Calls the model within the daily limit.
 
-    def __init__(self, ctx: Context) -> None:
-        self._repo, self._settings = ctx.repo, ctx.settings
+    `problem` is set once the model has failed, and `capped` once today's tokens are spent. In the
+    `background`, progress is not reported.
+    """
+
+    def __init__(self, ctx: Context, *, background: bool = False) -> None:
+        self._repo = ctx.repo
+        self._settings = ctx.settings
+        self._background = background
         self.is_on: bool = self._settings["capture.model"] != "none"
         self.problem: MemtoolError | None = None
         self.capped = False
@@ -50,21 +61,23 @@ class Writer:
         return self.capped or self.problem is not None
 
     def room(self, empty: Question) -> int:
-        """How many tokens of material one call has room for, beside this question without any."""
+        """Return how many tokens of material fit in one call. `empty` is the question with none."""
         context = _context(self._settings)
         return int(context * (1 - _ANSWER_SHARE)) - count_tokens(empty.prompt)
 
     def allowance(self, empty: Question) -> int:
-        """The same, or less when little is left of today's tokens."""
+        """Return `room`, or less when little is left of today's tokens."""
         return min(self.room(empty), self._left_today() - count_tokens(empty.prompt))
 
     def ask(self, question: Question) -> dict[str, Any] | None:
-        """The answer, or None if the work must wait. The caller holds `accounts.locked`."""
+        """Return the answer, or None if the work must wait. The caller holds `accounts.locked`."""
         if self.problem:
             return None
-        if (cost := count_tokens(question.prompt)) > self._left_today():
+        cost = count_tokens(question.prompt)
+        if cost > self._left_today():
             self.capped = True
             return None
+        # The estimate is charged first, so that a call which is cut short still counts.
         accounts.charge(self._repo, cost, calls=1)
         try:
             answer = backends.ask(question, self._settings)
@@ -76,7 +89,9 @@ class Writer:
             return None
 
     def show_progress(self, ctx: Context, task: str, done: int, total: int) -> None:
-        """A model is slow and costs tokens, so each of its steps gets a line with the spend."""
+        """Report a step. A model is slow and costs tokens, so it gets a line with the spend."""
+        if self._background:
+            return
         if self.is_on:
             spent = accounts.spend(self._repo).tokens
             ctx.notify(f"{task.lower()}: {done:,} of {total:,} done; {spent:,} tokens today")
@@ -87,7 +102,8 @@ class Writer:
         """Tell the user why the model stopped, if it did."""
         if self.problem:
             accounts.note_failure(self._repo, self.problem)
-            ctx.notify(str(self.problem))
+            if not self._background:  # there, the log is how the user is told
+                ctx.notify(str(self.problem))
         elif self.capped:
             ctx.notify(
                 "capture.daily_tokens is spent; the rest waits for a later day, or a higher limit"
@@ -98,36 +114,55 @@ class Writer:
 
 
 def _context(settings: Settings) -> int:
-    """A local server cuts a long prompt without a word, and its usual context is small."""
-    if chosen := settings["capture.context_tokens"]:
-        return int(chosen)
-    if settings["capture.model"] == "endpoint":
-        hosted = settings["capture.endpoint"].startswith("https:")
-        return _HOSTED_CONTEXT if hosted else _LOCAL_CONTEXT
-    return _COMMAND_CONTEXT if settings["capture.model"] == "command" else _ASSISTANT_CONTEXT
+    """Return the size of the model's context in tokens."""
+    if settings["capture.context_tokens"]:
+        return int(settings["capture.context_tokens"])
+    if settings["capture.model"] == "command":
+        return _COMMAND_CONTEXT
+    if settings["capture.model"] != "endpoint":
+        return _ASSISTANT_CONTEXT
+    if settings["capture.endpoint"].startswith("https:"):
+        return _HOSTED_CONTEXT
+    return _LOCAL_CONTEXT
 
 
 def _parsed(text: str, schema: dict[str, Any]) -> dict[str, Any]:
-    """The answer in the schema's shape. It must at least have the schema's first list."""
+    """Return the answer in the schema's shape. It must at least have the schema's first list."""
     # Local models wrap their JSON in a code fence, or think aloud first.
-    body = re.sub(r"(?s)\A.*</think>", "", text)
+    body = text.rpartition("</think>")[2]
     try:
         reply = json.loads(body[body.index("{") : body.rindex("}") + 1])
     except (ValueError, RecursionError):
         reply = {}
-    if not isinstance(reply.get(schema["required"][0]), list):
+    first_key = schema["required"][0]
+    if not isinstance(reply.get(first_key), list):
         raise MemtoolError(f"its answer is not what was asked for: {text.strip()}")
-    return dict(_shaped(reply, schema))
+    return _shaped_object(reply, schema)
 
 
-def _shaped(value: Any, schema: dict[str, Any]) -> Any:
-    """Whatever is missing or of the wrong type is empty, so one slip does not void an answer."""
+def _shaped(value: object, schema: dict[str, Any]) -> object:
+    """Return a value that fits the schema.
+
+    Whatever is missing or of the wrong type becomes empty, so one slip does not void an answer.
+    """
     if schema["type"] == "object":
-        given = value if isinstance(value, dict) else {}
-        return {key: _shaped(given.get(key), part) for key, part in schema["properties"].items()}
+        return _shaped_object(value, schema)
     if schema["type"] == "array":
-        items = value if isinstance(value, list) else [value] if value else []
-        return [_shaped(item, schema["items"]) for item in items]
+        if not value:
+            return []
+        if not isinstance(value, list):
+            value = [value]
+        return [_shaped(item, schema["items"]) for item in value]
     if schema["type"] == "boolean":
         return value is True
-    return value if isinstance(value, str) and value in schema.get("enum", [value]) else ""
+    if not isinstance(value, str):
+        return ""
+    if "enum" in schema and value not in schema["enum"]:
+        return ""
+    return value
+
+
+def _shaped_object(value: object, schema: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        value = {}
+    return {key: _shaped(value.get(key), part) for key, part in schema["properties"].items()}

@@ -149,13 +149,12 @@ def created_at(root: Path) -> float:
     return 0
 
 
-def worktrees(root: Path) -> list[Path]:
-    """Return every work tree of a repository, the main one first."""
-    roots = []
-    for line in Repo(root).text("worktree", "list", "--porcelain").splitlines():
-        if line.startswith("worktree "):
-            roots.append(Path(line.removeprefix("worktree ")).resolve())
-    return roots
+def main_work_tree(root: Path) -> Path:
+    """Return the work tree that this one was added to, or else this one."""
+    common = Repo(root).common_dir().resolve()
+    if common.name == ".git":
+        return common.parent
+    return root
 
 
 def inspect(folder: Path, store: Repo) -> Checkout:

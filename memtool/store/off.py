@@ -7,6 +7,7 @@ keeps a list of those periods beside the marker that `checkouts.is_off` looks fo
 import math
 import os
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,7 +58,12 @@ def was_off(store: Repo, folder: Path, when: float) -> bool:
 
     That is so if memtool was off there then, and for all of a repository's past while it is off.
     """
-    return any(period.includes(when) for period in off_periods(store, folder))
+    return covers(off_periods(store, folder), when)
+
+
+def covers(periods: Iterable[Period], when: float) -> bool:
+    """Return whether one of these periods includes a time."""
+    return any(period.includes(when) for period in periods)
 
 
 def note_session(store: Repo, session: str) -> None:

@@ -40,11 +40,7 @@ def record(store: Repo, folder: Path) -> None:
     root = checkouts.root_of(Path(os.path.realpath(folder)))
     if root is None or not store.git_dir.is_dir():
         return
-    main = root
-    common = Repo(root).common_dir().resolve()
-    if common.name == ".git":
-        main = common.parent
-
+    main = checkouts.main_work_tree(root)
     earlier = _load(_file(store, root))
     first_off = None
     if earlier is not None:

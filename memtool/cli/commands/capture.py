@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 import click
 
@@ -52,16 +53,21 @@ def capture_command(
     if past or commits:
         if file or background:
             raise click.UsageError("--past and --commits take no FILE, and no --background")
-        _learn(store, past, commits, dry_run)
+        if dry_run:
+            _show_costs(store, past, commits)
+        else:
+            _learn(store, past, commits)
         return
     if dry_run:
         raise click.UsageError("--dry-run goes with --past or --commits")
     if file is None and sys.stdin.isatty():
         raise click.UsageError("name a transcript, or give one on stdin")
-    source = sys.stdin.buffer if file in (None, "-") else Path(str(file))
+    source: Path | BinaryIO = sys.stdin.buffer
+    if file is not None and file != "-":
+        source = Path(file)
     if late:
         time.sleep(_LATE_SECONDS)
-        if not os.path.exists(str(file)):  # nothing was said
+        if file is None or not os.path.exists(file):  # nothing was said
             return
     if background:
         work_unwatched(store)
@@ -70,27 +76,43 @@ def capture_command(
         show_added(store.capture(source))
 
 
-def _learn(store: Store, past: bool, commits: bool, dry_run: bool) -> None:
-    if not dry_run:
-        added = store.capture_past() if past else []
-        show_added(added + (store.capture_commits() if commits else []))
-        return
+def _learn(store: Store, past: bool, commits: bool) -> None:
+    added = []
+    if past:
+        added += store.capture_past()
+    if commits:
+        added += store.capture_commits()
+    show_added(added)
+
+
+def _show_costs(store: Store, past: bool, commits: bool) -> None:
     wanted = {"conversations": past, "commits": commits}
     sources = [source for source in store.survey() if wanted.get(source.kind)]
-    lines = [
-        f"{s.kind}: {s.count:,} to read, about {s.tokens:,} tokens with a model" for s in sources
-    ]
-    output.show(sources, *lines or ["There is nothing to read."])
+    lines = []
+    for source in sources:
+        cost = f"about {source.tokens:,} tokens with a model"
+        lines.append(f"{source.kind}: {source.count:,} to read, {cost}")
+    if not lines:
+        lines.append("There is nothing to read.")
+    output.show(sources, *lines)
 
 
 def show_added(added: Sequence[Candidate]) -> None:
-    output.show_styled(added, *(output.line(candidate.memory) for candidate in added))
-    waiting = sum(not candidate.is_handoff for candidate in added)
-    output.hint(f"{waiting} proposed; run `memtool review`" if waiting else "nothing new")
+    """Print the new candidates, and what to do with them."""
+    lines = [output.line(candidate.memory) for candidate in added]
+    output.show_styled(added, *lines)
+    waiting = [candidate for candidate in added if not candidate.is_handoff]
+    if waiting:
+        output.hint(f"{len(waiting)} proposed; run `memtool review`")
+    else:
+        output.hint("nothing new")
 
 
 def work_unwatched(store: Store) -> None:
-    """Nobody is watching, so whatever hangs, the process ends. What is unfinished is kept."""
+    """Make this a background process: silent, of low priority, and ended if it hangs.
+
+    What it leaves unfinished is kept for the next run.
+    """
     store.notify = lambda message: None
     detached.exit_after(2 * PATIENCE, 0)
     if sys.platform != "win32":
