@@ -186,6 +186,9 @@ def _lines(candidate: Candidate) -> list[str]:
     for other in candidate.similar:
         relation = decisions.relation(candidate, other)
         parts.append(shorten(f"{relation} {other.short_id}: {other.title}", _WIDTH))
+    team_warning = decisions.team_warning(candidate)
+    if team_warning is not None:
+        parts.append(team_warning)
     facts = ", ".join(decisions.facts(candidate))
     parts.append(f"{facts}; {decisions.heading(candidate)}")
 

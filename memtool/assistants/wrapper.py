@@ -19,82 +19,117 @@ from memtool.search.query import MAX_PROMPT
 MAX_ARGUMENT = 30_000 if sys.platform == "win32" else 128_000
 _INTERPRETER = r"(?i)(\w*sh|python[\d.]*|node|perl|ruby)(\.exe)?"
 
-Blocker = Callable[[str, int | None], str]  # the block for a prompt, within some bytes
+# Returns the block of memories for a prompt, within a number of bytes if one is given.
+BlockMaker = Callable[[str, int | None], str]
 
 
 def run(
-    command: Sequence[str], blocker: Blocker, place: str | None, env: Mapping[str, str]
+    command: Sequence[str], block_for: BlockMaker, place: str | None, env: Mapping[str, str]
 ) -> NoReturn:
-    """`place` is `argument`, `stdin`, or None to judge where the prompt is."""
+    """Run the command with a block before its prompt.
+
+    `place` says where the prompt is: `argument`, `stdin`, or None to work that out.
+    """
     command = list(command)
-    stdin: IO[bytes] | None = None
-    may_be_last = place == "argument" or (place is None and _may_end_in_prompt(command))
-    is_last = may_be_last and (place == "argument" or not re.fullmatch("[!-~]*", command[-1]))
-    if not is_last and (place or not sys.stdin.isatty()):
+    may_be_argument = place is None and _may_end_in_prompt(command)
+    # One word of ASCII may be a subcommand, so it is the prompt only if stdin has none.
+    is_argument = place == "argument" or (may_be_argument and not _is_one_word(command[-1]))
+
+    stdin = None
+    if not is_argument and (place == "stdin" or not sys.stdin.isatty()):
         start = sys.stdin.buffer.read(MAX_PROMPT)
-        stdin = tempfile.TemporaryFile()  # noqa: SIM115
-        copy_with_block(io.BytesIO(start), stdin, blocker)
-        is_last = may_be_last and not start
-        stdin.seek(0)
-        if len(start) == MAX_PROMPT:
-            stdin = _streamed(stdin, cast(io.BufferedReader, sys.stdin.buffer))
-    if is_last:
-        room = max(0, MAX_ARGUMENT - len(os.fsencode(command[-1])))
-        if block := blocker(os.fsencode(command[-1]).decode(errors="replace"), room):
-            command[-1] = f"{block}\n\n{command[-1]}"
+        stdin = _stdin_with_block(start, block_for)
+        is_argument = may_be_argument and not start
+    if is_argument:
+        command[-1] = _argument_with_block(command[-1], block_for)
+    _become(command, stdin, env)
+
+
+def copy_with_block(source: IO[bytes], target: IO[bytes], block_for: BlockMaker) -> None:
+    """Write the block and then the prompt, which passes byte for byte however long it is."""
+    start = source.read(MAX_PROMPT)
+    try:
+        is_text = b"\0" not in start
+        if start and is_text:
+            block = block_for(start.decode("utf-8-sig", "replace"), None)
+            if block:
+                target.write(f"{block}\n\n".encode())
+    finally:
+        target.write(start)
+        shutil.copyfileobj(source, target)
+
+
+def _argument_with_block(prompt: str, block_for: BlockMaker) -> str:
+    data = os.fsencode(prompt)
+    room = max(0, MAX_ARGUMENT - len(data))
+    block = block_for(data.decode(errors="replace"), room)
+    if not block:
+        return prompt
+    return f"{block}\n\n{prompt}"
+
+
+def _stdin_with_block(start: bytes, block_for: BlockMaker) -> IO[bytes]:
+    """Return the program's input: the block, the `start` that was read, and the rest of stdin."""
+    file = tempfile.TemporaryFile()  # noqa: SIM115  # it stays open for the program
+    copy_with_block(io.BytesIO(start), file, block_for)
+    file.seek(0)
+    if len(start) < MAX_PROMPT:  # that was all of it
+        return file
+    return _streamed(file, cast(io.BufferedReader, sys.stdin.buffer))
+
+
+def _become(command: list[str], stdin: IO[bytes] | None, env: Mapping[str, str]) -> NoReturn:
+    """Replace this process with the program. Windows cannot, so there it waits for a child."""
     if sys.platform == "win32":
         signal.signal(signal.SIGINT, lambda number, frame: None)  # the child gets it too
         program = shutil.which(command[0]) or command[0]
         sys.exit(subprocess.call([program, *command[1:]], stdin=stdin, env=env))
-    if stdin:
+    if stdin is not None:
         os.dup2(stdin.fileno(), 0)
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     os.execvpe(command[0], command, env)
 
 
-def copy_with_block(source: IO[bytes], target: IO[bytes], blocker: Blocker) -> None:
-    """The prompt passes byte for byte, however long it is and even if there is no block."""
-    start = source.read(MAX_PROMPT)
-    try:
-        prompt = start.decode("utf-8-sig", "replace")
-        if start and b"\0" not in start and (block := blocker(prompt, None)):
-            target.write(f"{block}\n\n".encode())
-    finally:
-        target.write(start)
-        shutil.copyfileobj(source, target)
-
-
 def _streamed(start: IO[bytes], rest: io.BufferedReader) -> IO[bytes]:
-    """A pipe that gives `start`, and then `rest` as it arrives, for as long as it is read."""
+    """Return a pipe that gives `start`, and then `rest` as it arrives."""
     reading, writing = os.pipe()
 
     def feed() -> None:
+        # The program may stop reading, which is no error.
         with suppress(OSError), open(writing, "wb") as pipe:
             shutil.copyfileobj(start, pipe)
             pipe.flush()
-            while chunk := rest.read1():
+            for chunk in iter(rest.read1, b""):
                 pipe.write(chunk)
                 pipe.flush()
 
     if sys.platform == "win32":
         threading.Thread(target=feed, daemon=True).start()
-    elif os.fork():  # A thread would end when this process becomes the program.
-        os.close(writing)
-    else:
+        return open(reading, "rb")
+
+    # A thread would end when this process becomes the program, so a child process feeds the pipe.
+    child = os.fork()
+    if child == 0:
         try:
             for descriptor in (reading, 1, 2):
                 os.close(descriptor)
             feed()
         finally:
             os._exit(0)
+    os.close(writing)
     return open(reading, "rb")
 
 
+def _is_one_word(argument: str) -> bool:
+    return re.fullmatch("[!-~]*", argument) is not None
+
+
 def _may_end_in_prompt(command: Sequence[str]) -> bool:
-    """An option, a file's name and an interpreter's script are not prompts."""
+    """Return False if the last word is an option, a file's name or an interpreter's script."""
     last = command[-1]
     if len(command) < 2 or re.match(r"--?(\w|$)", last) or os.path.exists(last):
         return False
-    interpreter = re.fullmatch(_INTERPRETER, os.path.basename(command[0]))
-    return not (interpreter and re.fullmatch(r"-[a-z]*[ce]", command[-2]))
+    is_interpreter = re.fullmatch(_INTERPRETER, os.path.basename(command[0]))
+    follows_script_option = re.fullmatch(r"-[a-z]*[ce]", command[-2])  # as in `sh -c`, `node -e`
+    return not (is_interpreter and follows_script_option)

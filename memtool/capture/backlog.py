@@ -18,7 +18,7 @@ _KEPT_SECONDS = 30 * 86400
 
 
 class Job(NamedTuple):
-    """A request to capture the transcript at `path`, which was made in `cwd` at the time `asked`."""
+    """A request to capture the transcript at `path`, made in `cwd` at the time `asked`."""
 
     path: str
     cwd: str

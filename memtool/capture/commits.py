@@ -82,7 +82,7 @@ def learn(ctx: Context, writer: Writer) -> list[Candidate]:
 
 
 def unread(ctx: Context, with_model: bool) -> list[ReadCommit]:
-    """Return the commits that may teach something: reverts first, and otherwise the newest first."""
+    """Return the commits that may teach something: reverts first, then the newest first."""
     checkout = ctx.checkout()
     if not checkout.is_repository:
         raise MemtoolError("this folder is not in a git repository", "run it in one")

@@ -56,7 +56,7 @@ def earliest_turn(ctx: Context, transcript: Path) -> float:
     checkout = ctx.checkout()
     if not checkout.is_repository or transcript.is_relative_to(checkout.root):
         return 0
-    made = checkouts.created_at(checkouts.main_work_tree(checkout.root))
+    made = _first_used(checkouts.main_work_tree(checkout.root))
     return max(0, made - _BEFORE_GIT_INIT_SECONDS)
 
 
@@ -66,8 +66,23 @@ def _work_trees(checkout: Checkout) -> dict[Path, float]:
         return {checkout.root: 0}
     made = {}
     for folder in [checkout.root, *Repo(checkout.root).worktrees()]:
-        made[folder.resolve()] = checkouts.created_at(folder)
+        made[folder.resolve()] = _first_used(folder)
     return made
+
+
+def _first_used(root: Path) -> float:
+    """Return when work began in a work tree.
+
+    A copy from a backup may have new file times, but its reflog goes back to the original.
+    """
+    made = checkouts.created_at(root)
+    try:
+        with (Repo(root).git_dir / "logs/HEAD").open("rb") as reflog:
+            # An entry is "OLD NEW NAME <EMAIL> SECONDS ZONE", then a tab and a message.
+            entry = reflog.readline().partition(b"\t")[0]
+        return min(made, int(entry.split()[-2]))
+    except (OSError, ValueError, IndexError):
+        return made
 
 
 def _root_for(ctx: Context, checkout: Checkout, folder: Path) -> Path | None:
@@ -76,7 +91,9 @@ def _root_for(ctx: Context, checkout: Checkout, folder: Path) -> Path | None:
     return checkouts.root_of(past_checkouts.surviving_folder(ctx.repo, folder))
 
 
-def _saved(ctx: Context, checkout: Checkout, made: dict[Path, float]) -> list[tuple[Path, Path, float]]:
+def _saved(
+    ctx: Context, checkout: Checkout, made: dict[Path, float]
+) -> list[tuple[Path, Path, float]]:
     found = []
     for file in folders.transcripts():
         folder = _held_in(file)

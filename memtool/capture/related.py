@@ -128,7 +128,7 @@ def _closest_live(library: Library, turns: Sequence[Turn]) -> list[Memory]:
 
 
 def _closest_waiting(ctx: Context, turns: Sequence[Turn]) -> list[Memory]:
-    """Candidates are not indexed, so they are ranked by the words that they share with the turns."""
+    """Candidates are not indexed, so they are ranked by the words shared with the turns."""
     words: set[str] = set()
     for turn in turns:
         words.update(claims.gist(turn.text))

@@ -8,17 +8,27 @@ from memtool.git.repo import Repo
 
 
 def home(path: str | os.PathLike[str] | None = None) -> Path:
+    """Return the personal store's folder: `path`, else $MEMTOOL_HOME, else ~/.memtool."""
     named = path or os.environ.get("MEMTOOL_HOME") or "~/.memtool"
     return Path(os.path.realpath(os.path.expanduser(named)))
 
 
 def teams(root: Path) -> dict[str, Repo]:
-    """The team stores, by name."""
+    """Return the team stores, by name."""
     mounts = root / layout.MOUNTS
-    names = sorted(os.listdir(mounts)) if mounts.is_dir() else []
-    return {n: Repo(mounts / n) for n in names if n[0] != "." and (mounts / n / ".git").exists()}
+    if not mounts.is_dir():
+        return {}
+    stores = {}
+    for name in sorted(os.listdir(mounts)):
+        if not name.startswith(".") and (mounts / name / ".git").exists():
+            stores[name] = Repo(mounts / name)
+    return stores
 
 
 def inbox_paths(repo: Repo) -> list[str]:
-    found = (file for file in (repo.root / layout.INBOX).glob("*.md") if file.is_file())
-    return sorted(f"{layout.INBOX}/{file.name}" for file in found if file.name[0] != ".")
+    """Return the paths of the files in a store's inbox, from the store's root."""
+    paths = []
+    for file in (repo.root / layout.INBOX).glob("*.md"):
+        if file.is_file() and not file.name.startswith("."):
+            paths.append(f"{layout.INBOX}/{file.name}")
+    return sorted(paths)

@@ -2,11 +2,15 @@
 
 A project's folder name is only a label. Its identity is the evidence in its `project.yaml`, so one
 repository may have different labels in different stores.
+
+An entry is `verified` if all its evidence is known to be of one project. Stores from early
+releases have entries that are not, and that may mix several repositories.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from memtool.format import layout
 from memtool.format.memory import PERSONAL
@@ -17,189 +21,305 @@ from memtool.text import short_hash
 Known = Mapping[str, Identities]  # a store's projects, by name
 
 KINDS = ("remotes", "remote_hashes", "roots", "clones", "folders")  # of evidence
-_PROVEN, _ASSUMED = 2, 1
+
+
+class Doubt(NamedTuple):
+    """A message about a project that a checkout may or may not be."""
+
+    cause: str
+    fix: str
+
+
+class _Remote(NamedTuple):
+    """`place` is `host/path`, or the hash of that. `port` is empty if the URL names none."""
+
+    place: str
+    port: str
 
 
 def of_checkout(checkout: Checkout, stores: Mapping[str, Known]) -> dict[str, list[str]]:
-    """For each store, the projects of a checkout: the recorded ones, else the name it would get."""
+    """Return a checkout's projects in each store: the recorded ones, or the name it would get."""
     found = recorded_for(checkout, stores)
-    if not (checkout.name or found[PERSONAL]):
-        return found
-    personal = stores[PERSONAL]
     if not found[PERSONAL]:
-        # One name should not mean this repository in one store and a different one in another.
-        taken = {n for known in stores.values() for n in known if is_identified(known[n])}
-        shared = [n for names in found.values() for n in names if n not in personal]
-        found[PERSONAL] = shared[:1] or [new_name(checkout, personal, taken)]
-    wanted = checkout._replace(name=checkout.name or found[PERSONAL][0])
-    return {s: names or [new_name(wanted, stores[s], stores[s])] for s, names in found.items()}
+        if not checkout.name:  # a plain folder that was never linked
+            return found
+        found[PERSONAL] = [_new_personal_name(checkout, stores, found)]
+    if not checkout.name:
+        checkout = checkout._replace(name=found[PERSONAL][0])
+    for store, known in stores.items():
+        if not found[store]:
+            found[store] = [new_name(checkout, known, taken=known)]
+    return found
+
+
+def _new_personal_name(
+    checkout: Checkout, stores: Mapping[str, Known], recorded: Mapping[str, list[str]]
+) -> str:
+    """Choose so that a name does not mean one repository here and another in a team's store."""
+    personal = stores[PERSONAL]
+    for names in recorded.values():
+        for name in names:
+            if name not in personal:
+                return name
+    taken: set[str] = set()
+    for known in stores.values():
+        taken.update(name for name in known if is_identified(known[name]))
+    return new_name(checkout, personal, taken)
 
 
 def of_name(name: str, stores: Mapping[str, Known]) -> dict[str, list[str]]:
-    """For each store, the projects that a typed name means. A team may use another name."""
-    if not (own := chosen(name, stores[PERSONAL])):
+    """Return the projects that a typed name means in each store. A team may use another name."""
+    own = chosen(name, stores[PERSONAL])
+    if not own:
         return {store: [] for store in stores}
-    evidence = _evidence([stores[PERSONAL].get(own, {})])
-    found = {s: [*_proven(evidence, known), named(name, known)] for s, known in stores.items()}
-    return {store: [*dict.fromkeys(names)] for store, names in found.items()} | {PERSONAL: [own]}
+    evidence = _joint_evidence([stores[PERSONAL].get(own, {})])
+    found = {}
+    for store, known in stores.items():
+        found[store] = _unique([*_proven(evidence, known), named(name, known)])
+    found[PERSONAL] = [own]
+    return found
 
 
 def recorded_for(checkout: Checkout, stores: Mapping[str, Known]) -> dict[str, list[str]]:
-    """The recorded projects of a checkout. A link in the personal store also holds for teams."""
+    """Return a checkout's recorded projects in each store. A personal link also holds for teams."""
     found = {store: matches(checkout, known) for store, known in stores.items()}
-    if len(stores) > 1:
-        linked = _evidence(stores[PERSONAL][name] for name in found[PERSONAL])
-        for store in stores.keys() - {PERSONAL}:
-            found[store] = [*dict.fromkeys([*found[store], *_proven(linked, stores[store])])]
+    if len(stores) == 1:
+        return found
+    linked = _joint_evidence(stores[PERSONAL][name] for name in found[PERSONAL])
+    for store, known in stores.items():
+        if store != PERSONAL:
+            found[store] = _unique([*found[store], *_proven(linked, known)])
     return found
 
 
 def matches(checkout: Checkout, known: Known) -> list[str]:
-    """This checkout's projects in one store. Two machines may each have given it a name."""
+    """Return a checkout's projects in one store. Two machines may each have given it a name."""
     if not checkout.is_repository:
-        depths = {name: _depth(checkout.root, recorded) for name, recorded in known.items()}
-        if deepest := max(depths.values(), default=0):
-            return [name for name in sorted(known) if depths[name] == deepest]
-    strengths = {name: _strength(checkout, name, recorded) for name, recorded in known.items()}
-    best = max(strengths.values(), default=0)
-    return [name for name in sorted(known) if best and strengths[name] == best]
+        linked = _linked_around(checkout.root, known)
+        if linked:
+            return linked
+    proven = []
+    assumed = []
+    for name in sorted(known):
+        recorded = known[name]
+        was_linked_as_folder = str(checkout.root) in recorded.get("folders", ())
+        if was_linked_as_folder or is_same(checkout.identities, recorded):
+            proven.append(name)
+        elif _is_assumed(checkout, name, recorded):
+            assumed.append(name)
+    return proven or assumed
 
 
 def is_same(ours: Identities, theirs: Identities) -> bool:
-    """Whether this evidence proves that two repositories are one."""
-    remotes, recorded = _remotes(ours), _remotes(theirs)
-    if not (remotes and recorded):
-        return bool(_marks(ours) & _marks(theirs))
-    related = _share(ours, theirs, "roots") or not (ours.get("roots") and theirs.get("roots"))
-    for place, port in remotes:
-        for number, (other, other_port) in enumerate(recorded):
-            if _same_place(place, other):
-                # Before `verified`, a repository's other remotes were recorded after its own.
-                certain = port == other_port and (number == 0 or bool(theirs.get("verified")))
-                if certain or (related and (port == other_port or not (port and other_port))):
-                    return True
+    """Return whether this evidence proves that two repositories are one."""
+    our_remotes = _remotes(ours)
+    their_remotes = _remotes(theirs)
+    if not our_remotes or not their_remotes:
+        return not _clone_hashes(ours).isdisjoint(_clone_hashes(theirs))
+
+    both_have_roots = ours.get("roots") and theirs.get("roots")
+    may_be_related = not both_have_roots or _share_a_root(ours, theirs)
+    for our in our_remotes:
+        for number, their in enumerate(their_remotes):
+            if not _same_place(our.place, their.place):
+                continue
+            # An entry that is not verified lists a repository's other remotes after its own.
+            is_their_own = number == 0 or theirs.get("verified")
+            if is_their_own and our.port == their.port:
+                return True
+            # One server may have a port for SSH and none for HTTPS, but two ports are two servers.
+            ports_agree = our.port == their.port or not our.port or not their.port
+            if may_be_related and ports_agree:
+                return True
     return False
 
 
 def is_identified(recorded: Identities) -> bool:
-    """Whether a repository or folder has ever claimed the project."""
+    """Return whether a repository or folder has ever claimed the project."""
     return any(recorded.values())
 
 
 def is_doubtful(recorded: Identities) -> bool:
-    """Whether the entry is not `verified`, and might stand for several repositories."""
-    remotes, roots = len(_remotes(recorded)), len(recorded.get("roots", ()))
-    return not recorded.get("verified") and (remotes > 1 or roots > 1 or roots > remotes)
+    """Return whether the entry is not `verified`, and might stand for several repositories."""
+    if recorded.get("verified"):
+        return False
+    remotes = len(_remotes(recorded))
+    roots = len(recorded.get("roots", ()))
+    return remotes > 1 or roots > 1 or roots > remotes
 
 
-def doubts(checkout: Checkout, stores: Mapping[str, Known]) -> Iterator[tuple[str, str]]:
-    """Each project that an unrecorded checkout may be, as a cause and a fix for the user."""
+def doubts(checkout: Checkout, stores: Mapping[str, Known]) -> list[Doubt]:
+    """Return a message about each project that a checkout resembles but is kept apart from."""
+    if not checkout.name:
+        return []
+    found = []
     for store, names in recorded_for(checkout, stores).items():
-        for name, recorded in stores[store].items() if checkout.name and not names else ():
-            if _share(checkout.identities, recorded, "roots"):
-                why, option = "shares its first commit with", ""
+        if names:
+            continue
+        for name, recorded in stores[store].items():
+            if _share_a_root(checkout.identities, recorded):
+                likeness = "shares its first commit with"
+                command = f"memtool project link {name}"
             elif store != PERSONAL and name == checkout.name and not is_identified(recorded):
-                why, option = "has only its name in common with", f" --store {store}"
+                likeness = "has only its name in common with"
+                command = f"memtool project link {name} --store {store}"
             else:
                 continue
-            yield (
-                f"this repository {why} the project {name}, so it is kept apart",
-                f"if they are one project, run `memtool project link {name}{option}`",
-            )
+            cause = f"this repository {likeness} the project {name}, so it is kept apart"
+            found.append(Doubt(cause, f"if they are one project, run `{command}`"))
+    return found
 
 
 def to_record(checkout: Checkout, *, shared: bool) -> dict[str, list[str]]:
-    """What `project.yaml` gets. A `shared` store is given hashes in place of URLs and paths."""
+    """Return what `project.yaml` gets. A `shared` store gets hashes in place of URLs and paths."""
     ours = checkout.identities
     found = {key: list(ours.get(key, ())) for key in ("remotes", "roots", "folders")}
     if shared:
-        hashes = [f"{_hashed(place)}:{port}".rstrip(":") for place, port in _remotes(ours)]
-        found |= {"remotes": [], "folders": [], "remote_hashes": hashes}
+        found["remotes"] = []
+        found["folders"] = []
+        found["remote_hashes"] = []
+        for remote in _remotes(ours):
+            found["remote_hashes"].append(f"{_hashed(remote.place)}:{remote.port}".rstrip(":"))
     if not ours.get("remotes") and (shared or checkout.is_repository):
-        found["clones"] = sorted(_marks(ours))
+        found["clones"] = sorted(_clone_hashes(ours))
     return found
 
 
 def new_name(checkout: Checkout, known: Known, taken: Iterable[str]) -> str:
-    """The checkout's own name if that is free, else the name with a hash of its evidence."""
+    """Return the checkout's own name if that is free, else the name with a hash of its evidence."""
+    unavailable = {layout.slug(name) for name in taken}
+    unavailable.add("global")
     name = named(checkout.name, known)
-    if layout.slug(name) not in {"global", *map(layout.slug, taken)}:
-        return name
-    keys = ("remotes", "remote_hashes", "clones", "folders", "roots")
-    first = next((value for key in keys for value in checkout.identities.get(key, ())), "")
-    name = f"{name}-{short_hash(first)[:6]}"
-    return new_name(checkout._replace(name=name), known, taken)
+    while layout.slug(name) in unavailable:
+        suffix = short_hash(_strongest_evidence(checkout.identities))[:6]
+        name = named(f"{name}-{suffix}", known)
+    return name
 
 
 def named(name: str, known: Known) -> str:
-    """The folder of the project that a user named, in whatever case."""
+    """Return the folder of the project that a user named, in whatever case."""
     if name in known:
         return name
     wanted = layout.project_slug(name)
-    return next((project for project in known if layout.slug(project) == wanted), wanted)
+    for project in known:
+        if layout.slug(project) == wanted:
+            return project
+    return wanted
 
 
 def chosen(name: str, known: Known) -> str | None:
-    """Like `named`, but `global` means no project."""
-    return None if name.lower() == "global" else named(name, known)
+    """Like `named`, but return None for `global`, which means no project."""
+    if name.lower() == "global":
+        return None
+    return named(name, known)
 
 
 def has_name(checkout: Checkout, project: str) -> bool:
-    """Whether the project is called after the checkout, with or without a hash."""
-    return checkout.name in (layout.slug(project), re.sub(r"-[0-9a-f]{6}$", "", project))
+    """Return whether the project is called after the checkout, with or without a hash."""
+    without_hash = re.sub(r"-[0-9a-f]{6}$", "", project)
+    return checkout.name in (layout.slug(project), without_hash)
 
 
-def _strength(checkout: Checkout, name: str, recorded: Identities) -> int:
+def _is_assumed(checkout: Checkout, name: str, recorded: Identities) -> bool:
+    """Return whether an entry that is not verified was probably written by this checkout."""
     ours = checkout.identities
-    if is_same(ours, recorded) or str(checkout.root) in recorded.get("folders", ()):
-        return _PROVEN
-    if recorded.get("verified") or not _share(ours, recorded, "roots"):
-        return 0
-    # Before `verified`, the first commit was all that was recorded of a repository with no remote.
+    if recorded.get("verified") or not _share_a_root(ours, recorded):
+        return False
+    # In such an entry, the first commit is all that is known of a repository with no remote.
     if not _remotes(recorded):
-        return _ASSUMED
-    is_upstream = any(url in ours.get("others", ()) for url in recorded.get("remotes", ())[:1])
-    linked = len(recorded["roots"]) > 1 or is_upstream
-    return _ASSUMED if not ours.get("remotes") and (linked or has_name(checkout, name)) else 0
+        return True
+    if ours.get("remotes"):
+        return False
+    remotes = recorded.get("remotes")
+    if remotes and remotes[0] in ours.get("others", ()):  # it is this repository's upstream
+        return True
+    was_linked = len(recorded["roots"]) > 1
+    return was_linked or has_name(checkout, name)
+
+
+def _linked_around(folder: Path, known: Known) -> list[str]:
+    """Return the projects of the nearest folder, from this one upwards, that was linked to any."""
+    by_folder: dict[Path, list[str]] = {}
+    for name in sorted(known):
+        for linked in known[name].get("folders", ()):
+            by_folder.setdefault(Path(linked), []).append(name)
+    for around in (folder, *folder.parents):
+        if around in by_folder:
+            return _unique(by_folder[around])
+    return []
 
 
 def _proven(evidence: Identities, known: Known) -> list[str]:
-    """The projects that this evidence, which may be of several repositories, proves a match for."""
-    parts = [evidence, {key: evidence[key] for key in ("clones", "folders")}]
-    return [n for n in sorted(known) if any(is_same(part, known[n]) for part in parts)]
+    """Return the projects that match this evidence, which may be of several repositories."""
+    # `is_same` goes by remotes if there are any, so the local evidence is also tried alone.
+    local = {"clones": evidence["clones"], "folders": evidence["folders"]}
+    found = []
+    for name in sorted(known):
+        if is_same(evidence, known[name]) or is_same(local, known[name]):
+            found.append(name)
+    return found
 
 
-def _evidence(entries: Iterable[Identities]) -> Identities:
-    """The joint evidence of these projects, without those that may be several repositories."""
-    trusted = [entry for entry in entries if not is_doubtful(entry)]
-    return {key: [value for entry in trusted for value in entry.get(key, ())] for key in KINDS}
+def _joint_evidence(entries: Iterable[Identities]) -> Identities:
+    """Return the evidence of all these entries, except those that may be several repositories."""
+    joint: dict[str, list[str]] = {kind: [] for kind in KINDS}
+    for entry in entries:
+        if not is_doubtful(entry):
+            for kind in KINDS:
+                joint[kind] += entry.get(kind, ())
+    return joint
 
 
-def _depth(folder: Path, recorded: Identities) -> int:
-    linked = map(Path, recorded.get("folders", ()))
-    return max((len(path.parts) for path in linked if folder.is_relative_to(path)), default=0)
+def _strongest_evidence(identities: Identities) -> str:
+    for kind in ("remotes", "remote_hashes", "clones", "folders", "roots"):
+        if identities.get(kind):
+            return identities[kind][0]
+    return ""
 
 
-def _remotes(identities: Identities) -> list[tuple[str, str]]:
-    """Each remote's `host/path` or the hash of that, and its port."""
-    plain = [
-        ("://" in url and urls.split_remote(url)) or (url, "")
-        for url in identities.get("remotes", ())
-    ]
-    return plain + [item.partition(":")[::2] for item in identities.get("remote_hashes", ())]
+def _remotes(identities: Identities) -> list[_Remote]:
+    """Return the remotes that are recorded in full, then those that are recorded as hashes."""
+    remotes = []
+    for url in identities.get("remotes", ()):
+        parts = None
+        if "://" in url:  # an address is written as a URL only when it has a port
+            parts = urls.split_remote(url)
+        if parts:
+            remotes.append(_Remote(*parts))
+        else:
+            remotes.append(_Remote(url, ""))
+    for item in identities.get("remote_hashes", ()):
+        hashed, _, port = item.partition(":")
+        remotes.append(_Remote(hashed, port))
+    return remotes
 
 
 def _same_place(one: str, other: str) -> bool:
-    return one == other or (("/" in one) != ("/" in other) and _hashed(one) == _hashed(other))
+    if _is_hash(one) == _is_hash(other):
+        return one == other
+    return _hashed(one) == _hashed(other)
+
+
+def _is_hash(place: str) -> bool:
+    return "/" not in place
 
 
 def _hashed(place: str) -> str:
-    return short_hash(place) if "/" in place else place
+    if _is_hash(place):
+        return place
+    return short_hash(place)
 
 
-def _marks(identities: Identities) -> set[str]:
-    return {*identities.get("clones", ()), *map(short_hash, identities.get("folders", ()))}
+def _clone_hashes(identities: Identities) -> set[str]:
+    """Return the hashes that stand for a clone or a linked folder on one machine."""
+    hashes = set(identities.get("clones", ()))
+    hashes.update(short_hash(folder) for folder in identities.get("folders", ()))
+    return hashes
 
 
-def _share(ours: Identities, theirs: Identities, key: str) -> bool:
-    return not set(ours.get(key, ())).isdisjoint(theirs.get(key, ()))
+def _share_a_root(ours: Identities, theirs: Identities) -> bool:
+    return not set(ours.get("roots", ())).isdisjoint(theirs.get("roots", ()))
+
+
+def _unique(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(names))

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from support import cli, cli_json, git, make_repo, texts, write
@@ -15,6 +16,11 @@ NOTE = "---\nname: tz\ndescription: Tests need UTC\ntype: project\n---\n\n{}\n"
 
 
 def held(folder, name, *messages, day=1):
+    """A conversation in March 2025, in a repository that was there by then."""
+    git_dir = Path(git(folder, "rev-parse", "--absolute-git-dir"))
+    for made in (git_dir / "description", git_dir / "commondir"):
+        if made.exists():
+            os.utime(made, (0, 1_700_000_000))
     file = folders.claude_project(folder) / f"{name}.jsonl"
     talk(file, *messages, cwd=str(folder), timestamp=f"2025-03-{day:02}T12:00:00Z")
     os.utime(file, (0, 1_740_800_000 + day * 86400))

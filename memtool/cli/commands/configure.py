@@ -9,6 +9,8 @@ from memtool.api import Store
 from memtool.cli import output
 from memtool.cli.options import command
 
+_WORDS_AFTER_VERB = {"list": 0, "get": 1, "unset": 1, "set": 2}
+
 
 @command("config", "config language zh")
 @click.argument("words", nargs=-1, metavar="[NAME [VALUE]]")
@@ -19,20 +21,29 @@ def config_command(store: Store, words: tuple[str, ...], local: bool, unset: boo
 
     `get`, `set`, `unset` or `list` may come first, as in git.
     """
-    verb = words[0] if words[:1] in (("get",), ("set",), ("unset",), ("list",)) else ""
-    words, unset = words[bool(verb) :], unset or verb == "unset"
-    expected = (1,) if unset else {"get": (1,), "set": (2,), "list": (0,)}.get(verb, (0, 1, 2))
-    if len(words) not in expected:
-        raise click.UsageError("give a NAME to show or unset it, or a NAME and a VALUE to set it")
+    verb = None
+    if words and words[0] in _WORDS_AFTER_VERB:
+        verb = words[0]
+        words = words[1:]
     if unset:
+        verb = "unset"
+    if len(words) > 2 or (verb is not None and len(words) != _WORDS_AFTER_VERB[verb]):
+        raise click.UsageError("give a NAME to show or unset it, or a NAME and a VALUE to set it")
+
+    if verb == "unset":
         store.config_unset(words[0], local=local)
     value = store.config(*words, local=local)
-    rows = [_shown(value)] if words else [f"{k}: {_shown(inner)}" for k, inner in value.items()]
-    output.show(value, *rows)
+    if words:
+        output.show(value, _shown(value))
+    else:
+        lines = [f"{name}: {_shown(setting)}" for name, setting in value.items()]
+        output.show(value, *lines)
 
 
 def _shown(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False)
 
 
 @command(
@@ -48,9 +59,13 @@ def project_command(ctx: click.Context) -> None:
 @command("list", "project list", group=project_command)
 def list_projects(store: Store) -> None:
     """List projects; * marks the current one."""
-    projects, lines = store.project_list(), []
+    projects = store.project_list()
+    lines = []
     for row in projects:
-        mark, places = " *"[row["current"]], ", ".join([*row["remotes"], *row["folders"]])
+        mark = " "
+        if row["current"]:
+            mark = "*"
+        places = ", ".join(row["remotes"] + row["folders"])
         lines.append(f"{mark} {row['project']:<24} {row['live']:>5} live  {places}")
     output.show(projects, *lines)
 
@@ -73,12 +88,22 @@ def split_project(store: Store, name: str, refs: tuple[str, ...], store_name: st
 
     With no REF, a terminal asks about each memory of the project that it leaves.
     """
-    if not (refs or output.wants_json()) and sys.stdin.isatty():
-        own = [m for m in store.list(all=True) if m.project and m.store == store_name]
-        refs = tuple(m.id for m in own if click.confirm(f"{output.line(m)}\n  Move it to {name}?"))
+    if not refs and not output.wants_json() and sys.stdin.isatty():
+        refs = _ask_which_to_move(store, name, store_name)
     moved = store.project_split(name, refs, store=store_name)
     done = f"This folder is now the project {name}; {len(moved)} moved there"
     output.show({"project": name, "moved": moved}, done)
+
+
+def _ask_which_to_move(store: Store, project: str, store_name: str) -> tuple[str, ...]:
+    ids = []
+    for memory in store.list(all=True):
+        if not memory.project or memory.store != store_name:
+            continue
+        wanted = click.confirm(f"{output.line(memory)}\n  Move it to {project}?")
+        if wanted:
+            ids.append(memory.id)
+    return tuple(ids)
 
 
 @command("off", "project off", group=project_command)
