@@ -35,7 +35,8 @@ class Filter:
         self._reasons: set[str] = set()
 
     def apply(self, batch: Batch) -> Batch:
-        """Return the batch with only the turns that may be read."""
+        """Return the batch with only the turns that may be read, and their places."""
+        batch = places.with_first_place(batch)
         held_in = str(self._ctx.cwd)
         if batch.places:
             held_in = batch.places[0].cwd
@@ -44,15 +45,17 @@ class Filter:
         throughout = throughout + self._periods_in(os.path.dirname(self._transcript.name))
         session_was_off = off.was_off_in_session(self._ctx.repo, self._ctx.session or batch.session)
 
-        kept = []
+        turns = []
+        worked_in = set()
         for exchange in places.exchanges(batch):
             if self._was_off(exchange, throughout, session_was_off):
                 self._reasons.add("where memtool is off, or was off then")
             elif self._has_lost_its_repository(exchange):
                 self._reasons.add("in a repository that is gone; --project NAME gives it a project")
             else:
-                kept += exchange.turns
-        return batch._replace(turns=kept)
+                turns += exchange.turns
+                worked_in.update(exchange.places)
+        return batch._replace(turns=turns, places=[p for p in batch.places if p in worked_in])
 
     def report(self) -> None:
         """Tell the user that something was left out, and why."""

@@ -1,14 +1,8 @@
 """Finding the earlier conversations that were held in this repository."""
 
-import os
-from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 
-from memtool.capture.formats import opencode
-from memtool.capture.formats.records import Records
-from memtool.capture.transcript import MAX_LINE
-from memtool.clients import folders
+from memtool.capture import saved
 from memtool.context import Context
 from memtool.git.repo import Repo
 from memtool.store import checkouts, past_checkouts
@@ -16,7 +10,6 @@ from memtool.store.checkouts import Checkout
 from memtool.text import count
 
 _SPECSTORY = ".specstory/history/*.md"
-_FIRST_LINES = 50  # one of which names the working folder
 _BEFORE_GIT_INIT_SECONDS = 86400  # a conversation may work this long in a folder, then run it
 
 
@@ -30,14 +23,14 @@ def conversations(ctx: Context) -> list[Path]:
     made = _work_trees(checkout)
     modified: dict[Path, float] = {}
     too_early = 0
-    for file, folder, ended in _saved(ctx, checkout, made):
-        root = _root_for(ctx, checkout, folder)
-        if root not in made:
+    for conversation in saved.conversations():
+        root = _held_in(ctx, checkout, conversation)
+        if root is None or root not in made:
             continue
-        if ended < made[root]:
+        if conversation.modified < made[root]:
             too_early += 1
         else:
-            modified[file] = ended
+            modified[conversation.path] = conversation.modified
     if too_early:
         ctx.notify(
             f"left out {count(too_early, 'conversation')} from before this repository was made in"
@@ -85,32 +78,12 @@ def _first_used(root: Path) -> float:
         return made
 
 
-def _root_for(ctx: Context, checkout: Checkout, folder: Path) -> Path | None:
+def _held_in(ctx: Context, checkout: Checkout, conversation: saved.Saved) -> Path | None:
+    """Return the work tree in which a conversation began. For a plain checkout, its folder."""
+    if conversation.folder is None:
+        if saved.is_filed_under(conversation.path, checkout.root):
+            return checkout.root
+        return None
     if not checkout.is_repository:
-        return folder
-    return checkouts.root_of(past_checkouts.surviving_folder(ctx.repo, folder))
-
-
-def _saved(
-    ctx: Context, checkout: Checkout, made: dict[Path, float]
-) -> list[tuple[Path, Path, float]]:
-    found = []
-    for file in folders.transcripts():
-        folder = _held_in(file)
-        if folder is None and file.parent == folders.claude_project(checkout.root):
-            folder = checkout.root
-        if folder is not None:
-            found.append((file.resolve(), folder, file.stat().st_mtime))
-    for file in opencode.copies(lambda folder: _root_for(ctx, checkout, folder) in made):
-        found.append((file.resolve(), checkout.root, file.stat().st_mtime))
-    return found
-
-
-def _held_in(file: Path) -> Path | None:
-    """The name of a client's folder proves nothing, as two projects may share it."""
-    log = Records(str(file))
-    with suppress(OSError, ValueError), file.open("rb") as stream:
-        for data in islice(iter(lambda: stream.readline(MAX_LINE), b""), _FIRST_LINES):
-            if log.feed(data, 0, 0) and log.places:
-                return Path(os.path.realpath(log.places[0].cwd))
-    return None
+        return conversation.folder
+    return checkouts.root_of(past_checkouts.surviving_folder(ctx.repo, conversation.folder))

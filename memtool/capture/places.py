@@ -19,6 +19,16 @@ class Exchange(NamedTuple):
     places: list[Whereabouts]
 
 
+def with_first_place(batch: Batch) -> Batch:
+    """Return the batch with a place for its first turn, which may be named before the cursor."""
+    if not batch.turns or not batch.turns[0].folder:
+        return batch
+    first = batch.turns[0]
+    if batch.places and batch.places[0].line <= first.line:
+        return batch
+    return batch._replace(places=[Whereabouts(first.line, first.folder, ""), *batch.places])
+
+
 def exchanges(batch: Batch) -> list[Exchange]:
     """Split a batch at each prompt."""
     groups: list[list[Turn]] = []
@@ -57,7 +67,9 @@ class ProjectFinder:
         key = self._places[index].cwd, self._file_worked_on(index, line)
         if key not in self._contexts:
             there = self._ctx.working_in(Path(key[0]), key[1])
-            self._contexts[key] = there if there.is_in_project() else None
+            self._contexts[key] = None
+            if there.is_in_project():
+                self._contexts[key] = there
         return self._contexts[key]
 
     def leading_turns(self, turns: Sequence[Turn]) -> tuple[Context, Sequence[Turn]]:

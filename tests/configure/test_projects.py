@@ -95,3 +95,25 @@ def test_remote_spellings(url):
 def test_an_empty_git_folder_that_a_sandbox_left_makes_no_project(store, home):
     (home.parent / ".git").mkdir()
     assert Store.open().add("A note outside any repository").project is None
+
+
+@pytest.mark.parametrize("damage", ["config", "HEAD", "moved"])
+def test_a_repository_that_git_cannot_read_is_reported_and_gets_no_global_write(store, home, damage):
+    folder = make_repo(home / "api")
+    if damage == "config":
+        (folder / ".git/config").write_text("[core\n")
+    elif damage == "HEAD":
+        (folder / ".git/HEAD").unlink()
+    else:
+        git(folder, "worktree", "add", "-q", home / "tree")
+        folder.rename(home / "renamed")
+        folder = home / "tree"
+    with pytest.raises(MemtoolError, match="cannot tell which project") as refusal:
+        Store.open(cwd=folder).add("Meant for the api")
+    assert "git" in refusal.value.fix
+    assert store.list(all_projects=True) == []
+
+
+def test_a_misspelled_change_to_a_context_is_refused(store):
+    with pytest.raises(TypeError, match="sesion"):
+        store.using(sesion="one")
