@@ -6,7 +6,7 @@ import time
 from datetime import UTC, datetime
 
 import pytest
-from support import cli, git, make_repo, texts, write
+from support import cli, git, make_repo, write
 from support.conversations import append, claims, claude_records, talk
 from support.hooks import prompt
 from support.stand_in import Model

@@ -1,7 +1,7 @@
 import pytest
 from support import cli, cli_json, commit_files, git, make_repo, memory_file, texts
 
-from memtool import Store
+from memtool import MemtoolError, Store
 from memtool.git import urls
 
 
@@ -98,7 +98,9 @@ def test_an_empty_git_folder_that_a_sandbox_left_makes_no_project(store, home):
 
 
 @pytest.mark.parametrize("damage", ["config", "HEAD", "moved"])
-def test_a_repository_that_git_cannot_read_is_reported_and_gets_no_global_write(store, home, damage):
+def test_a_repository_that_git_cannot_read_is_reported_and_gets_no_global_write(
+    store, home, damage
+):
     folder = make_repo(home / "api")
     if damage == "config":
         (folder / ".git/config").write_text("[core\n")
