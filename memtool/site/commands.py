@@ -1,7 +1,6 @@
-"""site build and site serve."""
+"""The commands `site build` and `site serve`."""
 
 from pathlib import Path
-from typing import Any
 
 from memtool.context import Context, PathLike
 from memtool.format.memory import PERSONAL
@@ -16,7 +15,7 @@ def site_build(
     store: str | None = None,
     own: bool = False,
     sources: bool = False,
-) -> dict[str, Any]:
+) -> publisher.BuiltSite:
     """Build one store's site into `out`, by default its `site/` folder.
 
     Only `own` adds the private memories of this store's `user`. With `sources`, `out` gets
@@ -24,26 +23,17 @@ def site_build(
     """
     name = store or PERSONAL
     repo = ctx.repo_of(name)
-
-    def read() -> publisher.Contents:
-        contents = ctx.read(lambda library: publisher.contents(library, name))
-        private = (memory for memory in contents.memories if memory.user)
-        if not own and any(memory.visible_to(ctx.reader, None) for memory in private):
-            ctx.notify(f"your private memories are left out; `--user {ctx.reader}` adds them")
-        return contents
-
     folder = Path(out or repo.root / "site").expanduser().resolve()
-    user = ctx.user if own else None
-    built = publisher.publish(repo, read, folder, user, ctx.notify, ctx.progress, sources=sources)
+    built = publisher.publish(ctx, name, folder, own=own, sources=sources)
     if repo.uncommitted("memories"):
         ctx.notify("uncommitted edits reach the site only after `memtool commit`")
-    return {"store": name, **built}
+    return built
 
 
 def site_serve(
     ctx: Context, *, store: str | None = None, own: bool = False, port: int = 0
 ) -> Server:
-    """A server for that site, on loopback. Port 0 is any free one.
+    """Return a server for the site, on this machine only. Port 0 is any free one.
 
     Use it in a `with` block: give out its `url`, then call `serve_forever()`.
     """

@@ -3,43 +3,62 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from memtool.format import field_rules
+from memtool.format.memory import Memory
 from memtool.site.graph import Node
 from memtool.site.words import Translate
 
+# The lists that have a place of their own on the page.
+_PLACED_LISTS = ("tags", "cues", "commands", "paths")
+
 
 class Field(NamedTuple):
+    """A label, in English, and the values that are printed under it."""
+
     label: str
     values: Sequence[str]
     is_code: bool = False
 
 
 def panels(node: Node, _: Translate) -> dict[str, list[Field]]:
-    """The fields that have a value, under the heading of their panel."""
+    """Return the fields that have a value, under the heading of their panel."""
+    found = {"When it comes up": _triggers(node.memory, _), "Details": _details(node, _)}
+    for heading, fields in found.items():
+        found[heading] = [field for field in fields if field.values]
+    return found
+
+
+def _triggers(memory: Memory, _: Translate) -> list[Field]:
+    fields = []
+    if memory.pinned:
+        fields.append(_single("Pinned", _("At the start of every conversation")))
+    fields.append(Field("Cues", memory.cues))
+    fields.append(Field("Commands", memory.commands, is_code=True))
+    if memory.guard:
+        fields.append(_single("Guard", _("The first matching command of a conversation is held")))
+    fields.append(Field("Code", memory.paths, is_code=True))
+    for name in field_rules.label_lists():
+        if name not in _PLACED_LISTS:
+            fields.append(Field(name.capitalize(), getattr(memory, name), is_code=True))
+    return fields
+
+
+def _details(node: Node, _: Translate) -> list[Field]:
     memory = node.memory
+    return [
+        _single("Importance", _(memory.importance)),
+        _single("Created", memory.created[:10]),
+        _single("Updated", node.updated[:10]),
+        _single("Expires", (memory.expires or "")[:16].replace("T", " ")),
+        _single("Verified at", (memory.verified_at or "")[:12], is_code=True),
+        _single("Only for", memory.user),
+        _single("Source", memory.source),
+        _single("Session", memory.session),
+        _single("ID", memory.id),
+        _single("File", f"{memory.name}.md"),
+    ]
 
-    def one(label: str, value: str | None, is_code: bool = False) -> Field:
-        return Field(label, [value] if value else [], is_code)
 
-    held = _("The first matching command of a conversation is held") if memory.guard else None
-    found = {
-        "When it comes up": [
-            one("Pinned", _("At the start of every conversation") if memory.pinned else None),
-            Field("Cues", memory.cues),
-            Field("Commands", memory.commands, is_code=True),
-            one("Guard", held),
-            Field("Code", memory.paths, is_code=True),
-        ],
-        "Details": [
-            one("Importance", _(memory.importance)),
-            one("Created", memory.created[:10]),
-            one("Updated", node.updated[:10]),
-            one("Expires", memory.expires and memory.expires[:16].replace("T", " ")),
-            one("Verified at", memory.verified_at and memory.verified_at[:12], is_code=True),
-            one("Only for", memory.user),
-            one("Source", memory.source),
-            one("Session", memory.session),
-            one("ID", memory.id),
-            one("File", f"{memory.name}.md"),
-        ],
-    }
-    return {title: [field for field in fields if field.values] for title, fields in found.items()}
+def _single(label: str, value: str | None, *, is_code: bool = False) -> Field:
+    """Return a field with one value, or with none if the value is empty."""
+    return Field(label, [value] if value else [], is_code)

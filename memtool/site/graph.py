@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -15,27 +13,41 @@ from memtool.history import succession, whole_store
 from memtool.history.timeline import Event
 from memtool.index.disputes import Dispute
 from memtool.site import links, prose
+from memtool.text import first_sentence
 
+BEFORE_HISTORY = -1  # the position of a replacement that is older than the store's first commit
 _LONGEST_HEADLINE = 200
-_SENTENCE_END = re.compile(r"[。！？]|[.!?](?: |$)|$")
 
 
 class Node:
-    """One memory's page."""
+    """One memory's page. A position is a commit's place in the history, the oldest being 0."""
 
-    title: str
+    title: str  # `connect` sets these two, as they need the other nodes
     body: prose.Prose
 
     def __init__(self, memory: Memory, events: Sequence[Event], order: Mapping[str, int]) -> None:
-        self.memory, self.events = memory, events
+        self.memory = memory
+        self.events = events
         self.url = f"{memory.id}.html"
-        # An imported memory is older than its commit, and plain git does not set `updated`.
-        self.created = min([memory.created, *(e.date for e in events[:1])], key=dates.timestamp)
-        self.updated = events[-1].date if events[1:] else memory.updated
-        self.author = whole_store.who(events[0]) if events else None
-        positions = [order[event.commit] for event in events] or [0]
-        self.position, self.last_position = positions[0], positions[-1]
-        self.ends = memory.expires and dates.timestamp(memory.expires, end_of_day=True)
+        self.created = memory.created
+        self.updated = memory.updated
+        self.author: str | None = None
+        self.position = 0
+        self.last_position = 0
+        if events:
+            # An imported memory is older than its commit.
+            self.created = min(memory.created, events[0].date, key=dates.timestamp)
+            self.author = whole_store.who(events[0])
+            self.position = order[events[0].commit]
+            self.last_position = order[events[-1].commit]
+        if len(events) > 1:  # an edit with plain git does not set `updated`
+            self.updated = events[-1].date
+        self.ends: float | None = None
+        if memory.expires:
+            self.ends = dates.timestamp(memory.expires, end_of_day=True)
+        self.state = _state(memory)
+        self.live = self.state == "current"
+
         self.arrivals: list[Step] = []  # the times that it replaced another
         self.departures: list[Step] = []  # the times that it was replaced
         self.current: list[Node] = []  # the live memories that replaced it, however indirectly
@@ -43,12 +55,7 @@ class Node:
         self.rivals: list[Node] = []
         self.links: list[Node] = []
         self.backlinks: list[Node] = []
-        self.dangling: list[str] = []
-        if not memory.active:
-            self.state = "superseded" if memory.status == "superseded" else "archived"
-        else:
-            self.state = "expired" if self.ends and self.ends <= time.time() else "current"
-        self.live = self.state == "current"
+        self.dangling: list[str] = []  # its links that lead nowhere
 
     @property
     def replaces(self) -> list[Step]:
@@ -62,23 +69,34 @@ class Node:
     def badges(self) -> list[str]:
         if not self.live:
             return [self.state]
-        important, pinned = self.memory.importance == "high", self.memory.pinned
-        earned = {"disputed": bool(self.rivals), "important": important, "pinned": pinned}
-        return [badge for badge in earned if earned[badge]]
+        badges = []
+        if self.rivals:
+            badges.append("disputed")
+        if self.memory.importance == "high":
+            badges.append("important")
+        if self.memory.pinned:
+            badges.append("pinned")
+        return badges
 
     @cached_property
     def summary(self) -> tuple[str, str]:
         """A headline, and how the text goes on. A title that was cut short is completed."""
-        start, text = self.title.removesuffix("…"), self.body.plain
-        end = _SENTENCE_END.search(text, len(start)) if text.startswith(start) else None
-        if end and end.start() <= (len(start) if start == self.title else _LONGEST_HEADLINE):
-            return text[: end.start()] or self.title, text[end.end() :]
-        return self.title, text
+        start = self.title.removesuffix("…")
+        text = self.body.plain
+        if not text.startswith(start):
+            return self.title, text
+        ending, rest = first_sentence(text[len(start) :])
+        headline = start + ending
+        longest = _LONGEST_HEADLINE if self.title.endswith("…") else len(start)
+        if len(headline) > longest:
+            return self.title, text
+        return headline or self.title, rest
 
     @property
     def is_only_title(self) -> bool:
         """Whether the text is one plain paragraph that the title already gives in full."""
-        return self.body.plain.rstrip(".。") == self.title and self.body.html.count("<") == 2
+        is_one_plain_paragraph = self.body.html.count("<") == 2  # <p> and </p>
+        return is_one_plain_paragraph and self.body.plain.rstrip(".。") == self.title
 
     @property
     def is_formatted(self) -> bool:
@@ -87,8 +105,18 @@ class Node:
         return typed.split() != self.body.plain.split()
 
 
+def _state(memory: Memory) -> str:
+    if memory.status == "superseded":
+        return "superseded"
+    if not memory.active:
+        return "archived"
+    if dates.has_passed(memory.expires):
+        return "expired"
+    return "current"
+
+
 class Step(NamedTuple):
-    """A replacement. `position` is its commit's; it is -1 if it is older than the history."""
+    """A replacement, at its commit's `position`. It no longer `stands` after a restore."""
 
     old: Node
     new: Node
@@ -105,41 +133,75 @@ def connect(
     order: Mapping[str, int],
     disputes: Iterable[Dispute],
 ) -> list[Node]:
-    """A node for each memory, the latest change first."""
+    """Return a node for each memory, the latest change first."""
     nodes = {memory.id: Node(memory, events[memory.id], order) for memory in memories}
-    directory = links.Directory(memories)
-
-    def resolve(origin: Node, target: str) -> str | None:
-        if not (found := directory.find(target, origin.memory)):
-            origin.dangling.append(target)
-            return None
-        node = nodes[found.id]
-        if node is not origin and node not in origin.links:
-            origin.links.append(node)
-            node.backlinks.append(origin)
-        return node.url
-
-    for old, new, date, reason, event, stands in succession.replacements(memories, events):
-        who, position = (whole_store.who(event), order[event.commit]) if event else (None, -1)
-        step = Step(nodes[old], nodes[new], date, who, reason, position, stands)
-        step.old.departures.append(step)
-        step.new.arrivals.append(step)
+    for replacement in succession.replacements(memories, events):
+        _add_step(nodes, replacement, order)
     for dispute in disputes:
         rivals = [nodes[rival.id] for rival in dispute.rivals if rival.id in nodes]
         for node in rivals:
             node.rivals = [other for other in rivals if other is not node]
+
+    directory = links.Directory(memories)
     for node in nodes.values():
-        node.title = prose.plain_title(node.memory.title, partial(resolve, node))
-        node.body = prose.render(node.memory.text, node.memory.title, partial(resolve, node))
+        add_link = partial(_add_link, nodes, directory, node)
+        node.title = prose.plain_title(node.memory.title, add_link)
+        node.body = prose.render(node.memory.text, node.memory.title, add_link)
         if node.live:
-            _, *generations = refs.follow([node], lambda n: (step.old for step in n.replaces))
-            for depth, generation in enumerate(generations, 1):
-                for ancestor in generation:
-                    ancestor.current.append(node)
-                    ancestor.depth = max(ancestor.depth, depth)
+            _mark_as_current(node)
+    return sorted(nodes.values(), key=_latest_first)
 
-    def recency(node: Node) -> tuple[float, int, float, str]:
-        updated, created = dates.timestamp(node.updated), dates.timestamp(node.created)
-        return -updated, -node.last_position, -created, node.url
 
-    return sorted(nodes.values(), key=recency)
+def _add_step(
+    nodes: Mapping[str, Node], replacement: succession.Replacement, order: Mapping[str, int]
+) -> None:
+    who = None
+    position = BEFORE_HISTORY
+    if replacement.event:
+        who = whole_store.who(replacement.event)
+        position = order[replacement.event.commit]
+    step = Step(
+        old=nodes[replacement.old],
+        new=nodes[replacement.new],
+        date=replacement.date,
+        who=who,
+        reason=replacement.reason,
+        position=position,
+        stands=replacement.stands,
+    )
+    step.old.departures.append(step)
+    step.new.arrivals.append(step)
+
+
+def _add_link(
+    nodes: Mapping[str, Node], directory: links.Directory, origin: Node, target: str
+) -> str | None:
+    """Record a link in the text of `origin`, and return the address that it leads to, if any."""
+    memory = directory.find(target, origin.memory)
+    if not memory:
+        origin.dangling.append(target)
+        return None
+    node = nodes[memory.id]
+    if node is not origin and node not in origin.links:
+        origin.links.append(node)
+        node.backlinks.append(origin)
+    return node.url
+
+
+def _mark_as_current(live: Node) -> None:
+    """Record in all that a live memory replaced, however indirectly, that it is the current one."""
+
+    def replaced(node: Node) -> list[Node]:
+        return [step.old for step in node.replaces]
+
+    generations = list(refs.follow([live], replaced))
+    for depth, generation in enumerate(generations[1:], 1):
+        for ancestor in generation:
+            ancestor.current.append(live)
+            ancestor.depth = max(ancestor.depth, depth)
+
+
+def _latest_first(node: Node) -> tuple[float, int, float, str]:
+    updated = dates.timestamp(node.updated)
+    created = dates.timestamp(node.created)
+    return -updated, -node.last_position, -created, node.url

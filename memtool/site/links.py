@@ -23,14 +23,18 @@ class Directory:
     def __init__(self, memories: Iterable[Memory]) -> None:
         self._named: dict[str, list[Memory]] = defaultdict(list)
         for memory in memories:
-            for key in {layout.slug(memory.name), layout.slug(memory.title)} - {""}:
-                self._named[key].append(memory)
-            self._named[memory.id].append(memory)
-            self._named[memory.short_id].append(memory)
+            keys = {layout.slug(memory.name), layout.slug(memory.title), memory.id, memory.short_id}
+            for key in keys:
+                if key:
+                    self._named[key].append(memory)
 
     def find(self, target: str, origin: Memory) -> Memory | None:
-        """Of several, prefer the named folder, then `origin`'s project, then global, then live."""
-        path = re.sub(r"(?i)\.md\Z", "", unquote(target.partition("#")[0]).strip())
+        """Return the memory that a link in `origin` names.
+
+        Of several, prefer the named folder, then the project of `origin`, then global, then live.
+        """
+        without_anchor = unquote(target.partition("#")[0]).strip()
+        path = re.sub(r"(?i)\.md\Z", "", without_anchor)
         folders, _, name = path.rpartition("/")
 
         def nearness(memory: Memory) -> tuple[bool, ...]:
@@ -38,6 +42,7 @@ class Directory:
             return named, memory.project == origin.project, not memory.project, memory.active
 
         for spelling in (target, path, name):
-            if found := self._named.get(layout.slug(spelling)):
+            found = self._named.get(layout.slug(spelling))
+            if found:
                 return max(found, key=nearness)
         return None

@@ -6,7 +6,6 @@ mark is formatting only where it can hardly be anything else.
 
 import re
 from collections.abc import Callable
-from itertools import accumulate
 
 from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
@@ -23,7 +22,9 @@ _BAR = "\ufdd0"  # a noncharacter, which stands for a bar that does not end a ta
 _HOLDS_BARS = re.compile(rf"{_CODE_SPAN}|\[\[[^\[\]\n]+\]\]")
 # The start of a cron line, of an added line in a diff, of `>= 3` or of `>>> x`.
 _NOT_A_BLOCK = re.compile(r"\*(?: +[\d*?][\w*/,#-]*){3} +[\w*?]|\+ |>\S")
+# An escaped punctuation mark, or a run of the marks for emphasis.
 _MARKS = re.compile(r"\\[!-/:-@\[-`{-~]|\*+|_+|~+")
+# Marks are emphasis only at the start or the end of a word, and not in a path or a formula.
 _OPENS = re.compile(r"""(?<![!#-&)+.-9;-Z\\-z|-~])[*_~]+(?:[\w`"'\[($@#]|[^\0-\x7f])""")
 _CLOSES = re.compile(r"""(?<![\s/\\])[*_~]+(?:\Z|[\s'-]|[^\0-\x7f]|[.,;:!?)\]"](?![\w*/]))""")
 _IN_ADDRESS = r"""[^\s<>"`()\[\]\u2010-\u2027\u3000-\u303f\uff00-\uff65]"""
@@ -34,8 +35,8 @@ _ADDRESS = re.compile(  # it starts at the colon, as that is where the parser as
 
 
 def parse(text: str) -> list[Token]:
-    """The block tokens, each with its inline tokens as `children`."""
-    if "|" in text:
+    """Return the block tokens, each with its inline tokens as `children`."""
+    if "|" in text:  # hide the bars in code and links while tables are cut into cells
         text = _HOLDS_BARS.sub(lambda found: found[0].replace("|", _BAR), text)
     blocks = _BLOCKS.parse(text)
     for block in blocks:
@@ -54,20 +55,31 @@ def html(blocks: list[Token]) -> str:
 
 
 def code_ranges(text: str) -> list[range]:
-    """The positions in the text of its code blocks and code spans."""
-    starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
-    blocks = (b.map for b in _BLOCKS.parse(text) if b.map and b.type in ("fence", "code_block"))
-    spans = (range(*found.span()) for found in re.finditer(_CODE_SPAN, text))
-    return [*(range(starts[first], starts[end]) for first, end in blocks), *spans]
+    """Return the positions in the text of its code blocks and code spans."""
+    line_starts = [0]
+    for line in text.split("\n"):
+        line_starts.append(line_starts[-1] + len(line) + 1)
+    ranges = []
+    for block in _BLOCKS.parse(text):
+        if block.map and block.type in ("fence", "code_block"):
+            first_line, end_line = block.map
+            ranges.append(range(line_starts[first_line], line_starts[end_line]))
+    for span in re.finditer(_CODE_SPAN, text):
+        ranges.append(range(span.start(), span.end()))
+    return ranges
+
+
+# The rules below are markdown-it's kind: each returns whether it matched at `state.pos`, and moves
+# past the match. With `silent`, the parser only looks ahead, so no token may be made.
 
 
 def _literal_marks(state: StateInline, silent: bool) -> bool:
-    """Keep a backslash, and marks that neither open nor close a run of words."""
+    """Keep as text a backslash, and marks that neither open nor close a run of words."""
     found = _MARKS.match(state.src, state.pos, state.posMax)
     if not found:
         return False
-    literal = found[0].startswith(("\\", "__"))  # `__init__` is far likelier than bold text
-    if not literal and any(edge.match(state.src, state.pos) for edge in (_OPENS, _CLOSES)):
+    always_literal = found[0].startswith(("\\", "__"))  # `__init__` is likelier than bold text
+    if not always_literal and _is_at_word_edge(state):
         return False
     if not silent:
         state.pending += found[0]
@@ -75,73 +87,98 @@ def _literal_marks(state: StateInline, silent: bool) -> bool:
     return True
 
 
+def _is_at_word_edge(state: StateInline) -> bool:
+    return bool(_OPENS.match(state.src, state.pos) or _CLOSES.match(state.src, state.pos))
+
+
 def _wikilink(state: StateInline, silent: bool) -> bool:
+    """Read `[[target]]` or `[[target|label]]`."""
     found = links.WIKILINK.match(state.src, state.pos, state.posMax)
-    if found and not silent:
+    if not found:
+        return False
+    if not silent:
         token = state.push("wikilink", "", 0)
-        token.content, token.attrs = found["label"] or found["target"], {"href": found["target"]}
+        token.content = found["label"] or found["target"]
+        token.attrs = {"href": found["target"]}
         token.markup = found[0]
-    state.pos = found.end() if found else state.pos
-    return bool(found)
+    state.pos = found.end()
+    return True
 
 
 def _address(state: StateInline, silent: bool) -> bool:
-    """A web address with no marks around it."""
-    found = not silent and _ADDRESS.match(state.src, state.pos, state.posMax)
-    if not found or not (scheme := re.search(r"(?i)https?\Z", state.pending[-5:])):
+    """Read a web address with no marks around it."""
+    if silent:
+        return False
+    found = _ADDRESS.match(state.src, state.pos, state.posMax)
+    if not found:
+        return False
+    scheme = re.search(r"(?i)https?\Z", state.pending[-5:])  # the parser has read it as text
+    if not scheme:
         return False
     rest = found[0].rstrip(".,;:!?*'~")
     state.pending = state.pending.removesuffix(scheme[0])
     token = state.push("address", "", 0)
-    token.content = token.attrs["href"] = scheme[0] + rest
+    token.content = scheme[0] + rest
+    token.attrs["href"] = token.content
     state.pos += len(rest)
     return True
 
 
 def _unless_literal(rule: BlockRule) -> BlockRule:
+    """Return a rule that passes over the lines which only look like its kind of block."""
+
     def guarded(state: StateBlock, line: int, end: int, silent: bool) -> bool:
         start = state.bMarks[line] + state.tShift[line]
-        return not _NOT_A_BLOCK.match(state.src, start) and rule(state, line, end, silent)
+        if _NOT_A_BLOCK.match(state.src, start):
+            return False
+        return rule(state, line, end, silent)
 
     return guarded
 
 
 def _whole_table(state: StateBlock, line: int, end: int, silent: bool) -> bool:
-    """A table. If a row has more cells than the header, a paragraph, so that none is dropped."""
-    count = len(state.tokens)
+    """Read a table. One with a row longer than its header stays a paragraph, to lose no cell."""
+    tokens_before = len(state.tokens)
     found = rules_block.table(state, line, end, silent)
-    if found and not silent:
-        rows = state.getLines(line, state.line, state.blkIndent, False).split("\n")
-        widths = [len(escapedSplit(re.sub(r"^\||\|$", "", row.strip()))) for row in rows]
-        if max(widths) > widths[0]:
-            del state.tokens[count:]
-            state.push("paragraph_open", "p", 1)
-            state.push("inline", "", 0).content = "\n".join(rows)
-            state.push("paragraph_close", "p", -1)
-    return found
+    if not found or silent:
+        return found
+    rows = state.getLines(line, state.line, state.blkIndent, False).split("\n")
+    widths = [_count_cells(row) for row in rows]
+    if max(widths) > widths[0]:
+        del state.tokens[tokens_before:]
+        state.push("paragraph_open", "p", 1)
+        state.push("inline", "", 0).content = "\n".join(rows)
+        state.push("paragraph_close", "p", -1)
+    return True
+
+
+def _count_cells(row: str) -> int:
+    return len(escapedSplit(row.strip().removeprefix("|").removesuffix("|")))
 
 
 class _Parser(MarkdownIt):
     def validateLink(self, url: str) -> bool:
-        """Anything else, such as `handlers[name](event)`, is not a link and stays as typed."""
+        """Accept web addresses and notes. Code such as `handlers[name](event)` stays as typed."""
         return bool(links.WEB.match(url) or links.NOTE.match(url))
 
 
 def _parser() -> _Parser:
-    """Tables and strikethrough, but no raw HTML. Deeper nesting makes runs of brackets slow."""
+    """Return a parser with tables and strikethrough, but no raw HTML."""
+    # Deeper nesting would make runs of brackets slow.
     parser = _Parser("js-default", {"breaks": True, "maxNesting": 24})
     parser.disable(["escape", "entity", "reference"])
     parser.inline.ruler.after("text", "literal_marks", _literal_marks)
     parser.inline.ruler.before("link", "wikilink", _wikilink)
     parser.inline.ruler.before("link", "address", _address)
-    interrupted = ["paragraph", "blockquote", "list"]
-    parser.block.ruler.at("table", _whole_table, {"alt": interrupted[:1]})
-    parser.block.ruler.at("list", _unless_literal(rules_block.list_block), {"alt": interrupted[:2]})
-    parser.block.ruler.at("hr", _unless_literal(rules_block.hr), {"alt": interrupted})
-    parser.block.ruler.at(
-        "blockquote", _unless_literal(rules_block.blockquote), {"alt": interrupted}
-    )
+    # `alt` names the blocks that this kind may interrupt.
+    blocks = parser.block.ruler
+    any_block = ["paragraph", "blockquote", "list"]
+    blocks.at("table", _whole_table, {"alt": ["paragraph"]})
+    blocks.at("list", _unless_literal(rules_block.list_block), {"alt": ["paragraph", "blockquote"]})
+    blocks.at("hr", _unless_literal(rules_block.hr), {"alt": any_block})
+    blocks.at("blockquote", _unless_literal(rules_block.blockquote), {"alt": any_block})
     return parser
 
 
-_INLINE, _BLOCKS = _parser(), _parser().disable(["inline", "text_join"])
+_INLINE = _parser()
+_BLOCKS = _parser().disable(["inline", "text_join"])

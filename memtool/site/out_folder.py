@@ -14,17 +14,17 @@ from memtool.git.repo import Repo
 MANIFEST = ".memtool-site"  # marks a folder as a site, and lists what builds put there
 _SCRATCH = ".memtool-build"
 _RESERVED = ("memories", layout.INBOX, layout.MOUNTS, ".git")
-_PATIENCE = 600
+_LOCK_TIMEOUT = 600
 
 
 def locked(repo: Repo) -> AbstractContextManager[None]:
-    """A build holds this lock from reading HEAD until it ends, so that `erase` misses none."""
-    return files.locked(state.lock(repo, "site"), _PATIENCE)
+    """Return the lock that a build holds from reading HEAD, so that `erase` misses no build."""
+    return files.locked(state.lock(repo, "site"), _LOCK_TIMEOUT)
 
 
 @contextmanager
 def scratch(repo: Repo, out: Path) -> Iterator[Path]:
-    """Claim `out`, and give a place inside it to build in while the old pages stay readable."""
+    """Claim `out`, and yield a place inside it to build in while the old pages stay readable."""
     _claim(repo, out)
     _remove(out, [_SCRATCH])
     (out / _SCRATCH).mkdir()
@@ -36,30 +36,33 @@ def scratch(repo: Repo, out: Path) -> Iterator[Path]:
 
 def fill(out: Path, built: Path) -> None:
     """Move a finished build into `out`, in place of the one before."""
-    old, new = _written(out), set(os.listdir(built))
-    if foreign := sorted(new.intersection(os.listdir(out)) - old):
+    old = _written(out)
+    new = set(os.listdir(built))
+    foreign = sorted(new.intersection(os.listdir(out)) - old)
+    if foreign:
         cause = "the site needs this name, but no build wrote the file"
         raise MemtoolError(cause, "move it away", str(out / foreign[0]))
-    _list(out, old | new)
+    _write_manifest(out, old | new)  # so that, after a kill, the manifest has all that we wrote
     _remove(out, old - new)
     for name in new:
         _remove(out, [name])  # renaming over a file makes ext4 wait for the disk each time
         (built / name).rename(out / name)
-    _list(out, new)
+    _write_manifest(out, new)
 
 
 def erase(repo: Repo) -> list[Path]:
-    """Empty every site that was built from this store, and give their folders."""
+    """Empty every site that was built from this store, and return their folders."""
     with locked(repo):
         sites = _recorded(repo)
         for out in sites:
             _remove(out, [*_written(out), _SCRATCH])
-            _list(out, [])
+            _write_manifest(out, [])
     return sites
 
 
 def _claim(repo: Repo, out: Path) -> None:
-    if any(out.is_relative_to(repo.root.resolve() / name) for name in _RESERVED):
+    """Make `out` a private folder for a site. Refuse one that holds something else."""
+    if any(out.is_relative_to(repo.real_root / name) for name in _RESERVED):
         raise MemtoolError("the store needs this folder", "choose another with --out", str(out))
     if not (out / MANIFEST).is_file():
         if out.exists() and (not out.is_dir() or any(out.iterdir())):
@@ -70,35 +73,48 @@ def _claim(repo: Repo, out: Path) -> None:
     out.chmod(0o700)
     if not (out / ".gitignore").exists():
         files.write(out / ".gitignore", b"*\n")
-    # A site inside the store moves with it, so it is recorded by its place there.
-    root = repo.root.resolve()
-    home = root.parent.parent if root.parent.name == layout.MOUNTS else root
-    sites = dict.fromkeys(
-        Path(os.path.relpath(site, root)) if site.is_relative_to(home) else site
-        for site in [*_recorded(repo), out]
-    )
-    files.write(state.SITES.of(repo), b"".join(bytes(site) + b"\n" for site in sites))
+    _record(repo, out)
+
+
+def _record(repo: Repo, out: Path) -> None:
+    """Add a folder to those that `erase` empties."""
+    personal_root = repo.real_root
+    if personal_root.parent.name == layout.MOUNTS:
+        personal_root = personal_root.parent.parent
+    lines = []
+    for site in dict.fromkeys([*_recorded(repo), out]):
+        if site.is_relative_to(personal_root):  # it moves with the store, so its path is relative
+            site = Path(os.path.relpath(site, repo.real_root))
+        lines.append(bytes(site) + b"\n")
+    files.write(state.SITES.of(repo), b"".join(lines))
 
 
 def _recorded(repo: Repo) -> list[Path]:
-    """The folders that sites were built into, and that still hold one."""
+    """Return the folders that sites were built into, and that still hold one."""
     lines = (files.read(state.SITES.of(repo)) or b"").splitlines()
-    folders = ((repo.root / os.fsdecode(line)).resolve() for line in [*lines, b"site"])
-    return [out for out in dict.fromkeys(folders) if (out / MANIFEST).is_file()]
+    folders = []
+    for line in [*lines, b"site"]:  # the default folder counts even if the record was lost
+        folder = (repo.root / os.fsdecode(line)).resolve()
+        if folder not in folders and (folder / MANIFEST).is_file():
+            folders.append(folder)
+    return folders
 
 
 def _written(out: Path) -> set[str]:
-    listed = map(os.fsdecode, (out / MANIFEST).read_bytes().splitlines())
-    return set(os.listdir(out)).intersection(listed)
+    """Return the names in a site's folder that a build put there."""
+    listed = {os.fsdecode(line) for line in (out / MANIFEST).read_bytes().splitlines()}
+    return listed.intersection(os.listdir(out))
 
 
-def _list(out: Path, names: Iterable[str]) -> None:
-    files.write(out / MANIFEST, b"".join(os.fsencode(name) + b"\n" for name in sorted(names)))
+def _write_manifest(out: Path, names: Iterable[str]) -> None:
+    lines = [os.fsencode(name) + b"\n" for name in sorted(names)]
+    files.write(out / MANIFEST, b"".join(lines))
 
 
 def _remove(out: Path, names: Iterable[str]) -> None:
     for name in names:
-        if (out / name).is_dir() and not (out / name).is_symlink():
-            shutil.rmtree(out / name)
+        path = out / name
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
         else:
-            (out / name).unlink(missing_ok=True)
+            path.unlink(missing_ok=True)

@@ -23,10 +23,11 @@ class Sources(BasePlugin[LegacyConfig]):  # type: ignore[no-untyped-call]
     @event_priority(100)
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
         for path, data in self._docs.items():
-            if replaced := files.get_file_from_path(path):
+            replaced = files.get_file_from_path(path)
+            if replaced:
                 files.remove(replaced)
             file = File.generated(config, path, content=data, inclusion=InclusionLevel.NOT_IN_NAV)
             files.append(file)
             if file.is_documentation_page():
-                _Rendered(None, file, config)
+                _Rendered(None, file, config)  # a page attaches itself to its file
         return files

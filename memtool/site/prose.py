@@ -1,7 +1,7 @@
 """A memory's Markdown as HTML in which nothing runs and nothing is fetched."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from html import escape
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from memtool.site import links, markdown
 
-Resolve = Callable[[str], str | None]  # gives the address of the memory that a link names
+Resolve = Callable[[str], str | None]  # returns the address of the memory that a link names
 
 _CLEANER = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS - {"img", "area", "map"},
@@ -22,6 +22,8 @@ _CLEANER = nh3.Cleaner(
 
 
 class Prose(NamedTuple):
+    """A text as HTML, and the words that it shows, on one line."""
+
     html: Markup
     plain: str
 
@@ -34,57 +36,83 @@ class _Piece(NamedTuple):
 
 
 def render(text: str, title: str, resolve: Resolve) -> Prose:
-    """The body, without a first heading that only repeats the title."""
+    """Return a memory's body, without a first heading that only repeats the title."""
     blocks = markdown.parse(text)
     if blocks and blocks[0].type == "heading_open" and blocks[1].content.split() == title.split():
-        del blocks[:3]
-    words = []
+        del blocks[:3]  # the heading's opening, content and closing
+    texts = []
     for block in blocks:
-        if block.type.startswith("heading"):
-            block.tag = f"h{min(int(block.tag[1]) + 1, 6)}"
+        if block.type.startswith("heading"):  # the title is the page's only <h1>
+            level = min(int(block.tag[1]) + 1, 6)
+            block.tag = f"h{level}"
         if block.type == "list_item_open" and block.info not in ("", "1"):
             block.attrs["value"] = block.info  # a browser would number the items afresh
         if block.children is None:
-            words.append(block.content)
+            texts.append(block.content)
         else:
-            pieces = list(_pieces(block.children, resolve))
-            words.append("".join(piece.text for piece in pieces))
+            pieces = _pieces(block.children, resolve)
+            texts.append("".join(piece.text for piece in pieces))
             block.children = [piece.token for piece in pieces]
     html = _CLEANER.clean(markdown.html(blocks))
-    return Prose(Markup(html), " ".join(" ".join(words).split()))
+    words = " ".join(texts).split()
+    return Prose(Markup(html), " ".join(words))
 
 
 def plain_title(title: str, resolve: Resolve) -> str:
-    """A title without the marks of links, code and bold text."""
+    """Return a title without the marks of links, code and bold text."""
     if not re.search(r"[`*~\[<]", title):
         return title
-    return "".join(piece.text for piece in _pieces(markdown.parse_inline(title), resolve)) or title
+    pieces = _pieces(markdown.parse_inline(title), resolve)
+    return "".join(piece.text for piece in pieces) or title
 
 
-def _pieces(tokens: Sequence[Token], resolve: Resolve) -> Iterator[_Piece]:
-    """The tokens, with links resolved and images turned into links."""
-    closing = ""  # the end tag of the link that is open
+def _pieces(tokens: Sequence[Token], resolve: Resolve) -> list[_Piece]:
+    """Return the tokens, with links resolved and images turned into links."""
+    pieces = []
+    end_tag = ""  # of the link that is open
     for token in tokens:
-        target, text = str(token.attrs.get("href") or token.attrs.get("src") or ""), ""
         if token.type == "link_open":
-            html, closing = _link(target, resolve)
+            start_tag, end_tag = _link_tags(_target(token), resolve)
+            pieces.append(_raw(start_tag, ""))
         elif token.type == "link_close":
-            html, closing = closing, ""
+            pieces.append(_raw(end_tag, ""))
+            end_tag = ""
         elif token.type in ("wikilink", "image", "address"):
-            start, end = ("", "") if closing else _link(target, resolve)
-            as_typed = token.type == "wikilink" and end != "</a>"
-            text = token.markup if as_typed else token.content or target
-            html = f"{start}{escape(text)}{end}"
-        elif token.tag == "em":  # the marks stay, because *test* may be a glob
-            text = token.markup
-            html = f"<em>{text}" if token.nesting > 0 else f"{text}</em>"
+            pieces.append(_whole_link(token, resolve, inside_link=bool(end_tag)))
+        elif token.type == "em_open":  # the marks stay, because *test* may be a glob
+            pieces.append(_raw(f"<em>{token.markup}", token.markup))
+        elif token.type == "em_close":
+            pieces.append(_raw(f"{token.markup}</em>", token.markup))
+        elif token.type in ("softbreak", "hardbreak"):
+            pieces.append(_Piece(token, " "))
         else:
-            yield _Piece(token, " " if token.type.endswith("break") else token.content)
-            continue
-        yield _Piece(Token("html_inline", "", 0, content=html), text)
+            pieces.append(_Piece(token, token.content))
+    return pieces
 
 
-def _link(target: str, resolve: Resolve) -> tuple[str, str]:
-    if address := (target if links.WEB.match(target) else resolve(target)):
+def _whole_link(token: Token, resolve: Resolve, *, inside_link: bool) -> _Piece:
+    """Return the piece for a token that has both a target and its text. Links do not nest."""
+    target = _target(token)
+    start_tag, end_tag = "", ""
+    if not inside_link:
+        start_tag, end_tag = _link_tags(target, resolve)
+    text = token.content or target
+    if token.type == "wikilink" and end_tag != "</a>":
+        text = token.markup  # one that is not a working link stays as it was typed
+    return _raw(f"{start_tag}{escape(text)}{end_tag}", text)
+
+
+def _target(token: Token) -> str:
+    return str(token.attrs.get("href") or token.attrs.get("src") or "")
+
+
+def _raw(html: str, text: str) -> _Piece:
+    return _Piece(Token("html_inline", "", 0, content=html), text)
+
+
+def _link_tags(target: str, resolve: Resolve) -> tuple[str, str]:
+    """Return the start and end tags for a link, or for one that leads nowhere."""
+    address = target if links.WEB.match(target) else resolve(target)
+    if address:
         return f'<a href="{escape(address)}">', "</a>"
     return f'<span class="mt-dangling" title="{escape(target)}">', "</span>"

@@ -1,6 +1,5 @@
 """Serves the site on this machine, to whoever has its address."""
 
-import hashlib
 import html
 import secrets
 import socketserver
@@ -22,6 +21,7 @@ from memtool.format import layout
 from memtool.git.repo import Repo
 from memtool.site import words
 from memtool.store import settings
+from memtool.text import short_hash
 
 _HOST = "127.0.0.1"
 _TYPES = MimeTypes()  # not the system's, which on Windows may call a script plain text
@@ -58,7 +58,9 @@ class Server(socketserver.ThreadingTCPServer):
     request_queue_size = 64
 
     def __init__(self, repo: Repo, build: Callable[[Path], object], port: int) -> None:
-        self._repo, self._build, self._built = repo, build, ""
+        self._repo = repo
+        self._build = build
+        self._built_version = ""
         self._lock = threading.Lock()
         self._folder = tempfile.TemporaryDirectory(prefix="memtool-site-")
         self._root = Path(self._folder.name).resolve()
@@ -68,40 +70,41 @@ class Server(socketserver.ThreadingTCPServer):
             fix = "choose another with --port"
             raise MemtoolError(f"port {port} cannot be used: {error.strerror}", fix) from None
         port = self.server_address[1]
+        # Any other Host header would be that of a web page that aims its own name at this port.
         self.hosts = {f"{name}:{port}".removesuffix(":80") for name in (_HOST, "localhost")}
         self.token = secrets.token_urlsafe(24)
         self.url = f"http://{_HOST}:{port}/{self.token}/"
         try:
-            self.read("index.html")
+            self.read("index.html")  # build now, so that a failure is reported at the start
         except BaseException:
             self.server_close()
             raise
 
     def version(self) -> str:
-        """A digest of what the pages depend on: HEAD, the settings and, for expiry, the day."""
-        names = (layout.SITE_CONFIG, layout.CONFIG, layout.LOCAL_CONFIG)
-        state = (self._repo.head(), date.today(), [files.read(self._repo.root / n) for n in names])
-        return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
+        """Return a hash of what the pages depend on: HEAD, the settings and the day."""
+        inputs: list[object] = [self._repo.head(), date.today()]  # a memory may expire overnight
+        for name in (layout.SITE_CONFIG, layout.CONFIG, layout.LOCAL_CONFIG):
+            inputs.append(files.read(self._repo.root / name))
+        return short_hash(repr(inputs))
 
     def language(self) -> str:
-        """The store's language, or English if its settings cannot be read."""
+        """Return the store's language, or English if its settings cannot be read."""
         with suppress(MemtoolError, OSError):
             return str(settings.load(self._repo)["language"])
         return "en"
 
     def read(self, path: str) -> bytes | None:
-        """A file of the site as it should be now. Old pages are never served."""
+        """Return a file of the site, or None. A site that is out of date is built again first."""
         with self._lock:
             version = self.version()
-            if version != self._built or not (self._root / "index.html").exists():
+            if version != self._built_version or not (self._root / "index.html").exists():
                 self._build(self._root)
-                self._built = version
-            try:
+                self._built_version = version
+            with suppress(OSError, ValueError):
                 file = (self._root / path).resolve()
-                inside = file.is_relative_to(self._root) and not file.name.startswith(".")
-                return file.read_bytes() if inside else None
-            except (OSError, ValueError):
-                return None
+                if file.is_relative_to(self._root) and not file.name.startswith("."):
+                    return file.read_bytes()
+            return None
 
     def server_close(self) -> None:
         super().server_close()
@@ -118,35 +121,50 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = 30
 
     def do_GET(self) -> None:
-        token, slash, path = self.path.partition("?")[0].removeprefix("/").partition("/")
-        known = secrets.compare_digest(token.encode(), self.server.token.encode())
-        if not known or self.headers.get("Host", "").lower() not in self.server.hosts:
-            return self._send(403, self._error("Open the address that memtool site serve printed."))
-        if not slash:
-            return self._send(302, b"", Location=f"/{token}/")
-        version = self.server.version()
-        if path == ".version":
-            return self._send(200, version.encode(), "text/plain")
-        path = unquote(path) or "index.html"
-        reload = _RELOAD.format(token=token, version=version).encode()
-        try:
-            data = self.server.read(path)
-        except (MemtoolError, OSError) as error:
-            return self._send(503, self._error("The site cannot be built.", str(error)) + reload)
-        if data is None:
-            return self._send(404, self._error("There is no such page.", home=token) + reload)
-        kind = _TYPES.guess_type(path)[0] or "application/octet-stream"
-        return self._send(200, data + reload if kind == "text/html" else data, kind)
+        address = self.path.partition("?")[0].removeprefix("/")
+        token, slash, path = address.partition("/")
+        if not self._is_allowed(token):
+            self._send(403, self._error_page("Open the address that memtool site serve printed."))
+        elif not slash:
+            self._send(302, b"", Location=f"/{token}/")
+        elif path == ".version":
+            self._send(200, self.server.version().encode(), "text/plain")
+        else:
+            self._send_file(unquote(path) or "index.html")
 
     do_HEAD = do_GET
 
-    def _error(self, title: str, cause: str = "", home: str = "") -> bytes:
-        """A page that says what went wrong. With the token as `home`, it links to the site."""
+    def _is_allowed(self, token: str) -> bool:
+        has_token = secrets.compare_digest(token.encode(), self.server.token.encode())
+        return has_token and self.headers.get("Host", "").lower() in self.server.hosts
+
+    def _send_file(self, path: str) -> None:
+        """Send a file of the site. Every page, even an error, reloads when the store changes."""
+        reload = _RELOAD.format(token=self.server.token, version=self.server.version()).encode()
+        try:
+            data = self.server.read(path)
+        except (MemtoolError, OSError) as error:
+            self._send(503, self._error_page("The site cannot be built.", str(error)) + reload)
+            return
+        if data is None:
+            self._send(404, self._error_page("There is no such page.", link_home=True) + reload)
+            return
+        kind = _TYPES.guess_type(path)[0] or "application/octet-stream"
+        if kind == "text/html":
+            data += reload
+        self._send(200, data, kind)
+
+    def _error_page(self, title: str, cause: str = "", *, link_home: bool = False) -> bytes:
+        """Return a page that says what went wrong. The link home holds the token."""
         language = self.server.language()
         _ = words.translator(language)
-        link = f'<a href="/{home}/">{_("Home")}</a>' if home else ""
-        values = {"language": language, "title": _(title), "cause": html.escape(cause)}
-        return _ERROR_PAGE.format(**values, home=link).encode(errors="replace")
+        home = ""
+        if link_home:
+            home = f'<a href="/{self.server.token}/">{_("Home")}</a>'
+        page = _ERROR_PAGE.format(
+            language=language, title=_(title), cause=html.escape(cause), home=home
+        )
+        return page.encode(errors="replace")
 
     def _send(self, status: int, body: bytes, kind: str = "text/html", **headers: str) -> None:
         self.send_response(status)

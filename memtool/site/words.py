@@ -130,12 +130,15 @@ _ENGLISH_SINGULARS = {
 
 
 def translator(language: str) -> Translate:
-    """A function from an English phrase, and the values for its blanks, to this language."""
-    phrases = _CHINESE if language == "zh" else {}
+    """Return a function that puts an English phrase into this language, and fills its blanks."""
 
     def translate(phrase: str, *values: object) -> str:
-        english = _ENGLISH_SINGULARS.get(phrase, phrase) if values == (1,) else phrase
-        translated = phrases.get(phrase, english)
-        return translated.format(*values) if values else translated
+        if language == "zh" and phrase in _CHINESE:
+            phrase = _CHINESE[phrase]
+        elif values == (1,):
+            phrase = _ENGLISH_SINGULARS.get(phrase, phrase)
+        if not values:  # the user's own site name comes here too, and may hold braces
+            return phrase
+        return phrase.format(*values)
 
     return translate
