@@ -143,13 +143,18 @@ class Answer:
             self._commit_cursor([])
         if self._decided is None:
             return
+        from memtool.assistants import notices
         from memtool.inject import log
 
         ctx, decision = self._decided
         injection = self._conversation.commit(decision)
         if injection is None:
             return
+        # The block goes into the event first, as the deadline may cut the later steps short.
         self._deliver(decision, injection)
+        announcement = notices.announcement(decision.library.settings, injection)
+        if announcement and self._event.name != "SubagentStart":
+            self._event.notices.append(announcement)
 
         given_ids = [memory.id for memory in injection.memories]
         self._commit_cursor([] if decision.is_for_subagent else given_ids)
@@ -164,8 +169,6 @@ class Answer:
             delete_old_conversations(self._repo)
 
     def _deliver(self, decision: Decision, injection: Injection) -> None:
-        from memtool.assistants import notices
-
         event = self._event
         if decision.guards:
             event.hold = injection.block
@@ -173,9 +176,6 @@ class Answer:
             event.new_input = tool_calls.with_block(event.fields["tool_input"], injection.block)
         else:
             event.context = injection.block
-        announcement = notices.announcement(decision.library.settings, injection)
-        if announcement and event.name != "SubagentStart":
-            event.notices.append(announcement)
 
     def _tell_user(self, ctx: Context, decision: Decision) -> None:
         """Add the reminders and remarks that the user has not heard in this conversation."""

@@ -61,7 +61,6 @@ class HookEvent:
         self.hold = ""  # the reason not to run the tool this time
         self.new_input: dict[str, object] = {}  # to run the tool with
         self.failures: list[str] = []
-        self.is_late = False  # the time to answer has passed
 
     def __getitem__(self, key: str) -> str:
         """Return a text field of the event, or an empty string."""

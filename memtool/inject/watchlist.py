@@ -109,6 +109,8 @@ class Watchlist:
     @cached_property
     def _file_matches(self) -> list[Match]:
         assert self._table
+        if not self._moment.files:
+            return []
         glob_by_id = {}
         for root, by_key in self._table["paths"].items():
             paths = _relative_paths(self._moment.files, self._cwd, Path(root))
