@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from memtool.format import document, field_rules
+from memtool.format import field_rules
 from memtool.importers import markdown
 from memtool.importers.source import SourceFile
 
@@ -52,10 +52,6 @@ class Entry:
     def text(self) -> str:
         """The memory's text."""
         return self.context + self.body
-
-    @cached_property
-    def title(self) -> str:
-        return self.fields.get("title") or document.title_of(self.text)
 
     @property
     def status(self) -> str:

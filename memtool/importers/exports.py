@@ -44,14 +44,21 @@ def read(file: Path, report: Report) -> list[ExportedMemory]:
     found = []
     skipped_before = len(report.skipped)
     for number, line in _lines(file):
+        records = []
         with report.skip_on_error(file.name, number):
-            path, data = _parse_line(files.decode(line, file.name))
-            found.append(ExportedMemory(file.name, number, path, data))
+            records = _parse_line(files.decode(line, file.name))
+        for record in records:
+            with report.skip_on_error(file.name, number):
+                path, data = _path_and_file(record)
+                found.append(ExportedMemory(file.name, number, path, data))
     if found:
         return found
     bad_lines = report.skipped[skipped_before:]
     if bad_lines:
-        fix = "give Markdown, or what `memtool export` wrote; conversations go to `memtool capture`"
+        fix = (
+            "give Markdown, or what `memtool export` wrote, with one memory to a line; "
+            "conversations go to `memtool capture`"
+        )
         raise MemtoolError(bad_lines[0].reason, fix, str(file), bad_lines[0].line)
     report.skip(file.name, "there is nothing in it")
     return []
@@ -126,7 +133,8 @@ def _lines(file: Path) -> Iterator[tuple[int, bytes]]:
                 return
             if len(line) == MAX_LINE_BYTES:
                 cause = f"a line of an export may hold at most {MAX_LINE_BYTES // _MIB} MiB"
-                raise MemtoolError(cause, "give what `memtool export` wrote", str(file), number)
+                fix = "give what `memtool export` wrote without --json"
+                raise MemtoolError(cause, fix, str(file), number)
             size += len(line)
             if is_pipe and (size > MAX_PIPED_BYTES or number > MAX_PIPED_LINES):
                 limit = f"{MAX_PIPED_LINES:,} lines and {MAX_PIPED_BYTES // _MIB} MiB"
@@ -136,12 +144,19 @@ def _lines(file: Path) -> Iterator[tuple[int, bytes]]:
                 yield number, line
 
 
-def _parse_line(line: str) -> tuple[str, bytes]:
-    """Return the path and the file of the memory on one line of an export."""
+def _parse_line(line: str) -> list[object]:
+    """Return the line's one record, or the whole list that `export --json` writes on it."""
     try:
-        record = json.loads(line)
+        parsed = json.loads(line)
     except (ValueError, RecursionError):
         raise MemtoolError("this line is not JSON") from None
+    if isinstance(parsed, list):
+        return parsed
+    return [parsed]
+
+
+def _path_and_file(record: object) -> tuple[str, bytes]:
+    """Return the path and the file of an exported memory."""
     if not isinstance(record, dict) or not isinstance(record.get("id"), str):
         raise MemtoolError("this line is not an exported memory")
     if isinstance(record.get("file"), str) and record.get("path"):

@@ -8,6 +8,7 @@ from memtool.errors import MemtoolError
 from memtool.format import document, field_rules, schema, yamltext
 
 MAX_HEADER = 20_000  # characters
+_QUOTATION_MARKS = "\"'“”‘’"
 _PROSE_KEYS = ("description", "title", "name")
 
 _LOOKS_LIKE_YAML = re.compile(
@@ -54,6 +55,10 @@ class Header:
     def list_field(self, field: str, *synonyms: str) -> list[str]:
         """Return the items for a memory's list field. `synonyms` are other tools' keys for it."""
         return field_rules.split_list(field, self._first_value(field, *synonyms))
+
+    def globs(self, *synonyms: str) -> list[str]:
+        """Return the items for `paths`, without any quotation marks that YAML has left on them."""
+        return [glob.strip(_QUOTATION_MARKS) for glob in self.list_field("paths", *synonyms)]
 
     def is_true(self, key: str) -> bool:
         return self.text(key).lower() in ("true", "yes")

@@ -15,7 +15,6 @@ s  For a whole file, the key's `origin`, which still matches after the file is e
 import uuid
 from collections.abc import Iterable
 
-from memtool.format import document
 from memtool.importers import markdown
 from memtool.importers.entry import Entry
 from memtool.importers.keys import ImportKey, Keys
@@ -62,7 +61,7 @@ class ErasedIds:
                 entry.fields["title"] = None  # it quotes the erased part
 
     def _was_erased(self, text: str, paths: list[str]) -> bool:
-        content_hash = self._keys.content_hash(document.title_of(text), text, paths)
+        content_hash = self._keys.content_hash(None, text, paths)
         if content_hash[:_LAST_GROUP] in self._hashes:
             return True
         return self._keys.text_hash(text)[: len(_TEXT_HASH_POSITIONS)] in self._hashes

@@ -13,14 +13,23 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memtool import secrets
+from memtool.format import document
 from memtool.format.memory import Memory
 from memtool.importers.entry import Entry
 from memtool.importers.location import Location
+from memtool.text import shorten
 
 _ORIGIN_DIGITS = 12
 _CONTENT_DIGITS = 16
 # ORIGIN-CONTENT-STATUS, and perhaps -PIN.
 _IMPORT_KEY = re.compile(r"([0-9a-f]{12})-([0-9a-f]{16})-([a-z]+)(?:-(pinned|unpinned))?")
+
+# These four are part of the stored hashes, through `_default_title`.
+_FENCED_BLOCK = re.compile(r"^(```|~~~).*?(^\1|\Z)", re.MULTILINE | re.DOTALL)
+_HEADING = re.compile(r"^#{1,6}[^\S\n]+(\S.*)", re.MULTILINE)
+_CLOSING_HASHES = re.compile(r" #+$")
+# A sentence's last mark, but not the stop in "e.g.", "i.e." or an opening "1.".
+_SENTENCE_END = re.compile(r"[。！？]|(?<!\be\.g)(?<!\bi\.e)(?<!^\d)[.!?](?: |$)")
 
 
 class ImportKey(NamedTuple):
@@ -75,7 +84,7 @@ class Keys:
 
     def key_of(self, entry: Entry) -> ImportKey:
         origin = self.origin_hash(entry.source.file, whole_file=entry.is_whole_file)
-        content = self.content_hash(entry.title, entry.text, entry.paths)
+        content = self.content_hash(entry.fields.get("title"), entry.text, entry.paths)
         return ImportKey(origin, content, entry.status, entry.pinned)
 
     def origin_hash(self, file: Path, *, whole_file: bool) -> str:
@@ -83,12 +92,18 @@ class Keys:
         is_piece = not whole_file
         return self._hash(self.location.identity(file), is_piece)[:_ORIGIN_DIGITS]
 
-    def content_hash(self, title: str, text: str, paths: Sequence[str]) -> str:
-        return self._hash(title, comparable(text, paths))[:_CONTENT_DIGITS]
+    def content_hash(self, title: str | None, text: str, paths: Sequence[str]) -> str:
+        """Hash what a memory says. `title` is None if its header gives none."""
+        return self._hash(title or _default_title(text), comparable(text, paths))[:_CONTENT_DIGITS]
 
-    def content_hash_of(self, memory: Memory) -> str:
-        """Hash what a stored memory says now, for comparison with the `content` of a key."""
-        return self.content_hash(memory.title, memory.text, memory.paths)
+    def has_content(self, memory: Memory, content_hash: str) -> bool:
+        """Return whether a stored memory now says what this hash was made from."""
+        if self.content_hash(memory.title, memory.text, memory.paths) == content_hash:
+            return True
+        may_have_no_title = memory.title == document.title_of(memory.text)
+        if not may_have_no_title:
+            return False
+        return self.content_hash(None, memory.text, memory.paths) == content_hash
 
     def text_hash(self, text: str) -> str:
         return self._hash(comparable(text))
@@ -109,3 +124,18 @@ def comparable(text: str, paths: Sequence[str] = ()) -> str:
     """Return a text and its paths as one string in which spacing and line breaks do not count."""
     one_line = " ".join(text.split())
     return "\n".join([one_line, *paths])
+
+
+def _default_title(text: str) -> str:
+    """Return the title that is hashed for a text which has none: its heading or first sentence.
+
+    `document.title_of` is not used, as any change to it would make stored memories look edited.
+    """
+    prose = _FENCED_BLOCK.sub("", text).strip() or text.strip("`~ \n")
+    heading = _HEADING.search(prose)
+    if heading:
+        title = _CLOSING_HASHES.sub("", heading[1].rstrip())
+    else:
+        first_line = " ".join(prose[:320].split("\n")[0].split())
+        title = _SENTENCE_END.split(first_line)[0] or first_line
+    return shorten(title, 80)

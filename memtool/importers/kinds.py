@@ -4,9 +4,10 @@ import re
 from enum import StrEnum
 from pathlib import Path
 
+from memtool.clients import rule_files
 from memtool.errors import MemtoolError
 from memtool.importers import replacements
-from memtool.importers.location import Location, above_tool_folder, path_text
+from memtool.importers.location import above_tool_folder, path_text
 
 
 class Kind(StrEnum):
@@ -21,11 +22,6 @@ class Kind(StrEnum):
 CHOICES = ("notes", "rules", "decisions")  # the kinds that the user can ask for
 DOCUMENT_SUFFIXES = (".md", ".mdc", ".markdown", ".rst")
 
-RULE_FILE = re.compile(
-    r"(?i)(claude(\.local)?|agents?(\.override)?|gemini|qwen|copilot-instructions)\.md"
-    r"|.*\.instructions\.md|\.(cursor|windsurf|cline)rules|.*\.mdc"
-)
-_RULE_FOLDER = re.compile(r"/\.((claude|cursor|windsurf)/rules|clinerules)/")
 _RECORD_FOLDER = re.compile(
     r"""
       adrs? | rfcs? | peps?
@@ -50,34 +46,50 @@ def is_document(file: Path) -> bool:
     return file.suffix.lower() in DOCUMENT_SUFFIXES
 
 
-def from_path(file: Path, location: Location) -> Kind | None:
-    """Return the kind that a file's path suggests, or None if it suggests none."""
-    if RULE_FILE.fullmatch(file.name):
+def from_paths(files: list[Path], root: Path) -> dict[Path, Kind | None]:
+    """Return the kind that each file's path suggests, or None where it suggests none."""
+    by_folder: dict[Path, Kind | None] = {}  # many files share a folder, which is looked at once
+    suggested = {}
+    for file in files:
+        if file.parent not in by_folder:
+            by_folder[file.parent] = _from_folder(file, root)
+        suggested[file] = _from_name(file, by_folder[file.parent])
+    return suggested
+
+
+def governed_folder(rule_file: Path, root: Path) -> str:
+    """Return the subfolder that a rule file applies to, or an empty string for the whole root."""
+    folder = above_tool_folder(rule_file.parent)
+    has_known_name = rule_files.is_rule_file(rule_file.name)
+    if folder == rule_file.parent:
+        # From an ordinary folder, clients load only files such as CLAUDE.md.
+        is_loaded = has_known_name and not rule_file.name.endswith((".mdc", ".instructions.md"))
+    else:
+        is_loaded = has_known_name or rule_files.is_in_rule_folder(rule_file)
+    if not is_loaded or root not in folder.parents:
+        return ""
+    return path_text(folder.relative_to(root))
+
+
+def _from_folder(file: Path, root: Path) -> Kind | None:
+    """Return the kind of all the documents in a file's folder, if they have one."""
+    if rule_files.is_in_rule_folder(file):
+        return Kind.RULES
+    folders_from_root = file.parts[len(root.parts) - 1 : -1]  # with the root's own name
+    if any(_RECORD_FOLDER.fullmatch(name) for name in folders_from_root):
+        return Kind.DECISIONS
+    return None
+
+
+def _from_name(file: Path, folder_kind: Kind | None) -> Kind | None:
+    if rule_files.is_rule_file(file.name) or file.name.lower() == "memory.md":
         return Kind.RULES
     if not is_document(file):
         return None
-    path = file.as_posix()
-    in_rules = _RULE_FOLDER.search(path) or path.startswith(f"{location._claude}/rules/")
-    if file.name.lower() == "memory.md" or in_rules:
-        return Kind.RULES
-    folders_from_root = file.parts[len(location.root.parts) - 1 : -1]  # with the root's own name
-    if any(_RECORD_FOLDER.fullmatch(name) for name in folders_from_root):
-        return Kind.DECISIONS
+    if folder_kind:
+        return folder_kind
     if _RECORD_NAME.match(file.name):
         return Kind.DECISIONS
     if replacements.record_number(file.stem):
         return Kind.NUMBERED
     return None
-
-
-def governed_folder(rule_file: Path, root: Path) -> str:
-    """Return the subfolder that a rule file applies to, or an empty string for the whole root."""
-    if not (RULE_FILE.fullmatch(rule_file.name) or _RULE_FOLDER.search(rule_file.as_posix())):
-        return ""
-    folder = above_tool_folder(rule_file.parent)
-    # No client loads these from an ordinary folder, so that folder says nothing about them.
-    if folder == rule_file.parent and rule_file.name.endswith((".mdc", ".instructions.md")):
-        return ""
-    if root not in folder.parents:
-        return ""
-    return path_text(folder.relative_to(root))

@@ -4,13 +4,11 @@ import os
 from functools import cached_property
 from pathlib import Path
 
-from memtool.clients import folders
+from memtool.clients import known, rule_files
+from memtool.clients.known import claude
 from memtool.errors import MemtoolError
 from memtool.git.repo import PATTERNS, Repo, nul_split
 from memtool.store import checkouts
-
-CLIENT_FOLDERS = tuple(f".{client}" for client in folders.CLIENTS)
-TOOL_FOLDERS = (*CLIENT_FOLDERS, ".windsurf", ".github", ".clinerules")
 
 
 class Location:
@@ -38,7 +36,6 @@ class Location:
             self.root = self._checkout.root
         else:
             self.root = above_tool_folder(self.folder)
-        self._claude = folders.of_user("claude").resolve().as_posix()
         self._labels: dict[Path, str] = {}
 
     def label(self, file: Path) -> str:
@@ -70,9 +67,9 @@ class Location:
         The hook finds the file by it, to learn whether the client has loaded that file itself. So
         a file that a client may load gets a full path, unless it is the project's own.
         """
-        if self.claude_project(file):
-            if project_root and file.parent == folders.claude_memory(project_root).resolve():
-                return folders.CLAUDE_MEMORY + path_text(Path(file.name))
+        if claude.CLIENT.project_of_note(file):
+            if project_root and file.parent == claude.CLIENT.notes_folder(project_root).resolve():
+                return claude.CLIENT.notes_source + path_text(Path(file.name))
         elif not is_rules or (project_root == self.root and file.is_relative_to(self.root)):
             return self.label(file)
         home = Path.home().resolve()
@@ -82,18 +79,11 @@ class Location:
 
     def possible_files(self, source_field: str) -> list[Path]:
         """Return where the file may be to which an earlier import gave this `source`."""
-        if source_field.startswith(folders.CLAUDE_MEMORY):
-            return [self.folder / source_field.removeprefix(folders.CLAUDE_MEMORY)]
+        if source_field.startswith(claude.CLIENT.notes_source):
+            return [self.folder / source_field.removeprefix(claude.CLIENT.notes_source)]
         if source_field.startswith("~/"):
             return [Path.home().resolve() / source_field.removeprefix("~/")]
         return [self.root / source_field, self.root.parent / source_field]
-
-    def claude_project(self, file: Path) -> str:
-        """The name of the folder under `projects/`, for a note from Claude Code's memory."""
-        home, found, rest = file.as_posix().rpartition("/projects/")
-        slug, _, inside = rest.partition("/")
-        is_claude = found and (home == self._claude or home.endswith("/.claude"))
-        return slug if is_claude and inside.startswith("memory/") else ""
 
     def first_commit(self, file: Path) -> str | None:
         """Return when a document was first committed, or None if it never was."""
@@ -109,7 +99,7 @@ class Location:
 def above_tool_folder(folder: Path) -> Path:
     """Return `app` for a folder such as `app/.cursor/rules`, and any other folder as it is."""
     for parent in (folder, *folder.parents):
-        if parent.name not in TOOL_FOLDERS:
+        if parent.name not in rule_files.tool_folders():
             continue
         # What is under `.claude/projects` or `.claude/worktrees` is not about the folder above.
         below = folder.relative_to(parent).parts
@@ -120,7 +110,7 @@ def above_tool_folder(folder: Path) -> Path:
 
 def user_folders() -> list[Path]:
     """Return the folders in which the clients keep the user's own files, such as `~/.claude`."""
-    return [folders.of_user(client).resolve() for client in folders.CLIENTS]
+    return [client.user_folder().resolve() for client in known.each()]
 
 
 def path_text(path: Path) -> str:

@@ -72,7 +72,7 @@ def is_untouched(imported: ImportedMemory, keys: Keys) -> bool:
 
 
 def _has_imported_content(imported: ImportedMemory, keys: Keys) -> bool:
-    return keys.content_hash_of(imported.memory) == imported.key.content
+    return keys.has_content(imported.memory, imported.key.content)
 
 
 class _Matcher:

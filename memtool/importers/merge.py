@@ -186,7 +186,7 @@ class Merge:
             self._skip(entry, reason)
         if update.text is not None:
             # A text that is not valid is refused here, where it cannot stop the whole commit.
-            lifecycle.draft(update.text, {"title": entry.title, "paths": entry.paths})
+            lifecycle.draft(update.text, {"title": entry.fields.get("title"), "paths": entry.paths})
         if update.fields:
             memory = self._amend(memory, update.fields, update.text)
             self._updated.add(entry)

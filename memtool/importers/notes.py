@@ -166,7 +166,7 @@ def _fields(source: SourceFile, *, has_observations: bool) -> dict[str, Any]:
         "importance": importance if importance in IMPORTANCES else None,
         "tags": tags,
         "cues": header.list_field("cues", "aliases", "alias"),
-        "paths": header.list_field("paths", "globs"),
+        "paths": header.globs("globs"),
         "commands": header.list_field("commands"),
         "expires": source.date_or_warn(header.text("expires")),
     }

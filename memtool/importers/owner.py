@@ -3,11 +3,12 @@
 import os
 from pathlib import Path
 
-from memtool.clients import folders
+from memtool.clients import rule_files
+from memtool.clients.known import claude
 from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.importers.kinds import Kind
-from memtool.importers.location import TOOL_FOLDERS, Location, user_folders
+from memtool.importers.location import Location, user_folders
 from memtool.importers.report import Report
 from memtool.importers.survey import Survey
 
@@ -37,7 +38,7 @@ def project_context(ctx: Context, survey: Survey, report: Report) -> Context:
 
 def _is_in_user_folder(path: Path) -> bool:
     home = Path.home().resolve()
-    candidates = user_folders() + [home / name for name in TOOL_FOLDERS]
+    candidates = user_folders() + [home / name for name in rule_files.tool_folders()]
     return any(path.is_relative_to(folder) for folder in candidates)
 
 
@@ -51,7 +52,7 @@ def _repository_described(survey: Survey) -> Path | None:
 
 def _claude_slug(survey: Survey) -> str | None:
     """Return SLUG if the files are from Claude Code's `projects/SLUG/memory`."""
-    slugs = {survey.location.claude_project(file) for file in survey.files}
+    slugs = {claude.CLIENT.project_of_note(file) for file in survey.files}
     slugs.discard("")
     if len(slugs) > 1:
         fix = "import each PROJECT/memory folder by itself"
@@ -70,7 +71,7 @@ def _folder_of_claude_notes(
 
     A slug is the folder's path with a dash for all but A to Z and 0 to 9, so several may share it.
     """
-    if folders.claude_memory(working_folder).parent.name == slug:
+    if claude.CLIENT.notes_folder(working_folder).parent.name == slug:
         return working_folder
     found = _folders_with_slug(Path(location.path.anchor), slug)
     if len(found) > 1:
@@ -86,7 +87,7 @@ def _folder_of_claude_notes(
 
 def _folders_with_slug(folder: Path, slug: str) -> list[Path]:
     """Search from `folder` down, entering only those whose own slug is the start of this one."""
-    own_slug = folders.claude_project(folder).name
+    own_slug = claude.CLIENT.project_folder(folder).name
     if own_slug == slug:
         return [folder]
     may_be_inside = slug.startswith(own_slug.removesuffix("-") + "-")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memtool import workers
-from memtool.clients.folders import MAX_INCLUDE_DEPTH
+from memtool.clients.rule_files import MAX_INCLUDE_DEPTH
 from memtool.errors import MemtoolError
 from memtool.importers import exports, kinds, loading, notes, records, rules
 from memtool.importers.entry import Entry

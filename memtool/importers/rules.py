@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from memtool import secrets
-from memtool.clients import folders
+from memtool.clients import rule_files, tags
 from memtool.format import document
 from memtool.importers import markdown, phrases, splitter
 from memtool.importers.entry import Entry
@@ -28,7 +28,7 @@ _MAX_TOPIC = 80
 _MAX_NEGATING_TOPIC = 300
 
 # The tags and the comments between which tools write into a rule file.
-_GENERATED_TAG = re.compile(r"<(?P<ends>/?)(claude-mem-context|memory-context|system-reminder)>")
+_GENERATED_TAG = re.compile(rf"<(?P<ends>/?)({tags.pattern(tags.INJECTED)})>")
 _GENERATED_COMMENT = re.compile(
     r"""
     <!--
@@ -81,7 +81,7 @@ def read(source: SourceFile, paths: Sequence[str]) -> RuleFile:
     for number, line in enumerate(lines):
         if number in code_lines:
             continue
-        includes += folders.included_by(source.file, line)
+        includes += rule_files.included_by(source.file, line)
         if _is_pointer(source, line[:400]):
             pointer_lines.add(number)
             rule_lines[number] = ""
@@ -97,7 +97,7 @@ def globs(source: SourceFile, folder: str) -> list[str]:
 
     `folder` is the subfolder that the file applies to, or empty for the whole project.
     """
-    stated = [glob.strip("\"'") for glob in source.header.list_field("paths", "globs", "applyto")]
+    stated = source.header.globs("globs", "applyto")
     if not folder:
         return stated
     if not stated:

@@ -4,10 +4,11 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from memtool.clients import rule_files
 from memtool.format import layout
 from memtool.importers import kinds, walk
 from memtool.importers.kinds import Kind
-from memtool.importers.location import TOOL_FOLDERS, Location, path_text, user_folders
+from memtool.importers.location import Location, path_text, user_folders
 from memtool.importers.report import Report
 from memtool.text import count
 
@@ -45,7 +46,7 @@ def find_files(location: Location, chosen_kind: Kind | None, report: Report) -> 
     files = walk.all_files(location, report)
     if _is_store(location.path):
         return Survey(location, _files_of_store(location, files, report))
-    suggested = {file: kinds.from_path(file, location) for file in files}
+    suggested = kinds.from_paths(files, location.root)
     if not chosen_kind and _is_project_root(location.path, suggested):
         return Survey(location, _files_of_project(location, suggested, report), True)
     return Survey(location, _files_of_folder(location, suggested, chosen_kind, report))
@@ -57,7 +58,7 @@ def _kind_of_single_file(location: Location, chosen_kind: Kind | None) -> Kind:
     is_pipe = not file.is_file()
     if is_pipe or suffix in _EXPORT_SUFFIXES:
         return Kind.EXPORT
-    kind = chosen_kind or kinds.from_path(file, location)
+    kind = chosen_kind or kinds.from_paths([file], location.root)[file]
     if kind:
         return kind
     if kinds.is_document(file) or suffix == ".txt":
@@ -117,14 +118,14 @@ def _is_project_root(folder: Path, suggested: dict[Path, Kind | None]) -> bool:
     if names & _SIGNS_OF_CODE:
         return True
     # A client's folder is read in the same way: for its rules, and not for its other documents.
-    if folder.name in TOOL_FOLDERS or folder in user_folders():
+    if folder.name in rule_files.tool_folders() or folder in user_folders():
         return True
 
     has_git = ".git" in names
     if names & _SIGNS_OF_NOTES or ("MEMORY.md" in names and not has_git):
         return False
-    has_rule_file = any(kinds.RULE_FILE.fullmatch(name) for name in names)
-    has_rules = has_rule_file or bool(names & {".claude", ".cursor"})
+    has_rule_file = any(rule_files.is_rule_file(name) for name in names)
+    has_rules = has_rule_file or bool(names & rule_files.folders_with_rules())
     if has_git and has_rules:
         return True
     if has_git or has_rules:

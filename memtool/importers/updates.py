@@ -41,7 +41,7 @@ def decide(
     has_conflict = False
 
     if key.content != old_key.content:
-        if keys.content_hash_of(memory) in (old_key.content, key.content):
+        if keys.has_content(memory, old_key.content) or keys.has_content(memory, key.content):
             text = entry.text
             fields["title"] = entry.fields.get("title")
             fields["paths"] = entry.paths or None

@@ -4,10 +4,12 @@ import os
 import re
 from pathlib import Path
 
+from memtool.clients import known
 from memtool.git.repo import Repo, nul_split
-from memtool.importers.location import CLIENT_FOLDERS, Location, above_tool_folder, user_folders
+from memtool.importers.location import Location, above_tool_folder, user_folders
 from memtool.importers.report import Report
 
+_CLIENT_FOLDERS = [f".{name}" for name in known.CLIENTS]
 _DEPENDENCIES = ("node_modules", "vendor", "third_party", "site-packages", "venv", "__pycache__")
 # `templates`, also with a number or a mark before it, as in `99 - Templates` or `_templates`.
 _TEMPLATE_FOLDER = re.compile(r"[\W\d_]*(templates|模板)[\W_]*", re.IGNORECASE)
@@ -58,7 +60,7 @@ def _reason_to_skip(folder: Path, ignored: set[Path], client_homes: list[Path]) 
         return "another project's files"
     if _TEMPLATE_FOLDER.fullmatch(folder.name):
         return "templates"
-    belongs_to_client = folder.parent.name in CLIENT_FOLDERS or folder.parent in client_homes
+    belongs_to_client = folder.parent.name in _CLIENT_FOLDERS or folder.parent in client_homes
     if belongs_to_client and folder.name != "rules":
         return "a client's own files"
     if above_tool_folder(folder) != folder:

@@ -57,6 +57,7 @@ def test_a_note_changed_on_both_sides_keeps_the_stores_text(store, home):
     assert texts(store.list()) == ["My words entirely."]
 
 
+@pytest.mark.slow
 def test_an_archived_note_stays_archived_when_its_source_changes(store, home):
     note = write(home, "n/plan.md", "Ship in May.")
     store.archive(store.import_path("n").added[0].id)
@@ -80,6 +81,7 @@ def test_what_was_added_by_hand_is_not_repeated(store, home):
     assert (report.added, report.skipped[0].reason) == ([], f"already stored as {memory.short_id}")
 
 
+@pytest.mark.slow
 def test_each_user_and_project_imports_for_itself(store, rules):
     for options in ({"user": "ann"}, {"user": "bob"}, {"project": "a"}, {"project": "b"}):
         other = Store.open(**options)
@@ -87,6 +89,7 @@ def test_each_user_and_project_imports_for_itself(store, rules):
     assert store.list() == []
 
 
+@pytest.mark.slow
 def test_another_clone_is_the_same_source_and_another_repository_is_not(store, home):
     for name in ("shop", "blog"):
         commit_files(make_repo(home / name), {"adr/0001-a.md": f"# Host\n\nThe {name} is at home."})
@@ -112,7 +115,7 @@ def test_what_was_forgotten_does_not_return(store, home, rules):
     assert texts(store.import_path(rules).added) == ["Build: Squash every merge"]
 
 
-@pytest.mark.parametrize("in_between", [True, False])
+@pytest.mark.parametrize("in_between", [pytest.param(True, marks=pytest.mark.slow), False])
 @pytest.mark.parametrize(("old", "new"), [("a.md", "ops/b.md"), ("a.mdc", "b.mdc")])
 def test_a_renamed_and_edited_file_leaves_one_statement(store, home, old, new, in_between):
     first = write(home, f"notes/{old}", "Staging is reset on Mondays.")

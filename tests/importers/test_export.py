@@ -39,6 +39,14 @@ def test_an_export_comes_back_as_it_was(store, original, home):
     assert state_of(store.root) == before
 
 
+def test_the_json_form_of_an_export_comes_back_too(store, original, home):
+    exported = [json.loads(line) for line in original.export().splitlines()]
+    report = store.import_path(write(home, "all.json", json.dumps([*exported, "no memory"])))
+    assert contents(store) == contents(original)
+    assert [remark.reason for remark in report.skipped] == ["this line is not an exported memory"]
+
+
+@pytest.mark.slow
 def test_lines_without_the_file(store, original, home):
     lines = (json.dumps(memory.to_json()) for memory in everything(original))
     store.import_path(write(home, "all.jsonl", "\n".join(lines)))

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from support import cli, cli_json, git, make_repo, memory_file, state_of, texts, write
 
 from memtool import MemtoolError, Store
-from memtool.clients import folders
+from memtool.clients import rule_files
+from memtool.clients.known import claude
 from memtool.importers import notes, records, rules
 from memtool.importers.report import Report
 from memtool.importers.source import SourceFile
@@ -34,7 +35,7 @@ def test_claude_codes_memory_folder(store, home):
         "outage notes": ("fact", long.strip()),
     }
     assert [remark.place for remark in report.skipped] == [f"memory/MEMORY.md:{n}" for n in (1, 3)]
-    assert all(folders.loads_itself("claude", m.source, repo) for m in report.added)
+    assert all(rule_files.loads_itself("claude", m.source, repo) for m in report.added)
     assert len(cli_json("list", cwd=repo)) == 5
     assert cli_json("list") == []
 
@@ -42,7 +43,7 @@ def test_claude_codes_memory_folder(store, home):
 def test_folders_that_share_claudes_name_are_not_guessed_between(store, home, monkeypatch):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "moved"))
     repos = [make_repo(home / name) for name in ("新闻", "仓库")]
-    folder = write(folders.claude_memory(repos[0]), "a.md", "Headlines are short.").parent
+    folder = write(claude.CLIENT.notes_folder(repos[0]), "a.md", "Headlines are short.").parent
     for repo in repos:
         (memory,) = Store.open(cwd=repo).import_path(folder, dry_run=True).added
         assert (memory.project, memory.source) == (repo.name, "claude-memory:a.md")
@@ -82,6 +83,7 @@ def test_several_projects_memory_is_not_mixed(store, home):
         store.import_path(".claude/projects")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "line", ["- Host {} is up", "Service {} has an owner.", "port {} is open", "服务{}已上线。"]
 )
@@ -192,6 +194,7 @@ FRAGMENTS = [
 ]
 
 
+@pytest.mark.slow
 @given(st.lists(st.sampled_from(FRAGMENTS), max_size=14).map("\n".join))
 def test_any_text_is_read_without_a_crash(home, text):
     source = SourceFile(write(home, "MEMORY.md", text), "MEMORY.md", text, Report())

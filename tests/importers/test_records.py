@@ -138,6 +138,7 @@ def test_a_folder_arrives_archived_and_linked(store, home):
     assert new.supersedes == [old.id, other.id]
 
 
+@pytest.mark.slow
 def test_a_reviewed_proposal_does_not_come_back(store, home):
     for n in (1, 2):
         write(home, f"adr/000{n}-a.md", record("Proposed", f"Plan {n}"))
@@ -250,7 +251,7 @@ def test_an_undated_record_has_the_date_of_its_first_commit(store, home):
 def test_the_decision_comes_first_under_the_records_own_title(home, text, title, opening):
     note = note_of(home, text)
     first, _, rest = note.text.partition("\n\n")
-    assert (note.title, first) == (title, opening)
+    assert (note.fields["title"], first) == (title, opening)
     assert "Rest." in rest
     assert "<!--" not in note.text
 

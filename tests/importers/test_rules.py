@@ -2,7 +2,7 @@ import pytest
 from support import cli, cli_json, git, make_repo, state_of, texts, write
 
 from memtool import Store
-from memtool.clients import folders
+from memtool.clients import rule_files
 
 CLAUDE = """# CLAUDE.md
 
@@ -155,6 +155,7 @@ def test_generated_blocks_and_comments_are_left_out(store, home):
     ]
 
 
+@pytest.mark.slow
 def test_a_secret_costs_only_its_own_rule(store, home):
     key = "-----BEGIN PRIVATE KEY-----\nProc-Type: 4\n\nMIIEowIBAAKC\n-----END PRIVATE KEY-----"
     write(home, "a/CLAUDE.md", f"- Deploy with {TOKEN}\n- Deploy on Mondays\n\n{key}\n")
@@ -176,6 +177,7 @@ def test_links_and_includes_stay_inside(store, home):
     assert all("outside" in remark.reason for remark in report.skipped if not remark.line)
 
 
+@pytest.mark.slow
 def test_the_project_that_rules_go_to(store, home):
     shop, blog = make_repo(home / "shop"), make_repo(home / "blog")
     write(shop, "CLAUDE.md", "Prices are in cents.")
@@ -192,6 +194,7 @@ def test_the_project_that_rules_go_to(store, home):
     assert project("~/.claude/CLAUDE.md", cwd=blog) is None
 
 
+@pytest.mark.slow
 def test_only_the_files_that_fit_the_brief_are_pinned(store, home):
     def always(name, count):
         rules = "".join(f"- The {name} tool takes the option --o{n}.\n" for n in range(count))
@@ -215,10 +218,26 @@ def test_a_source_tells_whether_a_client_loads_it_here(store, home, monkeypatch)
 
     def loaded_in(file, **options):
         (memory,) = here.import_path(write(file.parent, file.name, str(file)), **options).added
-        return [root for root in (shop, blog) if folders.loads_itself("codex", memory.source, root)]
+        return [
+            root for root in (shop, blog) if rule_files.loads_itself("codex", memory.source, root)
+        ]
 
     assert loaded_in(blog / "AGENTS.md") == [blog]
     assert loaded_in(shop / "AGENTS.md") == [shop]
     assert loaded_in(shop / "AGENTS.md", project="global") == [shop]
     assert loaded_in(home / "moved/AGENTS.md") == [shop, blog]
     assert len(store.list()) == 2
+
+
+@pytest.mark.parametrize("name", ["a.mdc", "note.md"])
+def test_globs_in_curly_quotes_are_read_without_them(store, home, name):
+    file = write(home, name, "---\nglobs: “src/**”, ‘web/*.ts’\n---\nIndent with tabs.")
+    (memory,) = store.import_path(file, dry_run=True).added
+    assert memory.paths == ["src/**", "web/*.ts"]
+
+
+def test_rules_in_a_moved_user_folder_apply_to_all_files(store, home, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "moved"))
+    write(home, "moved/rules/style.md", "- Indent with tabs\n- Wrap at one hundred")
+    report = store.import_path(home / "moved", dry_run=True)
+    assert [list(memory.paths) for memory in report.added] == [[], []]

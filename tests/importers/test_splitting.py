@@ -66,6 +66,7 @@ def assert_every_line_is_somewhere(text, memories, report):
         assert n in reported or all(word in kept for word in re.findall(r"[wan]\d+[wan]", line))
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(
     st.lists(
@@ -90,6 +91,7 @@ def test_no_act_loses_its_negation(home, shapes):
         assert all(f"n{n}n" in memory for n in re.findall(r"a(\d+)a", memory)), text
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(st.lists(st.sampled_from(SCRAPS + PLAIN), max_size=12))
 def test_every_line_is_in_a_memory_or_in_the_report(home, lines):

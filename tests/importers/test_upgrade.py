@@ -61,6 +61,7 @@ def rules(home):
     return write(home, "app/CLAUDE.md", RULES)
 
 
+@pytest.mark.slow
 def test_fragments_become_whole_and_the_users_changes_stay(store, rules):
     old = imported_before(store, rules, FRAGMENTS)
     store.update(old["Git: skip the commit hooks"].id, tags="mine", pinned=True)
@@ -87,6 +88,20 @@ def test_fragments_become_whole_and_the_users_changes_stay(store, rules):
     assert (again.added, again.updated) == ([], [])
 
 
+def test_a_rule_whose_title_is_now_cut_elsewhere_still_follows_its_file(store, home):
+    text = "Prefer tabs vs. spaces in Go files."
+    file = write(home, "app/CLAUDE.md", text)
+    origin = digest(str(file), True)[:12]
+    content = digest("Prefer tabs vs", text)[:16]
+    stored = memory_file(text, import_key=f"{origin}-{content}-active-unpinned")
+    commit_files(store.root, {"memories/global/active/tabs.md": stored})
+    assert store.import_path(file, dry_run=True).unchanged == 1
+
+    file.write_text("Prefer tabs vs. spaces in all Go files.")
+    assert store.import_path(file).skipped == []
+    assert texts(store.list()) == [file.read_text()]
+
+
 def test_a_flood_is_unpinned_and_a_later_pin_stays(store, home):
     lines = [f"The tool takes the option --o{n}." for n in range(60)]
     file = write(home, "a/b.mdc", "---\nalwaysApply: true\n---\n- " + "\n- ".join(lines))
@@ -110,6 +125,7 @@ def test_records_get_their_status_date_and_decision_and_templates_go(store, home
     assert (report.added, store.list()) == ([], [])
 
 
+@pytest.mark.slow
 def test_a_forgotten_rule_does_not_return_under_its_lead_in(store, rules):
     store.forget(imported_before(store, rules, FRAGMENTS)["Schema: dropping a column"].id)
     store.import_path(rules)
