@@ -16,14 +16,6 @@ from memtool.git.repo import Repo
 from memtool.store import usage
 
 MOST_ENTRIES = 20_000
-# The triggers that are a text, each as the log names it.
-TEXTS = {
-    "prompt": "your prompt",
-    "plan": "what the assistant said",
-    "task": "a delegated task",
-    "error": "an error",
-    "code": "code that the assistant wrote",
-}
 NOISE = "noise"
 USEFUL = "useful"
 

@@ -28,6 +28,7 @@ def team(store):
     return Store.init(store.root / "stores/team", model=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("proposed", "chosen", "place"),
     [
@@ -67,6 +68,7 @@ def test_an_accepted_guard_holds_its_command(shop):
     assert hooks.bash("gh pr create -f").output["permissionDecision"] == "deny"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [None, "supersede", "append"])
 def test_an_accepted_standing_rule_is_in_every_later_conversation(shop, home, how):
     old = shop.add("Modules have one default export", type="decision")
@@ -90,6 +92,7 @@ def test_an_old_conclusion_keeps_its_date_and_is_not_pruned_at_once(store, monke
     assert (memory.created[:10], store.prune()) == ("2021-03-02", [])
 
 
+@pytest.mark.slow
 def test_the_site_withholds_a_rejected_candidate_without_its_history(store):
     store.add("Use Postgres")
     store.reject(store.add("Zebra idea", status="candidate").id)
@@ -101,6 +104,7 @@ def test_the_site_withholds_a_rejected_candidate_without_its_history(store):
     assert Store.open().site_build()["memories"] == 2
 
 
+@pytest.mark.slow
 def test_only_likely_replacements_are_offered(store, model):
     texts = [json.loads(line)["text"] for line in CLINIC.read_text("utf-8").splitlines()[:60]]
     files = {f"memories/global/active/{n}.md": memory_file(t) for n, t in enumerate(texts)}

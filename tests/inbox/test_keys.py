@@ -56,6 +56,7 @@ def test_single_keys(store, home):
     assert claims(store.review()) == ["Undecided"]
 
 
+@pytest.mark.slow
 def test_the_queue_goes_by_conversation_and_has_no_hand_offs(store):
     propose(store, "First of one", "Second of one", session="one", commands="make", paths="src/*")
     store.propose("Only of two", session="two", created="2026-03-01T12:00:00Z")
@@ -68,6 +69,7 @@ def test_the_queue_goes_by_conversation_and_has_no_hand_offs(store):
     assert "Where it stopped" not in screen
 
 
+@pytest.mark.slow
 def test_pinning_guarding_and_placing(shop):
     Store.init(shop.root / "stores/team", model=False)
     propose(shop, "Use tabs", "Squash first", "Ship on Tuesdays", "Lint it", "Keep it small")
@@ -81,6 +83,7 @@ def test_pinning_guarding_and_placing(shop):
     }
 
 
+@pytest.mark.slow
 def test_a_candidate_for_a_store_that_is_gone_can_go_elsewhere(shop):
     team = Store.init(shop.root / "stores/team", model=False)
     propose(shop, "Use tabs", "Lint it", store="team")
@@ -99,6 +102,7 @@ def test_accepting_the_rest_leaves_what_a_team_would_get_unseen(shop):
     assert claims(shop.review()) == ["Ship on Tuesdays"]
 
 
+@pytest.mark.slow
 def test_undo_leaves_no_trace(shop):
     team = Store.init(shop.root / "stores/team", model=False)
     propose(shop, "My own notes", "Use tabs", "Junk")
@@ -108,6 +112,7 @@ def test_undo_leaves_no_trace(shop):
     assert "My own notes" not in git(team.root, "log", "-p", "--all")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("end", "status"), [("\x03", 1), ("\x1b", 0), (signal.SIGHUP, 129)])
 def test_the_last_decision_is_saved_however_the_review_ends(store, end, status):
     propose(store, "Use tabs", "Undecided")
@@ -115,6 +120,7 @@ def test_the_last_decision_is_saved_however_the_review_ends(store, end, status):
     assert (texts(store.list()), claims(store.review())) == (["Use tabs"], ["Undecided"])
 
 
+@pytest.mark.slow
 def test_review_ends_by_itself_after_the_last_candidate(store):
     propose(store, "Use tabs")
     review("a")

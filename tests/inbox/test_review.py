@@ -46,6 +46,7 @@ def test_a_refused_commit_keeps_the_candidate(store):
     assert state_of(store.root) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("search", ["keywords", "model"])
 def test_a_candidate_is_shown_beside_what_it_may_replace(store, home, request, search):
     if search == "model":
@@ -136,6 +137,7 @@ def test_an_invalid_edit_changes_nothing(store, home):
     assert state_of(store.root) == before
 
 
+@pytest.mark.slow
 def test_the_list_says_how_to_retire_a_rival(store):
     store.propose("Use SQLite instead")
     assert "--supersede" not in cli("review").stderr

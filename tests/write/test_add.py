@@ -58,6 +58,7 @@ def test_a_lasting_repeat_of_a_short_term_note_is_stored(store):
     assert store.add("Use tabs", expires="1d").id != store.add("Use tabs").id
 
 
+@pytest.mark.slow
 def test_a_near_repeat_is_stored_and_pointed_out(model, store):
     old = store.add("The orders service uses Postgres for storage")
     store.add("Buttons have rounded corners")
@@ -114,6 +115,7 @@ def test_refs(store):
         assert "no memory matches" in cli("show", ref, status=1).stderr
 
 
+@pytest.mark.slow
 def test_called_from_another_repositorys_hook(store, home):
     project = make_repo(home / "project")
     hook = project / ".git/hooks/pre-commit"
@@ -127,6 +129,7 @@ def test_called_from_another_repositorys_hook(store, home):
     assert "2001" not in git(store.root, "log", "-1", "--format=%as")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setting", ["GIT_DEFAULT_HASH=sha256", "GIT_INDEX_VERSION=4"])
 def test_other_kinds_of_repository(monkeypatch, setting):
     monkeypatch.setenv(*setting.split("="))
@@ -136,6 +139,7 @@ def test_other_kinds_of_repository(monkeypatch, setting):
     assert texts(store.list()) == ["Two"]
 
 
+@pytest.mark.slow
 def test_a_terminal_that_is_not_utf8(store):
     legacy = {"LC_ALL": "C", "PYTHONIOENCODING": "latin-1", "PYTHONUTF8": "0"}
     legacy["PYTHONCOERCECLOCALE"] = "0"

@@ -50,6 +50,7 @@ def test_edit_dates_and_commits(store, plan, retype):
     assert is_clean(store.root)
 
 
+@pytest.mark.slow
 def test_an_edit_that_changes_nothing_commits_nothing(store, plan, retype):
     retype(("absent", ""))
     before = state_of(store.root)
@@ -92,6 +93,7 @@ def test_an_edit_does_not_overwrite_a_change_made_meanwhile(store, plan, notices
     assert "Mine" in draft.read_text() and str(draft) in notices[-1]
 
 
+@pytest.mark.slow
 def test_edit_repairs_a_committed_file_that_is_broken(store, retype):
     commit_files(store.root, {PLAN: memory_file("Plan", description='"a "b" c"')})
     retype(('"b"', "b"))
@@ -102,6 +104,7 @@ def test_edit_with_no_terminal_and_no_editor_does_not_hang(plan):
     assert "set EDITOR" in cli("edit", "plan", status=1).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("committed", [True, False])
 @pytest.mark.parametrize(
     "command",
@@ -137,6 +140,7 @@ def test_commit_keeps_a_new_file_and_a_typed_date_as_they_are(store, plan):
     assert store.show(plan.id).updated == "2026-04-01"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["status", "folder", "status, by plain git"])
 def test_commit_brings_folder_and_status_together(store, plan, how):
     if how == "folder":
@@ -203,6 +207,7 @@ def test_one_invalid_file_stops_the_commit_of_every_store(store, plan):
     assert "Good" in texts(store.list(at=commit))
 
 
+@pytest.mark.slow
 def test_a_vetoed_commit_leaves_the_edits_as_typed(store, plan):
     write(store.root, ".git/hooks/pre-commit.user", "#!/bin/sh\nexit 1\n").chmod(0o755)
     write(store.root, PLAN, memory_file("Retry twice", status="archived"))
@@ -241,6 +246,7 @@ def test_update_moves_by_status_and_project(store, plan):
     assert (now.path, now.expires, list(now.tags), now.text) == (PLAN, None, [], "Retry once")
 
 
+@pytest.mark.slow
 def test_only_a_user_named_on_update_itself_becomes_the_owner(store, plan):
     cli("update", "plan", "--tags", "a", env={"MEMTOOL_USER": "ann"})
     assert store.show("plan").user is None
@@ -273,6 +279,7 @@ def test_archive_records_why_and_can_be_repeated(store, plan):
     assert state_of(store.root) == before and store.list() == []
 
 
+@pytest.mark.slow
 def test_edit_opens_a_broken_file_only_for_its_user(store, retype):
     commit_files(store.root, {PLAN: memory_file("Plan", user="ann", description='"a "b" c"')})
     retype(('"b"', "b"))

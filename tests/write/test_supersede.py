@@ -43,6 +43,7 @@ def test_by_an_existing_memory(store):
         store.supersede(new.id, by=new.id)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("where", ["git hook", "pre-commit configuration"])
 def test_a_failing_hook_leaves_everything_as_it_was(store, where):
     old = store.add("Use Postgres")
@@ -73,6 +74,7 @@ def test_only_the_intended_lines_change(store):
     assert store.show(old_id).reason == "no: really"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("committed", [True, False])
 def test_a_broken_header_is_named_and_left_alone(store, committed):
     commit_files(store.root, {OLD: memory_file("Plan")})
@@ -92,6 +94,7 @@ def test_uncommitted_edits_are_not_swept_into_the_archive(store):
     assert state_of(store.root) == before
 
 
+@pytest.mark.slow
 def test_twenty_writers_land_beside_the_users_own_work(store):
     olds = [store.add(f"Old rule {n}") for n in range(5)]
     edited = store.add("Being edited")
