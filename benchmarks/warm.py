@@ -7,6 +7,7 @@ uv run python benchmarks/warm.py [events] [conversations] [large]
 
 import itertools
 import json
+import re
 import statistics
 import subprocess
 import sys
@@ -148,8 +149,8 @@ def conversations(programs, repository="chkit"):
             if argv[1] != "inject":
                 return super().run(*argv, stdin=stdin)
             event, argv = json.loads(stdin), assistants.HOOK
-            tools = known.CLIENTS["claude"].events[event["hook_event_name"]]
-            if tools and event["tool_name"] not in tools.split("|"):
+            tools = known.get("claude").events[event["hook_event_name"]]
+            if tools and not re.fullmatch(tools, event["tool_name"]):
                 return ""
             if server and event["hook_event_name"] != "SessionStart":
                 spent["server"] += timed(server.call, "hook", **event)
