@@ -73,6 +73,8 @@ if TYPE_CHECKING:
     import memtool.inject.follow
     import memtool.inject.verify
     import memtool.search.commands
+    import memtool.sharing.commands
+    import memtool.sharing.offers
     import memtool.site.commands
     import memtool.sync.commands
     import memtool.sync.settle
@@ -197,6 +199,9 @@ class Store(Context):
     reject = memtool.inbox.review.reject
     accept = memtool.inbox.accept.accept
 
+    share = memtool.sharing.commands.share
+    share_offers = memtool.sharing.offers.share_offers
+    share_decline = memtool.sharing.offers.share_decline
     sync = memtool.sync.commands.sync
     trust = memtool.sync.commands.approve_changes
     forks = memtool.sync.settle.forks

@@ -18,7 +18,7 @@ JOBS = {
     "Retire": "archive restore prune forget",
     "Read": "list show history stats",
     "Learn": "capture enrich import stale verify",
-    "Share": "sync store site export",
+    "Share": "share sync store site export",
     "Connect": "inject run mcp eval",
     "Look after the store": "init config project trust doctor validate reindex backup",
 }
@@ -42,6 +42,7 @@ _DEFINED = {
     "inbox": "review",
     "inject": "inject stale verify",
     "search": "search list show",
+    "sharing": "share",
     "site": "site",
     "sync": "init sync store trust",
     "upkeep": "status doctor validate reindex prune stats export backup",

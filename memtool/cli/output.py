@@ -6,6 +6,7 @@ import json
 import os
 import re
 import sys
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -85,7 +86,7 @@ def _as_json(item: Any) -> Any:
     return [_as_json(inner) for inner in item] if isinstance(item, list | tuple) else item
 
 
-def model_state(status: dict[str, Any]) -> str:
+def model_state(status: Mapping[str, Any]) -> str:
     return _MODEL[status["model"]["state"]].format(**status["model"])
 
 

@@ -12,6 +12,8 @@ from memtool.git import log
 from memtool.store import routes, settings_file, transaction
 from memtool.write import indexing
 
+_ROUTE = "project_stores."
+
 
 def config(
     ctx: Context, name: str | None = None, value: object = None, *, local: bool = False
@@ -22,11 +24,10 @@ def config(
     settings_file.definition(name)
     if value is not None:
         _configure(ctx, name, value, local)
-    group, _, key = name.partition(".")
     if name in ctx.settings:
         return ctx.settings[name]
-    routed = ctx.settings[group]
-    return next((routed[p] for p in routed if layout.slug(p) == layout.slug(key)), None)
+    project = _routed_name(ctx, name.removeprefix(_ROUTE))
+    return ctx.settings["project_stores"].get(project)
 
 
 def config_unset(ctx: Context, name: str, *, local: bool = False) -> None:
@@ -34,49 +35,68 @@ def config_unset(ctx: Context, name: str, *, local: bool = False) -> None:
     _configure(ctx, name, None, local)
 
 
-def _route(ctx: Context, project: str, store: object) -> tuple[str, object]:
-    """Tie a route to the repository that its name means now, and give the setting to write."""
-    written = {layout.slug(name): name for name in ctx.settings["project_stores"]}
-    project = written.get(layout.slug(project)) or layout.project_slug(project)
-    store = store and str(store).lower()
-    if not store or store == PERSONAL:
-        routes.bind(ctx.repo, project, None)
-        return f"project_stores.{project}", store
-    ctx.repo_of(str(store))
-    stores, checkout = ctx.library().projects, ctx.checkout()
-    team, own = (routes.entry(project, stores[name]) for name in (str(store), PERSONAL))
-    current = layout.slug(ctx.using(named_project="").project or "")
-    is_here = layout.slug(project) in (checkout.name, current)
-    routes.bind(ctx.repo, project, team or (checkout.identities if is_here else own))
-    if not (team or own or is_here):
-        ctx.notify(f"{project} is not known yet, and will mean the first such repository to write")
-    elif is_here and not routes.for_checkout(ctx.repo, {project: str(store)}, checkout, stores):
-        ctx.notify(f"in {store}, {project} is another repository; this one is not routed there")
-    return f"project_stores.{project}", store
-
-
 def _configure(ctx: Context, name: str, value: object, local: bool) -> None:
     if name == "format":
         raise MemtoolError("`format` describes the store, and cannot be set")
-    if name == "embedding.model" and value and (ctx.cwd / str(value) / "config.json").exists():
-        value = str((ctx.cwd / str(value)).resolve())
-    if name.startswith("project_stores."):
-        name, value = _route(ctx, name.partition(".")[2], value)
-    folder = name == "embedding.model" and model.source_folder(str(value))
-    local_file = ctx.root / layout.LOCAL_CONFIG
-    with transaction.begin(ctx.repo) as tx:
-        overrides = files.read(local_file) or b""
-        overridden = settings_file.assign(layout.LOCAL_CONFIG, overrides, name, None) != overrides
-        if local or folder or overridden or settings_file.definition(name).get("x-local"):
-            changed = settings_file.assign(layout.LOCAL_CONFIG, overrides, name, value)
-            files.write(local_file, changed)
-        else:
-            before = tx.read(layout.CONFIG) or b""
-            tx.write(layout.CONFIG, settings_file.assign(layout.CONFIG, before, name, value))
-            if tx.changes[layout.CONFIG] != before:
-                tx.commit(log.Message("config", name, actor=ctx.actor))
+    if name.startswith(_ROUTE):
+        project = _routed_name(ctx, name.removeprefix(_ROUTE))
+        name = _ROUTE + project
+        value = str(value).lower() if value else None
+        _bind_route(ctx, project, value)
+    is_model_folder = False
+    if name == "embedding.model" and value:
+        if (ctx.cwd / str(value) / "config.json").exists():
+            value = str((ctx.cwd / str(value)).resolve())
+        is_model_folder = bool(model.source_folder(str(value)))
+
+    _write(ctx, name, value, local=local or is_model_folder)
     ctx.reload()
-    if name.startswith("embedding.") and folder:
+    if is_model_folder:
         indexing.install_model(ctx)
     elif name.startswith("embedding.") and model.state(ctx.settings) == "missing":
         ctx.notify("keywords only until `memtool init` has fetched the model")
+
+
+def _write(ctx: Context, name: str, value: object, *, local: bool) -> None:
+    """Write to the local file if asked to, if the setting is local, or if it is set there now."""
+    local_file = ctx.root / layout.LOCAL_CONFIG
+    with transaction.begin(ctx.repo) as tx:
+        overrides = files.read(local_file) or b""
+        without_it = settings_file.assign(layout.LOCAL_CONFIG, overrides, name, None)
+        if local or without_it != overrides or settings_file.definition(name).get("x-local"):
+            changed = settings_file.assign(layout.LOCAL_CONFIG, overrides, name, value)
+            files.write(local_file, changed)
+            return
+        before = tx.read(layout.CONFIG) or b""
+        after = settings_file.assign(layout.CONFIG, before, name, value)
+        if after != before:
+            tx.write(layout.CONFIG, after)
+            tx.commit(log.Message("config", name, actor=ctx.actor))
+
+
+def _routed_name(ctx: Context, project: str) -> str:
+    """A project's name as `project_stores` spells it, if it is there already."""
+    for name in ctx.settings["project_stores"]:
+        if layout.slug(name) == layout.slug(project):
+            return str(name)
+    return layout.project_slug(project)
+
+
+def _bind_route(ctx: Context, project: str, store: str | None) -> None:
+    """Tie a route to the repository that its name means now."""
+    if not store or store == PERSONAL:
+        routes.bind(ctx.repo, project, None)
+        return
+    ctx.repo_of(store)  # refuses a store that does not exist
+    stores = ctx.library().projects
+    checkout = ctx.checkout()
+    current = layout.slug(ctx.using(named_project="").project or "")
+    is_here = layout.slug(project) in (checkout.name, current)
+    meant = routes.entry(project, stores[store])
+    if not meant:
+        meant = checkout.identities if is_here else routes.entry(project, stores[PERSONAL])
+    routes.bind(ctx.repo, project, meant)
+    if not meant and not is_here:
+        ctx.notify(f"{project} is not known yet, and will mean the first such repository to write")
+    elif is_here and not routes.for_checkout(ctx.repo, {project: store}, checkout, stores):
+        ctx.notify(f"in {store}, {project} is another repository; this one is not routed there")

@@ -1,18 +1,18 @@
 """The changes that `undo` may take back: those made on this machine, and not yet undone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from memtool.git import log
 from memtool.git.repo import Change, Repo
 from memtool.store import made_here
 
-_BOOKKEEPING = ("init", "mount")
+_BOOKKEEPING = ("init", "mount", "decline", "sync")
 _ADDING = ("add", "accept", "supersede")
 _FOLLOW_UP_SECONDS = 900
 
 
-class Undoable(NamedTuple):
+class Step(NamedTuple):
     """One commit. `followers` are the commits in which the model then labelled new memories."""
 
     store: str
@@ -26,20 +26,24 @@ class Undoable(NamedTuple):
     def changes(self, repo: Repo) -> dict[str, Change]:
         """Each file as it was before this step, and after the step and its followers."""
         changed = log.changes(repo, [self.commit, *self.followers], "-m")
-        found = {_path(change): change for change in changed.get(self.commit, ())}
-        for change in (c for commit in self.followers for c in changed.get(commit, ())):
-            if (own := found.get(_path(change))) and own.after == change.before:
-                found[_path(change)] = own._replace(after=change.after)
+        found = {change.path: change for change in changed.get(self.commit, ())}
+        for follower in self.followers:
+            for change in changed.get(follower, ()):
+                own = found.get(change.path)
+                if own and own.after == change.before:
+                    found[change.path] = own._replace(after=change.after)
         return found
 
 
-def last(store: str, repo: Repo) -> Undoable | None:
-    """Each undo cancels the latest step before it that still stood."""
-    steps, undone, followers = [*_steps(store, repo)], 0, list[str]()
-    for number, step in enumerate(steps):
+def last(store: str, repo: Repo) -> Step | None:
+    """The latest step that still stands. Each undo cancels the latest one before it."""
+    steps = _newest_first(store, repo)
+    undone = 0
+    followers: list[str] = []
+    for position, step in enumerate(steps):
         if step.action == "undo":
             undone += 1
-        elif _follows(step, steps[number + 1 :]):
+        elif _is_follower(step, earlier=steps[position + 1 :]):
             followers.insert(0, step.commit)
         elif undone:
             undone -= 1
@@ -48,22 +52,23 @@ def last(store: str, repo: Repo) -> Undoable | None:
     return None
 
 
-def _steps(store: str, repo: Repo) -> Iterator[Undoable]:
+def _newest_first(store: str, repo: Repo) -> list[Step]:
     times = made_here.commits(repo)
+    steps = []
     for commit, details in log.details(repo, times).items():
-        action = dict(details.trailers).get("Action", "commit")
-        ids = [value for name, value in details.trailers if name == "Id"]
+        action = details.action or "commit"
         if action not in _BOOKKEEPING:
-            yield Undoable(store, commit, times[commit], details.subject, action, ids)
+            steps.append(Step(store, commit, times[commit], details.subject, action, details.ids))
+    return steps
 
 
-def _follows(step: Undoable, earlier: Sequence[Undoable]) -> bool:
+def _is_follower(step: Step, earlier: Sequence[Step]) -> bool:
     """Whether the model was labelling what had just been added, which the user does not see."""
-    before = next((other for other in earlier if other.action != "enrich"), None)
-    if step.action != "enrich" or not before or before.action not in _ADDING:
+    if step.action != "enrich":
         return False
-    return step.time - before.time < _FOLLOW_UP_SECONDS and not {*step.ids}.isdisjoint(before.ids)
-
-
-def _path(change: Change) -> str:
-    return next(entry.path for entry in change if entry)
+    for before in earlier:
+        if before.action != "enrich":
+            is_soon_after = step.time - before.time < _FOLLOW_UP_SECONDS
+            shares_a_memory = not set(step.ids).isdisjoint(before.ids)
+            return before.action in _ADDING and is_soon_after and shares_a_memory
+    return False

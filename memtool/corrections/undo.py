@@ -1,170 +1,163 @@
 """The `undo` command: take back the last change with a new commit."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Literal, TypedDict
 
-from memtool import files, state
 from memtool.context import Context
-from memtool.corrections import steps
-from memtool.corrections.steps import Undoable
+from memtool.corrections.reversal import Reversal, plan
 from memtool.errors import MemtoolError
-from memtool.forget import tombstones
 from memtool.format import document, layout
 from memtool.format.memory import PERSONAL
 from memtool.format.unchecked import RawFile
 from memtool.git.log import Message
 from memtool.inbox import candidates
 from memtool.inbox.reviewed import Reviewed
-from memtool.store import lifecycle, validation
+from memtool.store import lifecycle, unsent
+from memtool.store.forgotten import WasForgotten
 from memtool.store.transaction import Transaction
 from memtool.write import commits
 
-_BY_NAME = "`memtool archive REF` retires a memory, and `memtool restore REF` brings one back"
+Outcome = Literal["removed", "restored", "reverted", "moved back", "back in the inbox"]
 
 
-class _Reversal(NamedTuple):
-    """What taking back a step writes, and by id the memories that it takes out and puts back."""
-
-    step: Undoable
-    files: Mapping[str, bytes | None]
-    taken: Mapping[str, RawFile]
-    restored: Mapping[str, RawFile]
+class UndoneMemory(TypedDict):
+    id: str
+    title: str
+    store: str
+    outcome: Outcome
 
 
-def undo(ctx: Context, *, dry_run: bool = False) -> dict[str, Any]:
+class UndoneCommit(TypedDict):
+    store: str
+    commit: str
+
+
+class Undone(TypedDict):
+    """The change that was taken back, and what became of each memory in it."""
+
+    action: str
+    subject: str
+    commits: list[UndoneCommit]
+    memories: list[UndoneMemory]
+
+
+def undo(ctx: Context, *, dry_run: bool = False) -> Undone:
     """Take back the last change made on this machine. Each further call goes one change back.
 
-    Gives the change's `action` and `subject`, its `commits`, and the `memories` with what became
-    of each, as `outcome`: removed, restored, reverted, moved back or back in the inbox.
+    A change to a team's store that has not been sent yet is also dropped from its history.
     """
     with commits.writing_all(ctx, ctx.repos()) as transactions:
-        reversals = _plan(ctx)
+        reversals = plan(ctx)
+        _write(reversals, transactions)
+        accepted = []
         for reversal in reversals:
-            _check(ctx, reversal, reversals)
-            for path, data in reversal.files.items():
-                transactions[reversal.step.store].read(path)  # refuses uncommitted edits
-                transactions[reversal.step.store].write(path, data)
-        accepted = [found for reversal in reversals for found in _accepted(ctx, reversal)]
-        for note in () if dry_run else accepted:  # first, so that a kill loses nothing
-            _return_to_inbox(ctx, note, reversals[0].step.store)
-        for reversal in () if dry_run else reversals:
-            _commit(ctx, transactions[reversal.step.store], reversal)
+            accepted += _accepted_candidates(ctx, reversal)
+        if not dry_run:
+            for candidate in accepted:  # first, so that a kill loses nothing
+                _return_to_inbox(ctx, candidate, reversals[0].step.store)
+            for reversal in reversals:
+                _commit(ctx, transactions[reversal.step.store], reversal)
         ctx.reload()
-    step = reversals[0].step
-    return {
-        "action": step.action,
-        "subject": step.subject,
-        "commits": [{"store": each.step.store, "commit": each.step.commit} for each in reversals],
-        "memories": _outcomes(reversals, accepted),
-    }
 
-
-def _plan(ctx: Context) -> list[_Reversal]:
-    """A move between stores has two commits. The store that gets the memory back comes first."""
-    found = [step for store, repo in ctx.repos().items() if (step := steps.last(store, repo))]
-    latest = max(found, key=lambda step: step.time, default=None)
-    erased = state.LAST_ERASURE.of(ctx.repo)
-    if erased.exists() and not (latest and latest.time > erased.stat().st_mtime):
-        raise MemtoolError("a forget cannot be undone, nor can the changes before it", _BY_NAME)
-    if not latest:
-        raise MemtoolError("there is no change of this machine's left to undo", _BY_NAME)
-    own = _reversal(ctx, latest)
-    if latest.action == "move" and not own.taken:
-        halves = (s for s in found if s != latest and (s.action, s.ids) == ("move", latest.ids))
-        return [own, *(r for step in halves if not (r := _reversal(ctx, step)).restored)][:2]
-    return [own]
-
-
-def _reversal(ctx: Context, step: Undoable) -> _Reversal:
-    repo = ctx.repo_of(step.store)
-    changes, since = step.changes(repo), repo.changes(step.commit, "HEAD")
-    for path in [*filter(layout.is_project_file, changes)] if step.action != "link" else ():
-        folder = path.rpartition("/")[0]
-        if any(other.startswith(f"{folder}/") and other not in changes for other in since):
-            del changes[path]  # other memories have come to rely on it
-    if others := [path for path in changes if not validation.is_checked(path)]:
-        fix = f"run `git revert {step.commit[:12]}` in {repo.root}"
-        raise MemtoolError(f"the last change, to {others[0]}, was made with git", fix)
-    content = repo.read(entry for change in changes.values() for entry in change)
-    before, after = (
-        [RawFile(e.path, content[e]) for c in changes.values() if (e := c[side])] for side in (0, 1)
+    undone_commits = []
+    for reversal in reversals:
+        undone_commits.append(UndoneCommit(store=reversal.step.store, commit=reversal.step.commit))
+    return Undone(
+        action=reversals[0].step.action,
+        subject=reversals[0].step.subject,
+        commits=undone_commits,
+        memories=_outcomes(reversals, accepted),
     )
-    restored, taken = ({n.id: n for n in notes if n.is_memory} for notes in (before, after))
-    if not all(note.visible_to(ctx.reader) for note in (taken | restored).values()):
-        raise MemtoolError("the last change is to another user's memory", "pass their --user")
-    now = {entry.path: entry.blob for entry in repo.tree("HEAD")}
-    if stale := [p for p, (_, new) in changes.items() if now.get(p) != (new and new.blob)]:
-        cause = f"your last change ({step.subject}) stays, as this file was changed after it"
-        raise MemtoolError(cause, _BY_NAME, stale[0])
-    written = {path: old and content[old] for path, (old, _) in changes.items()}
-    return _Reversal(step, written, taken, restored)
 
 
-def _check(ctx: Context, reversal: _Reversal, planned: Sequence[_Reversal]) -> None:
-    """Refuse to bring back forgotten text, or to make a second copy of a memory."""
-    step, reviewed = reversal.step, Reviewed(ctx.repo)
-    forgotten = tombstones.read(ctx.repo_of(step.store), "HEAD")
-    for memory_id, old in reversal.restored.items():
-        new = reversal.taken.get(memory_id)
-        if memory_id in forgotten and not new:
-            raise MemtoolError(f"{memory_id:.8} was forgotten, and cannot be brought back")
-        repeats = reviewed.any_forgotten and reviewed.without_forgotten(old.body) != old.body
-        if repeats and not any(
-            memory_id in r.taken and r.taken[memory_id].body == old.body for r in planned
-        ):
-            raise MemtoolError(f"undoing it would bring back forgotten text in {memory_id:.8}")
-    leaving = {(r.step.store, memory_id) for r in planned for memory_id in r.taken}
-    returning = reversal.restored.keys() - reversal.taken.keys()
-    for memory in ctx.read(lambda library: library.by_id(returning)):
-        is_twin = step.action == "move" or memory.store == step.store
-        if is_twin and (memory.store, memory.id) not in leaving:
-            cause = f"{memory.short_id} has changed since, and is now in {memory.place}"
-            raise MemtoolError(cause, "`memtool move REF --store NAME` moves it back")
+def _write(reversals: Sequence[Reversal], transactions: Mapping[str, Transaction]) -> None:
+    for reversal in reversals:
+        tx = transactions[reversal.step.store]
+        lifecycle.read_all(tx, list(reversal.files))  # refuses uncommitted edits
+        for path, data in reversal.files.items():
+            try:
+                tx.write(path, data)
+            except WasForgotten:
+                cause = "undoing it would bring back forgotten text"
+                raise MemtoolError(cause, path=path) from None
 
 
-def _accepted(ctx: Context, reversal: _Reversal) -> list[RawFile]:
+def _accepted_candidates(ctx: Context, reversal: Reversal) -> list[RawFile]:
     """The candidates that this step took out of the inbox, as they were accepted."""
-    action, found = reversal.step.action, []
-    for memory_id, note in reversal.taken.items():
-        old = reversal.restored.get(memory_id)
-        if old and action == "append" and len(reversal.taken) == 1:
-            text = note.body.removeprefix(old.body)
-            fields = {"project": note.project, "user": note.field("user") or None}
-            fields |= {name: note.field(name) or None for name in ("session", "session_only")}
-            found.append(RawFile(note.path, lifecycle.draft(text, fields)[1]))
-        elif not old and action in ("accept", "supersede"):
-            memory = document.parse(note.path, note.data, stored=note.data)
-            if action == "accept" or Reviewed(ctx.repo).has(memory.text, note.project, memory.user):
-                found.append(note)
+    action = reversal.step.action
+    found = []
+    for memory_id, new in reversal.taken_out.items():
+        old = reversal.put_back.get(memory_id)
+        if old:
+            if action == "append" and len(reversal.taken_out) == 1:
+                found.append(_appended_part(old, new))
+        elif action == "accept" or (action == "supersede" and _was_reviewed(ctx, new)):
+            found.append(new)
     return found
 
 
-def _return_to_inbox(ctx: Context, note: RawFile, store: str) -> None:
-    fields = {"status": "candidate", "project": note.project, "conflicts_with": None}
-    data = document.amend(
-        note.path, note.data, fields | {"store": store if store != PERSONAL else None}
-    )
-    with candidates.locked(ctx.repo):
-        files.write(ctx.root / layout.INBOX / f"{note.name}-{note.id:.8}.md", data, durable=True)
+def _appended_part(old: RawFile, new: RawFile) -> RawFile:
+    fields = {"project": new.project}
+    for name in ("user", "session", "session_only"):
+        fields[name] = new.field(name) or None
+    _, data = lifecycle.draft(new.body.removeprefix(old.body), fields)
+    return RawFile(new.path, data)
 
 
-def _commit(ctx: Context, tx: Transaction, reversal: _Reversal) -> None:
-    step, ids = reversal.step, [*{**reversal.taken, **reversal.restored}]
-    reason = f"undo of {step.action}"
-    tx.commit(Message("undo", step.subject, ids, (), reason, None, ctx.session, ctx.author))
+def _was_reviewed(ctx: Context, file: RawFile) -> bool:
+    memory = document.parse(file.path, file.data, stored=file.data)
+    return Reviewed(ctx.repo).has(memory.text, file.project, memory.user)
 
 
-def _outcomes(reversals: Sequence[_Reversal], accepted: Sequence[RawFile]) -> list[dict[str, Any]]:
-    found: dict[str, tuple[str, RawFile, str]] = {}
-    for step, _, taken, restored in reversed(reversals):
-        found |= {i: (step.store, note, "removed") for i, note in taken.items()}
-        for memory_id, note in restored.items():
-            new = taken.get(memory_id)
-            is_revived = not new or ("/active/" in note.path and "/active/" not in new.path)
-            outcome = "restored" if is_revived else "reverted"
-            found[memory_id] = step.store, note, "moved back" if step.action == "move" else outcome
-    found |= {n.id: (reversals[0].step.store, n, "back in the inbox") for n in accepted}
-    return [
-        {"id": note.id, "title": note.title, "store": store, "outcome": outcome}
-        for store, note, outcome in found.values()
-    ]
+def _return_to_inbox(ctx: Context, file: RawFile, store: str) -> None:
+    fields = {
+        "status": "candidate",
+        "project": file.project,
+        "conflicts_with": None,
+        "store": None if store == PERSONAL else store,
+    }
+    data = document.amend(file.path, file.data, fields)
+    candidates.write(ctx.repo, f"{layout.INBOX}/{file.name}-{file.id:.8}.md", data)
+
+
+def _commit(ctx: Context, tx: Transaction, reversal: Reversal) -> None:
+    step = reversal.step
+    ids = list({**reversal.taken_out, **reversal.put_back})
+    message = Message("undo", step.subject, ids, reason=f"undo of {step.action}", actor=ctx.author)
+    if step.store == PERSONAL:
+        tx.commit(message._replace(session=ctx.session))
+        return
+    may_have_been_sent = not unsent.includes(tx.repo, step.commit)
+    tx.commit(message)
+    unsent.drop_taken_back(tx.repo)
+    if may_have_been_sent:
+        ctx.notify(
+            f"this may have been sent to {step.store} already, whose history then keeps the text\n"
+            "  To erase a memory for everyone: memtool forget REF"
+        )
+
+
+def _outcomes(reversals: Sequence[Reversal], accepted: Sequence[RawFile]) -> list[UndoneMemory]:
+    found: dict[str, UndoneMemory] = {}
+
+    def record(file: RawFile, store: str, outcome: Outcome) -> None:
+        found[file.id] = UndoneMemory(id=file.id, title=file.title, store=store, outcome=outcome)
+
+    # A later record replaces an earlier one, so a moved memory ends as "moved back".
+    for reversal in reversed(reversals):
+        for file in reversal.taken_out.values():
+            record(file, reversal.step.store, "removed")
+        for file in reversal.put_back.values():
+            record(file, reversal.step.store, _outcome_of_putting_back(reversal, file))
+    for file in accepted:
+        record(file, reversals[0].step.store, "back in the inbox")
+    return list(found.values())
+
+
+def _outcome_of_putting_back(reversal: Reversal, old: RawFile) -> Outcome:
+    if reversal.step.action == "move":
+        return "moved back"
+    new = reversal.taken_out.get(old.id)
+    if new is None or ("/active/" in old.path and "/active/" not in new.path):
+        return "restored"
+    return "reverted"

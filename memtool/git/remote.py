@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from memtool.git.repo import Repo
 from memtool.git.urls import shown
 
 FETCH = ("fetch", "--quiet", "--no-tags", "--no-auto-gc", "--no-write-fetch-head")
+_HEADS = "refs/heads/"
+_MAIN_BRANCHES = ("refs/heads/main", "refs/heads/master")
 
 
 class Moved(MemtoolError):
@@ -40,73 +43,116 @@ class Branch(NamedTuple):
 def name_of(repo: Repo) -> str | None:
     """The branch's own remote, else origin, else the only one."""
     names = repo.text("remote").split()
-    if len(names) < 2:
-        return names[0] if names else None
-    preferred = (repo.config(f"branch.{repo.branch()}.remote"), "origin")
-    return next((name for name in preferred if name in names), None)
+    if not names:
+        return None
+    if len(names) == 1:
+        return names[0]
+    for preferred in (repo.config(f"branch.{repo.branch()}.remote"), "origin"):
+        if preferred in names:
+            return preferred
+    return None
 
 
 def url_of(repo: Repo) -> str | None:
     name = name_of(repo)
-    return name and repo.config(f"remote.{name}.url")
+    if not name:
+        return None
+    return repo.config(f"remote.{name}.url")
 
 
 def set_url(repo: Repo, url: str | None) -> None:
     """Set, replace or (with None) remove the remote."""
-    if name := name_of(repo):
-        repo.run("remote", *(("set-url", "--", name, url) if url else ("remove", name)))
+    name = name_of(repo)
+    if name and url:
+        repo.run("remote", "set-url", "--", name, url)
+    elif name:
+        repo.run("remote", "remove", name)
     elif url:
         repo.run("remote", "add", "--", "origin", url)
 
 
 def fetch(repo: Repo, *options: str) -> Branch:
     """Bring the remote's counterpart of the current branch to its tracking ref."""
-    remote, local = name_of(repo) or "origin", repo.branch()
-    listing = _talk(repo, "ls-remote", "--symref", remote)
-    refs = {row[2]: row[1] for row in re.finditer(r"(?m)^(\w+)\t(refs/[^\s^]+)$", listing)}
-    heads = [ref for ref in refs if ref.startswith("refs/heads/")]
-    named = re.findall(r"(?m)^ref: (\S+)\tHEAD$", listing)
-    defaults = [ref for ref in named if ref in heads] or (heads if len(heads) == 1 else [])
-    choices = [repo.config(f"branch.{local}.merge"), f"refs/heads/{local}", *defaults]
-    choices = [ref for ref in choices if ref in heads]
-    if heads and not choices and _pairs_with(repo, local, "HEAD"):
+    remote = name_of(repo) or "origin"
+    listing = _list_refs(repo, remote)
+    ref = _counterpart(repo, listing)
+    tip = None
+    if ref in listing.commits:
+        tip = _fetch_ref(repo, remote, ref, listing.commits[ref], options)
+    default_tip = None
+    if listing.default and listing.default != ref:
+        commit = listing.commits[listing.default]
+        default_tip = _fetch_ref(repo, remote, listing.default, commit, options)
+    other_refs = [other for other in listing.commits if other != ref]
+    return Branch(remote, ref.removeprefix(_HEADS), tip, other_refs, default_tip)
+
+
+class _Listing(NamedTuple):
+    """A remote's refs with their commits, those that are branches, and the default one."""
+
+    commits: dict[str, str]
+    branches: list[str]
+    default: str | None
+
+
+def _list_refs(repo: Repo, remote: str) -> _Listing:
+    output = _talk(repo, "ls-remote", "--symref", remote)
+    commits = {}
+    for commit, ref in re.findall(r"(?m)^(\w+)\t(refs/[^\s^]+)$", output):
+        commits[ref] = commit
+    branches = [ref for ref in commits if ref.startswith(_HEADS)]
+    head = re.search(r"(?m)^ref: (\S+)\tHEAD$", output)
+    default = None
+    if head and head[1] in branches:
+        default = head[1]
+    elif len(branches) == 1:
+        default = branches[0]
+    return _Listing(commits, branches, default)
+
+
+def _counterpart(repo: Repo, listing: _Listing) -> str:
+    """The remote's branch for the current one: its upstream, else its name, else the default."""
+    local = repo.branch()
+    preferred = (repo.config(f"branch.{local}.merge"), _HEADS + local, listing.default)
+    choices = [ref for ref in preferred if ref and ref in listing.branches]
+    if listing.branches and not choices and _pairs_with(repo, local, "HEAD"):
         fix = f"choose one with `git config branch.{local}.merge refs/heads/NAME` in {repo.root}"
         raise MemtoolError("the remote has several branches, and no default one", fix)
-    ref = next((ref for ref in choices if _pairs_with(repo, local, ref)), f"refs/heads/{local}")
-
-    def bring(ref: str) -> str:
-        tracking = f"refs/remotes/{remote}/{ref.removeprefix('refs/heads/')}"
-        tracked = ("rev-parse", "--verify", "-q", tracking)
-        if refs[ref] == repo.text(*tracked, check=False):
-            return str(refs[ref])
-        if len(refs[ref]) != len(repo.empty_tree()):
-            fix = "copy the remote with `git clone URL FOLDER`, and run `memtool init` on that copy"
-            raise MemtoolError(
-                "only one of the store and its remote uses git's SHA-256 format", fix
-            )
-        _talk(repo, *FETCH, *options, remote, f"+{ref}:{tracking}")
-        return repo.text(*tracked)
-
-    return Branch(
-        *(remote, ref.removeprefix("refs/heads/"), bring(ref) if ref in refs else None),
-        other_refs=[other for other in refs if other != ref],
-        default_tip=next((bring(other) for other in defaults if other != ref), None),
-    )
+    for ref in choices:
+        if _pairs_with(repo, local, ref):
+            return ref
+    return _HEADS + local
 
 
 def _pairs_with(repo: Repo, local: str, ref: str) -> bool:
     """Whether no other local branch has a better claim to this branch of the remote."""
     listing = repo.text("for-each-ref", "--format=%(refname) %(upstream:remoteref)", "refs/heads")
-    claims = {
-        name: (name == ref, upstream == ref, name in ("refs/heads/main", "refs/heads/master"))
-        for name, _, upstream in (row.partition(" ") for row in listing.splitlines())
-    }
-    return not claims or claims.get(f"refs/heads/{local}") == max(claims.values())
+    claims = {}
+    for row in listing.splitlines():
+        name, _, upstream = row.partition(" ")
+        # The same name counts for most, then tracking it, then being the main branch.
+        claims[name] = (name == ref, upstream == ref, name in _MAIN_BRANCHES)
+    return not claims or claims.get(_HEADS + local) == max(claims.values())
+
+
+def _fetch_ref(repo: Repo, remote: str, ref: str, commit: str, options: Sequence[str]) -> str:
+    """Fetch a branch that was listed at `commit`, and give its tip, which may be newer."""
+    tracking = f"refs/remotes/{remote}/{ref.removeprefix(_HEADS)}"
+    if repo.find_commit(tracking) == commit:
+        return commit
+    if len(commit) != len(repo.empty_tree()):
+        fix = "copy the remote with `git clone URL FOLDER`, and run `memtool init` on that copy"
+        raise MemtoolError("only one of the store and its remote uses git's SHA-256 format", fix)
+    _talk(repo, *FETCH, *options, remote, f"+{ref}:{tracking}")
+    return repo.text("rev-parse", "--verify", tracking)
 
 
 def deepen(repo: Repo) -> None:
     """Fetch the history that a shallow clone lacks, so that all of it can be rewritten."""
-    if (repo.git_dir / "shallow").exists() and (remote := name_of(repo)):
+    if not (repo.git_dir / "shallow").exists():
+        return
+    remote = name_of(repo)
+    if remote:
         _talk(repo, *FETCH, "--unshallow", remote)
 
 
@@ -114,7 +160,8 @@ def init_for(repo: Repo, url: str) -> None:
     """Start a repository for this remote. Git fetches only between equal object formats."""
     if not repo.is_initialised:
         worked, listing = repo.talk("ls-remote", "--", url, "refs/heads/*")
-        repo.init("sha256" if worked and listing.find("\t") == 64 else "sha1")
+        first_commit = listing.partition("\t")[0]
+        repo.init("sha256" if worked and len(first_commit) == 64 else "sha1")
     set_url(repo, url)
 
 
@@ -138,8 +185,8 @@ def follow(repo: Repo, branch: Branch) -> None:
     """Make this branch the upstream, so that plain git agrees with sync."""
     section = f"branch.{repo.branch()}"
     if repo.config(f"{section}.merge") != f"refs/heads/{branch.name}":
-        repo.run("config", f"{section}.remote", branch.remote)
-        repo.run("config", f"{section}.merge", f"refs/heads/{branch.name}")
+        repo.set_config(f"{section}.remote", branch.remote)
+        repo.set_config(f"{section}.merge", f"refs/heads/{branch.name}")
 
 
 def _talk(repo: Repo, *args: str) -> str:
@@ -148,7 +195,10 @@ def _talk(repo: Repo, *args: str) -> str:
     if worked:
         return output
     url = shown(url_of(repo) or "")
-    said = "".join(f"\n  {line.strip()}" for line in shown(output).splitlines() if line.strip())
+    said = ""
+    for line in shown(output).splitlines():
+        if line.strip():
+            said += f"\n  {line.strip()}"
     if re.search(r"\(fetch first\)|\(stale info\)|cannot lock ref .* (is at|exists)", output):
         raise Moved(f"{url} changed during the sync", "run it again")
     if args[0] == "push":

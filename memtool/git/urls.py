@@ -7,22 +7,35 @@ from pathlib import Path
 from memtool.errors import MemtoolError
 
 _USUAL_PORTS = ("", "22", "80", "443", "9418")
+# scheme://user@host:port/path, and scp's user@host:path. A one-letter host is a Windows drive.
+_WITH_SCHEME = (
+    r"(?!file:)[\w+]+://(?:[^/]*@)?(?P<host>[^/:]+)(?::(?P<port>\d*))?/(?P<path>[^?#]+).*"
+)
+_SCP_STYLE = r"(?:[^/]*@)?(?P<host>[^/:\\]{2,}):(?!//)(?P<path>.+)"
 
 
 def split_remote(url: str) -> tuple[str, str] | None:
     """A remote's `host/path`, and its port unless that is a usual one."""
-    found = re.fullmatch(r"(?!file:)[\w+]+://(?:[^/]*@)?([^/:]+)(?::(\d*))?/([^?#]+).*", url)
-    found = found or re.fullmatch(r"(?:[^/]*@)?([^/:\\]{2,}):()(?!//)(.+)", url)
+    found = re.fullmatch(_WITH_SCHEME, url) or re.fullmatch(_SCP_STYLE, url)
     if not found:
         return None
-    place = f"{found[1]}/{found[3].strip('/')}".lower().removesuffix(".git")
-    return place, "" if (found[2] or "") in _USUAL_PORTS else found[2]
+    place = f"{found['host']}/{found['path'].strip('/')}".lower().removesuffix(".git")
+    port = found.groupdict().get("port") or ""
+    if port in _USUAL_PORTS:
+        port = ""
+    return place, port
 
 
 def address(url: str) -> str | None:
     """A remote as `project.yaml` has it: `host/path`, or `ssh://host:port/path`."""
-    place, port = split_remote(url) or (None, "")
-    return f"ssh://{place.replace('/', f':{port}/', 1)}" if place and port else place
+    remote = split_remote(url)
+    if not remote:
+        return None
+    place, port = remote
+    if not port:
+        return place
+    host, _, path = place.partition("/")
+    return f"ssh://{host}:{port}/{path}"
 
 
 def shown(text: str) -> str:
@@ -44,8 +57,10 @@ def same(one: str, other: str) -> bool:
     """Whether two URLs are spellings of one repository."""
 
     def key(url: str) -> str:
-        folder = os.path.realpath(url.removeprefix("file://"))
         remote = split_remote(url)
-        return remote[0] if remote else folder.removesuffix(".git").rstrip("/\\")
+        if remote:
+            return remote[0]
+        folder = os.path.realpath(url.removeprefix("file://"))
+        return folder.removesuffix(".git").rstrip("/\\")
 
     return key(one) == key(other)

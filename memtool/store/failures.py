@@ -30,7 +30,9 @@ def log(repo: Repo, source: str, message: str) -> None:
 
 def recent(repo: Repo, since: float = 0) -> list[Failure]:
     """Failures after a moment, oldest first."""
-    with suppress(OSError, ValueError, TypeError):
+    try:
         lines = (files.read(state.FAILURES.of(repo)) or b"").splitlines()
-        return [entry for line in lines if (entry := Failure(*json.loads(line))).time > since]
-    return []
+        entries = [Failure(*json.loads(line)) for line in lines]
+        return [entry for entry in entries if entry.time > since]
+    except (OSError, ValueError, TypeError):  # a damaged log must not cause another failure
+        return []

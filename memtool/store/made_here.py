@@ -4,22 +4,31 @@ import re
 from contextlib import suppress
 
 from memtool import files, state
+from memtool.git import revisions
 from memtool.git.repo import Repo, line_joined
 
 _LATEST = 500
-_OWN = r"(?m)^(\w+) (\d+) (?:commit|commit \(amend\)|revert|[^:]*\(pick\)):"
+# How the reflog's entry starts for a new commit, as opposed to a merge, a pull or a checkout.
+_NEW_COMMIT = r"(?:commit|commit \(amend\)|revert|[^:]*\(pick\)):"
 
 
 def commits(repo: Repo) -> dict[str, float]:
     """The latest ones that HEAD has, newest first, each with its time. Merges are left out."""
-    walk = ("log", "--walk-reflogs", f"-{_LATEST}", "--no-show-signature", "--format=%H %ct %gs")
-    logged = re.findall(_OWN, repo.text(*walk, "HEAD", "--", check=False))
-    found = {commit: _time(repo, commit, int(seconds)) for commit, seconds in logged}
-    found |= files.recall(state.MADE_HERE.of(repo), 1) or {}
-    listing = ("rev-list", "--ignore-missing", "--stdin")
-    dropped = repo.query(*listing, stdin=line_joined([*found, "^HEAD"])).decode().split()
-    present = (c for c, size in zip(found, repo.sizes(found), strict=True) if size)
-    return {commit: found[commit] for commit in [*present][:_LATEST] if commit not in dropped}
+    times = {}
+    for entry in revisions.reflog(repo, _LATEST):
+        if re.match(_NEW_COMMIT, entry.action):
+            times[entry.commit] = _exact_time(repo, entry.commit, entry.committed)
+    times.update(files.recall(state.MADE_HERE.of(repo), 1) or {})
+
+    request = line_joined([*times, "^HEAD"])
+    outside_head = repo.query("rev-list", "--ignore-missing", "--stdin", stdin=request)
+    dropped = set(outside_head.decode().split())
+    found: dict[str, float] = {}
+    for commit, size in zip(times, repo.sizes(times), strict=True):
+        exists = size > 0
+        if exists and commit not in dropped and len(found) < _LATEST:
+            found[commit] = times[commit]
+    return found
 
 
 def keep(repo: Repo) -> None:
@@ -27,9 +36,9 @@ def keep(repo: Repo) -> None:
     files.remember(state.MADE_HERE.of(repo), 1, commits(repo))
 
 
-def _time(repo: Repo, commit: str, seconds: int) -> float:
+def _exact_time(repo: Repo, commit: str, seconds: int) -> float:
     """Git records whole seconds, which cannot order two stores' commits. Its file's time can."""
     with suppress(OSError):
         written = (repo.common_dir() / "objects" / commit[:2] / commit[2:]).stat().st_mtime
-        return min(written, seconds + 2)
+        return min(written, seconds + 2)  # a copied file is newer than its commit
     return seconds

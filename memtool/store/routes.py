@@ -1,10 +1,11 @@
-"""Which team store a project's writes go to.
+"""Routes: to which team store `share` offers a project's memories. A route sends nothing itself.
 
 The setting `project_stores` is keyed by name, but many repositories may have that name. So each
 route stands for one repository: the one that the name meant when the route was set.
 """
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from memtool import files, state
 from memtool.format import layout
@@ -15,20 +16,24 @@ from memtool.store.checkouts import Checkout, Identities
 from memtool.store.projects import Known
 
 
+class Route(NamedTuple):
+    """One entry of `project_stores`."""
+
+    project: str
+    store: str
+
+
 def for_checkout(
     repo: Repo, routes: Mapping[str, str], checkout: Checkout, stores: Mapping[str, Known]
-) -> tuple[str, str] | None:
-    """The name and the store of the route that covers this checkout."""
-    recorded = projects.recorded_for(checkout, stores) if routes else {}
+) -> Route | None:
+    """The route that covers this checkout."""
     for name, store in routes.items():
-        if meant := _meaning(repo, name, store, stores):
-            linked = (stores[s][p] for s in (PERSONAL, store) for p in recorded.get(s, ()))
-            certain = [e for e in linked if e is meant or not projects.is_doubtful(e)]
-            evidence = [checkout.identities, *certain]
-            if any(e is meant or projects.is_same(e, meant) for e in evidence):
-                return name, store
-        elif checkout.name == layout.slug(name):  # its first write records which one it is
-            return name, store
+        route = Route(name, store)
+        meant = _repository_of(repo, route, stores)
+        if meant and _is_checkout_of(meant, route, checkout, stores):
+            return route
+        if not meant and checkout.name == layout.slug(name):  # no repository has that name yet
+            return route
     return None
 
 
@@ -36,31 +41,27 @@ def for_name(repo: Repo, routes: Mapping[str, str], name: str, stores: Mapping[s
     """The store for a project that the user named."""
     own = entry(name, stores[PERSONAL])
     for routed, store in routes.items():
-        meant = _meaning(repo, routed, store, stores)
-        if own and meant and (own is meant or projects.is_same(own, meant)):
-            return store
-        if layout.slug(routed) == layout.slug(name) and not (own and meant):
+        meant = _repository_of(repo, Route(routed, store), stores)
+        if own and meant:
+            if own is meant or projects.is_same(own, meant):
+                return store
+        elif layout.slug(routed) == layout.slug(name):
             return store
     return PERSONAL
 
 
 def bind(repo: Repo, name: str, identities: Identities | None) -> None:
     """Remember which repository a route stands for. None removes the record."""
-    bound = {**_bound(repo), layout.slug(name): identities}
-    files.remember(state.ROUTES.of(repo), state.ROUTES.name, {k: v for k, v in bound.items() if v})
-
-
-def _bound(repo: Repo) -> dict[str, Identities]:
-    return files.recall(state.ROUTES.of(repo), state.ROUTES.name) or {}
-
-
-def _meaning(repo: Repo, name: str, store: str, stores: Mapping[str, Known]) -> Identities | None:
-    """The repository that a route stands for: as bound, else the team's, else the user's own."""
-    bound = _bound(repo).get(layout.slug(name))
-    return bound or entry(name, stores.get(store, {})) or entry(name, stores[PERSONAL])
+    bound = _bound(repo)
+    if identities:
+        bound[layout.slug(name)] = identities
+    else:
+        bound.pop(layout.slug(name), None)
+    files.remember(state.ROUTES.of(repo), state.ROUTES.name, bound)
 
 
 def entry(name: str, known: Known) -> Identities | None:
+    """The evidence of which repository a store's project is, if it has any."""
     recorded = known.get(projects.named(name, known), {})
     return recorded if projects.is_identified(recorded) else None
 
@@ -73,7 +74,41 @@ def claimed(
     own: Mapping[str, list[str]],
 ) -> dict[str, list[str]]:
     """A team's project that no repository has claimed belongs to the one that is routed to it."""
-    name, team = for_checkout(repo, routes, checkout, stores) or ("", "")
-    if team not in stores or entry(name, stores[team]) or stores[team].keys() & own[team]:
+    route = for_checkout(repo, routes, checkout, stores)
+    if route is None or route.store not in stores:
         return {}
-    return {team: [projects.named(name, stores[team])]}
+    team = stores[route.store]
+    has_a_project = any(name in team for name in own[route.store])
+    if has_a_project or entry(route.project, team):
+        return {}
+    return {route.store: [projects.named(route.project, team)]}
+
+
+def _is_checkout_of(
+    meant: Identities, route: Route, checkout: Checkout, stores: Mapping[str, Known]
+) -> bool:
+    """Whether the checkout is that repository, by its own evidence or by a project's."""
+    if projects.is_same(checkout.identities, meant):
+        return True
+    recorded = projects.recorded_for(checkout, stores)
+    for store in (PERSONAL, route.store):
+        for name in recorded.get(store, ()):
+            evidence = stores[store][name]
+            if evidence is meant:
+                return True
+            if not projects.is_doubtful(evidence) and projects.is_same(evidence, meant):
+                return True
+    return False
+
+
+def _bound(repo: Repo) -> dict[str, Identities]:
+    return files.recall(state.ROUTES.of(repo), state.ROUTES.name) or {}
+
+
+def _repository_of(repo: Repo, route: Route, stores: Mapping[str, Known]) -> Identities | None:
+    """The repository that a route stands for: as bound, else the team's, else the user's own."""
+    return (
+        _bound(repo).get(layout.slug(route.project))
+        or entry(route.project, stores.get(route.store, {}))
+        or entry(route.project, stores[PERSONAL])
+    )

@@ -5,7 +5,7 @@ from typing import Any
 from memtool import files, state
 from memtool.errors import MemtoolError
 from memtool.format import layout
-from memtool.git.repo import PATTERNS, Repo
+from memtool.git.repo import Repo
 
 FORMAT = 1
 Settings = dict[str, Any]  # by dotted name, such as "retrieval.top_k"
@@ -34,7 +34,7 @@ def _refuse_tracked(repo: Repo, local: bytes) -> None:
     marker, key = state.LOCAL_SETTINGS_CHECKED.of(repo), [repo.head(), local.hex()]
     if files.recall(marker, key):
         return
-    if repo.query("ls-files", "--", f":(icase){layout.LOCAL_CONFIG}", env=PATTERNS):
+    if repo.tracked(f":(icase){layout.LOCAL_CONFIG}"):
         fix = f"read it, then run `git rm --cached {layout.LOCAL_CONFIG}` and commit"
         raise MemtoolError("local settings are tracked by git", fix, layout.LOCAL_CONFIG, 1)
     files.remember(marker, key, True)

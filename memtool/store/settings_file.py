@@ -12,8 +12,11 @@ def definitions() -> dict[str, schema.Schema]:
     """Each setting's schema, by dotted name."""
     found = {}
     for name, entry in schema.definition("config")["properties"].items():
-        children = {f"{name}.{k}": v for k, v in entry.get("properties", {}).items()}
-        found.update(children or {name: entry})
+        if entry.get("properties"):
+            for child_name, child in entry["properties"].items():
+                found[f"{name}.{child_name}"] = child
+        else:
+            found[name] = entry
     return found
 
 
@@ -32,16 +35,23 @@ def definition(name: str) -> schema.Schema:
 def resolve(shared: bytes, local: bytes, newest_format: int) -> dict[str, Any]:
     """Defaults, then shared settings that are safe to share, then local ones."""
     parsed = _parse(layout.CONFIG, shared)
-    stated = next((v for k, v in parsed.values.items() if schema.canonical(k) == "format"), "")
-    if isinstance(stated, str) and stated.isdecimal() and int(stated) > newest_format:
-        cause = f"this store has format {stated}; this memtool reads up to {newest_format}"
-        raise MemtoolError(cause, "upgrade memtool", layout.CONFIG, parsed.line_of(("format",)))
+    _refuse_newer_format(parsed, newest_format)
     known = definitions()
-    return (
-        {name: entry["default"] for name, entry in known.items()}
-        | {k: v for k, v in _values(parsed).items() if not known[k].get("x-local")}
-        | _values(_parse(layout.LOCAL_CONFIG, local))
-    )
+    settings = {name: entry["default"] for name, entry in known.items()}
+    for name, value in _values(parsed).items():
+        if not known[name].get("x-local"):
+            settings[name] = value
+    return settings | _values(_parse(layout.LOCAL_CONFIG, local))
+
+
+def _refuse_newer_format(parsed: yamltext.Parsed, newest: int) -> None:
+    """This comes before validation, as a newer format may have settings that are unknown here."""
+    for key, value in parsed.values.items():
+        if schema.canonical(key) != "format" or not isinstance(value, str):
+            continue
+        if value.isdecimal() and int(value) > newest:
+            cause = f"this store has format {value}; this memtool reads up to {newest}"
+            raise MemtoolError(cause, "upgrade memtool", layout.CONFIG, parsed.line_of(("format",)))
 
 
 def check_shared(data: bytes) -> None:
@@ -61,7 +71,9 @@ def assign(path: str, data: bytes, name: str, value: object) -> bytes:
         secrets.refuse(str(value), name, "give the name of the variable that holds the key")
     key = tuple(name.split(".", 1))
     text = files.decode(data, path)
-    typed = _values(yamltext.Parsed(yamltext.assign(text, key, value, path), path)).get(name)
+    # Reading the value back validates it, and turns "5" or "true" into its type.
+    trial = yamltext.Parsed(yamltext.assign(text, key, value, path), path)
+    typed = _values(trial).get(name)
     if kind in ("integer", "number", "boolean") and typed is not None:
         value = typed
     return document.like(data, yamltext.assign(text, key, value, path))
@@ -72,7 +84,13 @@ def _parse(path: str, data: bytes) -> yamltext.Parsed:
 
 
 def _values(parsed: yamltext.Parsed) -> dict[str, Any]:
-    known, flat = definitions(), {}
+    """The validated settings of one file, by dotted name."""
+    known = definitions()
+    flat = {}
     for name, value in schema.check(parsed, "config").items():
-        flat.update({name: value} if name in known else {f"{name}.{k}": value[k] for k in value})
+        if name in known:
+            flat[name] = value
+        else:
+            for child_name, child in value.items():
+                flat[f"{name}.{child_name}"] = child
     return flat

@@ -6,25 +6,27 @@ archives new ones when a folder empties. Here a memory is followed by its id.
 
 import posixpath
 import uuid
-from functools import partial
+from collections.abc import Iterable
 
 from memtool import files
 from memtool.errors import MemtoolError
 from memtool.format import document, layout, unchecked
 from memtool.format.unchecked import RawFile
-from memtool.git import objects
+from memtool.git import objects, revisions
 from memtool.git.log import Message
 from memtool.git.repo import Change, Entry, Repo
-from memtool.sync import merge_file, namesakes
+from memtool.sync import merge_file, project_clashes
 
 
 def merge(repo: Repo, ours: str, theirs: str, reader: str | None) -> tuple[str, list[str]]:
     """A commit that has both sides, and what the user should know about their conflicts."""
-    base = repo.text("merge-base", ours, theirs, check=False)
-    if base in (ours, theirs):
-        return theirs if base == ours else ours, []
+    base = revisions.merge_base(repo, ours, theirs)
+    if base == ours:
+        return theirs, []
+    if base == theirs:
+        return ours, []
     base = base or repo.empty_tree()
-    ours, moved = namesakes.separate(repo, base, ours, theirs)
+    ours, moved = project_clashes.separate(repo, base, ours, theirs)
     merger = _Merger(repo, base, ours, theirs, reader)
     tree = objects.tree(repo, theirs, merger.run())
     message = Message("sync", "merge changes from another clone")
@@ -35,98 +37,126 @@ class _Merger:
     """Applies our changes to their tree."""
 
     def __init__(self, repo: Repo, base: str, ours: str, theirs: str, reader: str | None) -> None:
-        self.repo, self.reader = repo, reader
+        self.repo = repo
+        self.reader = reader
         self.content: dict[Entry, bytes] = {}
         self.conflicts: list[str] = []
-        self.result: dict[str, Entry | None] = {}
-        self.taken = {entry.path.casefold() for entry in repo.tree(theirs)}
-        self.ours, self.theirs = self._changes(base, ours), self._changes(base, theirs)
+        self.taken_paths = {entry.path.casefold() for entry in repo.tree(theirs)}
+        self.ours = self._changes(base, ours)
+        self.theirs = self._changes(base, theirs)
 
     def run(self) -> objects.Changes:
-        placed: list[Entry] = []
+        """The changes that turn their tree into the merged one."""
+        result: dict[str, Entry | None] = {}
+        merged: list[Entry] = []
         for key, (before, ours) in self.ours.items():
             theirs = self.theirs[key].after if key in self.theirs else before
             if theirs:
-                self.result[theirs.path] = None
-                self.taken.discard(theirs.path.casefold())
-            placed += self._combine(before, ours, theirs)
+                result[theirs.path] = None
+                self.taken_paths.discard(theirs.path.casefold())
+            merged += self._combine(before, ours, theirs)
+
         # What they have at a path stays there; a newcomer is the one that gets another name.
-        for entry in sorted(placed, key=lambda entry: entry.path not in self.result):
-            if entry.path.casefold() in self.taken:
+        staying = [entry for entry in merged if entry.path in result]
+        newcomers = [entry for entry in merged if entry.path not in result]
+        for entry in staying + newcomers:
+            if entry.path.casefold() in self.taken_paths:
                 entry = self._renamed(entry)
-            self.result[entry.path] = entry
-            self.taken.add(entry.path.casefold())
-        return self.result
+            result[entry.path] = entry
+            self.taken_paths.add(entry.path.casefold())
+        return result
 
     def _changes(self, base: str, side: str) -> dict[str, Change]:
         """One side's changes, keyed by the path in `base`. A new memory is keyed by its id."""
-        ends = (self.repo.changes(side, base), self.repo.changes(base, side))
-        before, after = ({path: entry for path, entry in end.items() if entry} for end in ends)
-        memories = [
-            [e for e in end.values() if layout.is_memory(e.path)] for end in (before, after)
-        ]
-        self.content |= self.repo.read([*memories[0], *memories[1]])
-        old, new = ({entry.path: self._note(entry) for entry in end} for end in memories)
-        sources = unchecked.pair(old.values(), new.values())
+        before = _present(self.repo.changes(side, base))
+        after = _present(self.repo.changes(base, side))
+        old_memories = self._memories(before.values())
+        new_memories = self._memories(after.values())
+        old_paths = unchecked.pair(old_memories.values(), new_memories.values())
         found = {path: Change(entry) for path, entry in before.items()}
         for path, entry in after.items():
-            key = sources.get(path, new[path].id) if path in new else path
-            if found.get(key, Change()).after:  # a file copied by hand, id and all
+            key = path
+            if path in new_memories:
+                key = old_paths.get(path, new_memories[path].id)
+            if key in found and found[key].after:  # a file copied by hand, id and all
                 key = f"copy {path}"
             found[key] = Change(before.get(key), entry)
         return found
 
+    def _memories(self, entries: Iterable[Entry]) -> dict[str, RawFile]:
+        """The memories among these files, by path, read in one call of git."""
+        wanted = [entry for entry in entries if layout.is_memory(entry.path)]
+        self.content |= self.repo.read(wanted)
+        return {entry.path: self._parsed(entry) for entry in wanted}
+
     def _combine(self, base: Entry | None, ours: Entry | None, theirs: Entry | None) -> list[Entry]:
-        if ours in (base, theirs) or theirs == base:
-            return list(filter(None, [merge_file.pick(base, ours, theirs)]))
+        """The files that one file becomes: none, itself, or two if the sides clash."""
+        if ours in (base, theirs):
+            return [theirs] if theirs else []
+        if theirs == base:
+            return [ours] if ours else []
         if not (ours and theirs):
             kept = ours or theirs
             assert kept
             self._report(kept, "deleted on one side and changed on the other; it is kept")
             return [kept]
         if layout.is_memory(theirs.path):
-            return self._memory(base, ours, theirs)
-        return self._other(base, ours, theirs)
+            return self._combine_memory(base, ours, theirs)
+        return self._combine_other(base, ours, theirs)
 
-    def _memory(self, base: Entry | None, ours: Entry, theirs: Entry) -> list[Entry]:
-        bodies = {entry: self._note(entry).body for entry in (base, ours, theirs) if entry}
-        if base is None and bodies[ours] != bodies[theirs]:
+    def _combine_memory(self, base: Entry | None, ours: Entry, theirs: Entry) -> list[Entry]:
+        if base:
+            base_path, base_data = base.path, self._read(base)
+        elif self._parsed(ours).body == self._parsed(theirs).body:
+            # With no base, as when both sides imported it, it is taken to have been active.
+            base_path = theirs.path.replace("/archived/", "/active/")
+            base_data = b"---\nstatus: active\n---\n"
+        else:
             return [theirs, self._copy(ours, theirs)]
-        # With no base, as when both sides imported it, it is taken to have been active.
-        start = base.path if base else theirs.path.replace("/archived/", "/active/")
-        was = self._read(base) if base else b"---\nstatus: active\n---\n"
-        path = _merged_path(start, ours.path, theirs.path)
-        combine = partial(merge_file.memory, self.repo, path, was)
+
+        path = _merged_path(base_path, ours.path, theirs.path)
+        our_data, their_data = self._read(ours), self._read(theirs)
+        our_version = None
         try:
-            data, clashed = combine(self._read(ours), self._read(theirs))
+            data, clashed = merge_file.memory(self.repo, path, base_data, our_data, their_data)
             merged = document.parse(path, data, stored=data)
-            ours_first = combine(self._read(theirs), self._read(ours))[0] if clashed else None
+            if clashed:  # their side has won, so merge again with the sides swapped
+                our_version, _ = merge_file.memory(self.repo, path, base_data, their_data, our_data)
         except MemtoolError:
             return [theirs, self._copy(ours, theirs)]
+
         entry = objects.blob(self.repo, path, data)
-        edited = [side for side in (ours, theirs) if base and bodies[side] != bodies[base]]
-        if not merged.active and any("/active/" in side.path for side in edited):
+        if base and not merged.active and self._was_edited_while_active(base, [ours, theirs]):
             self._report(entry, "retired on one side; the other's edit is kept in it")
-        if ours_first:
-            return [entry, self._copy(objects.blob(self.repo, path, ours_first), entry)]
+        if our_version:
+            return [entry, self._copy(objects.blob(self.repo, path, our_version), entry)]
         return [entry]
+
+    def _was_edited_while_active(self, base: Entry, sides: Iterable[Entry]) -> bool:
+        text = self._parsed(base).body
+        return any("/active/" in side.path and self._parsed(side).body != text for side in sides)
 
     def _copy(self, ours: Entry, kept: Entry) -> Entry:
         """Our version as a memory of its own, in dispute with theirs."""
-        original = self._note(kept).id
+        original = self._parsed(kept).id
         copy_id = str(uuid.uuid5(uuid.UUID(original), ours.blob))
         path = f"{ours.path[: -len('.md')]}-{copy_id[:4]}.md"
         self._report(ours, f"changed on both sides; this side's is now {path}")
         return self._amended(ours, path, {"id": copy_id, "copy_of": original})
 
     def _report(self, entry: Entry, outcome: str) -> None:
-        shown = not layout.is_memory(entry.path) or self._note(entry).visible_to(self.reader)
-        self.conflicts.append(f"{entry.path}: {outcome}" if shown else "another user's memory")
+        if layout.is_memory(entry.path) and not self._parsed(entry).visible_to(self.reader):
+            self.conflicts.append("another user's memory")
+        else:
+            self.conflicts.append(f"{entry.path}: {outcome}")
 
-    def _other(self, base: Entry | None, ours: Entry, theirs: Entry) -> list[Entry]:
+    def _combine_other(self, base: Entry | None, ours: Entry, theirs: Entry) -> list[Entry]:
         path = theirs.path
-        template = files.read(files.packaged("template-repo") / path) or b""
-        sides = (self._read(base) if base else template, self._read(ours), self._read(theirs))
+        if base:
+            base_data = self._read(base)
+        else:  # two stores that were made apart both began with the template
+            base_data = files.read(files.packaged("template-repo") / path) or b""
+        sides = (base_data, self._read(ours), self._read(theirs))
         try:
             if path == layout.CONFIG or layout.is_project_file(path):
                 data, clashes = merge_file.settings(path, *sides)
@@ -145,10 +175,14 @@ class _Merger:
         stem, suffix = posixpath.splitext(entry.path)
         if not layout.is_memory(entry.path):
             return entry._replace(path=f"{stem}-{entry.blob[:8]}{suffix}")
-        note = self._note(entry)
-        paths = (f"{stem}-{end}{suffix}" for end in (note.id[:4], note.id[:8], entry.blob))
-        path = next(path for path in paths if path.casefold() not in self.taken)
-        return self._amended(entry, path, {} if note.stated else {"id": note.id})
+        memory = self._parsed(entry)
+        for ending in (memory.id[:4], memory.id[:8], entry.blob):
+            path = f"{stem}-{ending}{suffix}"
+            if path.casefold() not in self.taken_paths:
+                break
+        if memory.stated:
+            return self._amended(entry, path, {})
+        return self._amended(entry, path, {"id": memory.id})  # it was derived from the old name
 
     def _amended(self, entry: Entry, path: str, fields: dict[str, str]) -> Entry:
         try:
@@ -156,7 +190,7 @@ class _Merger:
         except MemtoolError:  # a broken header is carried over as it is
             return entry._replace(path=path)
 
-    def _note(self, entry: Entry) -> RawFile:
+    def _parsed(self, entry: Entry) -> RawFile:
         return RawFile(entry.path, self._read(entry))
 
     def _read(self, entry: Entry) -> bytes:
@@ -167,5 +201,12 @@ class _Merger:
 
 def _merged_path(base: str, ours: str, theirs: str) -> str:
     """Merge each part of a path separately, as one side may archive what the other renames."""
-    sides = (path.rsplit("/", 2) for path in (base, ours, theirs))
-    return "/".join(o if t == b else t for b, o, t in zip(*sides, strict=False))
+    sides = [path.rsplit("/", 2) for path in (base, ours, theirs)]
+    parts = []
+    for base_part, our_part, their_part in zip(*sides, strict=False):
+        parts.append(our_part if their_part == base_part else their_part)
+    return "/".join(parts)
+
+
+def _present(changes: objects.Changes) -> dict[str, Entry]:
+    return {path: entry for path, entry in changes.items() if entry}

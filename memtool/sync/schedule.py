@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from memtool import files, state
 from memtool.context import Context
+from memtool.git.repo import Repo
 from memtool.store import detached
 
 EVERY_SECONDS = 180
@@ -17,8 +18,12 @@ def start_if_due(ctx: Context) -> None:
         is_recent = marker.exists() and abs(time.time() - marker.stat().st_mtime) < EVERY_SECONDS
         if is_recent or ctx.settings["sync.auto"] == "off":
             return
-        configs = (files.read(repo.common_dir() / "config") for repo in ctx.repos().values())
-        if any(b"[remote " in config for config in configs if config):
+        if any(_has_remote(repo) for repo in ctx.repos().values()):
             marker.touch()
             user = [f"--user={ctx.user}"] if ctx.user else []
             detached.start(ctx.root, "sync", "--background", *user)
+
+
+def _has_remote(repo: Repo) -> bool:
+    config = files.read(repo.common_dir() / "config") or b""
+    return b"[remote " in config

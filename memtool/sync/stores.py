@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Any
+from typing import TypedDict
 
 from memtool import files, state
 from memtool.configure.commands import config_unset
@@ -11,10 +11,10 @@ from memtool.errors import MemtoolError
 from memtool.format import layout
 from memtool.format.memory import PERSONAL
 from memtool.git import remote, urls
+from memtool.git.repo import Repo
 from memtool.site import out_folder
 from memtool.store import create, githook, transaction
-from memtool.sync import known_teams
-from memtool.sync.commands import refuse_shared_remote, take_in
+from memtool.sync import known_teams, one_store
 from memtool.write import indexing
 
 
@@ -22,10 +22,21 @@ class Unsynced(MemtoolError):
     """A team store holds work that its remote lacks."""
 
 
-def store_add(ctx: Context, name: str, url: str) -> dict[str, Any]:
+class StoreSummary(TypedDict):
+    """A store, with its number of `live` memories and the `projects` that are shared with it."""
+
+    name: str
+    path: str
+    url: str | None
+    live: int
+    projects: list[str]
+
+
+def store_add(ctx: Context, name: str, url: str) -> StoreSummary:
     """Mount a team's repository beside the personal store. An empty one gets the template."""
-    name, url = _store_name(name), urls.absolute(url, ctx.cwd)
-    refuse_shared_remote(ctx, name, url)
+    name = _store_name(name)
+    url = urls.absolute(url, ctx.cwd)
+    one_store.refuse_shared_remote(ctx, name, url)
     mounts = ctx.root / layout.MOUNTS
     with files.locked(state.lock(ctx.repo, "mounts"), transaction.WRITE_PATIENCE):
         if name not in ctx.repos():
@@ -37,30 +48,34 @@ def store_add(ctx: Context, name: str, url: str) -> dict[str, Any]:
         elif not urls.same(url, remote.url_of(ctx.repo_of(name)) or ""):
             fix = f"choose another name, or run `memtool sync --store {name} --remote URL`"
             raise MemtoolError(f"there is a store called {name} already", fix)
-    take_in(ctx, name)
+    one_store.prepare_clone(ctx, name)
     known_teams.record(ctx)
     indexing.refresh(ctx)
-    if problem := githook.problem(ctx.repo_of(name)):
-        ctx.notify(str(problem))
-    return next(row for row in store_list(ctx) if row["name"] == name)
+    _report_hook_problem(ctx, ctx.repo_of(name))
+    return _summary(ctx, name)
 
 
-def store_list(ctx: Context) -> list[dict[str, Any]]:
-    """Each store, its remote, its live memories, and the projects that write to it."""
-    repos, chosen = ctx.repos(), ctx.settings["project_stores"]
-    live = ctx.read(
-        lambda library: {s: library.only(s).within(all_projects=True).count() for s in repos}
+def store_list(ctx: Context) -> list[StoreSummary]:
+    """The personal store, then each team's."""
+    return [_summary(ctx, name) for name in ctx.repos()]
+
+
+def _summary(ctx: Context, name: str) -> StoreSummary:
+    repo = ctx.repo_of(name)
+    routes = ctx.settings["project_stores"]
+    return StoreSummary(
+        name=name,
+        path=str(repo.root),
+        url=urls.shown(remote.url_of(repo) or "") or None,
+        live=ctx.read(lambda library: library.only(name).within(all_projects=True).count()),
+        projects=sorted(project for project in routes if routes[project] == name),
     )
-    return [
-        {
-            "name": name,
-            "path": str(repo.root),
-            "url": urls.shown(remote.url_of(repo) or "") or None,
-            "live": live[name],
-            "projects": sorted(project for project in chosen if chosen[project] == name),
-        }
-        for name, repo in repos.items()
-    ]
+
+
+def _report_hook_problem(ctx: Context, repo: Repo) -> None:
+    problem = githook.problem(repo)
+    if problem:
+        ctx.notify(str(problem))
 
 
 def store_remove(ctx: Context, name: str, *, force: bool = False) -> None:
@@ -68,8 +83,10 @@ def store_remove(ctx: Context, name: str, *, force: bool = False) -> None:
     name = _store_name(name)
     repo = ctx.repo_of(name)
     with transaction.exclusive(repo):
-        unsent = ("rev-list", "-1", "--min-parents=1", "--all", "--not", "--remotes")
-        if not force and (repo.text(*unsent) or repo.uncommitted()):
+        # The first commit is only the template, and memtool's own refs hold what was undone.
+        refs = ("--exclude=refs/memtool/*", "--all", "--not", "--remotes")
+        has_unsent = bool(repo.text("rev-list", "-1", "--min-parents=1", *refs))
+        if not force and (has_unsent or repo.uncommitted()):
             fix = f"commit and run `memtool sync --store {name}`, or pass --yes to lose it"
             raise Unsynced(f"{name} holds work that its remote lacks", fix)
         out_folder.erase(repo)
@@ -77,25 +94,33 @@ def store_remove(ctx: Context, name: str, *, force: bool = False) -> None:
         if store == name:
             config_unset(ctx, f"project_stores.{project}")
     known_teams.drop(ctx, name)
-    create.remove(repo.root.rename(repo.root.with_name(f".{os.urandom(6).hex()}")))
+    # Reads ignore a hidden folder, so none of them sees the store half deleted.
+    hidden = repo.root.rename(repo.root.with_name(f".{os.urandom(6).hex()}"))
+    create.remove(hidden)
 
 
-def _mount_if_team(ctx: Context, url: str) -> bool:
+def _team_name_for(ctx: Context, url: str) -> str | None:
+    """The name to mount this remote under, or None if it is not a team's store."""
+    if ctx.repo.git_dir.exists() and ctx.repo.head():
+        for name, repo in ctx.repos().items():
+            known = remote.url_of(repo)
+            if known and urls.same(url, known):
+                return None if name == PERSONAL else name
+    if not remote.has_file(url, create.TEAM):
+        return None
+    last_part = re.split(r"[/\\:]", url.rstrip("/\\").removesuffix(".git"))[-1]
+    name = layout.slug(last_part)
+    return "team" if name in ("", PERSONAL) else name
+
+
+def _mount_beside_personal(ctx: Context, name: str, url: str) -> None:
     """Mount a team's repository beside the personal store, which is made if there is none."""
-    url = urls.absolute(url, ctx.cwd)
-    repos = ctx.repos() if ctx.repo.git_dir.exists() and ctx.repo.head() else {}
-    known = [n for n, repo in repos.items() if urls.same(url, remote.url_of(repo) or "?")]
-    if PERSONAL in known or not (known or remote.has_file(url, create.TEAM)):
-        return False
-    name = layout.slug(re.split(r"[/\\:]", url.rstrip("/\\").removesuffix(".git"))[-1])
-    name = known[0] if known else "team" if name in ("", PERSONAL) else name
     create.create(ctx.root)
     store_add(ctx, name, url)
     ctx.notify(
         f"this is a team's store, so it is mounted as {name}, beside a personal store of your "
         f'own; `memtool add --store {name} "…"` writes to it'
     )
-    return True
 
 
 def _store_name(name: str) -> str:
@@ -109,18 +134,21 @@ def _store_name(name: str) -> str:
 
 def init(ctx: Context, *, clone: str | None, model: bool) -> None:
     """Make or clone the personal store. If `clone` is a team's store, it is mounted instead."""
-    if clone and _mount_if_team(ctx, clone):
-        clone = None
+    if clone:
+        url = urls.absolute(clone, ctx.cwd)
+        team = _team_name_for(ctx, url)
+        if team:
+            _mount_beside_personal(ctx, team, url)
+            clone = None
     if clone:
         create.clone(clone, ctx.root)
     create.create(ctx.root)
     for name, repo in ctx.repos().items():
         if name != PERSONAL:
             githook.install(repo)
-        if problem := githook.problem(repo):
-            ctx.notify(str(problem))
+        _report_hook_problem(ctx, repo)
     if model:
         indexing.install_model(ctx)
     if clone:
-        take_in(ctx, PERSONAL)
+        one_store.prepare_clone(ctx, PERSONAL)
     indexing.refresh(ctx)

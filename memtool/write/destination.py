@@ -5,25 +5,42 @@ from memtool.errors import MemtoolError
 from memtool.format import layout
 from memtool.format.memory import PERSONAL, Memory
 from memtool.store import project_file, projects
+from memtool.store.checkouts import Checkout
 from memtool.store.transaction import Transaction
 
 
 def project_for(ctx: Context, tx: Transaction, store: str, named: str | None) -> str | None:
     """The project to write to. A write from a repository records which repository it is."""
-    library = ctx.library().in_project(named) if named else ctx.library()
-    project, stores, checkout = library.view(store).scope.project, library.projects, ctx.checkout()
-    known, linked = stores[store], projects.matches(checkout, stores[PERSONAL])
-    if linked and store != PERSONAL and not checkout.name:  # a linked folder, or one inside it
-        checkout = checkout._replace(name=linked[0], identities=stores[PERSONAL][linked[0]])
-    if not (project and checkout.name):
+    library = ctx.library()
+    if named:
+        library = library.in_project(named)
+    project = library.view(store).scope.project
+    checkout = _checkout_to_record(ctx, store, library.projects[PERSONAL])
+    if not project or not checkout.name:
         return project
+
+    known = library.projects[store]
     own = projects.matches(checkout, known)
     if not own and not projects.is_identified(known.get(project, {})):
-        elsewhere = (named or ctx.named_project) and layout.slug(project) != checkout.name
-        own = [] if elsewhere else [project]
-    for name in own if project in own else ():
-        project_file.record_writer(tx, name, checkout, known.get(name, {}))
+        # The first repository to write claims a project, unless the user named another one.
+        is_named = bool(named or ctx.named_project)
+        if not is_named or layout.slug(project) == checkout.name:
+            own = [project]
+    if project in own:
+        for name in own:
+            project_file.record_writer(tx, name, checkout, known.get(name, {}))
     return project
+
+
+def _checkout_to_record(ctx: Context, store: str, personal: projects.Known) -> Checkout:
+    """For a team, a plain folder takes the identity of the personal project it is linked to."""
+    checkout = ctx.checkout()
+    if store == PERSONAL or checkout.name:
+        return checkout
+    linked = projects.matches(checkout, personal)
+    if not linked:
+        return checkout
+    return checkout._replace(name=linked[0], identities=personal[linked[0]])
 
 
 def refuse_private(new: Memory, old: Memory) -> None:

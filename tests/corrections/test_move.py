@@ -40,12 +40,20 @@ def test_to_the_team_and_back_from_outside_the_repository(store, team, home, not
     assert [m.store for m in theirs.list()] == ["team"]
 
 
-def test_personal_text_goes_to_a_team_only_by_name(shop, team):
-    shop.config("project_stores.shop", "team")
-    own = shop.add("I prefer short answers.", project="global")
-    work = shop.add("Deploys happen on Tuesdays.", project="global")
-    assert [shop.move(m.id, to="shop").store for m in (own, work)] == ["personal", "team"]
-    assert shop.move(own.id, store="team").store == "team"
+def test_the_team_is_shown_all_that_it_gets_and_gets_no_private_history(store, team, notices):
+    old = store.add("Reviews go to ZEBRA.")
+    fields = {"source": "notes/ZEBRA.md", "session": "ZEBRA-1", "title": "ZEBRA is leaving"}
+    new = store.supersede(old.id, "Reviews go to the rota.", reason="ZEBRA is let go", **fields)
+    new = store.update(new.id, title="Reviews")[0]
+    file = store.root / new.path
+    file.write_text(file.read_text().replace("---\n", "---\n# ZEBRA\nowner: ZEBRA\n", 1))
+    store.commit()
+    moved = store.move(new.id, store="team")
+    for line in (store.repo_of("team").root / moved.path).read_text().splitlines():
+        assert f"| {line}" in notices[-1]
+    store.sync()
+    assert holders(team, "rota")
+    assert not holders(team, "ZEBRA", old.id)
 
 
 def test_an_interrupted_move_is_finished_by_moving_again(store, team):

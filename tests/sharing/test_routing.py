@@ -1,4 +1,4 @@
-"""What reaches a team store without the user naming it."""
+"""A route says where `share` offers a project, and sends nothing by itself."""
 
 import pytest
 from support import commit_files, git, make_repo, memory_file, texts, write
@@ -8,94 +8,83 @@ from support.conversations import talk
 from memtool import MemtoolError, Store
 
 
-@pytest.fixture
-def team(store, home):
-    store.store_add("team", bare(home / "team.git"))
-    return store.root / "stores/team"
-
-
-@pytest.fixture
-def work(team, home):
-    return Store.open(cwd=make_repo(home / "work/api", "git@example.com:acme/api.git"))
-
-
-@pytest.fixture
-def hobby(team, home):
-    return Store.open(cwd=make_repo(home / "hobby/api", "git@example.com:me/api.git"))
+def offered(store, **options):
+    """The teams that `share` would offer a new memory to, with no REF and no --store."""
+    store.add("A new memory", **options)
+    try:
+        return {offer.store for offer in store.share_offers()}
+    except MemtoolError as error:
+        assert "not clear which team" in error.cause
+        return set()
 
 
 def test_a_route_set_in_a_repository_is_that_repositorys(work, hobby):
     work.config("project_stores.api", "team")
-    assert (hobby.add("Hobby").store, work.add("Work").store) == ("personal", "team")
-    assert (texts(hobby.list()), texts(work.list())) == (["Hobby"], ["Work"])
+    assert (offered(hobby), offered(work)) == (set(), {"team"})
 
 
 def test_a_route_set_elsewhere_goes_to_the_first_writer_alone(store, work, hobby):
     store.config("project_stores.api", "team")
-    assert (work.add("Work").store, hobby.add("Hobby").store) == ("team", "personal")
+    assert (offered(work), offered(hobby)) == ({"team"}, set())
 
 
-def test_a_route_means_the_teams_project_when_my_own_has_its_name(store, work, hobby):
+def test_a_route_means_the_teams_project_when_my_own_has_its_name(store, work, hobby, home):
+    store.store_add("other", bare(home / "other.git"))
     hobby.add("Hobby")
     work.add("Work", store="team")
+    work.add("Work", store="other")
     write(store.root, "config.local.yaml", "project_stores:\n  api: team\n")
-    assert (work.add("Work again").store, hobby.add("Hobby again").store) == ("team", "personal")
-    assert store.add("By name", project="api").store == "personal"
+    assert (offered(work), offered(hobby)) == ({"team"}, set())
+    assert offered(Store.open(project="api")) == set()
+
+
+def test_without_a_route_a_project_is_offered_to_the_one_team_that_has_it(work, hobby):
+    work.add("Work", store="team")
+    assert (offered(work), offered(hobby)) == ({"team"}, set())
 
 
 def test_a_route_ignores_letter_case_and_needs_a_store(store, team):
     store.config("project_stores.Proj", "Team")
-    assert store.add("One", project="PROJ").store == store.config("project_stores.proj") == "team"
+    assert offered(Store.open(project="PROJ")) == {store.config("project_stores.proj")} == {"team"}
     with pytest.raises(MemtoolError, match="no store called"):
         store.config("project_stores.other", "nowhere")
     store.config_unset("project_stores.PROJ")
-    assert store.add("Two", project="proj").store == "personal"
+    assert offered(Store.open(project="proj")) == set()
 
 
-@pytest.mark.parametrize(
-    ("text", "fields", "expected"),
-    [
-        ("My salary is 90k.", {"user": "me"}, "personal"),
-        ("We are on the login branch.", {"session": "s", "session_only": True}, "personal"),
-        ("Answer me in short sentences.", {}, "personal"),
-        ("Be blunt.", {"type": "preference"}, "personal"),
-        ("Explain the code before changing it.", {"type": "preference"}, "personal"),
-        ("回答要简短，先给代码。", {"type": "preference"}, "personal"),
-        ("Never push straight to main.", {"type": "preference"}, "team"),
-        ("提交前一律跑测试。", {"type": "preference"}, "team"),
-        ("The API answers with JSON.", {}, "team"),
-    ],
-)
-def test_what_is_personal_needs_the_teams_name(work, text, fields, expected):
+def test_no_write_follows_a_route(work, home, team):
     work.config("project_stores.api", "team")
-    writer = Store.open(user=fields.pop("user", None), cwd=work.cwd)
-    assert writer.propose(text, **fields).store == writer.add(text, **fields).store == expected
-    assert writer.add(text, store="team", **fields).store == "team"
-
-
-def test_a_captured_preference_stays_personal_and_a_decision_does_not(work, home, team):
-    work.config("project_stores.api", "team")
-    said = "From now on always answer me in short sentences, because I have dyslexia."
-    for found in work.capture(talk(home / "t.jsonl", said, "OK", "We decided to use Kafka.")):
+    work.add("ZEBRA: I am on medical leave from 3 May.")
+    work.add("ZEBRA 我下周请假去医院")
+    work.accept(work.propose("The ZEBRA API answers with JSON.").id)
+    work.move(work.add("ZEBRA deploys on Tuesdays.", project="global").id, to="api")
+    work.import_path(write(home, "CLAUDE.md", "- Use ZEBRA for every install.\n"))
+    for found in work.capture(talk(home / "t.jsonl", "We decided to use ZEBRA for events.")):
         work.accept(found.memory.id)
-    assert not holders(team, "dyslexia")
-    assert holders(team, "Kafka")
+    assert len(work.list()) == 6
+    assert not holders(team, "ZEBRA")
 
 
-def test_a_personal_text_does_not_replace_or_join_a_teams_memory_unasked(work, team):
+def test_a_users_own_text_does_not_replace_or_join_a_teams_memory_unasked(work, team):
     shared = work.add("Deploys happen on Tuesdays.", store="team")
     mine = Store.open(user="me", cwd=work.cwd)
-    candidate = work.propose("Tell me about ZEBRA before each deploy.")
+    candidate = mine.propose("Tell me about ZEBRA before each deploy.")
     for attempt in (
         lambda: mine.supersede(shared.id, "ZEBRA day is mine."),
         lambda: mine.propose("ZEBRA day is mine.", supersedes=shared.id),
-        lambda: work.accept(candidate.id, supersede=shared.id),
-        lambda: work.accept(candidate.id, append=shared.id),
+        lambda: mine.accept(candidate.id, supersede=shared.id),
+        lambda: mine.accept(candidate.id, append=shared.id),
     ):
         with pytest.raises(MemtoolError, match="this is personal"):
             attempt()
     assert not holders(team, "ZEBRA")
     assert mine.supersede(shared.id, "ZEBRA day is mine.", store="team").store == "team"
+
+
+def test_replacing_a_teams_memory_says_that_the_team_gets_the_text(store, team, notices):
+    shared = store.add("Deploys happen on Tuesdays.", store="team")
+    store.supersede(shared.id, "Deploys happen on Fridays.")
+    assert "the team gets it at the next sync" in notices[-1]
 
 
 def test_no_url_or_path_reaches_the_team_and_a_teammate_still_finds_the_project(work, team, home):
@@ -115,11 +104,11 @@ def test_no_url_or_path_reaches_the_team_and_a_teammate_still_finds_the_project(
 
 def test_a_personal_link_holds_for_the_team_after_a_rename(work, team):
     work.config("project_stores.api", "team")
-    work.add("Before")
+    work.share(work.add("Before").id)
     git(work.cwd, "remote", "set-url", "origin", "git@example.com:acme/renamed.git")
     assert work.list() == []
     work.project_link("api")
-    assert (work.add("After").store, texts(work.list())) == ("team", ["After", "Before"])
+    assert (texts(work.list()), offered(work)) == (["Before"], {"team"})
 
 
 def test_a_teams_project_is_not_claimed_by_its_name(store, team, hobby, notices):

@@ -1,31 +1,47 @@
 """Two people, three clones, a team store and repositories of one name, in random order.
 
-Two rules hold throughout: no text reaches a project, person or remote that it was not written
-for, and no text disappears unless somebody forgot it.
+Three rules hold throughout. No text reaches a project, person or remote that the user did not send
+it to. No forgotten text stays anywhere. No other text is lost.
 """
 
 import os
 import random
 import re
 import subprocess
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import pytest
-from support import git, make_repo, memory_file, write
-from support.clones import bare, clone
+from support import cli, git, make_repo, memory_file, write
+from support.clones import bare, clone, holders
 from support.conversations import talk
+from support.stand_in import Model
 
 from memtool import Store
 
 SEQUENCES = int(os.environ.get("SEQUENCES", 3))
-STEPS = 30
+STEPS = 40
 OWNERS = {"laptop": "ann", "desktop": "ann", "other": "bob"}
+# The stand-in for the model copies each memory's text into its cues.
+LABEL_WITH_THE_TEXT = """
+sent = json.loads(prompt.rpartition("\\n")[2])["memories"]
+empty = {"title": "", "commands": [], "paths": []}
+reply["memories"] = [{"id": m["id"], "cues": [m["text"][:30]], **empty} for m in sent]
+"""
 
 
-class Text(NamedTuple):
+@dataclass
+class Text:
+    """Who wrote a word, for which repository, and where it may be.
+
+    `shared`: it is in the team's store, or was when that was sent. `personal`: likewise for its
+    writer's own store. `is_listed` is off once its `add` is undone.
+    """
+
     person: str
     repository: str
     shared: bool
+    personal: bool
+    is_listed: bool = True
 
 
 class World:
@@ -43,25 +59,29 @@ class World:
         }
         for machine, person in OWNERS.items():
             clone(self.remotes[person], home / machine).store_add("team", self.remotes["team"])
-            self.open(machine, "work").config("project_stores.api", "team")
-            self.open(machine, "work").sync()
+            store = self.open(machine, "work")
+            store.config("project_stores.api", "team")
+            Model(store, home).says({"problems": []}, LABEL_WITH_THE_TEXT)
+            store.config("capture.model", "none")  # only the step `enrich` calls it
+            store.sync()
 
     def open(self, machine, repository):
         return Store.open(self.home / machine, cwd=self.repositories[repository], notify=str)
 
-    def word(self, machine, repository, shared):
+    def word(self, machine, repository, shared=False):
         word = f"ZQ{len(self.texts):03}X"
-        self.texts[word] = Text(OWNERS[machine], repository, shared)
+        self.texts[word] = Text(OWNERS[machine], repository, shared, personal=not shared)
         return word
 
     def add(self, store, machine, repository):
-        store.add(f"The code is {self.word(machine, repository, repository == 'work')}.", title="A")
+        return store.add(f"The code is {self.word(machine, repository)}.", title="A")
 
-    def prefer(self, store, machine, repository):
-        store.add(f"Answer me as {self.word(machine, repository, False)}.", type="preference")
+    def add_for_team(self, store, machine, repository):
+        word = self.word(machine, "work", shared=True)
+        return self.open(machine, "work").add(f"The code is {word}.", store="team")
 
     def capture(self, store, machine, repository):
-        word = self.word(machine, repository, repository == "work")
+        word = self.word(machine, repository)
         said = f"We decided to use {word} for events."
         (found,) = store.capture(talk(self.home / f"{word}.jsonl", said, cwd=str(store.cwd)))
         if self.random.random() < 0.5:
@@ -71,7 +91,7 @@ class World:
     def write_by_hand(self, store, machine, repository):
         """Beside a memory of the project, under a name that others choose too."""
         if memory := self.some_memory(store):
-            root = store.root / ("" if memory.store == "personal" else "stores/team")
+            root = store.repo_of(memory.store).root
             if not (file := (root / memory.path).with_name("deploy.md")).exists():
                 word = self.word(machine, repository, memory.store == "team")
                 write(root, file, memory_file(f"Deploy with {word}."))
@@ -79,15 +99,17 @@ class World:
 
     def edit_by_hand(self, store, machine, repository):
         if memory := self.some_memory(store):
-            root = store.root / ("" if memory.store == "personal" else "stores/team")
-            file = root / memory.path
+            file = store.repo_of(memory.store).root / memory.path
             file.write_text(f"{file.read_text()}\nAlso see note {self.random.random()}.\n")
             store.commit()
 
     def supersede(self, store, machine, repository):
         if memory := self.some_memory(store):
             word = self.word(machine, repository, memory.store == "team")
-            store.supersede(memory.id, f"The code is now {word}.")
+            reason = None
+            if memory.store == "personal":
+                reason = f"REASON{len(self.texts)}"
+            store.supersede(memory.id, f"The code is now {word}.", reason=reason)
             self.retired |= words_in(memory.text)
 
     def forget(self, store, machine, repository):
@@ -95,50 +117,115 @@ class World:
             store.forget(memory.id)
             self.forgotten |= words_in(memory.text)
 
+    def share(self, store, machine, repository):
+        store = self.open(machine, "work")
+        offers = sorted(store.share_offers(), key=lambda offer: offer.memory.text)
+        self.random.shuffle(offers)
+        store.share_decline(*offers[2:3])
+        store.share(*offers[:2])
+        for offer in offers[:2]:
+            self.now_shared(offer.memory)
+
+    def move(self, store, machine, repository):
+        store = self.open(machine, "work")
+        memory = self.some_memory(store, "personal")
+        if memory:
+            store.move(memory.id, store="team")
+            self.now_shared(memory)
+
+    def slip_and_undo(self, store, machine, repository):
+        """Write to the team by mistake, perhaps receive news meanwhile, and take it back."""
+        store = self.open(machine, "work")
+        slip = self.random.choice(["add", "move", "supersede", "move out"])
+        word = self.word(machine, "work")
+        replaced = self.some_memory(store, "team")
+        if slip == "move":
+            store.move(store.add(f"The code is {word}.").id, store="team")
+        elif slip == "supersede" and replaced:
+            store.supersede(replaced.id, f"The code is now {word}.")
+        else:
+            memory = store.add(f"The code is {word}.", store="team")
+        if slip != "supersede" and self.random.random() < 0.5:
+            (synced,) = store.sync(store="team", push=False)["stores"]
+            if synced["forgotten"]:  # nothing before a forget can be undone
+                self.texts[word].shared = True
+                return
+        if slip == "move out":
+            store.move(memory.id, store="personal")
+            return
+        store.undo()
+        if slip != "move":
+            self.texts[word].personal = self.texts[word].is_listed = False
+
+    def enrich(self, store, machine, repository):
+        store.config("capture.model", "command")
+        store.enrich()
+        store.config("capture.model", "none")
+
     def sync(self, store, machine, repository):
         store.sync(rewrite_remote=self.random.random() < 0.5)
 
-    def some_memory(self, store):
-        memories = sorted(store.list(), key=lambda memory: memory.text)
+    def sync_in_background(self, store, machine, repository):
+        store.config("sync.auto", self.random.choice(["receive", "both"]))
+        cli("sync", "--background", env={"MEMTOOL_HOME": str(store.root)})
+
+    def now_shared(self, memory):
+        for word in words_in(memory.text):
+            self.texts[word].shared = True
+
+    def some_memory(self, store, only_in=None):
+        memories = [memory for memory in store.list() if only_in in (None, memory.store)]
+        # An id is in both stores until a move is received, or if two files have one name.
+        ids = [memory.id for memory in store.list(all=True)]
+        memories = [memory for memory in memories if ids.count(memory.id) == 1]
+        memories.sort(key=lambda memory: memory.text)
         return self.random.choice(memories) if memories else None
 
     def step(self):
-        actions = [self.add, self.prefer, self.capture, self.write_by_hand, self.edit_by_hand]
-        actions += [self.supersede, self.forget, self.add, self.sync, self.sync]
-        machine, repository = (self.random.choice([*c]) for c in (OWNERS, self.repositories))
-        self.random.choice(actions)(self.open(machine, repository), machine, repository)
+        actions = [self.add, self.add, self.add_for_team, self.capture, self.write_by_hand]
+        actions += [self.edit_by_hand, self.supersede, self.forget, self.enrich]
+        actions += [self.share, self.move, self.slip_and_undo, self.slip_and_undo]
+        actions += [self.sync, self.sync, self.sync_in_background]
+        machine = self.random.choice([*OWNERS])
+        repository = self.random.choice([*self.repositories])
+        action = self.random.choice(actions)
+        print(action.__name__, machine, repository)
+        action(self.open(machine, repository), machine, repository)
         self.check_reads(machine)
 
-    def meant_for(self, person, repository=None):
+    def readable(self, person, repository):
         return {
             word
             for word, text in self.texts.items()
-            if (text.shared or text.person == person) and repository in (None, text.repository)
+            if text.is_listed and text.repository == repository
+            if text.shared or text.person == person
         }
 
     def check_reads(self, machine):
         for repository in self.repositories:
             seen = words_in(str(self.open(machine, repository).list(all=True)))
-            assert seen <= self.meant_for(OWNERS[machine], repository)
+            assert seen <= self.readable(OWNERS[machine], repository)
 
     def check_remotes(self):
-        assert words_in(history_of(self.remotes["team"])) <= self.meant_for(None)
+        team = history_of(self.remotes["team"])
+        assert words_in(team) <= {word for word, text in self.texts.items() if text.shared}
+        assert "REASON" not in team
         for person in ("ann", "bob"):
-            own = self.meant_for(person) - self.meant_for(None)
+            own = {w for w, text in self.texts.items() if text.personal and text.person == person}
             assert words_in(history_of(self.remotes[person])) <= own
 
     def check_the_end(self):
-        for machine in [*OWNERS, *OWNERS]:
+        for machine in [*OWNERS] * 3:
             self.open(machine, "work").sync(rewrite_remote=True)
         self.check_remotes()
         for machine, person in OWNERS.items():
             for repository in self.repositories:
                 store = self.open(machine, repository)
-                kept = self.meant_for(person, repository) - self.forgotten
+                kept = self.readable(person, repository) - self.forgotten
                 assert words_in(str(store.list(all=True))) == kept
                 assert words_in(str(store.list())) == kept - self.retired
-            for root in (store.root, store.root / "stores/team"):
-                assert not words_in(history_of(root / ".git")) & self.forgotten
+        for place in [*(self.home / machine for machine in OWNERS), *self.remotes.values()]:
+            assert not holders(place, *self.forgotten)
 
 
 def words_in(text):
@@ -150,7 +237,9 @@ def history_of(git_dir):
     return subprocess.run(command, capture_output=True, check=True).stdout.decode(errors="replace")
 
 
-@pytest.mark.parametrize("seed", range(SEQUENCES))
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, SEQUENCES))]
+)
 def test_nothing_leaks_and_nothing_is_lost(home, seed):
     world = World(home, seed)
     for _ in range(STEPS):

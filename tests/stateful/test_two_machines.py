@@ -103,7 +103,7 @@ class TwoMachines(RuleBasedStateMachine):
         assert results[0] == pytest.approx(results[1])
 
 
-TestTwoMachines = TwoMachines.TestCase
+TestTwoMachines = pytest.mark.slow(TwoMachines.TestCase)
 TestTwoMachines.settings = settings(
     max_examples=int(os.environ.get("SEQUENCES", "6")), stateful_step_count=20
 )

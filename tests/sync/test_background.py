@@ -3,7 +3,7 @@ import sys
 
 import pytest
 from support import cli, cli_json, commit_files, git, run, write
-from support.clones import bare, clone, live
+from support.clones import bare, clone, holders, live
 from support.hooks import eventually, processes_in, prompt, start
 
 from memtool import Store, state
@@ -77,6 +77,25 @@ def test_both_sends_but_never_without_consent(store, mate, home):
     assert "Tuesdays" in git(home / "team.git", "log", "--format=%s")
     assert "short" not in git(url, "log", "--format=%s")
     assert "needs your consent" in failures.recent(store.repo)[0].message
+
+
+def test_what_a_sync_would_say_is_told_once_at_the_next_start_and_in_status(store, mate):
+    text = "The vendor contact lives at 14 Larch Row and takes calls after nine."
+    forgotten = mate.add(text, store="team", title="ZEBRA")
+    mate.sync()
+    store.sync()
+    store.add(f"{text} Ask about invoices.", title="Note to self")
+    mate.forget(forgotten.id)
+    mate.add("Deploys happen on Tuesdays.", store="team")
+    mate.sync(rewrite_remote=True)
+    in_background()
+    store.config("sync.auto", "off")
+    told = start(session="next").notice
+    for said in (told, cli("status").stdout):
+        assert "erased what another clone forgot" in said and forgotten.short_id in said
+        assert "note-to-self.md" in said and "team: received" in said
+    assert "erased" not in start(session="later").notice
+    assert not holders(store.root, "ZEBRA")
 
 
 def test_being_offline_shows_only_in_status(store, mate, home):

@@ -80,14 +80,23 @@ def test_init_clone_mounts_a_teams_store(team, url, tmp_path, notices):
 def test_a_personal_store_that_is_a_teams_clone_asks_each_time(team, url, tmp_path):
     git(tmp_path, "clone", "-q", url, "newcomer")
     newcomer = Store.init(tmp_path / "newcomer", model=False)
-    newcomer.add("The build takes an hour")
-    newcomer.sync()
     for word in ("first", "second"):
-        newcomer.add(f"{PERSONAL} {word}", type="preference")
+        newcomer.add(f"{PERSONAL} {word}")
         with pytest.raises(WouldShare, match=word):
             newcomer.sync()
         assert holders(url, f"zanzibar {word}") == []
         newcomer.sync(yes=True)
+
+
+def test_a_clone_of_someone_elses_store_asks_if_it_can_and_else_shows_what_went(leads, tmp_path):
+    notices = []
+    mine = clone(leads, tmp_path / "mine", notify=notices.append)
+    mine.add("My zanzibar diary")
+    with pytest.raises(WouldShare, match="zanzibar"):
+        mine.sync(can_ask=True)
+    assert holders(leads, "zanzibar") == []
+    mine.sync()
+    assert "lead@example.com" in notices[-1] and "My zanzibar diary" in notices[-1]
 
 
 def test_a_first_sync_into_someone_elses_history_asks(store, leads):

@@ -69,14 +69,14 @@ def test_a_failed_add_leaves_nothing_and_a_new_hosted_repository_works(store, tm
 def test_remove_protects_unsynced_work_and_ends_the_projects_setting(store, url):
     store.store_add("team", url)
     store.config("project_stores.shop", "team")
-    assert store.add("Ship on Tuesdays", project="shop").store == "team"
-    assert "writes of shop" in cli("store", "list").stdout
+    store.add("Ship on Tuesdays", project="shop", store="team")
+    assert "`share` offers it shop" in cli("store", "list").stdout
     assert "remote lacks" in cli("store", "remove", "team", status=1).stderr
     store.sync()
     cli("store", "remove", "team")
     assert live(store) == []
     assert list((store.root / "stores").iterdir()) == []
-    assert store.add("Ship on Fridays", project="shop").store == "personal"
+    assert store.config("project_stores") == {}
 
 
 def test_the_workflow_validates_a_checkout(store, tmp_path):

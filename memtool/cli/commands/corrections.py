@@ -5,7 +5,6 @@ import click
 from memtool.api import Store
 from memtool.cli import output
 from memtool.cli.options import command
-from memtool.text import indented
 
 _LISTED = 20
 
@@ -13,17 +12,19 @@ _LISTED = 20
 @command("undo", "undo")
 @click.option("--dry-run", "-n", is_flag=True, help="Only say what would be undone.")
 def undo_command(store: Store, dry_run: bool) -> None:
-    """Take back the last change, with a new commit.
+    """Take back the last change.
 
-    Run it again to go further back. Only changes made on this machine count, in any store.
+    Run it again to go further back. Only changes made on this machine count, in any store. A team
+    never gets what you undo before it is sent.
     """
     undone = store.undo(dry_run=dry_run)
-    rows = (
-        f"{m['id']:.8}  {m['outcome']} ({m['store']}): {m['title']}" for m in undone["memories"]
-    )
-    more = max(0, len(undone["memories"]) - _LISTED)
-    heading = f"{'Would undo' if dry_run else 'Undid'} “{undone['subject']}”"
-    output.show(undone, heading + indented(rows, _LISTED), *[f"  and {more} more"] * bool(more))
+    memories = undone["memories"]
+    lines = [f"{'Would undo' if dry_run else 'Undid'} “{undone['subject']}”"]
+    for row in memories[:_LISTED]:
+        lines.append(f"  {row['id']:.8}  {row['outcome']} ({row['store']}): {row['title']}")
+    if len(memories) > _LISTED:
+        lines.append(f"  and {len(memories) - _LISTED} more")
+    output.show(undone, *lines)
 
 
 @command("move", "move 3f9a1c2e --store team", "move 3f9a1c2e --global")

@@ -11,7 +11,8 @@ from memtool.cli import output
 from memtool.cli.options import command, rewrite_option, store_options, yes_option
 from memtool.errors import MemtoolError
 from memtool.git.remote import WouldShare
-from memtool.sync import background, known_teams
+from memtool.sync import background, known_teams, one_store
+from memtool.sync.commands import CodeChange, SyncResult
 from memtool.sync.stores import Unsynced
 from memtool.text import count
 
@@ -27,8 +28,9 @@ def init_command(clone: str | None, no_model: bool) -> None:
     The store is $MEMTOOL_HOME, or ~/.memtool. It is safe to run again.
     """
     store = Store.init(clone=clone, model=not no_model, **store_options())
-    for team in known_teams.unmounted(store) if clone else ():
-        _offer_team(store, **team)
+    if clone:
+        for team in known_teams.unmounted(store):
+            _offer_team(store, team["name"], team["url"])
     status = store.status()
     output.show(
         status,
@@ -76,29 +78,26 @@ def sync_command(
     if keep and not (options["remote"] or any(row["url"] for row in store.store_list())):
         left = {"stores": [], "forks": store.forks()}
         return output.show(left, f"Kept {', '.join(keep)}")
+    asking = sys.stdin.isatty() and not yes and not output.wants_json()
     try:
-        result = store.sync(store=name, yes=yes, **options)
+        result = store.sync(store=name, yes=yes, can_ask=asking, **options)
     except WouldShare as error:
         if not output.confirm(f"{error.cause}\nSend this?"):
             raise
         result = store.sync(store=name, yes=True, **options)
     _report(result)
-    if _offer_disputes(store, asking=sys.stdin.isatty() and not (yes or output.wants_json())):
+    decided = _offer_disputes(store, asking=asking)
+    if decided:  # so that the decision is sent too
         _report(store.sync(store=name, push=options["push"]))
     return None
 
 
-def _report(result: dict[str, Any]) -> None:
-    lines = []
-    for synced in result["stores"]:
-        moved = synced["received"] or synced["sent"]
-        counts = "received {received}, sent {sent}".format(**synced) if moved else "up to date"
-        lines.append(f"{synced['store']}: {counts} ({synced['url']})")
-    output.show(result, *lines)
+def _report(result: SyncResult) -> None:
+    output.show(result, *(one_store.summary(synced) for synced in result["stores"]))
 
 
 def _offer_disputes(store: Store, *, asking: bool) -> bool:
-    """Show each dispute and, on a terminal, ask. True if one was decided."""
+    """Show each dispute and, on a terminal, ask which to keep. Gives whether one was decided."""
     decided = False
     for dispute in store.forks():
         rivals = {str(number): rival for number, rival in enumerate(dispute.rivals, 1)}
@@ -112,9 +111,10 @@ def _offer_disputes(store: Store, *, asking: bool) -> bool:
             answer = click.prompt("Keep", type=choices, default="later", err=True)
         if answer == "later":
             click.echo("  To decide: memtool sync --keep REF (repeat it to keep both)", err=True)
-        else:
-            store.settle(*(rival.id for n, rival in rivals.items() if answer in (n, "all")))
-            decided = True
+            continue
+        kept = dispute.rivals if answer == "all" else [rivals[answer]]
+        store.settle(*(rival.id for rival in kept))
+        decided = True
     return decided
 
 
@@ -141,18 +141,20 @@ def add_store(store: Store, name: str, url: str) -> None:
     output.show(
         added,
         f"Added {added['name']}, with {count(added['live'], 'memory', 'memories')}",
-        f'Next: `memtool add --store {added["name"]} "…"`, then `memtool sync`',
+        f"Next, in a project: `memtool share --store {added['name']}` offers it your memories",
     )
 
 
 @command("list", "store list", group=store_command)
 def list_stores(store: Store) -> None:
     """List the stores and their remotes."""
-    stores, lines = store.store_list(), []
+    stores = store.store_list()
+    lines = []
     for row in stores:
-        writers = f"  (writes of {', '.join(row['projects'])})" if row["projects"] else ""
-        place = row["url"] or "no remote"
-        lines.append(f"{row['name']:<16} {row['live']:>5} live  {place}{writers}")
+        line = f"{row['name']:<16} {row['live']:>5} live  {row['url'] or 'no remote'}"
+        if row["projects"]:
+            line += f"  (`share` offers it {', '.join(row['projects'])})"
+        lines.append(line)
     output.show(stores, *lines)
 
 
@@ -176,7 +178,7 @@ def remove_store(store: Store, name: str, yes: bool) -> None:
 def trust_command(store: Store, name: str | None, yes: bool) -> None:
     """Review hooks, site configuration and scripts that came from elsewhere."""
 
-    def approve(change: dict[str, Any]) -> bool:
+    def approve(change: CodeChange) -> bool:
         if not output.wants_json():
             click.echo(output.plain(f"In the store {change['store']}:"))
             for line in change["diff"].split("\n"):
@@ -185,7 +187,8 @@ def trust_command(store: Store, name: str | None, yes: bool) -> None:
 
     changes = store.trust(approve, store=name)
     output.show(changes)
-    if waiting := [change["path"] for change in changes if not change["trusted"]]:
+    waiting = [change["path"] for change in changes if not change["trusted"]]
+    if waiting:
         option = f" --store {name}" if name else ""
         fix = f"if you accept the change, run `memtool trust --yes{option}`"
         raise MemtoolError(f"not trusted: {', '.join(waiting)}", fix)

@@ -6,7 +6,6 @@ import shlex
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -20,6 +19,7 @@ from memtool.index.updates import CATCH_UP_SECONDS
 from memtool.store import detached
 from memtool.upkeep import checks
 from memtool.upkeep.stats import Stats
+from memtool.upkeep.status import Status
 
 _COLOURS = {"ok": "green", "fixed": "green", "warning": "yellow", "problem": "red"}
 _SPEND = "{model}: {calls_today} calls, {tokens_today:,} of {daily_tokens:,} tokens today"
@@ -53,7 +53,7 @@ def _status_line(store: Store) -> str:
     return here.status_line()
 
 
-def _summary_rows(status: dict[str, Any]) -> list[Row]:
+def _summary_rows(status: Status) -> list[Row]:
     """Return the rows of `status` that describe the store."""
     rows: list[Row] = [
         ("Store", status["store"]),
@@ -76,7 +76,7 @@ def _summary_rows(status: dict[str, Any]) -> list[Row]:
     return rows
 
 
-def _attention_rows(status: dict[str, Any]) -> list[Row]:
+def _attention_rows(status: Status) -> list[Row]:
     """Return the rows of `status` that need the user's attention."""
     rows: list[Row] = []
     if status["disputes"]:
@@ -91,6 +91,9 @@ def _attention_rows(status: dict[str, Any]) -> list[Row]:
         rows.append(("Uncommitted", path))
     if status["uncommitted"]:
         rows.append(("", "these count only after `memtool commit`"))
+    for report in status["reports"]:
+        day = report["time"][:10]
+        rows.append(("Background", f"{day} {report['source']}: {report['message']}"))
     return rows
 
 

@@ -17,22 +17,29 @@ from memtool.store.checkouts import Checkout, Identities
 def separate(repo: Repo, base: str, ours: str, theirs: str) -> tuple[str, list[str]]:
     """Commit the renaming of each such project after `ours`. Gives the commit, and messages."""
     changed = repo.changes(base, ours)
-    if not any(map(layout.is_project_file, changed)):
+    if not any(layout.is_project_file(path) for path in changed):
         return ours, []
-    before, our_projects, their_projects = (_projects(repo, c) for c in (base, ours, theirs))
+    base_projects = _projects(repo, base)
+    our_projects = _projects(repo, ours)
+    their_projects = _projects(repo, theirs)
     moves: dict[str, Entry | None] = {}
     remarks = []
     for name, evidence in our_projects.items():
+        if projects.is_identified(base_projects.get(name, {})):
+            continue  # both sides began with the same repository under this name
+        their_evidence = their_projects.get(name, {})
+        if not (projects.is_identified(evidence) and projects.is_identified(their_evidence)):
+            continue
         checkout = Checkout(Path(), name, evidence)
-        same = projects.matches(checkout, their_projects)
-        sides = (evidence, their_projects.get(name, {}))
-        if name in same or projects.is_identified(before.get(name, {})):
+        their_names = projects.matches(checkout, their_projects)
+        if name in their_names:
             continue
-        if not all(map(projects.is_identified, sides)):
-            continue
-        taken = [*our_projects, *their_projects]
-        free = [other for other in same if other not in our_projects]
-        target = free[0] if free else projects.new_name(checkout, {}, taken)
+
+        free_names = [other for other in their_names if other not in our_projects]
+        if free_names:
+            target = free_names[0]
+        else:
+            target = projects.new_name(checkout, {}, [*our_projects, *their_projects])
         moves |= _moves(repo, base, theirs, changed, name, target)
         option = f" --store {repo.root.name}" if repo.is_team else ""
         remarks.append(
@@ -47,7 +54,8 @@ def separate(repo: Repo, base: str, ours: str, theirs: str) -> tuple[str, list[s
 
 
 def _projects(repo: Repo, commit: str) -> dict[str, Identities]:
-    entries = [e for e in repo.tree(commit, "memories/projects") if layout.is_project_file(e.path)]
+    tree = repo.tree(commit, "memories/projects")
+    entries = [entry for entry in tree if layout.is_project_file(entry.path)]
     found: dict[str, Identities] = {}
     for entry, data in repo.read(entries).items():
         with suppress(MemtoolError):
@@ -60,21 +68,25 @@ def _moves(
 ) -> dict[str, Entry | None]:
     """Refile what we added to a project. What both sides had stays where it is."""
     folder, new_folder = layout.scope_folder(name), layout.scope_folder(target)
-    shared, their_ids = (_ids(repo, commit, folder) for commit in (base, theirs))
-    entries = [entry for path, entry in changed.items() if entry and path.startswith(f"{folder}/")]
+    base_ids = _ids(repo, base, folder)
+    their_ids = _ids(repo, theirs, folder)
+    entries = [entry for path, entry in changed.items() if path.startswith(f"{folder}/")]
     moves: dict[str, Entry | None] = {}
     for entry, data in repo.read(entries).items():
         path = new_folder + entry.path.removeprefix(folder)
         if layout.is_memory(path):
-            note = RawFile(entry.path, data)
-            if note.id in shared:
+            memory = RawFile(entry.path, data)
+            if memory.id in base_ids:
                 continue
-            fields = {"project": target} if note.field("project") else {}
-            # Files typed by hand under the same name have the same id on both sides.
-            own_id = uuid.uuid5(uuid.UUID(note.id), target) if note.id in their_ids else note.id
+            fields = {"id": memory.id}
+            if memory.id in their_ids:  # files typed by hand under one name have one id
+                fields["id"] = str(uuid.uuid5(uuid.UUID(memory.id), target))
+            if memory.field("project"):
+                fields["project"] = target
             with suppress(MemtoolError):  # a broken header is carried over as it is
-                data = document.amend(path, data, fields | {"id": str(own_id)})
-        moves |= {entry.path: None, path: objects.blob(repo, path, data)}
+                data = document.amend(path, data, fields)
+        moves[entry.path] = None
+        moves[path] = objects.blob(repo, path, data)
     return moves
 
 

@@ -1,0 +1,1 @@
+"""The `share` command: show personal memories as a team would get them, then move and send them."""
