@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -57,7 +58,17 @@ _ALWAYS_SET = {
 }
 _NO_PROMPT = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
 _LOCK_EXISTS = ".lock': File exists"
+# A line of git's that blames the disk. It ends with the system's message, or with git's own.
+_DISK_ERROR = (
+    r"(?im)^(?:error|fatal): .*?(no space left on device|dis[ck] quota exceeded"
+    r"|file too large|input/output error|read-only file system"
+    r"|out of diskspace|unable to write new.index file)\.?$"
+)
 _HASH_LENGTHS = (40, 64)  # SHA-1 and SHA-256
+
+
+class DiskFailure(MemtoolError):
+    """Git failed because the disk is full, read-only or failing."""
 
 
 class Entry(NamedTuple):
@@ -293,6 +304,10 @@ class Repo:
             lock = before.rpartition("'")[2] + ".lock"
             fix = f"if no git command is running, delete {self.root / lock}"
             return Busy("git's lock file is in the way", fix, lock)
+        disk_error = re.search(_DISK_ERROR, output)
+        if disk_error:
+            fix = "check the disk and its free space, then run it again"
+            return DiskFailure(f"git cannot use the disk: {disk_error[1]}", fix, str(self.root))
         while args[0] == "-c":  # settings come before the command's name
             args = args[2:]
         cause = f"git {args[0]} failed in {self.root}:\n{output.strip()}"

@@ -1,9 +1,11 @@
 """The `doctor` command: run each check, and make the repairs that are safe."""
 
+import sqlite3
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
+from memtool import files
 from memtool.context import Context
 from memtool.errors import MemtoolError, explained
 from memtool.forget import cleanup
@@ -114,6 +116,8 @@ def _run(check: Check) -> list[Problem]:
         return list(check())
     except (MemtoolError, OSError) as error:
         return [as_problem(explained(error))]
+    except sqlite3.Error as error:
+        return [as_problem(files.database_failure(error))]
 
 
 def _repair(problems: Iterable[Problem]) -> list[Problem]:
@@ -125,4 +129,6 @@ def _repair(problems: Iterable[Problem]) -> list[Problem]:
                 problem.repair()
         except (MemtoolError, OSError) as error:
             failures.append(as_problem(explained(error)))
+        except sqlite3.Error as error:
+            failures.append(as_problem(files.database_failure(error)))
     return failures
