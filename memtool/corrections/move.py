@@ -56,7 +56,8 @@ def _to_store(
     old_store = memory.store
     with commits.writing_all(ctx, {old_store, store}) as transactions:
         # Read it again, as it may have changed while this waited for the locks.
-        memory = ctx.library().only(old_store).within(any_session=True).find(memory.id)
+        memory_id = memory.id
+        memory = ctx.read(lambda lib: lib.only(old_store).within(any_session=True).find(memory_id))
         moving = transfer.Transfer(ctx, transactions[old_store], transactions[store], store)
         copy = moving.add(memory, to)
         moving.commit(reason)

@@ -132,7 +132,9 @@ def _refuse_losing_a_moved_memory(ctx: Context, reversal: Reversal) -> None:
     """A move out of a team's store leaves no commit there to undo, if the team never had it."""
     if reversal.step.action != "move" or reversal.put_back:
         return
+    copies = ctx.read(lambda library: library.by_id(reversal.taken_out))
+    elsewhere = {copy.id for copy in copies if copy.store != reversal.step.store}
     for memory_id in reversal.taken_out:
-        if len(ctx.library().by_id([memory_id])) == 1:
+        if memory_id not in elsewhere:
             cause = f"{memory_id:.8} was moved here, and its old store has no record of it"
             raise MemtoolError(cause, "`memtool move REF --store NAME` moves it back")

@@ -9,6 +9,7 @@ from memtool.format.memory import PERSONAL, Memory
 from memtool.format.refs import InSeveralStores
 from memtool.git.log import Message
 from memtool.index import predecessors
+from memtool.index.library import Library
 from memtool.store import lifecycle, projects, routes
 from memtool.write import commits, transfer
 
@@ -41,7 +42,10 @@ def share_offers(ctx: Context, *refs: str, store: str | None = None) -> list[Off
     """
     team = _team(ctx, store, is_named=bool(refs))
     with commits.writing_all(ctx, {PERSONAL, team}) as transactions:
-        memories = named(ctx, refs) if refs else _undecided(ctx, team)
+        if refs:
+            memories = named(ctx, refs)
+        else:
+            memories = ctx.read(lambda library: _undecided(ctx, library.only(PERSONAL), team))
         edited = set(ctx.repo.uncommitted())  # `trial.add` refuses these, one by one
         committed = [memory.path for memory in memories if memory.path not in edited]
         lifecycle.read_all(transactions[PERSONAL], committed)
@@ -85,7 +89,7 @@ def _find_personal(ctx: Context, ref: str) -> Memory:
     try:
         memory = ctx.find(ref)
     except InSeveralStores:  # as after an interrupted `share`, which this one finishes
-        return ctx.library().only(PERSONAL).find(ref, ctx.cwd)
+        return ctx.read(lambda library: library.only(PERSONAL).find(ref, ctx.cwd))
     if memory.store != PERSONAL:
         fix = f"`memtool sync --store {memory.store}` sends whatever that team lacks"
         raise MemtoolError(f"{memory.short_id} is in {memory.store} already", fix)
@@ -129,12 +133,11 @@ def _routed(ctx: Context) -> str | None:
     return None if store == PERSONAL else store
 
 
-def _undecided(ctx: Context, team: str) -> list[Memory]:
+def _undecided(ctx: Context, personal: Library, team: str) -> list[Memory]:
     """This project's live memories, oldest first, less the private and the declined ones."""
     project = ctx.project
     if not project:
         raise MemtoolError("this folder is in no project", "name the memories to share")
-    personal = ctx.library().only(PERSONAL)
     refusals = {entry.path for entry in ctx.repo.tree("HEAD", _DECLINED)}
     memories = []
     for memory in personal.select():

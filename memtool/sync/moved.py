@@ -10,6 +10,7 @@ from memtool.context import Context
 from memtool.format import unchecked
 from memtool.format.memory import PERSONAL, Memory
 from memtool.git import log
+from memtool.index.library import Library
 from memtool.store import lifecycle
 from memtool.write import commits
 
@@ -21,12 +22,7 @@ def finish_overtaken_moves(ctx: Context) -> None:
     moved_ids = _moved_ids(ctx)
     if not moved_ids:
         return
-    library = ctx.library().everything()
-    personal = {memory.id: memory for memory in library.only(PERSONAL).with_ids(moved_ids)}
-    for shared in library.with_ids(personal):
-        own = personal[shared.id]
-        if shared.store == PERSONAL or not shared.active:
-            continue
+    for own, shared in ctx.read(lambda library: _in_both_stores(library, moved_ids)):
         if unchecked.is_derived(own.id) and own.created != shared.created:
             continue  # two files of one name, which is no proof that they are one memory
         if own.text != shared.text and own.active:
@@ -41,13 +37,23 @@ def _moved_ids(ctx: Context) -> set[str]:
     return {value for name, value in log.trailers(messages) if name == "Id"}
 
 
+def _in_both_stores(library: Library, ids: set[str]) -> list[tuple[Memory, Memory]]:
+    """Each personal memory with one of these ids, and its active copy in a team's store."""
+    personal = {memory.id: memory for memory in library.only(PERSONAL).by_id(ids)}
+    pairs = []
+    for memory in library.by_id(personal):
+        if memory.store != PERSONAL and memory.active:
+            pairs.append((personal[memory.id], memory))
+    return pairs
+
+
 def _archive_for_team(ctx: Context, own: Memory, shared: Memory) -> None:
     """Retire the team's copy too. The reason and the replacement are personal, and stay so."""
     with commits.writing_all(ctx, {PERSONAL, shared.store}) as transactions:
         team, personal = transactions[shared.store], transactions[PERSONAL]
         personal.read(own.path)
         lifecycle.amend(team, shared, {"status": "archived"})
-        commits.commit_as(ctx.using(session=""), team, "archive", [shared], None)
+        commits.commit_as(ctx, team, "archive", [shared], None)
         personal.write(own.path, None)
         commits.commit_as(ctx, personal, "sync", [own], None)
     message = (

@@ -1,6 +1,7 @@
 """Settle a dispute, by keeping one or several of the memories in it."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from memtool.context import Context
 from memtool.errors import MemtoolError
@@ -54,7 +55,7 @@ def _take_one_step(
             return True
         for rival in reversed(kept):
             tx = transactions[rival.store]
-            _unlink(tx, ctx.library().only(rival.store).everything(), rival, dispute.replaced)
+            ctx.read(partial(_unlink, tx, rival, dispute.replaced))
             if tx.changes:
                 tx.commit(commits.message(ctx, "update", rival))
                 return True
@@ -80,8 +81,9 @@ def _retire(
         tx.commit(commits.message(ctx, "supersede", winner, supersedes=replaced))
 
 
-def _unlink(tx: Transaction, library: Library, rival: Memory, replaced: str) -> None:
+def _unlink(tx: Transaction, rival: Memory, replaced: str, library: Library) -> None:
     """Remove the link that leads from a disputed memory to the replaced one, if there is one."""
+    library = library.only(rival.store).everything()
     for memory in predecessors.chain(library, rival):
         if memory.copy_of == replaced:
             lifecycle.amend(tx, memory, {"copy_of": None})

@@ -68,10 +68,14 @@ class Transfer:
             self._source.write(copy.original.path, None)
         self._source.commit(message)
 
+    def _in_new_store(self, ids: Sequence[str]) -> list[Memory]:
+        if not ids:
+            return []
+        return self._ctx.read(lambda library: library.only(self._store).whole_store().with_ids(ids))
+
     def _copied_before(self, original: Memory) -> Memory | None:
         """The copy that an interrupted move has already made."""
-        library = self._ctx.library().only(self._store).whole_store()
-        found = library.with_ids([original.id])
+        found = self._in_new_store([original.id])
         if not found:
             return None
         if found[0].text != original.text:
@@ -90,8 +94,7 @@ class Transfer:
     def _write_for_team(self, original: Memory, project: str | None) -> Memory:
         """Write a new file that holds only the text and the fields that may be shared."""
         links = [*original.supersedes, *original.superseded_by, *original.conflicts_with]
-        team = self._ctx.library().only(self._store).whole_store()
-        team_ids = {linked.id for linked in team.with_ids(links)}
+        team_ids = {linked.id for linked in self._in_new_store(links)}
         memory = original._replace(project=project, store=self._store)
         data = document.compose_for_team(memory, team_ids)
         # The old name may come from an earlier, private title. It stays only if the id is
