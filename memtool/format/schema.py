@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from memtool import dates, files, secrets
 from memtool.errors import MemtoolError
-from memtool.format.field_rules import split_list as split_list
+from memtool.format import field_rules
 from memtool.format.yamltext import Key, Parsed
 from memtool.format.yamltext import canonical as canonical
 
@@ -173,7 +173,7 @@ def _convert(name: str, value: Any, entry: Schema) -> Any:
     """Return a value with its schema's type. One of another shape is left for the validator."""
     kind = entry.get("type")
     if kind == "array" and _is_text_or_texts(value):
-        return split_list(name, value)
+        return field_rules.split_list(name, value)
     if not isinstance(value, str):
         return value
     value = value.strip()

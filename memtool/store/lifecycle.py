@@ -16,8 +16,6 @@ Draft = tuple[Memory, bytes]  # a valid new memory that has no path yet, and its
 NEW = "new memory"  # what an error calls a memory that has no path yet
 MAX_PATH_ARGUMENTS = 100  # with more, git is asked about all files, to keep its command line short
 
-inheritance = field_rules.inherited
-
 
 def tidy(fields: Mapping[str, Any]) -> dict[str, Any]:
     """Return fields from flags or an API call as they are written in a file.

@@ -10,7 +10,7 @@ from memtool import files, state
 from memtool.errors import Busy, MemtoolError
 from memtool.git import locks, objects
 from memtool.git.log import Message
-from memtool.git.repo import Repo, nul_joined, nul_split
+from memtool.git.repo import DiskFailure, Repo, nul_joined, nul_split
 from memtool.store import obstacles, validation
 from memtool.store.forgotten import Forgotten
 
@@ -151,7 +151,7 @@ class Transaction:
                 # The variable tells the store's git hook not to validate the files again.
                 env={"MEMTOOL_VALIDATED": "1", **self.repo.identity()},
             )
-        except Busy:
+        except (Busy, DiskFailure):  # no hook or git setting is to blame for these
             raise
         except MemtoolError as error:
             obstacle = next(obstacles.to_commit(self.repo, str(message)), None)

@@ -6,8 +6,7 @@ from typing import Any, Unpack
 from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.format import field_rules
-from memtool.format.memory import PERSONAL, Memory
-from memtool.format.memory import Fields as Fields
+from memtool.format.memory import PERSONAL, Fields, Memory
 from memtool.index.library import Library
 from memtool.store import lifecycle
 from memtool.store.transaction import Transaction
