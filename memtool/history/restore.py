@@ -8,6 +8,8 @@ from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.format import field_rules
 from memtool.format.memory import Memory
+from memtool.format.refs import NotFound
+from memtool.history import withdrawn
 from memtool.history.lineage import Lineage, Thread, Version
 from memtool.history.lookup import at_head, find_thread
 from memtool.store import lifecycle, moments, validation
@@ -32,8 +34,14 @@ def restore(
     """
     reason = lifecycle.tidy({"reason": reason}).get("reason")
     # The first search only tells which store to lock. The memory is found again under the lock.
-    with find_thread(ctx, ref, any_session=not ctx.session) as found:
-        store = found.lineage.store
+    try:
+        with find_thread(ctx, ref, any_session=not ctx.session) as found:
+            store = found.lineage.store
+    except NotFound:
+        taken_back = withdrawn.restore(ctx, ref)  # no store's history has such a memory
+        if not taken_back:
+            raise
+        return taken_back
     with (
         commits.writing(ctx, store) as tx,
         find_thread(ctx, ref, any_session=not ctx.session) as (lineage, thread),

@@ -27,8 +27,10 @@ def status_line(ctx: Context) -> str:
         return f"memtool: {phrases['off']}"
 
     live = ctx.read(lambda library: library.count())
-    live_phrase = phrases["one live"] if live == 1 else phrases["live"]
-    parts = [live_phrase.format(live)]
+    if live == 1:
+        parts = [phrases["one live"]]
+    else:
+        parts = [phrases["live"].format(live)]
     if ctx.session:
         entries = given.newest(ctx.repo, session=ctx.session)
         in_full = {entry.id for entry in entries if entry.how == "full"}
