@@ -63,8 +63,25 @@ TAIL = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"  # made up, and joined here so tha
         ("Card {}", "3530 1113 3330 0000"),
         ("Diners {}", "30569309025904"),
         ("card id {}", "4111111111111111"),
+        ("sshpass -p {} ssh deploy@bastion", "correcthorse"),
+        ("sshpass -p '{}' scp a.tar prod:/srv", "tiger!lily"),
+        ("SSHPASS={} sshpass -e ssh prod", "swordfish"),
+        ("mysqldump -u backup -p{} orders > out.sql", "swordfish"),
+        ("curl -u admin:{} https://example.com", "swordfish"),
+        ("any-tool setup --admin-password {} --org acme", "swordfish"),
+        ("vault login --token {}", TAIL),
+        ("the db password is {}", "correcthorse"),
+        ("The sudo password on the build box is {}, until May", "swordfish"),
+        ('the wifi password is "{}"', "monkey"),
+        ('the passphrase is "{}"', "blue horse battery staple"),
+        ("CREATE ROLE app WITH PASSWORD '{}';", "dragon"),
+        ("pw {}", "correcthorse"),
+        ("Grafana: user admin, pw {}", "hunter22"),
+        ("user admin, pass {}", "swordfish"),
+        ("DB_PW={}", "dragon"),
+        ("The door's passcode is {}", "482915"),
     ],
-    ids=range(62),
+    ids=range(79),
 )
 def test_secrets_are_found(template, secret):
     masked = secrets.mask(template.format(secret))
@@ -107,6 +124,14 @@ def test_secrets_are_found(template, secret):
         "docker login -u bob -p $TOKEN; redis-cli -a $REDIS_PASSWORD; redis-cli -p 6379",
         "The docker login -p option leaks, so docker login && docker run -p 8080:8080",
         "The token is refreshed every 15 minutes, and passwordless=enabled for staff",
+        "The password is stored in Vault. The password is required. The password is weak.",
+        "The password is incorrect, the password is case-sensitive, and the password is plaintext",
+        "The password is different for each tenant, and the password is whatever they choose",
+        "Never use sshpass -p in scripts: sshpass -p exposes the password",
+        'Use sshpass -p "$PASS" ssh host, or pass --password PASSWORD',
+        "The --password option is deprecated, so use --password-stdin",
+        "pw reset is broken; pw rotation; run pwd before deleting; BYPASS=enabled",
+        "docker build --secret id=npmrc,src=$HOME/.npmrc2 .",
     ],
 )
 def test_harmless_text_passes(text):
@@ -142,10 +167,10 @@ def test_the_override_lasts(store):
     ("command", "status"),
     [
         ("show", 1),
-        ("list --since", 1),
         ("add Text --type", 2),
-        ("config language", 1),
-        ("config retrieval.top_k", 1),
+        pytest.param("list --since", 1, marks=pytest.mark.slow),
+        pytest.param("config language", 1, marks=pytest.mark.slow),
+        pytest.param("config retrieval.top_k", 1, marks=pytest.mark.slow),
         ("config capture.api_key_env", 1),
     ],
 )
@@ -156,7 +181,7 @@ def test_no_error_echoes_a_secret(store, command, status):
     assert (done.stdout, state_of(store.root)) == ("", before)
 
 
-@pytest.mark.parametrize("text", ["Run redis-cli -a Xk29fmQp7z -h cache", "password: *Zx81kqPw"])
+@pytest.mark.parametrize("text", ["the db password is correcthorse", "password: *Zx81kqPw"])
 def test_a_stored_text_that_only_newer_rules_refuse_still_opens(store, text):
     commit_files(store.root, {"memories/global/active/old.md": memory_file(text)})
     assert store.show("old").text == store.history("old")[0].memory.text == text
