@@ -7,10 +7,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from memtool import files, state
+from memtool.capture import old_copies
 from memtool.context import Context
 from memtool.forget import erasure, fingerprints, leftovers, own_work, tombstones, worktree
-from memtool.forget.leftovers import mentions as mentions  # OLD-NAME
-from memtool.forget.leftovers import returned as returned  # OLD-NAME
 from memtool.forget.traces import Traces
 from memtool.format import layout
 from memtool.format.refs import UUID
@@ -129,6 +128,7 @@ def _sweep(ctx: Context, repo: Repo, traces: Traces, ids: set[str]) -> None:
         _delete_records(store, traces, ids)
     _delete_drafts(repo, traces, ids, unique_ids)
     reports.discard(home, lambda message: _speaks_of(message, traces))
+    old_copies.delete()
     out_folder.erase(repo)
     references.purge(repo)
 

@@ -5,7 +5,7 @@ are saved in the store's state folder, which is never synced.
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from memtool import files, state
@@ -52,8 +52,8 @@ def keep_aside(repo: Repo, traces: Traces) -> None:
         for tip in references.Refs(repo).tips:
             for entry in sorted(unsent.intersection(repo.tree(tip))):
                 own_texts.append((traces.erased[entry].id, traces.erased[entry].body))
-    for file in _uncommitted_versions(repo, traces):
-        own_texts.append((file.id, f"{_typed_header_lines(file, traces)}\n{file.body}"))
+    for memory_id, file in _uncommitted_versions(repo, traces):
+        own_texts.append((memory_id, f"{_typed_header_lines(file, traces)}\n{file.body}"))
     if not own_texts:
         return
 
@@ -92,25 +92,38 @@ def _unsent_versions(repo: Repo, traces: Traces) -> set[Entry]:
             unsent.difference_update(written_entries(commit))
 
     # The other clone must have had a memory's first version, whatever the record says.
+    return unsent - _first_versions(traces)
+
+
+def _first_versions(traces: Traces) -> set[Entry]:
+    """Return the erased versions that were not made from another by an edit, rename or conflict."""
+    first = set()
     seen_ids = set()
-    for entry, version in traces.erased.items():
-        if version.id not in seen_ids and not version.links("copy_of"):
-            unsent.discard(entry)
-        seen_ids.add(version.id)
-    return unsent
+    for commit in traces.affected.values():
+        replaces_one = any(change.before in traces.erased for change in commit.changes)
+        for entry in written_entries(commit):
+            version = traces.erased.get(entry)
+            if version is None or version.id in seen_ids:
+                continue
+            seen_ids.add(version.id)
+            if not replaces_one and not version.links("copy_of"):
+                first.add(entry)
+    return first
 
 
-def _uncommitted_versions(repo: Repo, traces: Traces) -> list[RawFile]:
-    """Return the edited and staged files, and the editor's drafts, that the erasure deletes."""
-    possible = worktree.uncommitted_markdown(repo)
+def _uncommitted_versions(repo: Repo, traces: Traces) -> Iterator[tuple[str, RawFile]]:
+    """Yield the edited and staged files and the editor's drafts that go, each with its id."""
+    changed = worktree.uncommitted_markdown(repo)
     for entry, data in repo.read(repo.staged().values()).items():
-        possible.append(RawFile(entry.path, data))
+        changed.append(RawFile(entry.path, data))
+    ids = traces.ids
+    for file in changed:
+        if traces.cleaned(file.path, file.data, ids) is None:
+            yield file.id, file
+
     for path, version in traces.at_head.items():
         for draft in drafts(repo, version.id):
-            possible.append(RawFile(path, files.read(draft) or b""))
-
-    ids = traces.ids
-    return [file for file in possible if traces.cleaned(file.path, file.data, ids) is None]
+            yield version.id, RawFile(path, files.read(draft) or b"")
 
 
 def _typed_header_lines(file: RawFile, traces: Traces) -> str:

@@ -73,8 +73,6 @@ class Traces:
         """Every version of the forgotten memories, committed or not."""
         return [*self.erased.values(), *self.uncommitted]
 
-    notes = versions  # OLD-NAME
-
     @property
     def ids(self) -> set[str]:
         return {version.id for version in self.versions}

@@ -42,7 +42,6 @@ class Past:
             self.markdown[entry] = file
             if file.is_memory:
                 self.memories[entry] = file
-        self.steps, self.notes = self.commits, self.memories  # OLD-NAME
 
     def memories_among(self, entries: Iterable[Entry | None]) -> dict[Entry, RawFile]:
         """Return those of the entries that are memories, each with its content."""

@@ -5,7 +5,8 @@ from support import cli, git, texts, write
 from support.conversations import claims, talk
 from support.stand_in import Model
 
-from memtool import MemtoolError
+from memtool import MemtoolError, Store
+from memtool.store import reports
 
 DRAFTS = "CI is expensive, so open pull requests as drafts."
 LABELS = {"title": "Open drafts", "cues": ["ship it"], "commands": ["gh pr create"], "paths": []}
@@ -125,6 +126,7 @@ def test_a_proposal_that_invents_or_crosses_projects_is_dropped(shop, writer):
     assert shop.enrich([old.id for old in olds]).proposed == []
 
 
+@pytest.mark.slow
 def test_it_follows_a_write_in_the_background(shop, writer):
     earlier = shop.add("Written while it was off.")
     shop.config("capture.enrich", True)
@@ -135,6 +137,7 @@ def test_it_follows_a_write_in_the_background(shop, writer):
     assert [[*shop.show(m.id).cues] for m in [*added, earlier]] == [["ship it"], ["ship it"], []]
 
 
+@pytest.mark.slow
 def test_a_capture_that_it_kept_waiting_is_started_afterwards(store, home, writer):
     store.add(DRAFTS)
     file = talk(home / "s.jsonl", said := "We decided to use Postgres for orders.")
@@ -146,3 +149,64 @@ def test_a_capture_that_it_kept_waiting_is_started_afterwards(store, home, write
     while not store.capture_status()["last_success"] and time.monotonic() < deadline:
         time.sleep(0.1)
     assert claims(store.review()) == [said]
+
+
+def sent_texts(writer):
+    material = writer.material
+    return [memory["text"] for memory in material["memories"] + material["others"]]
+
+
+def in_background(store, *memories):
+    """Queue these as a write does, and do the background process's work here."""
+    for memory in memories:
+        write(store.root, f".git/memtool/to-enrich/all.{memory.id}", "")
+    return store.enrich(background=True)
+
+
+def test_nothing_of_a_project_that_is_off_is_sent_from_anywhere(shop, writer, home):
+    earlier = shop.add("The merger closes in March.")
+    shop.config("capture.enrich", True)
+    cli("project", "off")
+    during = [shop.add("The merger is secret."), shop.add("The merger is big.", project="global")]
+    assert not (shop.root / ".git/memtool/to-enrich").exists()
+    shop.config("capture.enrich", False)
+    with pytest.raises(MemtoolError, match="off"):
+        shop.enrich()
+
+    elsewhere = Store.open(cwd=home)
+    public = elsewhere.add("A merger needs a lawyer.")
+    in_background(elsewhere, earlier, *during, public)
+    assert sent_texts(writer) == [public.text]
+
+    cli("project", "on")
+    time.sleep(1)  # a memory's date has whole seconds
+    later = shop.add("The merger is announced.")
+    in_background(shop, *during, later)
+    assert later.text in sent_texts(writer)
+    assert not {memory.text for memory in during} & set(sent_texts(writer))
+
+
+def test_what_it_does_in_the_background_is_reported_later(store, writer):
+    parts = ["Staging listens on 6543.", "Commit messages are in English."]
+    old = store.add(" ".join(parts))
+    found = {"kind": "several", "ids": [old.short_id], "proposed": [{"text": t} for t in parts]}
+    writer.says({"problems": [found]}, LABEL_ALL)
+    in_background(store, old)
+    labelled, proposed = (report.message for report in reports.unseen(store.repo, None))
+    assert labelled == f"labelled 1 memory ({old.short_id})"
+    assert proposed.startswith("proposed 2 replacements")
+    assert "memtool review" in proposed
+
+
+def test_a_memory_that_is_forgotten_during_one_call_is_not_sent_in_the_next(store, writer):
+    store.config("capture.context_tokens", 4096)
+    filler = "It listens on a port of its own, and nothing else may use that port. " * 12
+    memories = [store.add(f"Service {name}. {filler}", title=name) for name in "ABCDEF"]
+    last = store.add("The zanzibar deal closes in May.")
+    is_first_call = f"len(open({str(writer.home / 'prompts')!r}).readlines()) == 1"
+    forget = f"import memtool\nif {is_first_call}: memtool.Store.open().forget({last.id!r})"
+    writer.says({"memories": [], "problems": []}, forget)
+    result = store.enrich([memory.id for memory in [*memories, last]])
+    assert result.pending == []
+    assert len(writer.prompts) > 1
+    assert "zanzibar" not in " ".join(writer.prompts[1:])

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 from support import cli, cli_json, commit_files, git, memory_file, state_of, write
-from support.clones import assert_sound, bare, clone, edit, holders, live, sync_all
+from support.clones import assert_sound, clone, edit, holders, live, sync_all
 
 from memtool import MemtoolError, Store
 from memtool.git.repo import Repo
@@ -11,11 +11,6 @@ from memtool.store import failures
 
 SECRET = "The zanzibar deal closes in May"
 ACTIVE = "memories/global/active"
-
-
-@pytest.fixture
-def url(tmp_path):
-    return bare(tmp_path / "remote.git")
 
 
 def test_nothing_is_erased_without_confirmation(store):
@@ -90,6 +85,7 @@ def test_every_trace_goes_and_everything_else_stays(model, store, url, tmp_path)
     assert store.history(linking.id)
 
 
+@pytest.mark.slow
 def test_a_hand_written_file_is_followed_through_renames_and_can_be_written_again(store, url):
     old, new = f"{ACTIVE}/zanzibar 计划.md", f"{ACTIVE}/plan.md"
     commit_files(
@@ -147,7 +143,12 @@ def test_forgetting_a_user(store):
 
 
 @pytest.mark.parametrize(
-    "step", ["forget.rewrite.rewrite", "git.objects.stage", "git.references.purge"]
+    "step",
+    [
+        pytest.param("forget.rewrite.rewrite", marks=pytest.mark.slow),
+        "git.objects.stage",
+        pytest.param("git.references.purge", marks=pytest.mark.slow),
+    ],
 )
 def test_a_kill_changes_nothing_or_is_finished_later(store, step):
     memory = store.add(SECRET)
@@ -177,6 +178,7 @@ memtool.Store.open().forget("{memory.id}")
     assert live(store) == ["Use tabs"]
 
 
+@pytest.mark.slow
 def test_a_remote_that_is_not_rewritten_never_brings_the_text_back(store, url, tmp_path):
     memory = store.add(SECRET)
     store.sync(remote=url)
@@ -200,6 +202,7 @@ def test_a_remote_that_is_not_rewritten_never_brings_the_text_back(store, url, t
         assert_sound(each)
 
 
+@pytest.mark.slow
 def test_the_lease_keeps_work_that_is_pushed_during_a_rewrite(store, url, tmp_path):
     memory = store.add(SECRET)
     store.sync(remote=url)
@@ -212,6 +215,7 @@ def test_the_lease_keeps_work_that_is_pushed_during_a_rewrite(store, url, tmp_pa
     assert git(url, "rev-parse", "main") == git(store.root, "rev-parse", "HEAD")
 
 
+@pytest.mark.slow
 def test_old_history_that_plain_git_pushes_back_is_erased_again(store, url, tmp_path):
     memory = store.add(SECRET)
     store.sync(remote=url)
@@ -227,6 +231,7 @@ def test_old_history_that_plain_git_pushes_back_is_erased_again(store, url, tmp_
         assert holders(each.root, "zanzibar") == []
 
 
+@pytest.mark.slow
 def test_two_people_on_three_clones(url, tmp_path):
     laptop = clone(url, tmp_path / "laptop", actor="ann")
     texts = ("Retry three times", "Use Postgres", "Deploy on Fridays", SECRET)
@@ -260,6 +265,9 @@ def test_two_people_on_three_clones(url, tmp_path):
     sync_all(*everyone)
     git(url, "gc", "--quiet", "--prune=now")
 
+    kept = bob.root / f".git/memtool/kept-aside/{secret.short_id}.md"
+    assert kept.read_text() == "created: 2026-03-02\nzanzibar, still typing\n"
+    kept.unlink()
     assert holders(tmp_path, "zanzibar") == []
     (bob.root / ACTIVE / "draft.md").unlink()
     expected = ["Bob's new work", "Deploy on Fridays", "Retry four times", "The deal is off"]

@@ -2,7 +2,7 @@
 
 import pytest
 from support import cli, commit_files, git, memory_file, write
-from support.clones import assert_sound, bare, clone, holders, live, sync_all
+from support.clones import assert_sound, holders, live, sync_all
 
 from memtool import MemtoolError, Store
 
@@ -11,14 +11,16 @@ DEPLOY = f"{ACTIVE}/deploy.md"
 MINE, BOBS = "Oops, the zanzibar account", "Drain the queue before each deploy"
 
 
+def slow(*values):
+    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
+
+
 @pytest.fixture
-def bob(store, tmp_path):
-    url = bare(tmp_path / "remote.git")
-    store.sync(remote=url)
-    return clone(url, tmp_path / "bob")
+def bob(other):
+    return other
 
 
-@pytest.mark.parametrize("when", ["unsent", "pushed", "merged", "uncommitted"])
+@pytest.mark.parametrize("when", ["unsent", *slow("pushed", "merged", "uncommitted")])
 def test_a_namesake_in_another_clone_stays(store, bob, when):
     commit_files(store.root, {DEPLOY: memory_file(MINE)})
     write(bob.root, DEPLOY, memory_file(BOBS))
@@ -39,6 +41,7 @@ def test_a_namesake_in_another_clone_stays(store, bob, when):
         assert_sound(each)
 
 
+@pytest.mark.slow
 def test_two_namesakes_are_forgotten_at_once(store, bob):
     for each, text in ((store, MINE), (bob, BOBS)):
         commit_files(each.root, {DEPLOY: memory_file(text)})
@@ -50,6 +53,7 @@ def test_two_namesakes_are_forgotten_at_once(store, bob):
 
 
 @pytest.mark.parametrize("first_release", [False, True])
+@pytest.mark.slow
 def test_offline_edits_of_a_hand_written_memory_are_erased(store, bob, first_release):
     commit_files(store.root, {DEPLOY: memory_file(MINE)})
     sync_all(store, bob)
@@ -62,9 +66,13 @@ def test_offline_edits_of_a_hand_written_memory_are_erased(store, bob, first_rel
         write(store.root, f"forgotten/{memory_id}", f"{memory_id}\n")
         git(store.root, "commit", "-qa", "--amend", "--no-edit", "--no-verify")
     sync_all(store, bob)
-    assert holders(bob.root, "zanzibar") == holders(store.root, "zanzibar") == []
+    (kept,) = (bob.root / ".git/memtool/kept-aside").iterdir()
+    assert kept.read_text() == "Wholly new words on zanzibar\nStill typing on zanzibar\n"
+    assert holders(bob.root, "zanzibar") == [str(kept)]
+    assert holders(bob.root, MINE) == holders(store.root, "zanzibar") == []
 
 
+@pytest.mark.slow
 def test_the_same_text_can_be_written_again(store, bob):
     commit_files(store.root, {DEPLOY: memory_file(MINE)})
     store.forget("deploy")
@@ -73,7 +81,7 @@ def test_the_same_text_can_be_written_again(store, bob):
     assert live(store) == live(bob) == [MINE]
 
 
-@pytest.mark.parametrize("state", ["live", "deleted", "uncommitted"])
+@pytest.mark.parametrize("state", ["deleted", *slow("live", "uncommitted")])
 def test_a_name_never_means_another_projects_memory(store, state):
     shops = store.add("Shop callbacks retry", title="Retries", project="shop")
     blogs = store.add("Blog pings never retry", title="Retries", project="blog")
@@ -89,7 +97,7 @@ def test_a_name_never_means_another_projects_memory(store, state):
     assert holders(store.root, "Shop callbacks")
 
 
-@pytest.mark.parametrize("link", ["{short}", "[{short}, other]", "account", "[[Account]]"])
+@pytest.mark.parametrize("link", ["[{short}, other]", *slow("{short}", "account", "[[Account]]")])
 def test_a_link_by_short_id_or_name_goes_with_its_reason(store, link):
     memory = store.add(MINE, title="Account")
     fields = {"supersedes": link.format(short=memory.short_id), "reason": "zanzibar left"}
@@ -105,3 +113,61 @@ def test_a_contradiction_loses_its_link_and_keeps_its_reason(store):
     commit_files(store.root, {DEPLOY: memory_file(BOBS, conflicts_with=memory.id, reason="Safer")})
     store.forget(memory.id)
     assert (store.root / DEPLOY).read_text() == memory_file(BOBS, reason="Safer")
+
+
+SHOP_DEPLOY = "memories/projects/shop/active/deploy.md"
+
+
+def test_a_teammates_namesake_stays_when_my_moved_file_is_forgotten(store, team):
+    commit_files(store.root, {SHOP_DEPLOY: memory_file(MINE)})
+    mine = store.move(SHOP_DEPLOY, to="global")
+    commit_files(team, {SHOP_DEPLOY: memory_file(BOBS)})
+    result = store.forget(str(store.root / mine.path))
+    assert [memory["store"] for memory in result["memories"]] == ["personal"]
+    assert live(store) == [BOBS]
+    assert not (team / "forgotten").exists()
+
+
+def test_a_hand_written_file_that_was_shared_is_erased_from_both_stores(store, team, notices):
+    commit_files(store.root, {DEPLOY: memory_file(MINE)})
+    shared = store.move("deploy", store="team")
+    store.update(shared.id, text="The zanzibar account is closed")
+    notices.clear()
+    assert store.forget(shared.id)["mentions"] == []
+    assert holders(store.root, "zanzibar") == []
+    assert notices == []
+
+
+@pytest.mark.parametrize("state", ["deleted", "uncommitted"])
+def test_a_namesake_in_the_same_store_stays(store, state):
+    if state == "deleted":
+        commit_files(store.root, {SHOP_DEPLOY: memory_file(BOBS)})
+        git(store.root, "rm", "-q", SHOP_DEPLOY)
+        commit_files(store.root, {})
+    commit_files(store.root, {SHOP_DEPLOY: memory_file(MINE)})
+    mine = store.move(SHOP_DEPLOY, to="global")
+    if state == "uncommitted":
+        write(store.root, SHOP_DEPLOY, memory_file(BOBS))
+    store.forget(mine.path)
+    assert holders(store.root, "zanzibar") == []
+    assert holders(store.root, BOBS) != []
+
+
+def test_forgetting_a_user_tells_namesakes_apart(store):
+    commit_files(store.root, {DEPLOY: memory_file(MINE, user="ann")})
+    git(store.root, "rm", "-q", DEPLOY)
+    commit_files(store.root, {})
+    commit_files(store.root, {DEPLOY: memory_file(BOBS)})
+    store.forget(user="ann")
+    assert holders(store.root, "zanzibar") == []
+    assert live(store) == [BOBS]
+
+
+def test_an_unfinished_edit_of_a_namesake_stays(store, team):
+    commit_files(store.root, {DEPLOY: memory_file(BOBS)})
+    memory_id = store.show("deploy").id
+    draft = write(store.root, f".git/memtool/drafts/{memory_id}-0.md", memory_file("Drain it"))
+    commit_files(team, {DEPLOY: memory_file(MINE)})
+    store.forget(str(team / DEPLOY))
+    assert draft.exists()
+    assert live(store) == [BOBS]

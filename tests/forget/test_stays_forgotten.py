@@ -2,7 +2,7 @@
 
 import pytest
 from support import CHECKOUT, cli, commit_files, git, memory_file, run, state_of, texts, write
-from support.clones import assert_sound, bare, clone, holders, live, sync_all
+from support.clones import assert_sound, clone, holders, live, sync_all
 
 from memtool import MemtoolError, Store
 from memtool.forget import erasure
@@ -10,11 +10,6 @@ from memtool.git.repo import Repo
 from memtool.store.forgotten import Forgotten
 
 SECRET = "Dana is on leave for ZEBRAFISH treatment until May."
-
-
-@pytest.fixture
-def url(tmp_path):
-    return bare(tmp_path / "remote.git")
 
 
 @pytest.mark.parametrize(
@@ -40,6 +35,7 @@ def test_forgotten_text_is_not_proposed_in_another_project(store):
 
 
 @pytest.mark.parametrize("plain", [False, True])
+@pytest.mark.slow
 def test_a_rebase_leaves_nothing_after_the_next_sync(store, url, tmp_path, monkeypatch, plain):
     """With `plain`, the rebase does not know of the rewrite, and replays the forgotten commit."""
     monkeypatch.setenv("GIT_AUTHOR_DATE", "2020-01-01T00:00:00Z")  # which only plain git heeds
@@ -60,6 +56,7 @@ def test_a_rebase_leaves_nothing_after_the_next_sync(store, url, tmp_path, monke
     assert live(other) == live(store) == ["Work of its own"]
 
 
+@pytest.mark.slow
 def test_a_moved_or_reworded_source_does_not_bring_it_back(store, home, url, tmp_path):
     note, rules = write(home, "v/dana.md", SECRET), write(home, "app/CLAUDE.md", "- Use npm here")
     erased = [store.import_path(path).added[0] for path in (note, rules)]
@@ -87,6 +84,7 @@ def test_a_near_identical_predecessor_and_a_file_in_the_trash_are_named(store, t
     assert store.forget(new.id)["mentions"] == [".trash/copy.md", store.show(old.id).path]
 
 
+@pytest.mark.slow
 def test_an_offline_clones_quotation_is_named_on_both_machines(store, url, tmp_path, notices):
     memory = store.add(SECRET, title="leave", project="hr")
     private = Store.open(user="ann").add("Ann's OKAPI plan")
@@ -104,6 +102,7 @@ def test_an_offline_clones_quotation_is_named_on_both_machines(store, url, tmp_p
     assert outcome["mentions"] == store.sync()["stores"][0]["mentions"] == [quoting.path]
 
 
+@pytest.mark.slow
 def test_sites_are_erased_after_the_store_has_moved(store, home):
     memory = store.add(SECRET)
     for out in (None, store.root / "public", home / "outside"):
@@ -119,6 +118,7 @@ def sign_with_a_new_key(store, key):
 
 
 @pytest.mark.parametrize("rewrite", [False, True])
+@pytest.mark.slow
 def test_rewritten_commits_are_signed_and_clones_still_share_them(store, url, tmp_path, rewrite):
     store.sync(remote=url)
     other = clone(url, tmp_path / "other")
@@ -153,6 +153,7 @@ def test_forget_is_refused_when_it_cannot_sign(store, tmp_path):
     assert state_of(store.root) == before
 
 
+@pytest.mark.slow
 def test_a_shallow_clone_does_not_split_the_history(store, url, tmp_path):
     memory = store.add(SECRET)
     store.add("Kept")
@@ -173,6 +174,7 @@ def test_a_conflicted_copy_of_a_ref_is_named(store):
     assert store.forget(memory.id)["forgotten"] == [memory.id]
 
 
+@pytest.mark.slow
 def test_a_sha256_store_is_told_how_to_convert(home, url):
     git(home, "init", "-q", "-b", "main", "--object-format=sha256", ".memtool")
     memory = Store.init(model=False).add(SECRET)
