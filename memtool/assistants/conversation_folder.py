@@ -17,7 +17,7 @@ from memtool.inject.checksums import name_for
 from memtool.store import checkouts, past_checkouts
 
 _FORMAT = 1
-# Claude Code's names for the server's tools, when `setup` or the plugin has added it.
+# How the server's tools begin in hook events, when `setup` or the plugin has added it.
 _OWN_TOOLS = ("mcp__memtool__", "mcp__plugin_memtool_memtool__")
 
 

@@ -8,12 +8,11 @@ from typing import Any
 
 from memtool.assistants import conversation_folder
 from memtool.assistants.conversation_folder import Position
+from memtool.clients import known
 from memtool.git.repo import Repo
 from memtool.store import past_checkouts
 
-CODEX_TURN = "x-codex-turn-metadata"  # Codex sends this with the calls that its model makes
-CLAUDE_SESSION_VARIABLE = "CLAUDE_CODE_SESSION_ID"
-_CLAUDE_CALL = "claudecode/toolUseId"
+_CLIENTS = list(known.each())
 _START_UP_SECONDS = 60  # a conversation's first hook may run this long before its server is up
 
 
@@ -40,14 +39,14 @@ class FolderFinder:
 
     def position(self, client: str, meta: Mapping[str, Any]) -> Position:
         """Return where the conversation is that made a call. `meta` is the request's `_meta`."""
-        announced = conversation_folder.of_call(self._store, _text(meta.get(_CLAUDE_CALL)))
+        announced = conversation_folder.of_call(self._store, _call_id(meta))
         if announced is not None:
             return announced
 
         session = self._session(client, meta)
-        known = conversation_folder.of_session(self._store, session)
-        if known is not None:
-            return known
+        noted = conversation_folder.of_session(self._store, session)
+        if noted is not None:
+            return noted
         if self._hook_folder is not None and session == self._hook_session:
             return Position(self._hook_folder)  # the store's disk may be read-only
         if session is None:
@@ -55,15 +54,17 @@ class FolderFinder:
         return Position(str(self._first_folder))
 
     def _session(self, client: str, meta: Mapping[str, Any]) -> str | None:
-        turn = meta.get(CODEX_TURN)
-        if isinstance(turn, dict) and _text(turn.get("session_id")):
+        turn = model_turn(meta)
+        if turn is not None and _text(turn.get("session_id")):
             return _text(turn["session_id"])
         if self._hook_folder is not None:
             return self._hook_session
         if self._named_session:
             return self._named_session
-        if client == "claude-code":  # another client may have inherited the variable from it
-            return os.environ.get(CLAUDE_SESSION_VARIABLE)
+        for candidate in _CLIENTS:
+            # The name is checked, since one client inherits the variable if another started it.
+            if candidate.session_variable and _is_called(client, candidate.name):
+                return os.environ.get(candidate.session_variable)
         return None
 
     def _position_by_first_folder(self, client: str) -> Position:
@@ -74,11 +75,40 @@ class FolderFinder:
         since = self._started - _START_UP_SECONDS
         positions = set()
         for position in conversation_folder.started_in(self._store, self._first_folder, since):
-            if position.client in client.lower():  # as `gemini` is in `gemini-cli-mcp-client`
+            if _is_called(client, position.client):
                 positions.add(Position(position.folder, position.file))
         if len(positions) == 1:
             return positions.pop()
         return Position(str(self._first_folder))
+
+
+def model_turn(meta: Mapping[str, Any]) -> dict[str, Any] | None:
+    """Return what a client says of the turn, if it marks this request as one of its model's."""
+    for client in _CLIENTS:
+        turn = meta.get(client.turn_key)
+        if isinstance(turn, dict):
+            return turn
+    return None
+
+
+def environment_without_session() -> dict[str, str]:
+    """Return the environment without the conversation's id, which may be out of date by now."""
+    environment = dict(os.environ)
+    for client in _CLIENTS:
+        environment.pop(client.session_variable, None)
+    return environment
+
+
+def _call_id(meta: Mapping[str, Any]) -> str | None:
+    for client in _CLIENTS:
+        if client.call_id_key in meta:
+            return _text(meta[client.call_id_key])
+    return None
+
+
+def _is_called(mcp_name: str, name: str) -> bool:
+    """Return whether an MCP client is this one, as `gemini-cli-mcp-client` is `gemini`."""
+    return name in mcp_name.lower()
 
 
 def _text(value: object) -> str | None:

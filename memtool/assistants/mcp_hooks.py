@@ -16,7 +16,7 @@ from mcp.types import CallToolResult, InputRequiredResult, TextContent
 
 from memtool.assistants import answers, hook  # noqa: F401  # so the first event need not load it
 from memtool.assistants.conversation_folder import Position
-from memtool.assistants.mcp_folder import CLAUDE_SESSION_VARIABLE, CODEX_TURN, FolderFinder
+from memtool.assistants.mcp_folder import FolderFinder, environment_without_session, model_turn
 from memtool.clients import health
 from memtool.clients.known import CLIENTS
 from memtool.clients.wiring import HOOK_TOOL, PLUGIN_VARIABLE
@@ -59,7 +59,7 @@ class HookServer(MCPServer):
         # After an upgrade, the code that is loaded must not meet the new modules or their index.
         upgraded = _installation() != self._installed
         meta = _meta(context)
-        if name == HOOK_TOOL and CODEX_TURN not in meta:
+        if name == HOOK_TOOL and model_turn(meta) is None:
             return _text_result(await self._answer_hook(arguments, meta, upgraded))
         if upgraded:
             return await self._call_newer_server(name, arguments, context)
@@ -90,8 +90,7 @@ class HookServer(MCPServer):
         options = self._memtool_options
         folder = self.position_of(request).folder
         words = [*_RUN_MEMTOOL, "mcp", f"--folder={folder}", *options.asker_flags()]
-        env = os.environ | {"MEMTOOL_HOME": str(options.home)}
-        env.pop(CLAUDE_SESSION_VARIABLE, None)  # out of date after `/clear`
+        env = environment_without_session() | {"MEMTOOL_HOME": str(options.home)}
         server = StdioServerParameters(command=sys.executable, args=words, env=env)
         client_info = None
         if request is not None and request.session.client_params is not None:
@@ -119,7 +118,7 @@ def client_name(request: Request | None) -> str:
     """Return the name that the client gave itself, or an empty string."""
     if request is None or request.session.client_params is None:
         return ""
-    return request.session.client_params.client_info.name
+    return str(request.session.client_params.client_info.name)
 
 
 def _meta(request: Request | None) -> Mapping[str, Any]:

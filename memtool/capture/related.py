@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypedDict, TypeVar
 
 from memtool.capture.findings import Finding
+from memtool.capture.privacy import Privacy
 from memtool.capture.turns import USER, Turn, prose, safe
 from memtool.capture.writer import tokens_of
 from memtool.context import Context
@@ -38,9 +39,10 @@ class Shown(TypedDict):
 def find(ctx: Context, turns: Sequence[Turn], tokens: int) -> list[Shown]:
     """Return the closest live memories and waiting candidates, alternating, as far as they fit."""
     live = ctx.read(lambda library: _closest_live(library, turns))
+    privacy = Privacy(ctx)
     by_id = {}
     for memory in interleaved([live, _closest_waiting(ctx, turns)]):
-        if not memory.allow_secret:
+        if privacy.allows(memory):
             by_id[memory.id] = memory
     memories = list(by_id.values())[: 2 * _MOST]
     return within(map(shown, memories), tokens)

@@ -111,6 +111,12 @@ class Client:
         """Return where memtool's plugin would be, for a client whose settings do not list it."""
         return None
 
+    # How the MCP server tells which conversation calls one of its tools
+
+    call_id_key = ""  # in a request's `_meta`: the `tool_use_id` that the hook was given
+    turn_key = ""  # in the `_meta` of its model's requests: an object with the `session_id`
+    session_variable = ""  # in the server's environment: the conversation that started it
+
     # Its hook events
 
     # The standard name, which is Claude Code's, of each event that it calls something else.

@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 
+import pytest
 from support import cli, git, texts
 from support.server import converse
 
@@ -105,6 +106,7 @@ def test_one_rule_for_all_writes_and_never_a_secret(shop):
     converse(script)
 
 
+@pytest.mark.slow
 def test_it_starts_without_a_store_and_keeps_users_apart(home, monkeypatch):
     monkeypatch.setenv("MEMTOOL_USER", "bob")
 
@@ -118,6 +120,7 @@ def test_it_starts_without_a_store_and_keeps_users_apart(home, monkeypatch):
     converse(script)
 
 
+@pytest.mark.slow
 def test_calls_that_arrive_together(shop, model):
     async def script(call, client):
         await asyncio.gather(*(call("remember", text=f"{RULE} in region {n}") for n in range(4)))

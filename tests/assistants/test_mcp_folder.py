@@ -63,6 +63,7 @@ def test_tools_follow_their_own_conversations_command_hooks(shop, blog, monkeypa
     converse(script, name="claude-code")
 
 
+@pytest.mark.slow
 def test_a_client_that_names_no_conversation_is_followed_only_when_that_is_certain(shop, blog):
     flags = ("--client", "qwen")
 
@@ -76,6 +77,7 @@ def test_a_client_that_names_no_conversation_is_followed_only_when_that_is_certa
     converse(script, name="qwen-cli-mcp-client")
 
 
+@pytest.mark.slow
 def test_above_several_repositories_the_one_touched_last_is_the_project(blog, home, monkeypatch):
     monkeypatch.chdir(home)
 

@@ -72,6 +72,7 @@ def test_the_user_decides_one_conversation_at_a_time(shop, home, review):
     assert "> user: ok we decided" in forms[5]
 
 
+@pytest.mark.slow
 def test_nothing_changes_without_the_users_answer(shop, review):
     assert "Nothing" in review()
     shop.propose("Use tabs")
@@ -86,6 +87,7 @@ def test_nothing_changes_without_the_users_answer(shop, review):
     assert state_of(shop.root) == before
 
 
+@pytest.mark.slow
 def test_cancelling_stops_the_forms_and_keeps_the_earlier_answers(shop, review):
     for day, text in enumerate(("Use tabs", "Lint it", "Ship it"), 1):
         shop.propose(text, created=f"2026-03-0{day}")
@@ -94,6 +96,7 @@ def test_cancelling_stops_the_forms_and_keeps_the_earlier_answers(shop, review):
     assert (texts(shop.list()), len(forms), len(shop.review())) == (["Use tabs"], 2, 2)
 
 
+@pytest.mark.slow
 def test_only_a_text_that_is_shown_whole_can_be_accepted(shop, review):
     long, longer = (" ".join(f"word{n}" for n in range(count)) for count in (100, 400))
     shop.propose(long, session="one", created="2026-03-01")

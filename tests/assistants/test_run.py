@@ -65,7 +65,13 @@ def test_the_environment_is_the_users(tool, monkeypatch):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGPIPE])
 def test_signals_reach_the_tool(store, number):
     command = ["memtool", "run", "--", "sh", "-c", "echo ready; exec sleep 60"]
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        # A shell's background job, as the tests may be, starts with SIGINT ignored.
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    ) as process:
         process.stdout.readline()
         process.send_signal(number)
         assert process.wait() == -number
@@ -95,6 +101,7 @@ def test_the_prompt_passes_byte_for_byte(store, command, copies):
     ],
     ids=["run", "import", "eval"],
 )
+@pytest.mark.slow
 def test_an_endless_pipe_is_streamed_or_refused(store, command, status, expected):
     done = run(["sh", "-c", f"yes | memtool {command}"], status=status)
     assert expected in done.stdout + done.stderr

@@ -54,6 +54,7 @@ def test_it_answers_as_the_command_does_and_follows_the_store(shop):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+@pytest.mark.slow
 def test_what_the_server_keeps_open_follows_additions_and_erasures(model, shop, home):
     first = shop.add(RULE)
 
@@ -76,6 +77,7 @@ def test_what_the_server_keeps_open_follows_additions_and_erasures(model, shop, 
     converse(script)
 
 
+@pytest.mark.slow
 def test_a_write_that_waits_stalls_no_hook(shop):
     shop.add(RULE)
 
@@ -89,6 +91,7 @@ def test_a_write_that_waits_stalls_no_hook(shop):
     converse(script)
 
 
+@pytest.mark.slow
 def test_an_answer_that_comes_too_late_uses_nothing_up(shop):
     shop.add(RULE)
     shop.add("Never force-push", commands="git push", guard=True)
@@ -108,6 +111,7 @@ def test_an_answer_that_comes_too_late_uses_nothing_up(shop):
     converse(script)
 
 
+@pytest.mark.slow
 def test_after_an_upgrade_the_new_code_answers(shop, home, monkeypatch):
     shop.add(RULE)
     checkout = Path(memtool.__file__).parent.parent

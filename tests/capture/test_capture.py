@@ -109,6 +109,7 @@ def test_an_unreadable_transcript_is_logged_in_the_background(store):
     assert "gone.jsonl" in cli("capture", "gone.jsonl", status=1).stderr
 
 
+@pytest.mark.slow
 def test_captures_run_one_at_a_time_and_none_is_lost(store, home):
     files = [talk(home / f"{n}.jsonl", f"We chose tool{n} for job{n}.") for n in range(5)]
     with accounts.locked(store.repo, 0):
@@ -159,6 +160,7 @@ def test_hand_offs_are_private_and_expire(store, home, monkeypatch):
     assert list((store.root / "inbox").iterdir()) == []
 
 
+@pytest.mark.slow
 def test_what_claude_code_hears_once_it_is_told_next_time(store, home):
     clients, project = RealClients(home), make_repo(home / "shop")
     cli("setup", "claude", "--yes", env=clients.env)

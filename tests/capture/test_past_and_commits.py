@@ -9,7 +9,7 @@ from support import cli, cli_json, git, make_repo, texts, write
 from support.conversations import append, claims, talk
 from support.stand_in import Model, answer, conclusion
 
-from memtool.clients import folders
+from memtool.clients.known import claude
 
 REDIS, POSTGRES = "We decided to keep sessions in Redis.", "We decided to use Postgres for orders."
 NOTE = "---\nname: tz\ndescription: Tests need UTC\ntype: project\n---\n\n{}\n"
@@ -21,7 +21,7 @@ def held(folder, name, *messages, day=1):
     for made in (git_dir / "description", git_dir / "commondir"):
         if made.exists():
             os.utime(made, (0, 1_700_000_000))
-    file = folders.claude_project(folder) / f"{name}.jsonl"
+    file = claude.CLIENT.project_folder(folder) / f"{name}.jsonl"
     talk(file, *messages, cwd=str(folder), timestamp=f"2025-03-{day:02}T12:00:00Z")
     os.utime(file, (0, 1_740_800_000 + day * 86400))
     return file
@@ -50,7 +50,7 @@ def test_past_conversations_are_those_of_this_repository_alone(shop, home):
     git(shop.cwd, "worktree", "add", "-q", home / "tree")
     held(home / "tree", "b", POSTGRES, day=2)
     namesake = make_repo(home.parent / "home-shop")
-    assert folders.claude_project(namesake) == folders.claude_project(shop.cwd)
+    assert claude.CLIENT.project_folder(namesake) == claude.CLIENT.project_folder(shop.cwd)
     held(namesake, "c", "We decided to use Oracle for payroll.")
     said = {"type": "user_message", "message": "We chose Vite for builds."}
     meta = {"type": "session_meta", "payload": {"cwd": str(shop.cwd / "web")}}
@@ -61,6 +61,7 @@ def test_past_conversations_are_those_of_this_repository_alone(shop, home):
     assert shop.capture_past() == shop.survey() == []
 
 
+@pytest.mark.slow
 def test_a_model_reads_what_the_rules_read_and_goes_on_where_it_stopped(shop, home, notices):
     for day in range(1, 6):
         held(shop.cwd, f"s{day}", f"rename module {day}", day=day)
@@ -115,7 +116,7 @@ def test_commits_need_a_repository(store):
 
 
 def test_the_assistants_new_notes_become_candidates(shop, home):
-    folder, file = folders.claude_memory(shop.cwd), talk(home / "s.jsonl", "hello")
+    folder, file = claude.CLIENT.notes_folder(shop.cwd), talk(home / "s.jsonl", "hello")
     write(folder, "old.md", "Staging listens on port 6543.")
     shop.import_path(folder)
     write(folder, "MEMORY.md", "- [Time zone](tz.md) — for tests\n")
@@ -135,7 +136,7 @@ def test_the_assistants_new_notes_become_candidates(shop, home):
 @pytest.fixture
 def sources(shop, history):
     held(shop.cwd, "a", REDIS)
-    write(folders.claude_memory(shop.cwd), "tz.md", NOTE.format("Run the tests with TZ=UTC."))
+    write(claude.CLIENT.notes_folder(shop.cwd), "tz.md", NOTE.format("Run the tests with TZ=UTC."))
     record = "# 1. Use Kafka\n\n## Status\n\nAccepted\n\n## Decision\n\nEvents go through Kafka.\n"
     write(shop.cwd, "docs/adr/0001-use-kafka.md", record)
     write(shop.cwd, "docs/deploys.md", "# Deploys\n\nDeploys happen on Tuesdays.\n")
@@ -167,6 +168,7 @@ def test_setup_with_yes_names_the_sources_and_their_cost_and_spends_nothing(shop
     assert (shop.settings["capture.model"], shop.list(), shop.review()) == ("none", [], [])
 
 
+@pytest.mark.slow
 def test_setup_learns_from_what_the_user_picks_and_asks_for_a_model_once(shop, sources):
     assert "Use it?" in in_terminal("setup", "claude", typed="n\ny\ny\nn\ny\nn\n")
     assert len(shop.list()) == 2
@@ -176,6 +178,7 @@ def test_setup_learns_from_what_the_user_picks_and_asks_for_a_model_once(shop, s
     assert shop.settings["capture.model"] == "none"
 
 
+@pytest.mark.slow
 def test_a_typed_yes_switches_the_users_own_assistant_on(store):
     in_terminal("setup", "codex", typed="y\n")
     assert store.settings["capture.model"] == "codex"

@@ -97,5 +97,6 @@ PIECES += ["found it", "就", "吧", "`", '"', "?", ".", "I'd recommend", "agree
 
 
 @given(st.lists(st.lists(st.sampled_from(PIECES) | st.text(max_size=3)).map("".join), max_size=5))
+@pytest.mark.slow
 def test_any_words_give_findings_that_say_something(messages):
     assert all(finding.claim.strip(".。") and finding.quotes for finding in find(*messages))

@@ -54,6 +54,16 @@ def test_what_was_said_while_off_is_neither_captured_nor_sent_after_on(shop, hom
     assert "Leeds" not in sent
 
 
+def test_a_memory_written_while_off_is_not_shown_to_the_model_later(shop, home):
+    shop.project_off()
+    shop.add("The Leeds office closes in March", project="global")
+    shop.project_on()
+    shop.add("Carts expire in a week", project="global")
+    model = Model(shop, home)
+    shop.capture(write(home, "talk.txt", f"User: {AFTER}\n"))
+    assert [entry["text"] for entry in model.material["known"]] == ["Carts expire in a week"]
+
+
 def test_a_transcript_without_times_is_left_out_if_its_hooks_ran_while_off(shop, home):
     shop.project_off()
     prompt(PRIVATE, session="quiet")

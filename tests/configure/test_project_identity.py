@@ -121,7 +121,9 @@ def test_a_repository_called_global_is_a_project(store, home):
     assert (len(seen_from(folder)), seen_from(home)) == (2, [])
 
 
+@pytest.mark.slow
 def test_two_machines_that_first_write_in_namesakes_keep_two_projects(store, home):
+    git(home, "config", "--global", "user.email", "tester@example.com")  # both are this user's
     url = bare(home / "remote.git")
     store.sync(remote=url)
     other = clone(url, home / "other")
@@ -140,6 +142,7 @@ def test_two_machines_that_first_write_in_namesakes_keep_two_projects(store, hom
         assert each.validate() == []
 
 
+@pytest.mark.slow
 def test_a_repository_that_two_machines_named_differently_reads_both(store, home):
     url = bare(home / "remote.git")
     store.sync(remote=url)

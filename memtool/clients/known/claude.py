@@ -80,6 +80,9 @@ class Claude(Client):
         "It asks before each memtool tool runs, until you allow mcp__memtool in /permissions.",
     )
 
+    call_id_key = "claudecode/toolUseId"
+    session_variable = "CLAUDE_CODE_SESSION_ID"
+
     project_rules = (
         "**/CLAUDE.md",
         "**/CLAUDE.local.md",

@@ -99,6 +99,8 @@ class Codex(Client):
 
     path_arguments = (*Client.path_arguments, "workdir")
 
+    turn_key = "x-codex-turn-metadata"
+
     project_rules = ("AGENTS.md", "AGENTS.override.md")
     user_rules = project_rules
     preferred_rules = {"AGENTS.md": ("AGENTS.override.md",)}
