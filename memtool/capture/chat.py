@@ -1,53 +1,58 @@
-"""Asking an OpenAI-compatible chat API. Importing this module is slow."""
+"""Asking an OpenAI-compatible chat API."""
 
 import json
 from typing import Any
-
-import openai
 
 from memtool.embedding import api_client
 from memtool.errors import MemtoolError
 from memtool.inject.block import count_tokens
 
-_READ_SHARE = 0.4  # of our estimate; no tokenizer needs so few tokens for the whole prompt
+_BAD_REQUEST = (400, 422)
+# A server that read less than this share of our estimate of the tokens has cut the prompt,
+_MIN_SHARE_READ = 0.4
+# unless it reports fewer tokens than this, which may be the uncached part of a cached prompt.
+_SMALLEST_CONTEXT = 2000
 _TOO_SMALL = "its context is too small; set capture.context_tokens to the size that it really has"
 
 
 def complete(
     url: str, key: str, model: str, prompt: str, schema: dict[str, Any], timeout: float
 ) -> tuple[str, int]:
-    """The answer, and the tokens used. Each form is tried until the server accepts one."""
+    """Return the model's answer, and the number of tokens used."""
+    plain = {"model": model, "messages": [{"role": "user", "content": prompt}]}
     strict = {"name": "answer", "schema": schema, "strict": True}
-    forms: list[dict[str, Any]] = [
-        {"response_format": {"type": "json_schema", "json_schema": strict}},
-        {},
-        {"extra_body": {"enable_thinking": False}},  # DashScope's open models insist on this
+    # Servers differ in what they accept, so each form is tried in turn.
+    requests = [
+        {**plain, "response_format": {"type": "json_schema", "json_schema": strict}},
+        plain,
+        {**plain, "enable_thinking": False},  # DashScope's open models insist on this
     ]
-    refusals: list[openai.OpenAIError] = []
-    with api_client.client(url, key, timeout) as client:
-        for form in forms:
-            try:
-                response = client.chat.completions.with_raw_response.create(
-                    model=model, messages=[{"role": "user", "content": prompt}], **form
-                )
-            except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
-                refusals.append(error)
-            except openai.OpenAIError as error:
-                raise MemtoolError(api_client.explain(error, key)) from None
-            else:
-                return _read(response.text, count_tokens(prompt))
-    raise MemtoolError(api_client.explain(refusals[1], key))
+    client = api_client.Client(url, key, timeout)
+    refusals = []
+    for request in requests:
+        try:
+            answer = client.post("/chat/completions", request, api_client.AFTER_TRANSIENT_ERRORS)
+        except api_client.Refused as refused:
+            if refused.status not in _BAD_REQUEST:
+                raise
+            refusals.append(refused)
+        else:
+            return _read(answer.decode(errors="replace"), count_tokens(prompt))
+    raise refusals[requests.index(plain)]  # the other two may only complain of their extra field
 
 
-def _read(body: str, sent: int) -> tuple[str, int]:
+def _read(body: str, tokens_sent: int) -> tuple[str, int]:
+    """Return the text and the tokens used. A body in another format is returned as it is."""
     try:
         reply = json.loads(body)
-        choice, usage = reply["choices"][0], reply.get("usage") or {}
-        text, used = str(choice["message"]["content"]), int(usage.get("total_tokens") or 0)
-        read = int(usage.get("prompt_tokens") or sent)
+        choice = reply["choices"][0]
+        text = str(choice["message"]["content"])
+        usage = reply.get("usage") or {}
+        tokens_used = int(usage.get("total_tokens") or 0)
+        tokens_read = int(usage.get("prompt_tokens") or tokens_sent)
     except (ValueError, LookupError, TypeError, AttributeError):
         return body, 0
-    was_cut = read >= 2000 and read < _READ_SHARE * sent  # a smaller count may be a cached prompt's
+    was_cut = tokens_read >= _SMALLEST_CONTEXT and tokens_read < _MIN_SHARE_READ * tokens_sent
     if was_cut or choice.get("finish_reason") == "length":
         raise MemtoolError(_TOO_SMALL)
-    return text, used
+    return text, tokens_used

@@ -27,4 +27,4 @@ class Embedder(Protocol):
     key: str  # differs whenever the vectors would
 
     def embed(self, texts: Sequence[str], query: bool = False) -> Floats:
-        """A unit vector for each text. Some models embed a query and a passage differently."""
+        """Return a unit vector for each text. Some models treat a query unlike a passage."""

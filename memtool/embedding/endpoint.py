@@ -1,97 +1,93 @@
 """Embeddings from an OpenAI-compatible server."""
 
-import hashlib
 import json
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 
 from memtool import secrets
-from memtool.embedding import servers
+from memtool.embedding import api_client
 from memtool.embedding.embedder import Interrupted
 from memtool.embedding.encoder import Floats, unit
 from memtool.errors import MemtoolError
+from memtool.text import short_hash
 
 # Servers do not publish their limits, so the next size is tried when a batch is refused.
 # DashScope takes ten texts.
 BATCH_SIZES = (64, 10, 1)
 _BAD_REQUEST = (400, 413, 422)
-_RATE_LIMIT = 429
-_PATIENT_SECONDS = 5
-
-Post = Callable[[object], bytes]
+_PROMPT_TIMEOUT = 5  # a timeout of at most this many seconds means that a prompt is waiting
+_FEW_TEXTS = 10  # a search or one write, for which the user is waiting
+_FIX = "check embedding.endpoint, embedding.model and embedding.api_key_env"
 
 
 class Endpoint:
-    """With a timeout of a few seconds, a prompt is waiting: a rate limit is not waited for."""
+    """An `Embedder` that asks a server. Secrets are masked before a text is sent."""
 
     def __init__(self, base_url: str, model: str, api_key: str, timeout: float) -> None:
-        self._base = base_url.rstrip("/").removesuffix("/embeddings")
-        self._model, self._api_key, self._timeout = model, api_key, timeout
-        self._is_patient = timeout > _PATIENT_SECONDS
+        self._base_url = base_url.rstrip("/").removesuffix("/embeddings")
+        self._model = model
+        self._api_key = api_key
+        self._timeout = timeout
         self._batch_size = BATCH_SIZES[0]
-        self.key = hashlib.sha256(f"{self._base}/embeddings {model}".encode()).hexdigest()[:16]
+        self.key = short_hash(f"{self._base_url}/embeddings {model}")
 
     def embed(self, texts: Sequence[str], query: bool = False) -> Floats:
-        made: list[Floats] = []
+        finished: list[Floats] = []
         try:
-            if self._is_patient and len(texts) > BATCH_SIZES[1]:
-                with self._library() as post:
-                    self._fill(made, texts, post)
-            else:
-                self._fill(made, texts, self._post_directly)
+            for vectors in self._batches(texts):
+                if finished and len(finished[0]) != vectors.shape[1]:
+                    raise MemtoolError("its vectors differ in size")
+                finished.extend(vectors)
         except MemtoolError as error:
-            fix = error.fix or "check embedding.endpoint, embedding.model and embedding.api_key_env"
-            failure = Interrupted(f"the embedding endpoint failed: {error.cause}", fix)
-            failure.finished = made
+            cause = f"the embedding endpoint failed: {error.cause}"
+            failure = Interrupted(cause, error.fix or _FIX)
+            failure.finished = finished
             raise failure from None
-        return np.stack(made)
+        return np.stack(finished)
 
-    def _fill(self, made: list[Floats], texts: Sequence[str], post: Post) -> None:
+    @cached_property
+    def _client(self) -> api_client.Client:
+        """The client, made on first use so that a bad URL or key fails as a request does."""
+        return api_client.Client(self._base_url, self._api_key, self._timeout)
+
+    def _batches(self, texts: Sequence[str]) -> Iterator[Floats]:
+        """Yield the vectors batch by batch, in the largest size that the server accepts."""
+        retry = self._retry_for(len(texts))
         size = self._batch_size
-        while batch := texts[len(made) : len(made) + size]:
-            body = {"model": self._model, "input": [secrets.mask(text) for text in batch]}
+        done = 0
+        while done < len(texts):
+            batch = texts[done : done + size]
             try:
-                vectors = _vectors(post(body), len(batch), self._api_key)
-            except servers.Refused as refused:
+                vectors = self._request(batch, retry)
+            except api_client.Refused as refused:
                 if refused.status not in _BAD_REQUEST or len(batch) == 1:
                     raise
-                size = next(smaller for smaller in BATCH_SIZES if smaller < len(batch))
+                size = max(smaller for smaller in BATCH_SIZES if smaller < len(batch))
                 continue
-            if made and len(made[0]) != vectors.shape[1]:
-                raise MemtoolError("its vectors differ in size")
-            made.extend(vectors)
+            yield vectors
+            done += len(batch)
         self._batch_size = size
 
-    def _post_directly(self, body: object) -> bytes:
-        """For a few texts, importing the library would take longer than the request."""
-        try:
-            return servers.post(f"{self._base}/embeddings", body, self._api_key, self._timeout)
-        except servers.Refused as refused:
-            can_wait = self._is_patient and refused.retry_after <= self._timeout
-            if refused.status != _RATE_LIMIT or not can_wait:
-                raise
-            time.sleep(refused.retry_after)
-        with self._library() as post:
-            return post(body)
+    def _retry_for(self, count: int) -> api_client.Retry:
+        if self._timeout <= _PROMPT_TIMEOUT:
+            return api_client.NEVER
+        if count <= _FEW_TEXTS:
+            return api_client.AFTER_RATE_LIMIT
+        return api_client.AFTER_TRANSIENT_ERRORS
 
-    @contextmanager
-    def _library(self) -> Iterator[Post]:
-        """The library keeps its connection open, and waits out a rate limit."""
-        from memtool.embedding import api_client
-
-        with api_client.client(self._base, self._api_key, self._timeout) as client:
-            yield lambda body: api_client.post(client, "/embeddings", body, self._api_key)
-
-
-def _vectors(answer: bytes, count: int, api_key: str) -> Floats:
-    """Gemini leaves out an index of 0. Some servers tell of a failure with the status 200."""
-    with suppress(ValueError, KeyError, TypeError, AttributeError):
-        rows = sorted(json.loads(answer)["data"], key=lambda row: row.get("index") or 0)
-        vectors = np.array([row["embedding"] for row in rows], np.float32)
-        if vectors.ndim == 2 and len(rows) == count and vectors.size and np.isfinite(vectors).all():
-            return unit(vectors)
-    said = servers.refusal(200, answer.decode(errors="replace"), api_key)
-    raise MemtoolError(f"it did not give one vector for each text ({said})")
+    def _request(self, texts: Sequence[str], retry: api_client.Retry) -> Floats:
+        body = {"model": self._model, "input": [secrets.mask(text) for text in texts]}
+        answer = self._client.post("/embeddings", body, retry)
+        with suppress(ValueError, KeyError, TypeError, AttributeError):
+            rows = json.loads(answer)["data"]
+            rows.sort(key=lambda row: row.get("index") or 0)  # Gemini leaves out an index of 0
+            vectors = np.array([row["embedding"] for row in rows], np.float32)
+            has_one_each = vectors.ndim == 2 and len(rows) == len(texts) and vectors.size > 0
+            if has_one_each and np.isfinite(vectors).all():
+                return unit(vectors)
+        # Some servers report a failure with the status 200.
+        cause = self._client.describe(200, answer)
+        raise MemtoolError(f"it did not give one vector for each text ({cause})")

@@ -18,20 +18,24 @@ class Download:
     """Fetches each file into `folder` when it is first asked for, all from one commit."""
 
     def __init__(self, name: str, revision: str | None, folder: Path) -> None:
-        self._name, self._revision, self._folder = name, revision, folder
+        self._name = name
+        self._revision = revision
+        self._folder = folder
         logging.set_verbosity_error()  # type: ignore[no-untyped-call]
 
     def find(self, file: str) -> Path | None:
-        """The file, or None if the model has no such file."""
+        """Return the file's path, or None if the model has no such file."""
         with self._explained():
-            if self._revision and (cached := self._cached(file, self._revision)):
-                return cached
+            if self._revision:  # a pinned file in the user's cache needs no network
+                cached = self._cached(file, self._revision)
+                if cached:
+                    return cached
             if self._listing is None:
                 return self._cached(file, "main")
             commit, names = self._listing
-            return (
-                self._cached(file, commit) or self._fetch(file, commit) if file in names else None
-            )
+            if file not in names:
+                return None
+            return self._cached(file, commit) or self._fetch(file, commit)
 
     @cached_property
     def _listing(self) -> tuple[str, set[str]] | None:
@@ -39,15 +43,18 @@ class Download:
         try:
             info = hub.model_info(self._name, revision=self._revision, timeout=TIMEOUT)
         except Exception:
-            whole = all(self._cached(f, "main") for f in ("modules.json", "model.safetensors"))
-            if self._revision or not whole:
+            is_cached = all(self._cached(f, "main") for f in ("modules.json", "model.safetensors"))
+            if self._revision or not is_cached:
                 raise
             return None
-        return self._revision or str(info.sha), {file.rfilename for file in info.siblings or ()}
+        commit = self._revision or str(info.sha)
+        return commit, {file.rfilename for file in info.siblings or ()}
 
     def _cached(self, file: str, revision: str) -> Path | None:
         found = hub.try_to_load_from_cache(self._name, file, revision=revision)
-        return Path(found) if isinstance(found, str) else None
+        if isinstance(found, str):
+            return Path(found)
+        return None
 
     def _fetch(self, file: str, commit: str) -> Path:
         # The download asks this too, but would go on asking a silent hub for many minutes.

@@ -14,7 +14,7 @@ _POOLING_FLAGS = {
     "pooling_mode_max_tokens": "max",
     "pooling_mode_mean_sqrt_len_tokens": "mean_sqrt_len_tokens",
 }
-# These families name their prefixes only in their model cards.
+# These families name their prefixes, for a query and a passage, only in their model cards.
 _PREFIXES = {
     r"\be5-.*instruct": (
         "Instruct: Given a web search query, retrieve relevant passages that answer the query\n"
@@ -28,30 +28,28 @@ _PREFIXES = {
 
 
 def required(find: Find, file: str) -> Path:
-    if path := find(file):
-        return path
-    raise ValueError(f"it has no {file}")
+    """Return the path of a file that the model must have."""
+    path = find(file)
+    if path is None:
+        raise ValueError(f"it has no {file}")
+    return path
 
 
 def config(find: Find, file: str) -> Any:
-    """A JSON file's content. It is empty if the model has no such file."""
+    """Return a JSON file's content. It is empty if the model has no such file."""
     path = find(file)
+    if path is None:
+        return {}
     try:
-        return json.loads(path.read_bytes()) if path else {}
+        return json.loads(path.read_bytes())
     except ValueError as error:
         raise ValueError(f"its {file} is not JSON ({error})") from None
 
 
 def pooling(find: Find) -> str:
-    """`cls`, `mean` or `max`."""
+    """Return the model's pooling: `cls`, `mean` or `max`."""
     required(find, "1_Pooling/config.json")
-    declared = config(find, "1_Pooling/config.json")
-    modes = declared.get("pooling_mode") or [
-        _POOLING_FLAGS.get(flag, flag.removeprefix("pooling_mode_"))
-        for flag, is_set in declared.items()
-        if flag.startswith("pooling_mode_") and is_set
-    ]
-    mode = modes if isinstance(modes, str) else " and ".join(modes)
+    mode = " and ".join(_pooling_modes(config(find, "1_Pooling/config.json")))
     if mode == "mean_sqrt_len_tokens":  # this differs from the mean only in the vector's length
         return "mean"
     if mode not in ("cls", "mean", "max"):
@@ -59,8 +57,22 @@ def pooling(find: Find) -> str:
     return mode
 
 
+def _pooling_modes(declared: dict[str, Any]) -> list[str]:
+    """Newer models state one mode or a list of them, and older ones set a flag for each."""
+    stated = declared.get("pooling_mode")
+    if stated and isinstance(stated, str):
+        return [stated]
+    if stated:
+        return list(stated)
+    modes = []
+    for flag, is_set in declared.items():
+        if flag.startswith("pooling_mode_") and is_set:
+            modes.append(_POOLING_FLAGS.get(flag, flag.removeprefix("pooling_mode_")))
+    return modes
+
+
 def read(name: str, find: Find, positions: int) -> dict[str, Any]:
-    """What the model needs beyond cls or mean pooling of the plain text, at its full length."""
+    """Return what the model needs beyond cls or mean pooling of the plain text at full length."""
     for module in config(find, "modules.json"):
         kind = module["type"].rpartition(".")[2]
         if kind not in ("Transformer", "Pooling", "Normalize"):
@@ -84,11 +96,12 @@ def read(name: str, find: Find, positions: int) -> dict[str, Any]:
 
 
 def _prefixes(name: str, find: Find) -> tuple[str, str]:
+    """Return what to put before a query, and before a passage."""
     declared = config(find, "config_sentence_transformers.json")
-    prompts = {use: text for use, text in (declared.get("prompts") or {}).items() if text}
-    default = prompts.get(declared.get("default_prompt_name"), "")
-    query = prompts.get("query", default)
-    passage = next((prompts[u] for u in ("document", "passage", "corpus") if u in prompts), default)
+    prompts = declared.get("prompts") or {}
+    default = prompts.get(declared.get("default_prompt_name")) or ""
+    query = prompts.get("query") or default
+    passage = prompts.get("document") or prompts.get("passage") or prompts.get("corpus") or default
     if query or passage:
         return query, passage
     for family, prefixes in _PREFIXES.items():

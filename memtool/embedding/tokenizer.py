@@ -23,85 +23,120 @@ _PIPELINE = "pipeline.json"
 _VOCABULARY = "vocabulary.db"
 _UNKNOWN = "\0unknown\0"
 
+_Piece = tuple[str, int, float]  # a piece, its id and its score
+_Entry = tuple[str, str, int, float]  # the same, after the piece as it appears in a text
+
 
 def convert(source: Path, target: Path) -> dict[str, Any]:
-    """Split tokenizer.json into a pipeline and a vocabulary. Gives the rest, for `Tokenizer`."""
+    """Split tokenizer.json into a pipeline and a vocabulary. Return the rest, for `Tokenizer`."""
     config = json.loads(source.read_bytes())
-    model = config["model"]
-    if model["type"] == "Unigram" and not model.get("byte_fallback"):
-        entries = [(piece, piece, n, score) for n, (piece, score) in enumerate(model["vocab"])]
-        unknown = model["unk_id"]
-    elif model["type"] == "WordPiece":
-        entries = [(p.removeprefix("##"), p, n, 0) for p, n in model["vocab"].items()]
-        unknown = model["vocab"][model["unk_token"]]
-    else:
-        raise ValueError(f"its tokenizer is {model['type']}")
+    entries, unknown_id = _read_vocabulary(config["model"])
     whole = tokenizers.Tokenizer.from_file(str(source)).compile()
-    first, last = whole.encode("", padding=None).ids
-    special = {token["id"] for token in config["added_tokens"]}  # in a text, `<s>` is just text
-    with closing(sqlite3.connect(target / _VOCABULARY)) as db, db:
+    first_id, last_id = whole.encode("", padding=None).ids
+    special_ids = {token["id"] for token in config["added_tokens"]}
+    _write_vocabulary(target / _VOCABULARY, entries, special_ids)
+    _write_pipeline(target / _PIPELINE, config)
+    return {
+        "kind": config["model"]["type"],
+        "first": first_id,
+        "last": last_id,
+        "unknown": unknown_id,
+        "longest": max(len(surface) for surface, _, _, _ in entries),
+        "lowest_score": min(score for _, _, _, score in entries),
+    }
+
+
+def _read_vocabulary(model: dict[str, Any]) -> tuple[list[_Entry], int]:
+    """Return the entries, and the id of the unknown token."""
+    entries: list[_Entry] = []
+    if model["type"] == "Unigram" and not model.get("byte_fallback"):
+        for token_id, (piece, score) in enumerate(model["vocab"]):
+            entries.append((piece, piece, token_id, score))
+        return entries, model["unk_id"]
+    if model["type"] == "WordPiece":
+        for piece, token_id in model["vocab"].items():
+            entries.append((piece.removeprefix("##"), piece, token_id, 0))
+        return entries, model["vocab"][model["unk_token"]]
+    raise ValueError(f"its tokenizer is {model['type']}")
+
+
+def _write_vocabulary(path: Path, entries: list[_Entry], special_ids: set[int]) -> None:
+    # Special tokens are left out, so that `<s>` in a text is just text.
+    rows = sorted(entry for entry in entries if entry[2] not in special_ids)
+    with closing(sqlite3.connect(path)) as db, db:
         db.execute(
             "CREATE TABLE pieces (surface, piece, id, score, PRIMARY KEY (surface, piece))"
             " WITHOUT ROWID"
         )
-        rows = sorted(entry for entry in entries if entry[2] not in special)
         db.executemany("INSERT OR REPLACE INTO pieces VALUES (?, ?, ?, ?)", rows)
-    # With a model that knows only bytes, the pipeline gives back the normalised text.
-    spelling = [["<unk>", 0.0], *([f"<0x{n:02X}>", 0.0] for n in range(256))]
-    config |= dict.fromkeys(("post_processor", "decoder", "padding", "truncation"))
-    config["added_tokens"] = []
-    config["model"] = {"type": "Unigram", "unk_id": 0, "vocab": spelling, "byte_fallback": True}
-    (target / _PIPELINE).write_text(json.dumps(config), encoding="utf-8")
-    return {
-        "kind": model["type"],
-        "first": first,
-        "last": last,
-        "unknown": unknown,
-        "longest": max(len(entry[0]) for entry in entries),
-        "lowest_score": min(entry[3] for entry in entries),
+
+
+def _write_pipeline(path: Path, config: dict[str, Any]) -> None:
+    """Write the normaliser and the splitter, with a model that knows only bytes.
+
+    With that model, the ids spell out the text as those two steps leave it.
+    """
+    vocabulary = [("<unk>", 0.0)]
+    for byte in range(256):
+        vocabulary.append((f"<0x{byte:02X}>", 0.0))
+    pipeline: dict[str, Any] = {
+        **config,
+        "model": {"type": "Unigram", "unk_id": 0, "vocab": vocabulary, "byte_fallback": True},
+        "added_tokens": [],
+        "post_processor": None,
+        "decoder": None,
+        "padding": None,
+        "truncation": None,
     }
+    path.write_text(json.dumps(pipeline), encoding="utf-8")
 
 
 class Tokenizer:
+    """Turns texts into ids, with the files and the facts that `convert` made."""
+
     def __init__(self, folder: Path, facts: dict[str, Any]) -> None:
         self._facts = facts
         self._vocabulary = folder / _VOCABULARY
-        self._pipeline = pipeline = tokenizers.Tokenizer.from_file(str(folder / _PIPELINE))
-        # The normaliser is slow to compile, so it is a step of its own, which is compiled once.
-        splitter, pipeline.pre_tokenizer = pipeline.pre_tokenizer, None
-        self._normaliser = pipeline.compile()
-        pipeline.normalizer, pipeline.pre_tokenizer = None, splitter
-        self._splitter = pipeline.compile()
         self._lock = threading.Lock()
+        # The normaliser is slow to compile, so it is a step of its own, which is compiled once.
+        pipeline = tokenizers.Tokenizer.from_file(str(folder / _PIPELINE))
+        pre_tokenizer = pipeline.pre_tokenizer
+        pipeline.pre_tokenizer = None
+        self._normaliser = pipeline.compile()
+        pipeline.normalizer = None
+        pipeline.pre_tokenizer = pre_tokenizer
+        self._splitter = pipeline.compile()
+        self._pipeline = pipeline
 
     def encode(self, texts: Sequence[str], limit: int) -> list[list[int]]:
-        """Each text's ids, between the start and end marks, cut to `limit`."""
-        facts = self._facts
-        texts = [
-            _spelled(self._normaliser, text.encode(errors="replace").decode()) for text in texts
-        ]
-        entries = [(_UNKNOWN, facts["unknown"], facts["lowest_score"]), *self._entries(texts)]
-        model: Unigram | WordPiece
-        if facts["kind"] == "Unigram":
-            model = Unigram([(piece, score) for piece, _, score in entries], unk_id=0)
-        else:
-            model = WordPiece({e[0]: n for n, e in enumerate(entries)}, unk_token=_UNKNOWN)
-        with self._lock:
-            self._pipeline.model = model
-            compiled = self._pipeline.compile()
-        bodies = ([entries[n][1] for n in compiled.encode(text).ids] for text in texts)
-        return [[facts["first"], *body[: limit - 2], facts["last"]] for body in bodies]
+        """Return each text's ids, between the start and end marks, and at most `limit` of them."""
+        normalised = []
+        for text in texts:
+            without_surrogates = text.encode(errors="replace").decode()
+            normalised.append(_apply(self._normaliser, without_surrogates))
+        unknown = (_UNKNOWN, self._facts["unknown"], self._facts["lowest_score"])
+        pieces = [unknown, *self._pieces_in(normalised)]
+        trimmed = self._compile(pieces)
 
-    def _entries(self, texts: Sequence[str]) -> list[tuple[str, int, float]]:
-        spelled = (_spelled(self._splitter, text) for text in texts)
-        words = {word for text in spelled for word in re.split("(?=▁)", text)}
+        encoded = []
+        for text in normalised:
+            # The trimmed tokenizer's ids are positions in `pieces`.
+            ids = [pieces[position][1] for position in trimmed.encode(text).ids]
+            encoded.append([self._facts["first"], *ids[: limit - 2], self._facts["last"]])
+        return encoded
+
+    def _pieces_in(self, texts: Sequence[str]) -> list[_Piece]:
+        """Return every piece of the vocabulary that occurs in these normalised texts."""
+        words = set()
+        for text in texts:
+            words.update(re.split("(?=▁)", _apply(self._splitter, text)))  # ▁ starts a word
         longest = self._facts["longest"]
-        substrings = {
-            word[start:end]
-            for word in words
-            for start in range(len(word))
-            for end in range(start + 1, min(len(word), start + longest) + 1)
-        }
+        substrings = set()
+        for word in words:
+            for start in range(len(word)):
+                for end in range(start + 1, min(len(word), start + longest) + 1):
+                    substrings.add(word[start:end])
+
         uri = files.sqlite_uri(self._vocabulary, "immutable=1")
         connect = partial(sqlite3.connect, uri, uri=True, check_same_thread=False)
         with caches.connection(self._vocabulary, connect) as db:
@@ -110,7 +145,19 @@ class Tokenizer:
                 [json.dumps(list(substrings), ensure_ascii=False)],
             ).fetchall()
 
+    def _compile(self, pieces: list[_Piece]) -> Any:
+        """Return a tokenizer that knows only these pieces."""
+        model: Unigram | WordPiece
+        if self._facts["kind"] == "Unigram":
+            model = Unigram([(piece, score) for piece, _, score in pieces], unk_id=0)
+        else:
+            positions = {piece: position for position, (piece, _, _) in enumerate(pieces)}
+            model = WordPiece(positions, unk_token=_UNKNOWN)
+        with self._lock:
+            self._pipeline.model = model
+            return self._pipeline.compile()
 
-def _spelled(step: Any, text: str) -> str:
-    """The text as a step of the pipeline leaves it. The step's model knows only bytes."""
-    return bytes(n - 1 for n in step.encode(text).ids).decode()
+
+def _apply(step: Any, text: str) -> str:
+    """Return the text as a step of the pipeline leaves it. Each id is one byte, plus 1."""
+    return bytes(token_id - 1 for token_id in step.encode(text).ids).decode()

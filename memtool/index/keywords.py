@@ -1,97 +1,79 @@
-"""The Whoosh index: immutable segments, each over a run of consecutively numbered passages."""
+"""Read the keyword index: immutable Whoosh indexes, each over a run of consecutive passages.
 
-import sys
-import threading
-import types
-import warnings
-from array import array
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+Whoosh's searcher walks postings one by one, and importing it loads every analyzer. This reads a
+term's postings at once from the two files of Whoosh's `W3Codec`, which is why Whoosh is pinned.
+A test compares the results with Whoosh's own.
+"""
+
+import struct
+from contextlib import ExitStack
 from functools import lru_cache, partial
-from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-_FIELD = "text"
+import numpy as np
+from numpy.typing import NDArray
 
+from memtool.index import whoosh_import
 
-@contextmanager
-def _quick_import() -> Iterator[None]:
-    """Whoosh imports urllib.request, and so TLS and email, for a function it never calls."""
-    warnings.filterwarnings("ignore", category=SyntaxWarning, module=r".*whoosh.*")
-    if "urllib.request" in sys.modules or threading.active_count() > 1:
-        yield
-        return
-    sys.modules["urllib.request"] = placeholder = types.ModuleType("urllib.request")
-    vars(placeholder)["urlretrieve"] = None
-    try:
-        yield
-    finally:
-        del sys.modules["urllib.request"]
+with whoosh_import.lean():
+    from whoosh.filedb.filetables import OrderedHashReader
+    from whoosh.filedb.structfile import StructFile
+
+_FIELD_NUMBER = b"\0\0"  # starts each key in the table of terms; there is only one field
+# Of Whoosh's record for a term, this picks the number of passages and the postings' offset.
+_TERM_INFO = struct.Struct("!5xI14xq4x")
+_POSTINGS_MARK = b"W3Bl"
 
 
-with _quick_import():
-    from whoosh import fields, formats, index
-    from whoosh.codec.whoosh3 import W3Codec, W3LeafMatcher
-    from whoosh.filedb.filestore import FileStorage
-    from whoosh.reading import TermNotFound
+class Postings(NamedTuple):
+    """The passages that have a term, in rising order, and how often each has it."""
 
-_FORMAT = formats.Existence()
-
-
-def write(folder: Path, passages: Iterable[list[str]]) -> None:
-    """Make a segment from each passage's terms. Whoosh numbers them from 0, in order."""
-    folder.mkdir()
-    segment = index.create_in(str(folder), fields.Schema(**{_FIELD: fields.KEYWORD()}))
-    places: dict[str, list[int]] = defaultdict(list)
-    with segment.writer(codec=W3Codec(compression=0)) as writer:
-        for number, terms in enumerate(passages):
-            writer.perdocwriter.start_doc(number)  # `add_document` would take most of the time
-            writer.perdocwriter.finish_doc()
-            for term in terms:
-                places[term].append(number)
-        writer.docnum, writer._added = number + 1, True
-        terms_file = writer.fieldwriter
-        terms_file.start_field(_FIELD, segment.schema[_FIELD])
-        for term in sorted(places):
-            terms_file.start_term(term.encode())
-            block, counts = terms_file._postwriter, Counter(places[term])
-            block._ids.extend(counts)  # as one block, and not posting by posting
-            block._weights.extend(counts.values())
-            block._maxweight = max(counts.values())
-            terms_file.finish_term()
-        terms_file.finish_field()
+    passages: NDArray[np.intp]
+    counts: NDArray[np.float32]
 
 
 class Segment:
+    """One folder that `keyword_writer` wrote. Its passages are numbered from 0."""
+
     def __init__(self, folder: Path) -> None:
-        self._reader = FileStorage(str(folder), supports_mmap=False).open_index().reader()
-        self._entry = lru_cache(maxsize=1024)(partial(_entry, self._reader._terms))
+        (terms_path,) = folder.glob("*.trm")
+        with ExitStack() as stack:
+            terms_file = stack.enter_context(terms_path.open("rb"))
+            postings_file = stack.enter_context(terms_path.with_suffix(".pst").open("rb"))
+            terms = OrderedHashReader(StructFile(terms_file))
+            self._files = stack.pop_all()
+        self._postings = StructFile(postings_file)
+        self._term_info = lru_cache(maxsize=1024)(partial(_term_info, terms))
 
     def close(self) -> None:
-        self._reader.close()
+        self._files.close()
 
     def frequency(self, term: str) -> int:
-        entry = self._entry(term)
-        return int(entry.doc_frequency()) if entry else 0
+        """Return how many passages have the term."""
+        frequency, _ = self._term_info(term)
+        return frequency
 
-    def postings(self, term: str) -> tuple[bytes, bytes]:
-        """A term's passage numbers as C ints, and its counts as floats.
+    def postings(self, term: str) -> Postings | None:
+        """Return the term's postings, or None if no passage has it."""
+        frequency, offset = self._term_info(term)
+        if frequency == 0:
+            return None
+        self._postings.seek(offset)
+        if self._postings.read(len(_POSTINGS_MARK)) != _POSTINGS_MARK:
+            raise ValueError("the postings are not where the table of terms says")
+        # The term's only block follows: its length, its statistics, and then its data.
+        self._postings.read_int()
+        self._postings.read_pickle()
+        gaps, counts, _ = self._postings.read_pickle()
+        # Whoosh stores a single count if all are the same, and None if all are 1.
+        return Postings(np.cumsum(gaps, dtype=np.intp), np.full(frequency, counts or 1, np.float32))
 
-        They are read as one block. Whoosh's own queries would walk them one by one.
-        """
-        if not (entry := self._entry(term)):
-            return b"", b""
-        block = W3LeafMatcher(self._reader._terms._postfile, *entry.extent(), _FORMAT)
-        block._read_data()
-        gaps, counts, _ = block._data
-        if not isinstance(counts, tuple):  # they are all the same
-            counts = [counts or 1] * len(gaps)
-        return array("i", accumulate(gaps)).tobytes(), array("f", counts).tobytes()
 
-
-def _entry(terms_file: Any, term: str) -> Any:
-    with suppress(TermNotFound):
-        return terms_file.term_info(_FIELD, term.encode())
-    return None
+def _term_info(terms: Any, term: str) -> tuple[int, int]:
+    """Return how many passages have the term, and the offset of its postings."""
+    record = terms.get(_FIELD_NUMBER + term.encode())
+    if record is None:
+        return 0, 0
+    frequency, offset = _TERM_INFO.unpack(record)
+    return frequency, offset

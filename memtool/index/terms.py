@@ -4,15 +4,17 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import chain, repeat
 
 import snowballstemmer
 
 # Letters past U+07FF count as unspaced: the CJK ranges would take milliseconds to compile.
 _SPACED = r"(?:(?=[\0-\u07ff])\w)+"
-_WORD = re.compile(rf"([^\W\0-\u07ff]+)|{_SPACED}(?:[-./'’]{_SPACED})*")
+# A run of unspaced letters, or else spaced words joined by the marks in names and paths.
+_WORD = re.compile(rf"[^\W\0-\u07ff]+|{_SPACED}(?:[-./'’]{_SPACED})*")
+# One part of a name in snake_case or CamelCase.
 _PART = re.compile(r"[A-Z]+(?![a-z])\d*|[^\W_][^\W_A-Z]*")
-_LONGEST = 60
+_ACCENTS = "[\u0300-\u036f]"
+_LONGEST_TERM = 60
 
 FUNCTION_WORDS = frozenset(
     """a about after again all also am an and any are as at be been before being but by can could
@@ -25,28 +27,37 @@ PARTICLES = frozenset("的了吗呢吧啊呀么把我你他她它们这那个是
 
 
 def of_text(text: str) -> list[str]:
-    """Every term: stems, identifiers whole and in parts, Chinese characters and their pairs."""
-    return [*chain.from_iterable(map(_terms, words(text), repeat(False)))]
+    """Return every term: stems, names whole and in parts, Chinese characters and their pairs."""
+    found: list[str] = []
+    for word in words(text):
+        found.extend(_terms(word, telling_only=False))
+    return found
 
 
 def of_prompt(text: str) -> list[str]:
-    """The distinct terms worth looking for. Function words count only when there is no other."""
-    telling = [term for word in words(text) for term in _terms(word, True)]
-    return list(dict.fromkeys(telling or of_text(text)))
+    """Return the distinct terms to look for. Function words count only if there is no other."""
+    found: list[str] = []
+    for word in words(text):
+        found.extend(_terms(word, telling_only=True))
+    if not found:
+        found = of_text(text)
+    return list(dict.fromkeys(found))
 
 
 def words(text: str) -> Iterator[str]:
-    return map(re.Match.group, _WORD.finditer(unicodedata.normalize("NFKC", text)))
+    """Yield the text's words. A run of unspaced letters counts as one."""
+    for match in _WORD.finditer(unicodedata.normalize("NFKC", text)):
+        yield match[0]
 
 
 def spans(text: str, wanted: set[str]) -> Iterator[tuple[int, int]]:
-    """Where the text has any of these terms."""
+    """Yield the start and end of each place where the text has one of these terms."""
     for match in _WORD.finditer(text):
-        if not match[1]:
-            if wanted.intersection(_terms(match[0], False)):
+        if not is_unspaced(match[0]):
+            if not wanted.isdisjoint(_terms(match[0], telling_only=False)):
                 yield match.span()
             continue
-        for start in range(*match.span()):
+        for start in range(match.start(), match.end()):
             if text[start : start + 2] in wanted:
                 yield start, min(start + 2, len(text))
             elif text[start] in wanted:
@@ -54,23 +65,39 @@ def spans(text: str, wanted: set[str]) -> Iterator[tuple[int, int]]:
 
 
 def is_unspaced(term: str) -> bool:
+    """Return whether the term is in a script that has no spaces between words, such as Chinese."""
     return term[0] > "\u07ff"
 
 
 @lru_cache(maxsize=50_000)
-def _terms(word: str, telling: bool) -> tuple[str, ...]:
+def _terms(word: str, *, telling_only: bool) -> tuple[str, ...]:
+    """Return one word's terms. `telling_only` leaves out those that say nothing of the subject."""
     if is_unspaced(word):
-        pairs = [word[n : n + 2] for n in range(len(word) - 1)]
-        if telling:
-            return tuple(t for t in pairs or [word] if PARTICLES.isdisjoint(t))
-        return (*pairs, *word)
+        return _unspaced_terms(word, telling_only)
+    return _spaced_terms(word, telling_only)
+
+
+def _unspaced_terms(run: str, telling_only: bool) -> tuple[str, ...]:
+    pairs = [run[start : start + 2] for start in range(len(run) - 1)]
+    if telling_only:
+        return tuple(term for term in pairs or [run] if PARTICLES.isdisjoint(term))
+    characters = list(run)
+    return tuple(pairs + characters)
+
+
+def _spaced_terms(word: str, telling_only: bool) -> tuple[str, ...]:
     if not word.isascii():  # people often leave accents out
-        word = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", word))
-    parts = [part.lower() for part in _PART.findall(word[: 4 * _LONGEST])]
-    # user_id, userId and user-id are one name, and each piece of a path is a name too.
-    names = [] if "'" in word or "’" in word else [word, *re.split(r"[/.]", word)]
-    joined = [re.sub(r"[\W_]", "", name).lower() for name in names]
-    found = (t[:_LONGEST] for t in dict.fromkeys([*parts, *joined]) if t)
-    kept = [term for term in found if not (telling and term in FUNCTION_WORDS)]
+        word = re.sub(_ACCENTS, "", unicodedata.normalize("NFD", word))
+    forms = [part.lower() for part in _PART.findall(word[: 4 * _LONGEST_TERM])]
+    if "'" not in word and "’" not in word:
+        # user_id, userId and user-id are one name, and each piece of a path is a name too.
+        for name in [word, *re.split(r"[/.]", word)]:
+            forms.append(re.sub(r"[\W_]", "", name).lower())
+
+    kept = []
+    for form in dict.fromkeys(forms):
+        if not form or (telling_only and form in FUNCTION_WORDS):
+            continue
+        kept.append(form[:_LONGEST_TERM])
     stemmer = snowballstemmer.stemmer("english")  # one cannot be shared by threads
     return tuple(stemmer.stemWords(kept))

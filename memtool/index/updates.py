@@ -9,17 +9,24 @@ from pathlib import Path
 
 from memtool import files, state
 from memtool.errors import Busy, MemtoolError
+from memtool.format.memory import Memory
 from memtool.git.repo import Entry, Repo
-from memtool.index import catalog
 from memtool.index.catalog import Snapshot
 from memtool.progress import Progress
 from memtool.store import detached
 
-VERSION = 10  # raise it when the catalog, the terms, the passages or the validator change
-PATIENCE = 600.0
-QUICK_FILES = 40
-CATCH_UP_SECONDS = 1800
+VERSION = 11  # raise it when the catalog, the terms, the passages or the validator change
+# A new field changes what each row holds, so the number of fields is part of the version.
+_FOLDER_PREFIX = f"v{VERSION}.{len(Memory._fields)}-"
+
+LOCK_TIMEOUT = 600.0
+CATCH_UP_SECONDS = 1800  # the longest that the background process may run
+_QUICK_LOCK_TIMEOUT = 0.2
+_QUICK_FILES = 40  # so many changed files are indexed even while a prompt waits
+_CATCH_UP_INTERVAL = 60
+# Beyond these, the index is rebuilt to get rid of its waste.
 _MAX_SEGMENTS = 32
+_SPARE_ROWS_ALLOWED = 500  # on top of half the passages
 
 
 class NotReady(MemtoolError):
@@ -27,7 +34,11 @@ class NotReady(MemtoolError):
 
 
 class Index:
-    """One store's index. With `patient` off, slow work is left to a background process."""
+    """One store's index.
+
+    If it is `patient`, a read blocks until the index is up to date. Otherwise slow work is left to
+    a background process.
+    """
 
     def __init__(
         self,
@@ -39,19 +50,28 @@ class Index:
         home: Path,
         patient: bool,
     ) -> None:
-        self.repo, self.store, self.progress, self.patient = repo, store, progress, patient
+        self.repo = repo
+        self.store = store
+        self.progress = progress
+        self.patient = patient
         self.root = state.INDEX.of(repo)
-        self._importance_default, self._home = importance_default, home
+        self._importance_default = importance_default
+        self._home = home
+
+    @property
+    def lock_timeout(self) -> float:
+        """How many seconds this reader may wait for another process's work."""
+        return LOCK_TIMEOUT if self.patient else 0
 
     def open(self, commit: str | None = None) -> Snapshot:
-        """The store at HEAD, or at another commit. The caller closes it."""
+        """Return the store at HEAD, or at another commit. The caller closes it."""
         snapshot = self._open_head()
         if commit is None or commit == snapshot.meta.head:
             return snapshot
         snapshot.close()
         from memtool.index import builder
 
-        with self._lock(PATIENCE):
+        with self._lock(LOCK_TIMEOUT):
             self._update()
             with closing(self._require()) as snapshot:
                 changes = self.repo.changes(str(snapshot.meta.head), commit)
@@ -61,10 +81,10 @@ class Index:
         return snapshot
 
     def peek(self) -> Snapshot | None:
-        """The index as it stands, at whichever commit; None if there is none that opens."""
+        """Return the index as it stands, at whichever commit, or None if none opens."""
         for _ in range(2):  # a rebuild may remove the folder just after its name is read
-            name = self._current()
-            if name.startswith(f"v{VERSION}-"):
+            name = self._current_name()
+            if name.startswith(_FOLDER_PREFIX):
                 with suppress(sqlite3.Error, ValueError, TypeError):
                     folder = self.root / name
                     return Snapshot(self.repo, self.store, folder, self._importance_default)
@@ -72,74 +92,83 @@ class Index:
 
     def rebuild(self, before_switch: Callable[[Snapshot], object] | None = None) -> None:
         """Index HEAD in a new folder, then switch to it; readers keep the old one meanwhile."""
-        with self._lock(PATIENCE):
+        with self._lock(LOCK_TIMEOUT):
             self._rebuild(before_switch)
 
     def unused(self) -> list[Path]:
-        """The folders of earlier indexes that are still on the disk."""
-        return [folder for folder in self.root.glob("v*") if folder.name != self._current()]
+        """Return the folders of earlier indexes that are still on the disk."""
+        return [folder for folder in self.root.glob("v*") if folder.name != self._current_name()]
 
     def discard(self) -> None:
         """Stop using a damaged index. The next read builds another."""
-        with self._lock(PATIENCE * self.patient):
+        with self._lock(self.lock_timeout):
             (self.root / "current").unlink(missing_ok=True)
 
     def catch_up_later(self) -> None:
         """Start the background process, unless one was started within the last minute."""
         marker = state.CATCHING_UP.of(self.repo)
-        if marker.exists() and time.time() - marker.stat().st_mtime < 60:
+        if marker.exists() and time.time() - marker.stat().st_mtime < _CATCH_UP_INTERVAL:
             return
         files.write(marker, b"")
         detached.start(self._home, "reindex", "--background")
 
     def _open_head(self) -> Snapshot:
-        head, snapshot = self._head(), self.peek()
+        head = self._head()
+        snapshot = self.peek()
         if snapshot and snapshot.meta.head == head:
             return snapshot
-        if self.patient:
-            if snapshot:
-                snapshot.close()
-            with self._lock(PATIENCE):
-                self._update()
-                return self._require()
-        changes = self._changes(snapshot, head)
-        if len(self.repo.tree(head) if changes is None else changes) <= QUICK_FILES:
-            with suppress(Busy, OSError, sqlite3.Error), self._lock(0.2):
+        if not self.patient:
+            return self._open_without_waiting(snapshot, head)
+        if snapshot:
+            snapshot.close()
+        with self._lock(LOCK_TIMEOUT):
+            self._update()
+            return self._require()
+
+    def _open_without_waiting(self, outdated: Snapshot | None, head: str) -> Snapshot:
+        """Update the index if that is quick. Otherwise, serve the files that have not changed."""
+        changes = self._changes(outdated, head)
+        files_to_index = self.repo.tree(head) if changes is None else changes
+        if len(files_to_index) <= _QUICK_FILES:
+            with suppress(Busy, OSError, sqlite3.Error), self._lock(_QUICK_LOCK_TIMEOUT):
                 self._update()
                 updated = self._require()
-                if snapshot:
-                    snapshot.close()
+                if outdated:
+                    outdated.close()
                 return updated
         with suppress(OSError):
             self.catch_up_later()
-        if snapshot is None or changes is None:
+        if outdated is None or changes is None:
             raise NotReady("the index is being built", "memories return in a moment")
-        snapshot.shift(changes)
-        return snapshot
+        outdated.shift(changes)
+        return outdated
 
     def _update(self) -> None:
-        head, snapshot = self._head(), self.peek()
+        """Bring the index to HEAD. The caller holds the lock."""
+        head = self._head()
+        snapshot = self.peek()
         if snapshot is None:
-            return self._rebuild()
+            self._rebuild()
+            return
         with closing(snapshot):
             if snapshot.meta.head == head:
-                return None
+                return
             changes = self._changes(snapshot, head)
-            segments = len(snapshot.segments())
-        meta = snapshot.meta
-        wasteful = segments > _MAX_SEGMENTS or meta.spare > 500 + meta.passages / 2
-        if changes is None or (wasteful and self.patient):
-            return self._rebuild()
+            is_wasteful = _is_wasteful(snapshot)
+        if changes is None or (is_wasteful and self.patient):
+            self._rebuild()
+            return
         from memtool.index import builder
 
         builder.apply(self.repo, snapshot.folder, changes, head, self.progress)
-        return self._remove_unused()
+        self._remove_unused()
 
     def _rebuild(self, before_switch: Callable[[Snapshot], object] | None = None) -> None:
-        from memtool.index import builder
+        from memtool.index import builder, catalog_writer
 
-        head, folder = self._head(), self.root / f"v{VERSION}-{os.urandom(6).hex()}"
-        catalog.create(folder)
+        head = self._head()
+        folder = self.root / f"{_FOLDER_PREFIX}{os.urandom(6).hex()}"
+        catalog_writer.create(folder)
         entries = {entry.path: entry for entry in self.repo.tree(head)}
         builder.apply(self.repo, folder, entries, head, self.progress)
         if before_switch:
@@ -149,31 +178,42 @@ class Index:
         self._remove_unused()
 
     def _remove_unused(self) -> None:
-        """Windows cannot delete a folder while it is read, so each update tries again."""
         import shutil
 
+        # Windows cannot delete a folder while it is read, so each update tries again.
         for folder in self.unused():
             shutil.rmtree(folder, ignore_errors=True)
 
     def _changes(self, snapshot: Snapshot | None, head: str) -> Mapping[str, Entry | None] | None:
-        """What moved since the index's commit; None if git no longer has that commit."""
+        """Return what changed since the index's commit, or None if git no longer has it."""
         if snapshot and snapshot.meta.head:
             with suppress(MemtoolError):
                 return self.repo.changes(snapshot.meta.head, head)
         return None
 
-    def _current(self) -> str:
+    def _current_name(self) -> str:
         return (files.read(self.root / "current") or b"").decode(errors="replace")
 
     def _head(self) -> str:
-        if head := self.repo.head():
-            return head
-        raise MemtoolError(f"the store at {self.repo.root} has no commits", "run `memtool init`")
+        head = self.repo.head()
+        if not head:
+            cause = f"the store at {self.repo.root} has no commits"
+            raise MemtoolError(cause, "run `memtool init`")
+        return head
 
     def _require(self) -> Snapshot:
-        if snapshot := self.peek():
-            return snapshot
-        raise MemtoolError("the index cannot be opened", "run `memtool reindex`", str(self.root))
+        snapshot = self.peek()
+        if snapshot is None:
+            fix = "run `memtool reindex`"
+            raise MemtoolError("the index cannot be opened", fix, str(self.root))
+        return snapshot
 
     def _lock(self, timeout: float) -> AbstractContextManager[None]:
         return files.locked(state.lock(self.repo, "index"), timeout)
+
+
+def _is_wasteful(snapshot: Snapshot) -> bool:
+    """Return whether the index has too many segments, or too many rows that HEAD does not have."""
+    if len(snapshot.segments()) > _MAX_SEGMENTS:
+        return True
+    return snapshot.meta.spare > _SPARE_ROWS_ALLOWED + snapshot.meta.passages / 2

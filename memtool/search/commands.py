@@ -1,4 +1,4 @@
-"""search, list and show."""
+"""The operations `search`, `list`, `show` and `similar`."""
 
 from collections.abc import Sequence
 from typing import TypedDict, Unpack
@@ -10,8 +10,10 @@ from memtool.index.library import Library
 from memtool.search import lookup
 from memtool.search import query as query_syntax
 from memtool.search.hit import Hit
-from memtool.search.query import check_length
 from memtool.store import usage
+
+_MAX_CHECKED_FOR_EDITS = 200  # each check reads a file
+_MAX_SIMILAR = 3
 
 
 class Filters(TypedDict, total=False):
@@ -38,32 +40,38 @@ def search(
     explain: bool = False,
     **filters: Unpack[Filters],
 ) -> list[Hit]:
-    """The best `k` or `limit` matches. `all` adds what is not live; `at` is a date or commit.
+    """Return the best `k` or `limit` matches.
 
-    The query may hold "phrases", -exclusions and filters such as tag:auth. `explain` adds the
-    best cue to each hit's signals.
+    The query may hold "phrases", -exclusions and filters such as tag:auth. `all` adds what is not
+    live, `at` is a date or commit, and `explain` adds the best cue to each hit's signals.
     """
-    check_length(query)
-    k = k if limit is None else limit
+    query_syntax.check_length(query)
+    if limit is None:
+        limit = k
 
     def run(library: Library) -> list[Hit]:
-        whole = library.within(live=not all, all_projects=all_projects)
-        text, scope = query_syntax.parse(
-            query, filters, lambda p: whole.within(phrases=[p]).count()
-        )
-        library = whole.within(**scope)
+        unfiltered = library.within(live=not all, all_projects=all_projects)
+
+        def occurs(phrase: str) -> bool:
+            return unfiltered.within(phrases=[phrase]).count() > 0
+
+        text, scope = query_syntax.parse(query, filters, occurs)
+        library = unfiltered.within(**scope)
         if text:
-            hits = lookup.rank(library, text, k, explain=explain)
-        else:
-            hits = [Hit(m, 0, 0, m.title, {}) for m in _newest(library, k)]
+            hits = lookup.rank(library, text, limit, explain=explain)
+        else:  # the query has only filters
+            hits = [Hit(memory, 0, 0, memory.title, {}) for memory in _newest(library, limit)]
+        memories = [hit.memory for hit in hits]
         ctx.mention_doubts(library)
-        library.warn_about([] if at else [hit.memory for hit in hits])
-        authored = library.with_authors([hit.memory for hit in hits])
+        _warn_about(library, memories, at)
+        authored = library.with_authors(memories)
         return [hit._replace(memory=memory) for hit, memory in zip(hits, authored, strict=True)]
 
     hits = ctx.read(run, at)
     if not at:
-        usage.record(ctx.repo, [h.memory.id for h in hits if h.signals and not h.dropped])
+        # Only a relevant match counts as a use. A hit without signals was merely listed.
+        relevant = [hit for hit in hits if hit.signals and not hit.dropped]
+        usage.record(ctx.repo, [hit.memory.id for hit in relevant])
     return hits
 
 
@@ -77,24 +85,26 @@ def list_memories(
     k: int | None = None,
     **filters: Unpack[Filters],
 ) -> list[Memory]:
-    """Live memories of the project and global, the latest change first."""
-    scope = {"live": not all, "all_projects": all_projects, **query_syntax.parse("", filters)[1]}
+    """Return the live memories of the project and the global ones, the latest change first."""
+    if limit is None:
+        limit = k
+    scope = {"live": not all, "all_projects": all_projects, **query_syntax.parse_filters(filters)}
 
     def run(library: Library) -> list[Memory]:
-        memories = _newest(library.within(**scope), k if limit is None else limit)
+        memories = _newest(library.within(**scope), limit)
         ctx.mention_doubts(library)
-        library.warn_about([] if at else memories[:200])
+        _warn_about(library, memories[:_MAX_CHECKED_FOR_EDITS], at)
         return library.with_authors(memories)
 
     return ctx.read(run, at)
 
 
 def show(ctx: Context, ref: str, *, at: str | None = None) -> Memory:
-    """The memory with this id, unique id prefix, name or path."""
+    """Return the memory with this id, unique id prefix, name or path."""
 
     def run(library: Library) -> Memory:
         memory = library.find(ref, ctx.cwd)
-        library.warn_about([] if at else [memory])
+        _warn_about(library, [memory], at)
         return memory
 
     memory = ctx.read(run, at)
@@ -104,14 +114,24 @@ def show(ctx: Context, ref: str, *, at: str | None = None) -> Memory:
 
 
 def similar(ctx: Context, memory: Memory | str) -> list[Memory]:
-    """Live memories on the same subject, which this one might replace."""
-    text, own = (memory, "") if isinstance(memory, str) else (memory.full_text, memory.id)
-    hits = ctx.read(lambda library: lookup.similar(library, text, 4))
-    return [hit.memory for hit in hits if hit.memory.id != own][:3]
+    """Return the live memories on the same subject, which this one might replace."""
+    if isinstance(memory, str):
+        text, own_id = memory, None
+    else:
+        text, own_id = memory.full_text, memory.id
+    hits = ctx.read(lambda library: lookup.similar(library, text, _MAX_SIMILAR + 1))
+    others = [hit.memory for hit in hits if hit.memory.id != own_id]
+    return others[:_MAX_SIMILAR]
+
+
+def _warn_about(library: Library, memories: list[Memory], at: str | None) -> None:
+    if at:
+        memories = []  # uncommitted edits have no bearing on the past
+    library.warn_about(memories)
 
 
 def _newest(library: Library, limit: int | None) -> list[Memory]:
     memories = library.select("newest", limit)
-    if len(library.views) > 1:
+    if len(library.views) > 1:  # each store was sorted and limited on its own
         memories.sort(key=lambda memory: -dates.timestamp(memory.updated))
     return memories[:limit]

@@ -1,4 +1,4 @@
-"""What retrieval hands back, and how it reports on its work."""
+"""One result of a search, with the signals that explain it."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -29,7 +29,12 @@ class Hit(NamedTuple):
 
     @property
     def rounded_signals(self) -> dict[str, Any]:
-        return {k: round(v, 2) if isinstance(v, float) else v for k, v in self.signals.items()}
+        """The signals, with each number rounded for display."""
+        rounded = dict(self.signals)
+        for name, value in self.signals.items():
+            if isinstance(value, float):
+                rounded[name] = round(value, 2)
+        return rounded
 
     def to_json(self, *, explain: bool = False) -> dict[str, Any]:
         found = {

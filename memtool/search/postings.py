@@ -1,68 +1,89 @@
-"""Look a prompt up in the keyword segments. This is all that needs Whoosh, and needs no NumPy."""
+"""Look terms up in the keyword segments of all stores, as if they were one index."""
 
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
-from memtool.index import background, catalog, keywords
-from memtool.search import long_prompts
+import numpy as np
 
+from memtool.index import background, catalog
+from memtool.index.keywords import Postings, Segment
+from memtool.index.library import Library
+
+# The rarest terms are read first. Those past this many postings are too common to tell much.
 POSTINGS_BUDGET = 150_000
-_open: dict[Path, keywords.Segment] = {}
+
+# Segments never change, so those of the last look-up stay open. Threads take turns with them.
+_open_segments: dict[Path, Segment] = {}
 _lock = threading.Lock()
 
-# For a term, in each segment: the first passage's number, then places from there and counts.
-Postings = dict[str, list[tuple[int, bytes, bytes]]]
-Found = tuple[list[tuple[str, bool]], Postings]
 
+class KeywordIndex:
+    """The open segments, each with the number of its first passage among all stores."""
 
-def look_up(prompt: str, segments: Sequence[tuple[int, Path]], passages: int) -> Found:
-    """The prompt's parts, as `long_prompts` has them, and the postings of their terms."""
-    try:
-        with _opened([folder for _, folder in segments]) as opened:
-            return _look_up(prompt, [(n, opened[folder]) for n, folder in segments], passages)
-    except Exception as error:  # Whoosh raises many kinds for a damaged or vanished file
-        raise catalog.Damaged(f"the keyword index is unreadable: {error!r}") from error
+    def __init__(self, segments: list[tuple[int, Segment]], passages: int) -> None:
+        self._segments = segments
+        self._passages = passages
+
+    def rarity(self, term: str) -> float:
+        """Return how rare a term is, from 0 to 1. It is 0 if no memory has the term."""
+        frequency = self._frequency(term)
+        if frequency == 0:
+            return 0
+        return background.rarity(term, frequency, self._passages)
+
+    def postings(self, terms: Iterable[str]) -> dict[str, Postings]:
+        """Return the postings of each term that occurs, as far as the budget goes."""
+        rarest_first = sorted((self._frequency(term), term) for term in terms)
+        found = {}
+        spent = 0
+        for frequency, term in rarest_first:
+            if frequency > 0 and spent <= POSTINGS_BUDGET:
+                found[term] = self._postings_of(term)
+                spent += frequency
+        return found
+
+    def _frequency(self, term: str) -> int:
+        return sum(segment.frequency(term) for _, segment in self._segments)
+
+    def _postings_of(self, term: str) -> Postings:
+        passages = []
+        counts = []
+        for first, segment in self._segments:
+            postings = segment.postings(term)
+            if postings is not None:
+                passages.append(postings.passages + first)
+                counts.append(postings.counts)
+        return Postings(np.concatenate(passages), np.concatenate(counts))
 
 
 @contextmanager
-def _opened(folders: list[Path]) -> Iterator[dict[Path, keywords.Segment]]:
-    """Segments never change, so those of the last look-up stay open. Threads take turns."""
+def opened(library: Library) -> Iterator[KeywordIndex]:
+    """Open the keyword index. Any failure within the block is raised as `catalog.Damaged`."""
+    first_passages = {}
+    passages = 0
+    for view in library.views:
+        for first, folder in view.snapshot.segments():
+            first_passages[folder] = passages + first
+        passages += view.snapshot.meta.passages
+
     with _lock:
+        keep_open: Iterable[Path] = ()
         try:
-            for folder in folders:
-                if folder not in _open or not folder.exists():
-                    _open[folder] = keywords.Segment(folder)
-            yield _open
-        except BaseException:
-            folders = []
-            raise
+            segments = [(first, _segment(folder)) for folder, first in first_passages.items()]
+            yield KeywordIndex(segments, passages)
+            if os.name != "nt":  # Windows cannot delete a file that is open
+                keep_open = first_passages
+        except Exception as error:  # Whoosh raises many kinds for a damaged or vanished file
+            raise catalog.Damaged(f"the keyword index is unreadable: {error!r}") from error
         finally:
-            for folder in [*_open]:
-                if folder not in folders or os.name == "nt":  # which cannot delete an open file
-                    _open.pop(folder).close()
+            for folder in _open_segments.keys() - keep_open:
+                _open_segments.pop(folder).close()
 
 
-def _look_up(prompt: str, segments: list[tuple[int, keywords.Segment]], passages: int) -> Found:
-    @cache
-    def frequency(term: str) -> int:
-        return sum(segment.frequency(term) for _, segment in segments)
-
-    def rarity(term: str) -> float:
-        return frequency(term) and background.rarity(term, frequency(term), passages)
-
-    parts = long_prompts.parts(prompt, rarity)
-    postings: Postings = {}
-    spent = 0
-    wanted = {
-        *long_prompts.terms_of(parts),
-        *long_prompts.terms_of([part for part in parts if part.request]),
-    }
-    for count, term in sorted((frequency(term), term) for term in wanted):
-        if count and spent <= POSTINGS_BUDGET:  # those past it are too common to tell much
-            spent += count
-            postings[term] = [(first, *segment.postings(term)) for first, segment in segments]
-    return [(part.text, part.request) for part in parts], postings
+def _segment(folder: Path) -> Segment:
+    if folder not in _open_segments or not folder.exists():
+        _open_segments[folder] = Segment(folder)
+    return _open_segments[folder]

@@ -1,7 +1,4 @@
 import json
-import os
-import subprocess
-import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -16,7 +13,7 @@ from memtool.embedding.encoder import Encoder
 from memtool.embedding.endpoint import Endpoint
 
 MANY = [f"Note {n}" for n in range(70)]
-BOTH_WAYS = pytest.mark.parametrize("sent", [MANY[:3], MANY], ids=["directly", "by the library"])
+FEW = MANY[:3]
 
 
 @pytest.fixture
@@ -90,7 +87,7 @@ def test_batches_shrink_to_what_the_server_takes(endpoint, limit, status, timeou
     assert_embeds(endpoint, MANY[:35], timeout=timeout)
 
 
-@BOTH_WAYS
+@pytest.mark.parametrize("sent", [FEW, MANY], ids=["few", "many"])
 def test_a_rate_limit_is_waited_out(endpoint, sent):
     endpoint.refuse = lambda sent: len(endpoint.requests) % 3 and (429, "slow down")
     assert_embeds(endpoint, sent)
@@ -111,7 +108,6 @@ def test_finished_batches_outlast_a_spent_quota(endpoint):
     assert np.allclose(failure.value.finished, endpoint.real.embed(MANY[:64]), atol=1e-5)
 
 
-@BOTH_WAYS
 @pytest.mark.parametrize(
     ("status", "answer"),
     [
@@ -123,16 +119,15 @@ def test_finished_batches_outlast_a_spent_quota(endpoint):
         (307, "no such key: let-me-in"),
     ],
 )
-def test_a_refusal_gives_its_cause_without_the_key(endpoint, sent, status, answer):
+def test_a_refusal_gives_its_cause_without_the_key(endpoint, status, answer):
     endpoint.refuse = lambda sent: (status, answer)
     with pytest.raises(Unavailable, match=rf"HTTP {status}: no such key: \[") as failure:
-        embed(endpoint, sent, key="let-me-in")
+        embed(endpoint, FEW, key="let-me-in")
     assert "let-me-in" not in str(failure.value)
     assert {request.path for request in endpoint.requests} == {"/v1/embeddings"}
 
 
-@BOTH_WAYS
-def test_nothing_from_the_environment_is_sent_or_gets_in_the_way(endpoint, sent, monkeypatch):
+def test_nothing_from_the_environment_is_sent_or_gets_in_the_way(endpoint, monkeypatch):
     for name in ("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
         monkeypatch.setenv(name, "foreign")
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Key: foreign\nAuthorization: foreign")
@@ -140,7 +135,7 @@ def test_nothing_from_the_environment_is_sent_or_gets_in_the_way(endpoint, sent,
         monkeypatch.setenv(name, endpoint.url.removesuffix("/v1"))
     for name in ("no_proxy", "NO_PROXY"):
         monkeypatch.delenv(name, raising=False)
-    assert_embeds(endpoint, sent)
+    assert_embeds(endpoint, FEW)
     for request in endpoint.requests:
         assert request.path == "/v1/embeddings"  # a proxy would be sent the whole URL
         assert request.headers["User-Agent"] == "memtool"
@@ -148,22 +143,28 @@ def test_nothing_from_the_environment_is_sent_or_gets_in_the_way(endpoint, sent,
         assert "foreign" not in str(request.headers)
 
 
-@BOTH_WAYS
-def test_another_host_is_reached_through_the_proxy(endpoint, sent, monkeypatch):
+def test_another_host_is_reached_through_the_proxy(endpoint, monkeypatch):
     monkeypatch.setenv("http_proxy", f"127.0.0.1:{endpoint.server_port}")
     endpoint.url = "http://embeddings.invalid/v1"
-    assert_embeds(endpoint, sent)
+    assert_embeds(endpoint, FEW)
     assert endpoint.requests[0].path == "http://embeddings.invalid/v1/embeddings"
 
 
-def test_a_prompt_and_a_small_write_do_not_import_the_library(endpoint):
-    code = f"""
-import sys
-from memtool.embedding.endpoint import Endpoint
-Endpoint({endpoint.url!r}, "any", "", 1).embed(["a passage"] * 11)
-Endpoint({endpoint.url!r}, "any", "", 30).embed(["a passage"])
-sys.exit("openai" in sys.modules)"""
-    subprocess.run([sys.executable, "-c", code], env=os.environ, check=True)
+def test_a_proxy_that_is_not_http_is_refused(endpoint, monkeypatch):
+    monkeypatch.setenv("http_proxy", f"socks5://127.0.0.1:{endpoint.server_port}")
+    endpoint.url = "http://embeddings.invalid/v1"
+    with pytest.raises(Unavailable, match="proxy cannot be used"):
+        embed(endpoint, FEW)
+    assert endpoint.requests == []
+
+
+def test_only_bulk_work_tries_again_after_a_server_error(endpoint):
+    endpoint.refuse = lambda sent: (503, "restarting")
+    for sent, attempts in ((FEW, 1), (MANY, 5)):
+        endpoint.requests.clear()
+        with pytest.raises(Unavailable, match="503: restarting"):
+            embed(endpoint, sent)
+        assert len(endpoint.requests) == attempts
 
 
 def test_the_check_fails_where_a_batch_would(endpoint):

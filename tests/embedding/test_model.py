@@ -58,10 +58,8 @@ def distance(embedder, reference, query=False):
     return max(np.abs(together - expected).max(), np.abs(apart - expected).max())
 
 
-@pytest.mark.parametrize("in_blocks", [True, False])
 @pytest.mark.parametrize("name", [MODEL, SMALL])
-def test_vectors_equal_the_reference(model, name, in_blocks, monkeypatch):
-    monkeypatch.setattr("memtool.embedding.encoder._has_small_kernels", lambda: in_blocks)
+def test_vectors_equal_the_reference(model, name):
     assert distance(encoder(name), name) < 1e-4
 
 

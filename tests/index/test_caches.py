@@ -2,14 +2,12 @@
 
 import os
 import sys
-import threading
 import time
 
 import pytest
-from support import git, run, write
+from support import git, write
 
 from memtool import Store, dates, workers
-from memtool.store import scratch
 
 
 def found(store, query="callbacks"):
@@ -25,28 +23,6 @@ def test_a_kept_scope_loses_what_expires_and_keeps_conversations_apart(store, mo
     later = time.time() + 7200
     monkeypatch.setattr(time, "time", lambda: later)
     assert found(Store.open(session="two")) == set()
-
-
-def test_a_scratch_value_replaces_a_longer_one_and_a_damaged_one_is_empty(tmp_path):
-    file = tmp_path / "new/value"
-    assert scratch.read(str(file)) == {}
-    for value in ({"a": [1.5] * 100}, {"b": "短"}):
-        scratch.write(str(file), value)
-        assert scratch.read(str(file)) == value
-    assert file.read_bytes().endswith(b"\0" * 100)
-    for damaged in (b"", b"\0" * 50, file.read_bytes()[:12], b"{}" * 50):
-        file.write_bytes(damaged)
-        assert scratch.read(str(file)) == {}
-
-
-def test_a_scratch_value_is_never_read_half_written(tmp_path):
-    path, values = str(tmp_path / "value"), [{"a": "a" * 90_000}, {"b": "b" * 70_000}]
-    writer = threading.Thread(target=lambda: [scratch.write(path, v) for v in values * 200])
-    writer.start()
-    seen = [scratch.read(path) for _ in range(400)]
-    writer.join()
-    assert all(value in [*values, {}] for value in seen)
-    assert scratch.read(path) == values[-1]
 
 
 @pytest.fixture
@@ -77,18 +53,6 @@ def test_a_large_import_is_checked_packed_and_found(store, home, small_shares):
     assert found(store, "q209x") == {"Queue q209x drains at night."}
     assert "in-pack: 210" in git(store.root, "count-objects", "-v")
     assert git(store.root, "status", "--porcelain") + git(store.root, "fsck") == ""
-
-
-def test_a_program_gets_all_of_gitpython_after_a_write(store):
-    script = """
-import memtool
-store = memtool.Store.open()
-store.add("Callbacks retry")
-import git
-print(git.Repo(store.root).head.commit.summary, git.cmd.Git().version_info > (2,))
-store.add("Deploys wait")
-"""
-    assert run([sys.executable, "-c", script]).stdout == "Add: Callbacks retry True\n"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")

@@ -46,7 +46,7 @@ def test_rewritten_history(store):
 
 
 @pytest.mark.parametrize(
-    "pattern", ["catalog.db", "keywords-*/*.toc", "keywords-*/*.seg", "../current"]
+    "pattern", ["catalog.db", "keywords-*/*.trm", "keywords-*/*.pst", "../current"]
 )
 @pytest.mark.parametrize("damage", [b"", b"junk" * 999, None], ids=["empty", "junk", "deleted"])
 def test_a_damaged_index_is_rebuilt(store, pattern, damage):
