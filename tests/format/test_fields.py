@@ -6,10 +6,11 @@ show that it is not dropped.
 
 import json
 import re
+import sys
 import typing
 
 import pytest
-from support import CHECKOUT, DATA, cli, cli_json, write
+from support import CHECKOUT, DATA, cli, cli_json, run, write
 from support.clones import bare, clone, sync_all
 
 from memtool import Store
@@ -109,6 +110,17 @@ def test_the_index_holds_each_field(store):
     added = store.add("Retry three times.", pinned=True, guard=True, **each_list("one"))
     in_file = document.parse(added.path, (store.root / added.path).read_bytes())
     assert store.show(added.id).to_json() == in_file.to_json()
+
+
+def test_an_index_from_before_a_new_field_is_not_used(store):
+    """Its rows would lack the field, even for files that have it."""
+    store.add("Retry three times.")
+    one_more_field = (
+        "from memtool.format.memory import Memory; Memory._fields += ('new',);"
+        "from memtool import Store; store = Store.open();"
+        "print(store.index_of('personal', store.repo).peek())"
+    )
+    assert run([sys.executable, "-c", one_more_field]).stdout == "None\n"
 
 
 def test_lists_survive_a_repeat_and_a_replacement(store):
