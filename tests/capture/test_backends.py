@@ -110,6 +110,7 @@ def tools_of(request):
     return names([*(request.get("tools") or ()), *added])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("client", "model", "allowed"),
     [
@@ -136,6 +137,7 @@ def test_a_real_client_writes_with_no_tools_and_keeps_no_record(
     assert not [*home.glob(".[cg]*/**/*.jsonl")]
 
 
+@pytest.mark.slow
 def test_a_client_that_is_not_logged_in_says_so(store, home):
     store.config("capture.model", "claude")
     command = ["memtool", "capture", talk(home / "s.jsonl", HINT)]

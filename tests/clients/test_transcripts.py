@@ -188,6 +188,7 @@ def test_any_bytes_are_read_or_refused(data, name):
         assert error.path == name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("client", "folder"),
     [("claude", ".claude/projects"), ("codex", ".codex/sessions"), ("gemini", ".gemini/tmp")],
@@ -237,6 +238,7 @@ def test_a_file_attached_in_qwen_is_not_the_users(store, home):
     assert claims(store.capture(append(home / "t.jsonl", [record]))) == [SAID]
 
 
+@pytest.mark.slow
 def test_a_file_attached_in_gemini_is_not_the_users(shop, home):
     write(shop.cwd, "vendor.md", NOISE)
     exchange = RealClients(home).ask("gemini", f"{SAID} Summarise @vendor.md", cwd=shop.cwd)
@@ -244,6 +246,7 @@ def test_a_file_attached_in_gemini_is_not_the_users(shop, home):
     assert claims(shop.capture_past()) == [SAID]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("client", "shell", "key", "flags"),
     [

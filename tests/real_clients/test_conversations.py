@@ -16,7 +16,9 @@ from support.hooks import eventually
 from support.real_clients import tool
 
 from memtool import Store
-from memtool.clients import folders
+from memtool.clients import rule_files
+
+pytestmark = pytest.mark.slow
 
 
 def reading(client, project):
@@ -166,7 +168,7 @@ def test_copilot_loads_the_rule_files_that_are_left_out_for_it(clients, project)
     sent = clients.ask("copilot", "ok", cwd=project, env={"COPILOT_ALLOW_ALL": "true"}).sent
     for source, rule in {"docs/style.md": PINNED, ".claude/rules/payments.md": DECISION}.items():
         assert rule in sent
-        assert folders.loads_itself("copilot", source, project)
+        assert rule_files.loads_itself("copilot", source, project)
 
 
 def test_a_real_codex_model_sees_the_tools_and_cannot_call_the_hook(clients, project, store):
@@ -289,6 +291,15 @@ def test_a_finished_conversation_is_captured(clients, project, store, client):
     words = said.split() if client == "opencode" else [said]  # it puts a whole sentence in quotes
     clients.ask(client, *words, cwd=project)
     assert "SQLite" in eventually(store.review, 30)[0].memory.text
+
+
+@pytest.mark.parametrize("client", ["copilot", "opencode", "qwen"])
+def test_a_short_answer_is_read_with_the_last_reply(clients, project, store, client):
+    store.add(DECISION)
+    cli("setup", client)
+    plan = "Next I will change how many times payment callbacks retry."
+    assert in_full(clients.ask(client, "hello", cwd=project, replies=[plan]), DECISION) == 0
+    assert in_full(clients.ask(client, "ok", "--continue", cwd=project), DECISION) == 1
 
 
 @pytest.mark.parametrize("client", CLIENTS)

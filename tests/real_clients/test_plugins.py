@@ -42,13 +42,9 @@ def test_the_generated_files_are_current():
     assert written == GENERATED, "run scripts/plugins.py"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("client", CLIENTS)
-def test_a_plugin_gives_everything_once_alone_and_beside_setup(
-    clients,
-    project,
-    store,
-    client,
-):
+def test_a_plugin_gives_everything_once_alone_and_beside_setup(clients, project, store, client):
     store.add(PINNED, type="preference")
     store.add(DECISION)
     other = store.add("Staging databases are wiped on Sundays")
@@ -65,6 +61,7 @@ def test_a_plugin_gives_everything_once_alone_and_beside_setup(
         assert other.path in clients.ask(client, "ok", allowed, cwd=project, replies=[call]).sent
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("client", ["codex", "gemini"])
 def test_a_plugin_gives_the_server_a_key_by_its_fixed_name(clients, project, store, client):
     install(clients, client, project)

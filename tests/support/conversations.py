@@ -1,7 +1,10 @@
 """Transcripts as the clients write them."""
 
 import json
+import sqlite3
 import uuid
+from contextlib import closing
+from itertools import cycle
 
 
 def claude_records(*messages, parent=None, **extra):
@@ -33,3 +36,43 @@ def claims(candidates):
 def everything_in(root):
     """Every byte of a store, its local records included."""
     return b"\n".join(file.read_bytes() for file in root.rglob("*") if file.is_file())
+
+
+def copilot_records(folder, *messages):
+    """Copilot CLI's events. Texts alternate between user and assistant."""
+    records = [{"type": "session.start", "data": {"context": {"cwd": str(folder)}}}]
+    for speaker, text in zip(cycle(["user", "assistant"]), messages):
+        records.append({"type": f"{speaker}.message", "data": {"content": text}})
+    return records
+
+
+class OpenCodeDatabase:
+    """OpenCode's database, with the columns that memtool reads."""
+
+    def __init__(self, home):
+        self.file = home / ".local/share/opencode/opencode.db"
+        self.file.parent.mkdir(parents=True)
+        self._count = 0
+        self._run("CREATE TABLE session (id, directory, time_updated, parent_id)")
+        self._run("CREATE TABLE message (id, session_id, time_created, data)")
+        self._run("CREATE TABLE part (id, message_id, data)")
+
+    def start(self, session, folder):
+        self._run("INSERT INTO session VALUES (?, ?, ?, NULL)", session, str(folder), self._now())
+
+    def say(self, session, role, text, **fields):
+        self._count += 1
+        message_id = f"msg_{self._count:04}"
+        message = json.dumps({"role": role, "time": {"created": self._now()}})
+        part = json.dumps({"type": "text", "text": text, **fields})
+        self._run(
+            "INSERT INTO message VALUES (?, ?, ?, ?)", message_id, session, self._now(), message
+        )
+        self._run("INSERT INTO part VALUES (?, ?, ?)", f"prt_{self._count:04}", message_id, part)
+
+    def _now(self):
+        return 1_780_000_000_000 + 1000 * self._count
+
+    def _run(self, sql, *values):
+        with closing(sqlite3.connect(self.file)) as connection, connection:
+            connection.execute(sql, values)

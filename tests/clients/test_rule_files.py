@@ -1,11 +1,12 @@
 import pytest
 from support import git, make_repo, write
 
-from memtool.clients import folders
+from memtool.clients import known, rule_files
+from memtool.clients.known import claude
 
 
 def loaders(source, root):
-    return {client for client in folders.CLIENTS if folders.loads_itself(client, source, root)}
+    return {client for client in known.CLIENTS if rule_files.loads_itself(client, source, root)}
 
 
 @pytest.mark.parametrize(
@@ -51,9 +52,23 @@ def test_claudes_notes_are_loaded_in_every_worktree(home, monkeypatch):
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "moved"))
     root = make_repo(home / "shop")
     git(root, "worktree", "add", "-q", "../side")
-    write(folders.claude_project(root), "memory/mocks.md", "No mocks.")
-    write(folders.claude_project(root), "memory/MEMORY.md", "A line.\n" * 300)
+    write(claude.CLIENT.project_folder(root), "memory/mocks.md", "No mocks.")
+    write(claude.CLIENT.project_folder(root), "memory/MEMORY.md", "A line.\n" * 300)
     assert loaders("claude-memory:mocks.md", root) == {"claude"}
     assert loaders("claude-memory:mocks.md", home / "side") == {"claude"}
     assert loaders("claude-memory:gone.md", root) == set()
     assert loaders("claude-memory:MEMORY.md", root) == set()
+
+
+@pytest.mark.parametrize("client", known.CLIENTS)
+def test_every_file_that_a_client_loads_is_recognised_as_rules(home, client):
+    for glob in known.get(client).project_rules:
+        file = home / "shop" / glob.replace("**/", "").replace("*", "style")
+        assert rule_files.is_rule_file(file.name) or rule_files.is_in_rule_folder(file), glob
+
+
+def test_other_documents_are_not_rules(home):
+    for name in ("README.md", ".github/CONTRIBUTING.md", "docs/rules/chess.md"):
+        file = home / "shop" / name
+        assert not rule_files.is_rule_file(file.name)
+        assert not rule_files.is_in_rule_folder(file)
