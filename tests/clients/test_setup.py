@@ -78,7 +78,9 @@ def test_hooks_and_a_server_written_by_hand_are_completed(store, home):
     file = write(home, ".codex/hooks.json", json.dumps({"hooks": hooks}))
     server = '[mcp_servers.memtool]\ncommand = "memtool"\nargs = ["mcp"]\nenv_vars = ["MINE"]\n'
     config = write(home, ".codex/config.toml", server)
-    assert len(problems()) == 2
+    no_hook, hidden_tools = problems()
+    assert no_hook.startswith("there is no hook for SubagentStart, PreToolUse")
+    assert hidden_tools == "the model is not shown memtool's tools"
     store.setup("codex", hooks="server")
     served = {event for event, kind in kinds(file).items() if kind == "mcp_tool"}
     assert (served, problems()) == ({"UserPromptSubmit", "PreToolUse", "PostToolUse"}, [])
