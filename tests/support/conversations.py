@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import time
 import uuid
 from contextlib import closing
 from itertools import cycle
@@ -71,7 +72,7 @@ class OpenCodeDatabase:
         self._run("INSERT INTO part VALUES (?, ?, ?)", f"prt_{self._count:04}", message_id, part)
 
     def _now(self):
-        return 1_780_000_000_000 + 1000 * self._count
+        return int(time.time() * 1000)
 
     def _run(self, sql, *values):
         with closing(sqlite3.connect(self.file)) as connection, connection:
