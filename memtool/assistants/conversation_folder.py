@@ -38,9 +38,8 @@ def note_event(store: Repo, event: HookEvent) -> None:
 
     If the event's folder has been removed, the event is given that of its repository instead.
     """
-    folder = past_checkouts.surviving_folder(store, Path(event.cwd))
-    if folder != Path(event.cwd):
-        event.fields["cwd"] = str(folder)
+    if not os.path.isdir(event.cwd):
+        event.fields["cwd"] = str(past_checkouts.surviving_folder(store, Path(event.cwd)))
 
     known = of_session(store, event.session)
     if known is None:
@@ -55,7 +54,7 @@ def note_event(store: Repo, event: HookEvent) -> None:
     # A subagent may have a worktree of its own, which does not move its conversation.
     if position != known and event.session and not event["agent_id"]:
         _save(store, "folder", event.session, position)
-        past_checkouts.record(store, folder)
+        past_checkouts.record(store, Path(event.cwd))
 
 
 def note_off(store: Repo, event: HookEvent) -> None:

@@ -13,6 +13,9 @@ from memtool.errors import MemtoolError
 from memtool.store import checkouts, off, past_checkouts
 from memtool.store.off import Period
 
+_WAS_OFF = "where memtool is off, or was off then"
+_IS_GONE = "in a repository that is gone; `memtool capture FILE --project NAME` reads it"
+
 
 def refuse(ctx: Context) -> None:
     """Raise an error if memtool is off in the working folder."""
@@ -49,9 +52,9 @@ class Filter:
         worked_in = set()
         for exchange in places.exchanges(batch):
             if self._was_off(exchange, throughout, session_was_off):
-                self._reasons.add("where memtool is off, or was off then")
+                self._reasons.add(_WAS_OFF)
             elif self._has_lost_its_repository(exchange):
-                self._reasons.add("in a repository that is gone; --project NAME gives it a project")
+                self._reasons.add(_IS_GONE)
             else:
                 turns += exchange.turns
                 worked_in.update(exchange.places)

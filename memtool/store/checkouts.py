@@ -11,6 +11,7 @@ The evidence is a mapping with these keys. `project.yaml` records it under the s
 import os
 import re
 import stat
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypedDict
@@ -89,10 +90,19 @@ def from_description(lines: Iterable[str]) -> Checkout:
 
 def root_of(folder: Path) -> Path | None:
     """Return the top of the git work tree around a folder, without running git."""
-    for top in (folder, *folder.parents):
-        if _is_git_entry(f"{top}/.git"):
-            return top
-    return None
+    # Every hook event comes here several times, and strings are much cheaper than pathlib.
+    top = str(folder)
+    while not _is_git_entry(os.path.join(top, ".git")):
+        parent = os.path.dirname(top)
+        if parent == top:
+            return None
+        top = parent
+    return Path(top)
+
+
+def surrounds_home(root: Path) -> bool:
+    """Return whether this is a dotfiles repository, whose folders have nothing else in common."""
+    return Path.home().resolve().is_relative_to(root)
 
 
 def _is_git_entry(path: str) -> bool:
@@ -143,9 +153,11 @@ def created_at(root: Path) -> float:
     # Git writes each of these once: the first for a worktree, the second for a repository.
     for name in ("commondir", "description"):
         try:
-            return (git_dir / name).stat().st_mtime
+            made = (git_dir / name).stat().st_mtime
         except OSError:
             continue
+        if made <= time.time():  # or else the clock was wrong
+            return made
     return 0
 
 
@@ -168,8 +180,7 @@ def inspect(folder: Path, store: Repo) -> Checkout:
     plain = Checkout(folder, "", {"folders": [str(folder)]})
     if root is None or root.is_relative_to(store.root):
         return plain
-    if root != folder and Path.home().resolve().is_relative_to(root):
-        # A dotfiles repository surrounds every folder, and they have nothing else in common.
+    if root != folder and surrounds_home(root):
         return plain._replace(name=layout.slug(folder.name) or "project")
     try:
         return _identify(root, store)
@@ -244,13 +255,12 @@ def repository_below(folder: Path, file: str) -> Path | None:
     """
     if not file or "\0" in file:
         return None
-    folder = folder.resolve()
-    top = root_of(folder) or folder
-    path = Path(os.path.realpath(folder / file))
-    if not path.is_relative_to(top):
+    root = root_of(Path(os.path.dirname(os.path.realpath(os.path.join(folder, file)))))
+    if root is None:
         return None
-    root = root_of(path.parent)
-    if root is None or top not in root.parents:
+    folder = Path(os.path.realpath(folder))
+    top = root_of(folder) or folder
+    if root == top or not root.is_relative_to(top):
         return None
     return root
 

@@ -69,14 +69,21 @@ def surviving_folder(store: Repo, folder: Path) -> Path:
     if os.path.isdir(folder):
         return folder
     past = find(store, folder)
-    if past is not None:
-        return past.surviving_root() or folder
-    return checkouts.root_of(folder) or folder
+    if past is None:
+        root = checkouts.root_of(folder)
+    else:
+        root = past.surviving_root()
+    if root is None or checkouts.surrounds_home(root):
+        return folder
+    return root
 
 
 def is_removed_repository(store: Repo, folder: Path) -> bool:
     """Return whether a folder was in a repository of which nothing is left."""
-    return not os.path.isdir(surviving_folder(store, folder)) and find(store, folder) is not None
+    if os.path.isdir(folder):
+        return False
+    past = find(store, folder)
+    return past is not None and past.surviving_root() is None
 
 
 def roots_ever_off(store: Repo) -> set[Path]:

@@ -12,7 +12,7 @@ from support.conversations import claims, talk
 from memtool import Store
 
 
-@pytest.fixture(params=["legacy", "2026-07-28"])
+@pytest.fixture(params=[pytest.param("legacy", marks=pytest.mark.slow), "2026-07-28"])
 def review(request):
     """Call the tool, with `user(form)` answering. Gives what the model is told."""
 

@@ -127,6 +127,17 @@ def test_a_removed_worktrees_conversation_is_its_repositorys(shop, home):
     assert candidate.memory.project == "shop"
 
 
+def test_a_deleted_repositorys_conversation_waits_for_a_named_project(shop, home):
+    blog = make_repo(home / "blog")
+    prompt(BEFORE, cwd=str(blog))
+    file = said(home / "s.jsonl", BEFORE, blog)
+    shutil.rmtree(blog)
+    assert "is gone" in cli("capture", file).stderr
+    assert shop.review() == []
+    [candidate] = Store.open(project="blog").capture(file)
+    assert candidate.memory.project == "blog"
+
+
 def test_each_call_to_the_model_is_about_one_project(shop, home):
     blog = make_repo(home / "blog")
     shop.add("Carts expire in a week")
