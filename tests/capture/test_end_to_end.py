@@ -2,6 +2,7 @@
 
 import shlex
 
+import pytest
 from support import cli, cli_json, make_repo
 from support.real_clients import RealClients, tool
 from support.stand_in import answer, conclusion
@@ -15,6 +16,7 @@ UNTIL_CAPTURED = """for n in $(seq 300); do
 done; exit 1"""
 
 
+@pytest.mark.slow
 def test_a_correction_in_one_conversation_arrives_at_the_command_in_the_next(store, home):
     clients, project = RealClients(home), make_repo(home / "shop")
     cli("setup", "claude", "--yes", "--capture-model", "claude", env=clients.env, cwd=project)
