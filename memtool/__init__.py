@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Hit", "Injection", "Memory", "MemtoolError", "Moment", "Store", "WouldShare"]
 
-_HOMES = {
+# Each name is imported at its first use, as the hook needs few of them.
+_MODULES = {
     "Hit": "memtool.search.hit",
     "Injection": "memtool.inject.block",
     "Memory": "memtool.format.memory",
@@ -24,6 +25,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'memtool' has no attribute {name!r}")
-    return getattr(__import__(_HOMES[name], fromlist=[name]), name)
+    module = __import__(_MODULES[name], fromlist=[name])
+    return getattr(module, name)

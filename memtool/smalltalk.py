@@ -1,4 +1,4 @@
-"""Prompts that only keep a conversation going, known without loading anything."""
+"""Prompts that only keep a conversation going, recognised without the index or the model."""
 
 import re
 
@@ -12,10 +12,13 @@ _CHINESE = (
     "没问题|可以|继续|谢谢|多谢|感谢|收到|明白|知道|同意|你好|不错|辛苦|等等"
     "|[好行嗯哦对是的了吧啊呀哈请]"
 )
+_MAX_LENGTH = 80
 
 
 def is_smalltalk(prompt: str) -> bool:
-    if len(prompt) > 80:
+    """Return whether the prompt has no word but those above."""
+    if len(prompt) > _MAX_LENGTH:
         return False
-    rest = prompt if prompt.isascii() else re.sub(_CHINESE, " ", prompt)
-    return _WORDS.issuperset("".join(c if c.isalnum() else " " for c in rest.lower()).split())
+    if not prompt.isascii():
+        prompt = re.sub(_CHINESE, " ", prompt)
+    return _WORDS.issuperset(re.findall(r"[^\W_]+", prompt.lower()))

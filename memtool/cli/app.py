@@ -3,11 +3,13 @@
 import gc
 import importlib
 import os
+import sqlite3
 import sys
 from typing import Any
 
 import click
 
+from memtool import files
 from memtool.cli import output
 from memtool.errors import MemtoolError, explained
 
@@ -48,17 +50,27 @@ _DEFINED = {
     "upkeep": "status doctor validate reindex prune stats export backup",
     "write": "add supersede edit commit update archive",
 }
-_MODULES = {name: module for module, names in _DEFINED.items() for name in names.split()}
+
+
+def _module_by_command() -> dict[str, str]:
+    modules = {}
+    for module, names in _DEFINED.items():
+        for name in names.split():
+            modules[name] = module
+    return modules
 
 
 class App(click.Group):
+    """A group that imports a command's module only when that command is asked for."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return list(_module_by_command())
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
+        module_name = _module_by_command().get(cmd_name)
+        if module_name is None:
             return None
-        module = importlib.import_module(f"memtool.cli.commands.{_MODULES[cmd_name]}")
+        module = importlib.import_module(f"memtool.cli.commands.{module_name}")
         command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
@@ -66,17 +78,20 @@ class App(click.Group):
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
-            if (masked := _masked(error.format_message())) != error.format_message():
+            masked = _masked(error.format_message())
+            if masked != error.format_message():
                 raise click.UsageError(masked, error.ctx) from None
             raise
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for job, names in JOBS.items():
-            commands = {name: self.get_command(ctx, name) for name in names.split()}
+            rows = []
+            for name in names.split():
+                command = self.get_command(ctx, name)
+                if command:
+                    rows.append((name, command.get_short_help_str(100)))
             with formatter.section(job):
-                formatter.write_dl(
-                    [(n, c.get_short_help_str(100)) for n, c in commands.items() if c]
-                )
+                formatter.write_dl(rows)
         with formatter.section("To make a memory count for more"):
             formatter.write_dl(_WEIGHTS)
 
@@ -102,21 +117,23 @@ def app(ctx: click.Context, /, **options: Any) -> None:
 
 
 def _refuse_undecodable(args: list[str]) -> None:
-    """Only the name of a file that exists may be bytes which are not text."""
+    """Refuse an argument that is not valid text, unless it names a file that exists."""
     for number, arg in enumerate(args, 1):
-        if arg.encode(errors="replace").decode() != arg and not os.path.exists(arg):
+        is_text = arg.encode(errors="replace").decode() == arg
+        if not is_text and not os.path.exists(arg):
             fix = "set the terminal to UTF-8, or set LANG to the encoding that it has"
             raise MemtoolError(f"argument {number} is not UTF-8", fix)
 
 
 def _masked(message: str) -> str:
-    """An error may quote what was typed, which may be a secret."""
+    """Return the message with its secrets masked. An error may quote what was typed."""
     from memtool import secrets
 
     return secrets.mask(message)
 
 
 def run() -> None:
+    """Run the command that `sys.argv` names, and exit with its status."""
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
@@ -124,9 +141,12 @@ def run() -> None:
     except (MemtoolError, OSError) as error:
         output.say(_masked(str(explained(error))))
         sys.exit(1)
+    except sqlite3.Error as error:
+        output.say(_masked(str(files.database_failure(error))))
+        sys.exit(1)
     finally:
         gc.freeze()  # the system reclaims memory faster than a last collection does
         try:
             sys.stdout.flush()
-        except BrokenPipeError:
+        except BrokenPipeError:  # as under `| head`; Python would complain when it flushes again
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

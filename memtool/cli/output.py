@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -18,7 +19,8 @@ from memtool.search.hit import Hit
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
-_MODEL = {
+_MIN_STEPS_FOR_A_BAR = 50
+_MODEL_STATES = {
     "ready": "{name}",
     "endpoint": "{name}, at the configured endpoint",
     "off": "none, keywords only",
@@ -27,15 +29,19 @@ _MODEL = {
 
 
 def plain(text: str) -> str:
-    """Users' text, without invisible characters or the controls that a terminal would obey."""
+    """Return users' text without invisible characters or controls that a terminal would obey."""
     return visible(re.sub("[\0-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text))
 
 
 def style(text: str, **look: Any) -> str:
-    return plain(text) if os.environ.get("NO_COLOR") else click.style(plain(text), **look)
+    """Return the text made `plain`, with Click's styles unless the user declined colour."""
+    if os.environ.get("NO_COLOR"):
+        return plain(text)
+    return click.style(plain(text), **look)
 
 
 def say(message: str) -> None:
+    """Print a message on stderr."""
     click.echo(plain(f"memtool: {message}"), err=True)
 
 
@@ -58,7 +64,9 @@ def show_styled(result: object, *lines: str) -> None:
 
 
 def show_memories(result: Memory | list[Memory]) -> None:
-    show_styled(result, *map(line, result if isinstance(result, list) else [result]))
+    """Print one line for each memory, or the JSON."""
+    memories = result if isinstance(result, list) else [result]
+    show_styled(result, *map(line, memories))
 
 
 def text(*lines: str) -> None:
@@ -75,7 +83,9 @@ def hint(message: object) -> None:
 
 def confirm(question: str) -> bool:
     """Ask a yes-or-no question. The answer is no when there is nobody to ask."""
-    return sys.stdin.isatty() and not wants_json() and click.confirm(plain(question), err=True)
+    if not sys.stdin.isatty() or wants_json():
+        return False
+    return click.confirm(plain(question), err=True)
 
 
 def _as_json(item: Any) -> Any:
@@ -83,31 +93,37 @@ def _as_json(item: Any) -> Any:
         return item.to_json()
     if isinstance(item, dict):
         return {key: _as_json(inner) for key, inner in item.items()}
-    return [_as_json(inner) for inner in item] if isinstance(item, list | tuple) else item
+    if isinstance(item, list | tuple):
+        return [_as_json(inner) for inner in item]
+    return item
 
 
 def model_state(status: Mapping[str, Any]) -> str:
-    return _MODEL[status["model"]["state"]].format(**status["model"])
+    """Describe the embedding model, from the result of `Store.status`."""
+    model = status["model"]
+    return _MODEL_STATES[model["state"]].format(**model)
 
 
 def line(memory: Memory) -> str:
-    """A memory in one line."""
-    status = "" if memory.status == "active" else style(f" ({memory.status})", fg="red")
-    author = f" by {memory.author}" if memory.author else ""
-    facts = style(f"{memory.updated[:10]}  {memory.place}{author}", dim=True)
-    return f"{style(memory.short_id, fg='yellow')}  {facts}  {plain(memory.title)}{status}"
+    """Return a memory in one styled line."""
+    facts = f"{memory.updated[:10]}  {memory.place}"
+    if memory.author:
+        facts += f" by {memory.author}"
+    title = plain(memory.title)
+    if memory.status != "active":
+        title += style(f" ({memory.status})", fg="red")
+    return f"{style(memory.short_id, fg='yellow')}  {style(facts, dim=True)}  {title}"
 
 
 def explanation(hit: Hit) -> str:
-    """Why a hit scored as it did, and whether it is injected."""
+    """Return why a hit scored as it did, and whether it is injected."""
     verdict = f"dropped: {hit.dropped}" if hit.dropped else "kept"
-    figures: dict[str, object] = {
-        "score": round(hit.score, 3),
-        "relevance": round(hit.relevance, 3),
-    }
-    figures |= hit.rounded_signals
-    shown = {k: ",".join(v) or "none" if isinstance(v, list) else v for k, v in figures.items()}
-    return style(f"{verdict} | " + " ".join(f"{k}={v}" for k, v in shown.items()), dim=True)
+    figures = [f"score={round(hit.score, 3)}", f"relevance={round(hit.relevance, 3)}"]
+    for name, value in hit.rounded_signals.items():
+        if isinstance(value, list):
+            value = ",".join(value) or "none"
+        figures.append(f"{name}={value}")
+    return style(f"{verdict} | {' '.join(figures)}", dim=True)
 
 
 class ProgressBar:
@@ -118,7 +134,8 @@ class ProgressBar:
         self._terminal = sys.stderr.isatty()
 
     def __call__(self, task: str, done: int, total: int) -> None:
-        if self._shown is None and self._terminal and total >= 50 and done < total:
+        needs_bar = self._terminal and total >= _MIN_STEPS_FOR_A_BAR and done < total
+        if needs_bar and self._shown is None:
             from rich.console import Console
             from rich.progress import Progress
 
@@ -126,11 +143,13 @@ class ProgressBar:
             bar.start()
             self._shown = bar, bar.add_task(task, total=total)
         if self._shown:
-            self._shown[0].update(self._shown[1], completed=done, total=total, description=task)
+            bar, task_id = self._shown
+            bar.update(task_id, completed=done, total=total, description=task)
         if done >= total:
             self.close()
 
     def close(self) -> None:
         if self._shown:
-            self._shown[0].stop()
+            bar, _ = self._shown
+            bar.stop()
             self._shown = None

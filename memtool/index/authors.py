@@ -1,33 +1,46 @@
 """Who added each memory of a team store, in a cache that follows HEAD."""
 
 import os
-from collections.abc import Iterator
-from itertools import islice
+from typing import NamedTuple
 
 from memtool import files, state
 from memtool.format import layout
+from memtool.git import revisions
 from memtool.git.repo import Repo, nul_split
 from memtool.text import shorten
 
 _LONGEST_NAME = 40
 _NOBODY = "memtool"  # the author of commits by someone who has given git no name
+_CACHE_VERSION = 1
+
+
+class _Commit(NamedTuple):
+    author: str
+    deleted: list[str]  # the paths of memories
+    added: list[str]
 
 
 def by_path(repo: Repo, *, patient: bool = True) -> dict[str, str]:
-    """Git is asked only about new commits. The whole history is read only if `patient`."""
-    head, file = str(repo.head()), state.AUTHORS.of(repo)
+    """Return each memory's author, by its path.
+
+    Git is asked only about new commits. The whole history is read only if `patient`.
+    """
+    head = str(repo.head())
+    file = state.AUTHORS.of(repo)
     authors: dict[str, str]
-    known, authors = files.recall(file, 1) or (None, {})
-    if known == head:
+    cached_head, authors = files.recall(file, _CACHE_VERSION) or (None, {})
+    if cached_head == head:
         return authors
-    if known and repo.text("merge-base", known, head, check=False) != known:
-        known, authors = None, {}
-    if known or patient:
-        for name, deleted, added in _commits(repo, f"{known}..{head}" if known else head):
-            gone = {os.path.basename(path): authors.pop(path, name) for path in deleted}
-            renamer = next(iter(gone.values())) if len(deleted) == len(added) == 1 else name
-            authors |= {path: gone.get(os.path.basename(path), renamer) for path in added}
-        files.remember(file, 1, [head, authors])
+    if cached_head and revisions.is_ancestor(repo, cached_head, head):
+        span = f"{cached_head}..{head}"
+    elif patient:
+        span = head
+        authors = {}
+    else:
+        return {}
+    for commit in _commits(repo, span):
+        _apply(commit, authors)
+    files.remember(file, _CACHE_VERSION, [head, authors])
     return authors
 
 
@@ -37,21 +50,42 @@ def catch_up(repo: Repo) -> None:
         by_path(repo)
 
 
-def _commits(repo: Repo, span: str) -> Iterator[tuple[str, list[str], list[str]]]:
-    """Each commit's author, and the memories that it deleted and added, oldest first."""
+def _apply(commit: _Commit, authors: dict[str, str]) -> None:
+    """Update the authors for one commit. A file that is moved or renamed keeps its author."""
+    author_by_name = {}
+    for path in commit.deleted:
+        author_by_name[os.path.basename(path)] = authors.pop(path, commit.author)
+    default = commit.author
+    if len(commit.deleted) == 1 and len(commit.added) == 1:  # taken for a rename
+        default = author_by_name[os.path.basename(commit.deleted[0])]
+    for path in commit.added:
+        authors[path] = author_by_name.get(os.path.basename(path), default)
+
+
+def _commits(repo: Repo, span: str) -> list[_Commit]:
+    """Return the commits that deleted or added files, oldest first."""
     order = ("--reverse", "--topo-order", "--no-merges", "--no-show-signature", "--format=>%aN")
     listing = ("-z", "--root", "--name-status", "--no-renames", "--diff-filter=AD")
+    # A commit is a row ">AUTHOR", and then two rows for each file: A or D, and the path.
     rows = iter(nul_split(repo.query("log", *order, *listing, span, "--", check=False)))
-    commits: list[tuple[str, dict[str, list[str]]]] = []
+    commits: list[_Commit] = []
     for row in rows:
         if row.startswith(">"):
-            commits.append((_name(row[1:]), {"D": [], "A": []}))
+            commits.append(_Commit(_display_name(row[1:]), [], []))
+            continue
+        path = next(rows, "")
+        if not layout.is_memory(path):
+            continue
+        if row.strip() == "D":
+            commits[-1].deleted.append(path)
         else:
-            commits[-1][1][row.strip()] += filter(layout.is_memory, islice(rows, 1))
-    return ((name, paths["D"], paths["A"]) for name, paths in commits)
+            commits[-1].added.append(path)
+    return commits
 
 
-def _name(author: str) -> str:
-    """Some people give git their email address as their name."""
+def _display_name(author: str) -> str:
+    # Some people give git their email address as their name.
     name = " ".join(word.partition("@")[0] for word in author.split())
-    return "" if name == _NOBODY else shorten(name, _LONGEST_NAME)
+    if name == _NOBODY:
+        return ""
+    return shorten(name, _LONGEST_NAME)

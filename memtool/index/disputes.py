@@ -19,44 +19,61 @@ class Dispute(NamedTuple):
         return {"replaced": self.replaced, "rivals": [rival.to_json() for rival in self.rivals]}
 
 
-_recent = caches.Cache[list[Dispute]](2)
+_cache = caches.Cache[list[Dispute]](2)
 
 
 def find(library: Library) -> list[Dispute]:
-    """Every dispute that awaits a decision, in any project."""
+    """Return every dispute that awaits a decision, in any project."""
     library = library.within(all_projects=True)
-    return [*_recent.get(library.version(), lambda: _find(library))]
-
-
-def _find(library: Library) -> list[Dispute]:
-    successors: dict[str, list[str]] = {}
-    opposed: dict[str, list[str]] = {}
-    for _, snapshot, scope in library.within(live=False).views:
-        links = refs.Links(snapshot.targets(scope))
-        for memory, replaced, contradicted in snapshot.links(scope):
-            for old in links.all(replaced, memory):
-                successors.setdefault(old, []).append(memory.id)
-            for other in links.all(contradicted, memory):
-                opposed.setdefault(other, [other]).append(memory.id)
-    found: dict[frozenset[str], Dispute] = {}
-    for old, branches in [*successors.items(), *opposed.items()]:
-        if len(branches) > 1:
-            later = refs.reach(branches, lambda memory_id: successors.get(memory_id, ()))
-            live = library.within(live=True).with_ids(later)
-            if len(ids := frozenset(rival.id for rival in live)) > 1:
-                ordered = sorted(live, key=lambda rival: (rival.created, rival.id))
-                found.setdefault(ids, Dispute(old, ordered))
-    return list(found.values())
+    return list(_cache.get(library.version(), lambda: _find(library)))
 
 
 def rivals(library: Library, memories: Iterable[Memory]) -> dict[str, list[Memory]]:
-    """For each of these memories that is disputed, the other memories in its dispute."""
-    linked = {m.id: m.supersedes or m.copy_of or m.conflicts_with for m in memories}
-    # Every prompt asks this. A memory without links is disputed only if another opposes it.
-    opposing = library.everything().within(linked=True, opposed=True)
+    """Return, for each of these memories that is disputed, the other memories in its dispute."""
+    memories = list(memories)
+    if not _may_be_disputed(library, memories):
+        return {}
+    wanted = {memory.id for memory in memories}
     found: dict[str, list[Memory]] = {}
-    for dispute in find(library) if linked and (any(linked.values()) or opposing.count()) else ():
-        for memory_id in linked.keys() & {rival.id for rival in dispute.rivals}:
-            known = found.setdefault(memory_id, [])
-            known += [m for m in dispute.rivals if m.id != memory_id and m not in known]
+    for dispute in find(library):
+        for memory_id in wanted.intersection(rival.id for rival in dispute.rivals):
+            others = found.setdefault(memory_id, [])
+            for rival in dispute.rivals:
+                if rival.id != memory_id and rival not in others:
+                    others.append(rival)
     return found
+
+
+def _may_be_disputed(library: Library, memories: list[Memory]) -> bool:
+    """Return False where a quick look rules a dispute out, as it does for most prompts."""
+    if not memories:
+        return False
+    if any(memory.supersedes or memory.copy_of or memory.conflicts_with for memory in memories):
+        return True
+    # A memory without links is disputed only if another opposes it.
+    return library.everything().within(linked=True, opposed=True).count() > 0
+
+
+def _find(library: Library) -> list[Dispute]:
+    successors: dict[str, list[str]] = {}  # for each memory, those that replace it
+    sides: dict[str, list[str]] = {}  # for each memory, itself and those that oppose it
+    for _, snapshot, scope in library.within(live=False).views:
+        links = refs.Links(snapshot.targets(scope))
+        for memory, replaced, opposed in snapshot.links(scope):
+            for old in links.all(replaced, memory):
+                successors.setdefault(old, []).append(memory.id)
+            for other in links.all(opposed, memory):
+                sides.setdefault(other, [other]).append(memory.id)
+
+    disputes: dict[frozenset[str], Dispute] = {}
+    for origin, branches in [*successors.items(), *sides.items()]:
+        if len(branches) < 2:
+            continue
+        # A branch may have been replaced in turn. The rivals are what is live at the ends.
+        descendants = refs.reach(branches, lambda memory_id: successors.get(memory_id, ()))
+        live = library.within(live=True).with_ids(descendants)
+        ids = frozenset(rival.id for rival in live)
+        if len(ids) > 1 and ids not in disputes:
+            oldest_first = sorted(live, key=lambda rival: (rival.created, rival.id))
+            disputes[ids] = Dispute(origin, oldest_first)
+    return list(disputes.values())

@@ -39,4 +39,4 @@ class Scope(NamedTuple):
     @property
     def projects(self) -> tuple[str, ...]:
         """Every project that reads cover. Writes go to the first."""
-        return tuple(filter(None, (self.project, *self.also_read)))
+        return tuple(name for name in (self.project, *self.also_read) if name)

@@ -93,7 +93,10 @@ class Index:
     def rebuild(self, before_switch: Callable[[Snapshot], object] | None = None) -> None:
         """Index HEAD in a new folder, then switch to it; readers keep the old one meanwhile."""
         with self._lock(LOCK_TIMEOUT):
-            self._rebuild(before_switch)
+            try:
+                self._rebuild(before_switch)
+            except sqlite3.OperationalError as error:
+                raise files.database_failure(error, self.root) from error
 
     def unused(self) -> list[Path]:
         """Return the folders of earlier indexes that are still on the disk."""

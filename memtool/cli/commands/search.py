@@ -1,4 +1,4 @@
-"""search, list and show."""
+"""The command line for `search`, `list` and `show`."""
 
 import re
 from typing import Any
@@ -8,6 +8,7 @@ import click
 from memtool.api import Store
 from memtool.cli import output
 from memtool.cli.options import TextCommand, at_option, choice, command, stack
+from memtool.format.memory import PERSONAL
 from memtool.search.hit import Hit
 
 _filters = stack(
@@ -27,8 +28,11 @@ class SearchCommand(TextCommand):
     """Takes -word for an exclusion, unless it is -k5 or an option that lacks a dash."""
 
     def is_text(self, arg: str) -> bool:
-        slip = any(f"-{arg}" in option.opts for option in self.params)
-        return super().is_text(arg) or (bool(re.match(r"-(?!k\d+$)\w\S", arg)) and not slip)
+        if super().is_text(arg):
+            return True
+        if any(f"-{arg}" in option.opts for option in self.params):
+            return False
+        return re.match(r"-(?!k\d+$)\w\S", arg) is not None
 
 
 @command("search", "search 'retry \"payment callback\" -legacy type:decision'", cls=SearchCommand)
@@ -44,22 +48,27 @@ def search_command(store: Store, query: tuple[str, ...], explain: bool, **option
     hits = store.search(" ".join(query), explain=explain, **options)
     lines = []
     for hit in hits:
-        lines += [output.line(hit.memory), "    " + " ".join(_highlighted(hit).split())]
-        lines += ["    " + output.explanation(hit)] if explain else []
+        passage = " ".join(_highlighted(hit).split())
+        lines.append(output.line(hit.memory))
+        lines.append(f"    {passage}")
+        if explain:
+            lines.append(f"    {output.explanation(hit)}")
     output.show_styled([hit.to_json(explain=explain) for hit in hits], *lines)
-    output.hint(not hits and "nothing found")
+    if not hits:
+        output.hint("nothing found")
 
 
 def _highlighted(hit: Hit) -> str:
-    pieces, position = [], 0
+    """Return the hit's passage, with the query's words in colour."""
+    pieces = []
+    position = 0
     for start, end in hit.highlights:
-        start = max(start, position)
-        pieces += [
-            output.plain(hit.passage[position:start]),
-            output.style(hit.passage[start:end], bold=True, fg="cyan"),
-        ]
+        start = max(start, position)  # pairs of Chinese characters overlap
+        pieces.append(output.plain(hit.passage[position:start]))
+        pieces.append(output.style(hit.passage[start:end], bold=True, fg="cyan"))
         position = max(start, end)
-    return "".join(pieces) + output.plain(hit.passage[position:])
+    pieces.append(output.plain(hit.passage[position:]))
+    return "".join(pieces)
 
 
 @command("list", "list --type decision --since 30d")
@@ -69,7 +78,8 @@ def list_command(store: Store, **options: Any) -> None:
     """List live memories, the latest change first."""
     memories = store.list(**options)
     output.show_memories(memories)
-    output.hint(not memories and "no memories here; --all and --all-projects look further")
+    if not memories:
+        output.hint("no memories here; --all and --all-projects look further")
 
 
 @command("show", "show 3f9a1c2e")
@@ -78,10 +88,13 @@ def list_command(store: Store, **options: Any) -> None:
 def show_command(store: Store, ref: str, at: str | None) -> None:
     """Show a memory by id, id prefix, name or path."""
     memory = store.show(ref, at=at)
-    lines = [
-        output.style(f"{name:<14}", dim=True)
-        + output.plain(", ".join(value) if isinstance(value, list) else str(value))
-        for name, value in memory.to_json().items()
-        if value and name not in ("text", "name") and (name, value) != ("store", "personal")
-    ]
+    lines = []
+    for name, value in memory.to_json().items():
+        if not value or name in ("text", "name"):
+            continue
+        if name == "store" and value == PERSONAL:
+            continue
+        if isinstance(value, list):
+            value = ", ".join(value)
+        lines.append(output.style(f"{name:<14}", dim=True) + output.plain(str(value)))
     output.show_styled(memory, *lines, "", output.plain(memory.text))
