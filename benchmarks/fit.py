@@ -1,4 +1,4 @@
-"""Fit the judge's weights, and write them to memtool/search/judge.json.
+"""Fit the relevance model, and write its weights to memtool/search/relevance_model.json.
 
     uv run python benchmarks/fit.py [texts] [conversations]
 
@@ -11,14 +11,13 @@ import math
 import sys
 from typing import NamedTuple
 
-import harness
 import in_process
 import labelled
 import numpy as np
 from in_process import LEFT_OUT, MODES, REPOSITORIES
 
 from memtool.inject import decide
-from memtool.search import judge, lookup
+from memtool.search import lookup, relevance_model
 from memtool.smalltalk import is_smalltalk
 
 _SHARED = ("keywords", "lead", "has_cues", "store_size", "store_size_with_cues", "pasted")
@@ -153,7 +152,9 @@ def fit(examples, model, fits):
 
 
 def main(parts):
-    fits = {name: dict(judge.weights()) for name in ("nothing", *labelled.SETS, *REPOSITORIES)}
+    fits = {
+        name: dict(relevance_model.weights()) for name in ("nothing", *labelled.SETS, *REPOSITORIES)
+    }
     if "texts" in parts:
         for model, examples in text_examples().items():
             fit(examples, model, fits)
@@ -167,7 +168,7 @@ def main(parts):
                 examples += conversation_examples(repository, mode)
         fit(examples, "conversation", fits)
     LEFT_OUT.write_text(json.dumps(fits))
-    target = harness.CHECKOUT / "memtool/search/judge.json"
+    target = relevance_model.WEIGHTS_FILE
     target.write_text(json.dumps(fits["nothing"], indent=2) + "\n")
 
 

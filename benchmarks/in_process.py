@@ -1,4 +1,4 @@
-"""memtool inside the benchmark's own process, for fitting the judge and trying other weights."""
+"""memtool inside the benchmark's own process, for fitting the relevance model and trying weights."""
 
 import importlib.util
 import json
@@ -22,7 +22,7 @@ from memtool import Store, files
 from memtool.assistants import answers
 from memtool.assistants.events import HookEvent
 from memtool.embedding.encoder import Encoder
-from memtool.search import judge
+from memtool.search import relevance_model
 
 PROGRAMS = Path(sys.executable).parent
 REPLAY = harness.SHARED / "evals" / "replay"
@@ -52,8 +52,8 @@ def remembered_vectors():
 
 
 def use(weights):
-    """Judge with these weights from now on."""
-    judge.weights().update(weights)
+    """Estimate relevance with these weights from now on."""
+    relevance_model.weights().update(weights)
 
 
 def without(source):

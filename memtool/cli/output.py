@@ -7,7 +7,6 @@ import os
 import re
 import sys
 from collections.abc import Mapping
-from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import click

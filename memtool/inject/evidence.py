@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from memtool.search import judge
+from memtool.search import relevance_model
 from memtool.store.triggers import Trigger
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class Evidence:
         for hit in hits:
             memory_id = hit.memory.id
             # A near miss counts for something, and a far one for next to nothing.
-            score = math.log1p(math.exp(judge.log_odds(hit.relevance) + 2))
+            score = math.log1p(math.exp(relevance_model.log_odds(hit.relevance) + 2))
             self._keep_highest(memory_id, best_text=score)
             if trigger == Trigger.PROMPT:
                 self._keep_highest(memory_id, best_prompt=score, command_named=_names_command(hit))
@@ -101,7 +101,9 @@ class Evidence:
         """Return the relevance of each memory that has any evidence, the highest first."""
         relevances = {}
         for memory_id in self._signals:
-            relevances[memory_id] = judge.relevance("conversation", self.signals(memory_id))
+            relevances[memory_id] = relevance_model.relevance(
+                "conversation", self.signals(memory_id)
+            )
         return dict(sorted(relevances.items(), key=lambda pair: -pair[1]))
 
     def cause(self, memory_id: str) -> Cause:

@@ -49,6 +49,7 @@ def test_an_argument_that_is_not_text_is_refused(store, command):
     assert state_of(store.root) == before
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
 def test_a_file_name_that_is_not_text_is_named(store):
     path = os.fsdecode(b"memories/global/active/caf\xe9.md")

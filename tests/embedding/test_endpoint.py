@@ -81,7 +81,9 @@ def test_an_endpoint_embeds_each_text_once(endpoint, store, monkeypatch):
 
 
 @pytest.mark.parametrize("timeout", [1, 30])
-@pytest.mark.parametrize(("limit", "status"), [(10, 400), (32, 413), (1, 422)])
+@pytest.mark.parametrize(
+    ("limit", "status"), [(10, 400), (32, 413), pytest.param(1, 422, marks=pytest.mark.slow)]
+)
 def test_batches_shrink_to_what_the_server_takes(endpoint, limit, status, timeout):
     endpoint.refuse = lambda sent: len(sent) > limit and (status, "batch size is invalid")
     assert_embeds(endpoint, MANY[:35], timeout=timeout)
@@ -179,6 +181,7 @@ def test_the_check_fails_where_a_batch_would(endpoint):
         models.check(settings)
 
 
+@pytest.mark.slow
 def test_runs_that_each_spend_a_quota_embed_everything_once(endpoint, store):
     store.config("embedding.endpoint", endpoint.url)
     endpoint.retry_after = "3600"
@@ -192,6 +195,7 @@ def test_runs_that_each_spend_a_quota_embed_everything_once(endpoint, store):
     assert len(endpoint.sent) == len(set(endpoint.sent)) > 200
 
 
+@pytest.mark.slow
 def test_doctor_fails_where_a_batch_would(endpoint, store):
     store.config("embedding.endpoint", endpoint.url)
     endpoint.refuse = lambda sent: max(map(len, sent)) > 200 and (400, "the input is too long")

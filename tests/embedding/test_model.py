@@ -58,7 +58,7 @@ def distance(embedder, reference, query=False):
     return max(np.abs(together - expected).max(), np.abs(apart - expected).max())
 
 
-@pytest.mark.parametrize("name", [MODEL, SMALL])
+@pytest.mark.parametrize("name", [MODEL, pytest.param(SMALL, marks=pytest.mark.slow)])
 def test_vectors_equal_the_reference(model, name):
     assert distance(encoder(name), name) < 1e-4
 
@@ -67,6 +67,7 @@ def test_the_default_models_stored_vectors_stay_valid(model):
     assert encoder(MODEL).key == "1d7df227f112544a"
 
 
+@pytest.mark.slow
 def test_a_vector_does_not_depend_on_the_texts_beside_it(model):
     sentences = [f"Rule {n}: " + "retry 支付 " * (n * 7 % 11) for n in range(90)]
     for name in (MODEL, SMALL):
@@ -74,6 +75,7 @@ def test_a_vector_does_not_depend_on_the_texts_beside_it(model):
         assert np.abs(encoder(name).embed(sentences)[::9] - apart).max() < 1e-5
 
 
+@pytest.mark.slow
 def test_e5_gets_its_prefixes(model):
     e5 = encoder("intfloat/e5-small-v2")
     assert distance(e5, "e5 query", query=True) < 1e-4
@@ -117,6 +119,7 @@ def test_a_model_that_would_run_wrongly_is_refused(home, changes, cause):
         install.install(variant(home, changes))
 
 
+@pytest.mark.slow
 def test_a_model_that_was_converted_without_a_recipe_runs_and_then_gains_one(home):
     name = variant(home, {"sentence_bert_config.json": {"max_seq_length": 256}})
     key, folder = encoder(name).key, models.folder_for(name)
@@ -131,6 +134,7 @@ def test_a_model_that_was_converted_without_a_recipe_runs_and_then_gains_one(hom
     assert (folder / "weights.f32").stat().st_mtime_ns == converted
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", ["tokens.bin", "weights.f32", "vocabulary.db"])
 def test_the_check_finds_damaged_files(home, file):
     settings = {"embedding.model": variant(home, {}), "embedding.endpoint": ""}
@@ -190,6 +194,7 @@ def large_files(folder):
     return sorted(path.name for path in paths if path.stat().st_size > 20e6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("silent_on", ["/", "model.safetensors"])
 def test_a_silent_hub_is_given_up_and_a_later_download_leaves_one_copy(hub, home, silent_on):
     hub.silent_on = silent_on
@@ -200,6 +205,7 @@ def test_a_silent_hub_is_given_up_and_a_later_download_leaves_one_copy(hub, home
     assert large_files(home) == ["tokens.bin", "weights.f32"]
 
 
+@pytest.mark.slow
 def test_the_users_own_copy_is_used_and_kept(hub, home):
     hub.run("[hub.hub.hf_hub_download('a/b', f, revision='c' * 40) for f in install._NEEDED]")
     theirs, hub.asked = large_files(home / "hf"), []
@@ -235,6 +241,7 @@ def test_the_partial_vocabulary_gives_the_same_ids(model, name, text):
     assert partial.encode([text], 512) == [whole.encode(text, padding=None, truncation=None).ids]
 
 
+@pytest.mark.slow
 def test_a_model_change_rebuilds_vectors_and_never_mixes_them(model, store):
     store.add("Invoices are numbered without gaps")
     store.add("The logo is teal")

@@ -48,7 +48,14 @@ def test_rewritten_history(store):
 @pytest.mark.parametrize(
     "pattern", ["catalog.db", "keywords-*/*.trm", "keywords-*/*.pst", "../current"]
 )
-@pytest.mark.parametrize("damage", [b"", b"junk" * 999, None], ids=["empty", "junk", "deleted"])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        pytest.param(b"", id="empty", marks=pytest.mark.slow),
+        pytest.param(b"junk" * 999, id="junk"),
+        pytest.param(None, id="deleted", marks=pytest.mark.slow),
+    ],
+)
 def test_a_damaged_index_is_rebuilt(store, pattern, damage):
     store.add("Cache in Redis")
     (file,) = folder_of(store).glob(pattern)
@@ -62,6 +69,7 @@ def test_all_local_state_may_be_deleted(store):
     assert "Redis" in cli("inject", "redis cache").stdout
 
 
+@pytest.mark.slow
 def test_segments_do_not_pile_up(store):
     for path, content in notes(40).items():
         commit_files(store.root, {path: content})
@@ -70,6 +78,7 @@ def test_segments_do_not_pile_up(store):
     assert len(store.search("note", 100)) == 40
 
 
+@pytest.mark.slow
 def test_readers_see_a_whole_index_while_reindexes_race_and_die(store):
     commit_files(store.root, notes(300))
     store.list()
@@ -105,6 +114,7 @@ def test_inject_imports_nothing_that_it_does_not_need(model, store):
     imported = {line.split("|")[-1].strip() for line in run(command).stderr.splitlines()}
     assert "numpy" in imported
     heavy = {"git", "jsonschema", "rich", "yaml", "filelock", "huggingface_hub", "ssl", "mcp"}
+    heavy.add("whoosh.analysis")
     assert not imported & heavy
 
 
