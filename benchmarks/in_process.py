@@ -1,4 +1,4 @@
-"""memtool inside the benchmark's own process, for fitting the relevance model and trying weights."""
+"""memtool inside the benchmark's own process, for fitting the relevance model."""
 
 import importlib.util
 import json
