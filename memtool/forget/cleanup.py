@@ -1,4 +1,4 @@
-"""After the history is rewritten, delete a forgotten memory's text from outside the commits."""
+"""Carry an erasure through: after the commits, clear the inbox, local state and git's objects."""
 
 import os
 import re
@@ -19,7 +19,7 @@ from memtool.git.repo import Repo
 from memtool.inbox import candidates
 from memtool.index import authors
 from memtool.site import out_folder
-from memtool.store import create, forgotten, reports, settings, transaction, usage
+from memtool.store import create, forgotten, reports, settings, transaction, trust, usage
 from memtool.text import count
 from memtool.write import indexing
 
@@ -43,6 +43,17 @@ def resume(ctx: Context, repo: Repo) -> None:
     if erasure.unswept(repo) is not None or erasure.pulled(repo):
         with exclusive(ctx, repo):
             pass
+
+
+def erase(ctx: Context, repo: Repo, traces: Traces, *, asked_here: bool) -> None:
+    """Erase these traces from the history, and then from everywhere else. Needs `exclusive`."""
+    trust.untrusted(repo)  # records the user's own edits, while the reflog still shows them
+    change = erasure.Erasure(repo, traces, asked_here=asked_here)
+    target = tombstones.add(repo, change.start, traces.wanted)
+    change.check(target)
+    change.apply(target, "forget")
+    erasure.note_swept(repo, traces.wanted, clean=True)
+    finish(ctx, repo, traces)
 
 
 def finish(ctx: Context, repo: Repo, traces: Traces, pulled: Iterable[str] = ()) -> None:

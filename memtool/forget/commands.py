@@ -6,13 +6,11 @@ from typing import NotRequired, TypedDict
 
 from memtool.context import Context
 from memtool.errors import MemtoolError
-from memtool.forget import cleanup, erasure, fingerprints, leftovers, tombstones
+from memtool.forget import cleanup, fingerprints, leftovers
 from memtool.forget.targets import Chooser, has_missing_store
 from memtool.forget.traces import Traces
 from memtool.format.unchecked import RawFile
 from memtool.git import remote, urls
-from memtool.git.repo import Repo
-from memtool.store import trust
 
 
 class ErasedMemory(TypedDict):
@@ -73,8 +71,7 @@ def forget(
                 "history: run the same command where that store is mounted"
             )
         for store, traces in chosen.items():
-            _erase_from_history(ctx.repo_of(store), traces)
-            cleanup.finish(ctx, ctx.repo_of(store), traces)
+            cleanup.erase(ctx, ctx.repo_of(store), traces, asked_here=True)
 
     ids = set()
     mentions = set()
@@ -101,15 +98,6 @@ def one_line(memory: ErasedMemory) -> str:
     """Return a row of a report as one line of a message."""
     place = f"project {memory['project']}" if memory["project"] else "global"
     return f"{memory['id'][:8]}  {memory['title']}  ({place}, in the store {memory['store']})"
-
-
-def _erase_from_history(repo: Repo, traces: Traces) -> None:
-    trust.untrusted(repo)  # records the user's own edits, while the reflog still shows them
-    change = erasure.Erasure(repo, traces, asked_here=True)
-    target = tombstones.add(repo, change.start, traces.wanted)
-    change.check(target)
-    change.apply(target, "forget")
-    erasure.note_swept(repo, traces.wanted, clean=True)
 
 
 def _latest_versions(traces: Traces) -> list[RawFile]:

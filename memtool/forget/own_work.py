@@ -17,6 +17,7 @@ from memtool.format.unchecked import BLANK, RawFile
 from memtool.git import references
 from memtool.git.repo import Entry, Repo, line_joined
 from memtool.store import forgotten
+from memtool.store.unsent import SENT
 from memtool.text import split_sentences
 
 _RECORD_VERSION = 1
@@ -43,7 +44,8 @@ def keep_aside(repo: Repo, traces: Traces) -> None:
     """Save the lines that only this machine has in the memories that are about to be erased."""
     if not traces.erased:
         return
-    unsent = _unsent_versions(repo, traces)
+    # The other clone must have had a memory's first version, whatever the record says.
+    unsent = unsent_versions(repo, traces) - _first_versions(traces)
     shared = [version for entry, version in traces.erased.items() if entry not in unsent]
 
     own_texts: list[tuple[str, str]] = []  # a memory's id, and a text that may have own lines
@@ -60,6 +62,17 @@ def keep_aside(repo: Repo, traces: Traces) -> None:
     redactor = _Redactor({version.body for version in shared}, forgotten.Forgotten(repo))
     for memory_id, text in own_texts:
         _append(file_for(repo, memory_id), redactor.own_lines(text))
+
+
+def unsent_versions(repo: Repo, traces: Traces) -> set[Entry]:
+    """Return the erased versions that were committed here and never reached the remote."""
+    arguments = ("rev-list", "--ignore-missing", *SENT, "--stdin")
+    sent = set(repo.query(*arguments, stdin=line_joined(_recorded_tips(repo))).decode().split())
+    unsent = set(traces.erased)
+    for commit in traces.past.commits:
+        if commit.commit in sent:
+            unsent.difference_update(written_entries(commit))
+    return unsent
 
 
 def file_for(repo: Repo, memory_id: str) -> Path:
@@ -80,19 +93,6 @@ def drafts(repo: Repo, memory_id: str) -> list[Path]:
 
 def _recorded_tips(repo: Repo) -> list[str]:
     return files.recall(state.SENT_COMMITS.of(repo), _RECORD_VERSION) or []
-
-
-def _unsent_versions(repo: Repo, traces: Traces) -> set[Entry]:
-    """Return the erased versions that were committed here and never reached the remote."""
-    arguments = ("rev-list", "--ignore-missing", "--remotes", "--stdin")
-    sent = set(repo.query(*arguments, stdin=line_joined(_recorded_tips(repo))).decode().split())
-    unsent = set(traces.erased)
-    for commit in traces.past.commits:
-        if commit.commit in sent:
-            unsent.difference_update(written_entries(commit))
-
-    # The other clone must have had a memory's first version, whatever the record says.
-    return unsent - _first_versions(traces)
 
 
 def _first_versions(traces: Traces) -> set[Entry]:

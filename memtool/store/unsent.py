@@ -18,7 +18,9 @@ from memtool.git.repo import Entry, Repo
 _PUSHING = "refs/memtool/pushing"
 # Followed by an id: the last commit that had a dropped memory. No sync sends these refs.
 _WITHDRAWN = "refs/memtool/withdrawn/"
-_UNSENT = ("HEAD", "--not", "--remotes", f"--glob={_PUSHING}*")
+# For `git rev-list`: the commits that may have left this machine, and HEAD's other commits.
+SENT = ("--remotes", f"--glob={_PUSHING}*")
+_UNSENT = ("HEAD", "--not", *SENT)
 
 
 class _TakenBack(NamedTuple):

@@ -13,6 +13,7 @@ from memtool.git.repo import Repo
 from memtool.store import detached, failures, reports, unsent
 from memtool.sync import known_teams, moved, one_store, settle
 from memtool.sync.exchange import Options
+from memtool.sync.one_store import Leftovers
 from memtool.text import short_hash
 from memtool.write import indexing
 
@@ -49,22 +50,27 @@ def run(ctx: Context) -> None:
     stores = list(ctx.repos())
     detached.exit_after((1 + len(stores)) * (ANSWER_SECONDS + SYNC_SECONDS), 1)
     with suppress(Busy), files.locked(state.lock(ctx.repo, "receive"), 0):
+        remaining = Leftovers()
         for store in reversed(stores):  # the teams first, as their news matters most
             with reports.collecting(ctx.repo, ctx.user, "sync") as notify:
-                _try_store(ctx.using(notify=notify), store, push=mode == "both")
+                _try_store(ctx.using(notify=notify), store, remaining, push=mode == "both")
+        with reports.collecting(ctx.repo, ctx.user, "sync") as notify:
+            remaining.report(ctx.using(notify=notify))
 
 
-def _try_store(ctx: Context, store: str, *, push: bool) -> None:
+def _try_store(ctx: Context, store: str, remaining: Leftovers, *, push: bool) -> None:
     repo = ctx.repo_of(store)
     try:
-        _sync_if_changed(ctx, store, repo, push=push)
+        _sync_if_changed(ctx, store, repo, remaining, push=push)
     except (Busy, detached.TimeUp):
         _record_unreachable(repo)
     except (MemtoolError, OSError) as error:
         failures.log(ctx.repo, "sync", f"{store} was not synced: {explained(error)}")
 
 
-def _sync_if_changed(ctx: Context, store: str, repo: Repo, *, push: bool) -> None:
+def _sync_if_changed(
+    ctx: Context, store: str, repo: Repo, remaining: Leftovers, *, push: bool
+) -> None:
     """The store is locked only once its remote has answered, and only if there is news."""
     name = remote.name_of(repo)
     if not name:
@@ -79,15 +85,15 @@ def _sync_if_changed(ctx: Context, store: str, repo: Repo, *, push: bool) -> Non
         return
     with detached.time_limit(SYNC_SECONDS):
         # Receiving comes first, so that it succeeds even if sending is refused.
-        _sync(ctx, store, Options(push=False))
+        _sync(ctx, store, Options(push=False), remaining)
         head = repo.head()
         if push and unsent.count(repo):
-            _send(ctx, store)
+            _send(ctx, store, remaining)
     files.remember(state.RECEIVED.of(repo), [short_hash(listing), head, push], True)
 
 
-def _sync(ctx: Context, store: str, options: Options) -> None:
-    synced = one_store.sync(ctx, store, options, titles=False)
+def _sync(ctx: Context, store: str, options: Options, remaining: Leftovers) -> None:
+    synced = one_store.sync(ctx, store, options, remaining, titles=False)
     if synced["received"] or synced["sent"]:
         # The time keeps this from being taken for a repeat of an earlier report.
         ctx.notify(f"{one_store.summary(synced)} at {dates.now()[:16].replace('T', ' ')}")
@@ -98,11 +104,11 @@ def _sync(ctx: Context, store: str, options: Options) -> None:
         ctx.notify(f"{rivals} are disputed; `memtool sync` shows them, and asks which to keep")
 
 
-def _send(ctx: Context, store: str) -> None:
+def _send(ctx: Context, store: str, remaining: Leftovers) -> None:
     if store == PERSONAL:
         known_teams.record(ctx)
     try:
-        _sync(ctx, store, Options(push=True))
+        _sync(ctx, store, Options(push=True), remaining)
     except remote.WouldShare:
         fix = f"run `memtool sync --store {store}`, which lists it and asks"
         raise MemtoolError("sending to other people needs your consent", fix) from None

@@ -52,14 +52,16 @@ def sync(
     if push and PERSONAL in names:
         known_teams.record(ctx)
     options = Options(push, rewrite_remote, yes, scripted=not can_ask)
+    remaining = one_store.Leftovers()
     done, errors = [], []
     for name in names:
         try:
-            done.append(one_store.sync(ctx, name, options, remote))
+            done.append(one_store.sync(ctx, name, options, remaining, remote))
             if name == PERSONAL:  # before the teams, so that they get the result at once
                 moved.finish_overtaken_moves(ctx)
         except MemtoolError as error:  # one store's failure does not stop the others
             errors.append(error)
+    remaining.report(ctx)
     if done:
         if names != [PERSONAL]:
             moved.finish_overtaken_moves(ctx)

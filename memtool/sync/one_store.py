@@ -5,10 +5,11 @@ from typing import TypedDict
 from memtool import state
 from memtool.context import Context
 from memtool.errors import MemtoolError
-from memtool.forget import cleanup, leftovers, tombstones
+from memtool.forget import cleanup, copies, leftovers, tombstones
 from memtool.forget.commands import ErasedMemory, described, one_line
+from memtool.forget.traces import Traces
+from memtool.format.memory import PERSONAL
 from memtool.git import remote, urls
-from memtool.git.repo import Repo
 from memtool.index import authors
 from memtool.store import trust, validation
 from memtool.sync import exchange
@@ -39,10 +40,38 @@ class Synced(TypedDict):
     untrusted: list[str]
 
 
+class Leftovers:
+    """Collects what syncs have erased, to say afterwards where the text still is.
+
+    That must wait until every store is synced, since the next one may erase its own copy.
+    """
+
+    def __init__(self) -> None:
+        self._erasures: list[tuple[Synced, Traces]] = []
+
+    def add(self, synced: Synced, traces: Traces) -> None:
+        self._erasures.append((synced, traces))
+
+    def report(self, ctx: Context) -> None:
+        """Name those places, and add them to each result's `mentions`."""
+        for synced, traces in self._erasures:
+            store = synced["store"]
+            found = leftovers.mentions(ctx.repo, ctx.repo_of(store), traces, ctx.reader)
+            _report_mentions(ctx, [path for path in found if path not in synced["mentions"]])
+            synced["mentions"] = sorted({*synced["mentions"], *found})
+            copies.name_remaining(ctx, store, traces)
+
+
 def sync(
-    ctx: Context, store: str, options: Options, url: str | None = None, *, titles: bool = True
+    ctx: Context,
+    store: str,
+    options: Options,
+    remaining: Leftovers,
+    url: str | None = None,
+    *,
+    titles: bool = True,
 ) -> Synced:
-    """Sync a store, with the remote `url` if one is given.
+    """Sync a store, with the remote `url` if one is given. Call `remaining.report` afterwards.
 
     With `titles` off, erased memories are named by id alone, for a message that will be saved.
     """
@@ -67,13 +96,14 @@ def sync(
 
     shown_url = urls.shown(str(url))
     erased = _report_erased(ctx, store, exchanged, titles)
-    mentions = _report_mentions(ctx, repo, exchanged)
+    mentions = sorted(leftovers.returned(ctx.repo, repo, exchanged.start, ctx.reader))
+    _report_mentions(ctx, mentions)
     if exchanged.sent_to_others:
         ctx.notify(exchanged.sent_to_others)
     for conflict in exchanged.conflicts:
         ctx.notify(f"in {store}, conflict in {conflict}")
     _report_remote_history(ctx, store, shown_url, exchanged)
-    return Synced(
+    synced = Synced(
         store=store,
         url=shown_url,
         received=exchanged.received,
@@ -87,6 +117,11 @@ def sync(
         uncommitted=_report_uncommitted(ctx, store),
         untrusted=_report_untrusted(ctx, store),
     )
+    if _newly_erased_ids(exchanged):
+        remaining.add(synced, exchanged.traces)
+        if store == PERSONAL:
+            copies.erase_unsent(ctx, exchanged.traces)
+    return synced
 
 
 def summary(synced: Synced) -> str:
@@ -101,7 +136,9 @@ def prepare_clone(ctx: Context, store: str) -> None:
     """Erase from a fresh clone what was forgotten, and report the files that need `trust`."""
     repo = ctx.repo_of(store)
     if tombstones.read(repo, "HEAD"):
-        sync(ctx, store, Options(push=False))
+        remaining = Leftovers()
+        sync(ctx, store, Options(push=False), remaining)
+        remaining.report(ctx)
     else:
         _report_untrusted(ctx, store)
         authors.catch_up(repo)
@@ -139,14 +176,10 @@ def _report_erased(
     return erased
 
 
-def _report_mentions(ctx: Context, repo: Repo, exchanged: Exchanged) -> list[str]:
-    found = set(leftovers.returned(ctx.repo, repo, exchanged.start, ctx.reader))
-    if _newly_erased_ids(exchanged):
-        found.update(leftovers.mentions(ctx.repo, repo, exchanged.traces, ctx.reader))
-    mentions = sorted(found)
-    if mentions:
-        ctx.notify(f"these files repeat forgotten text, or nearly, and stay:{indented(mentions)}")
-    return mentions
+def _report_mentions(ctx: Context, paths: list[str]) -> None:
+    if paths:
+        listed = indented(paths, len(paths))
+        ctx.notify(f"these files repeat forgotten text, or nearly, and stay:{listed}")
 
 
 def _report_remote_history(ctx: Context, store: str, url: str, exchanged: Exchanged) -> None:

@@ -1,7 +1,8 @@
 """Two people, three clones, a team store and repositories of one name, in random order.
 
 Three rules hold throughout. No text reaches a project, person or remote that the user did not send
-it to. No forgotten text stays anywhere. No other text is lost.
+it to. No forgotten text stays anywhere, once each user has run the `forget` commands that a sync
+told them to. No other text is lost.
 """
 
 import os
@@ -16,7 +17,8 @@ from support.clones import bare, clone, holders
 from support.conversations import talk
 from support.stand_in import Model
 
-from memtool import Store
+from memtool import MemtoolError, Store
+from memtool.store import reports
 
 SEQUENCES = int(os.environ.get("SEQUENCES", 3))
 STEPS = 40
@@ -48,6 +50,7 @@ class World:
     def __init__(self, home, seed):
         self.home, self.random = home, random.Random(seed)
         self.texts, self.retired, self.forgotten = {}, set(), set()
+        self.told = {machine: [] for machine in OWNERS}
         self.remotes = {name: bare(home / f"{name}.git") for name in ("ann", "bob", "team")}
         work = make_repo(home / "work/api", "git@example.com:acme/api.git")
         git(home, "clone", "-q", work, "template/api")
@@ -66,7 +69,8 @@ class World:
             store.sync()
 
     def open(self, machine, repository):
-        return Store.open(self.home / machine, cwd=self.repositories[repository], notify=str)
+        cwd = self.repositories[repository]
+        return Store.open(self.home / machine, cwd=cwd, notify=self.told[machine].append)
 
     def word(self, machine, repository, shared=False):
         word = f"ZQ{len(self.texts):03}X"
@@ -168,6 +172,7 @@ class World:
     def sync_in_background(self, store, machine, repository):
         store.config("sync.auto", self.random.choice(["receive", "both"]))
         cli("sync", "--background", env={"MEMTOOL_HOME": str(store.root)})
+        self.told[machine] += [report.message for report in reports.recent(store.repo, None)]
 
     def now_shared(self, memory):
         for word in words_in(memory.text):
@@ -214,9 +219,30 @@ class World:
             own = {w for w, text in self.texts.items() if text.personal and text.person == person}
             assert words_in(history_of(self.remotes[person])) <= own
 
-    def check_the_end(self):
-        for machine in [*OWNERS] * 3:
+    def sync_everyone(self):
+        for machine in [*OWNERS, *OWNERS]:
             self.open(machine, "work").sync(rewrite_remote=True)
+
+    def follow_advice(self):
+        """Erase the copies that a sync has named, and return whether there were any."""
+        erased = False
+        for machine, messages in self.told.items():
+            refs = re.findall(r"To erase it there too: memtool forget (\S+)", "\n".join(messages))
+            messages.clear()
+            for ref in sorted(set(refs)):
+                try:
+                    self.open(machine, "work").forget(ref)
+                    erased = True
+                except MemtoolError as error:
+                    if "already forgotten" not in error.cause:
+                        raise
+        return erased
+
+    def check_the_end(self):
+        self.sync_everyone()
+        while self.follow_advice():
+            self.sync_everyone()
+        self.sync_everyone()
         self.check_remotes()
         for machine, person in OWNERS.items():
             for repository in self.repositories:
@@ -224,6 +250,8 @@ class World:
                 kept = self.readable(person, repository) - self.forgotten
                 assert words_in(str(store.list(all=True))) == kept
                 assert words_in(str(store.list())) == kept - self.retired
+        for url in self.remotes.values():
+            git(url, "gc", "--quiet", "--prune=now")  # a rewrite leaves this to the remote's host
         for place in [*(self.home / machine for machine in OWNERS), *self.remotes.values()]:
             assert not holders(place, *self.forgotten)
 
