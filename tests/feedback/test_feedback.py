@@ -83,6 +83,7 @@ def test_noise_silences_a_memory_for_such_a_moment_only(shop, rule):
 
 
 @pytest.mark.parametrize("praise", ["feedback", "show"])
+@pytest.mark.slow
 def test_a_useful_memory_rises_in_the_index(shop, praise):
     for n in range(3):
         shop.add(f"Shelf {n} holds the spare cables")
@@ -130,6 +131,7 @@ def test_the_status_line(shop, rule, home):
     assert cli("status", "--line").stdout == "memtool: 2 memories · 1 to review\n"
 
 
+@pytest.mark.slow
 def test_the_assistant_passes_on_verdicts_retires_and_confirms_within_its_bounds(shop, rule):
     wide = shop.add("Answer in British English", project="global")
     guard = shop.add("Never force-push", commands="git push", guard=True)

@@ -45,7 +45,7 @@ def test_a_name_of_digits_is_a_commit_if_there_is_one(past):
 
 
 @pytest.mark.parametrize("when", ["soon", "03/04/2026", "--all", "HEAD~9"])
-def test_a_moment_that_cannot_be_read_is_refused(past, when):
+def test_a_time_that_cannot_be_read_is_refused(past, when):
     with pytest.raises(MemtoolError, match="is not a commit"):
         past.list(at=when)
 

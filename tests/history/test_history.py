@@ -97,6 +97,7 @@ def test_a_link_written_on_one_side_only_joins_the_chain(store):
     assert texts(store.history(old.id)) == texts(store.history("new")) == [old.text, "Use SQLite"]
 
 
+@pytest.mark.slow
 def test_history_follows_merges_resets_and_a_damaged_cache(store):
     path = f"{ACTIVE}/plan.md"
     commit_files(store.root, {path: memory_file("Base")})
@@ -211,6 +212,7 @@ def test_reading_the_past_changes_no_file(store):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_any_run_of_changes_is_told_back_with_or_without_the_cache(store, seed):
     chance = random.Random(seed)
     told = {store.add(f"Rule {n}").id: ["add"] for n in range(3)}

@@ -12,6 +12,7 @@ from support.site import AS_TYPED, IDS, MEMORIES, SEARCHES, SHOP, installed
 
 from memtool import Store
 
+pytestmark = pytest.mark.slow
 expect.set_options(timeout=30_000)
 from_disk = pytest.mark.parametrize("address", ["from disk"], indirect=True)
 served = pytest.mark.parametrize("address", ["served"], indirect=True)

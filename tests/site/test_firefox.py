@@ -21,6 +21,7 @@ def firefox(home):
         browser.cleanup()
 
 
+@pytest.mark.slow
 def test_search_from_disk(store, firefox):
     def find(selector):
         return firefox.find_element("css selector", selector)

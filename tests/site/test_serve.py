@@ -65,6 +65,7 @@ def test_it_follows_commits_and_never_serves_old_pages(server, store):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="a process that is terminated there cannot tidy up")
+@pytest.mark.slow
 def test_stopping_removes_the_pages(server, home):
     assert list((home / "tmp").glob("*/index.html"))
     server.terminate()

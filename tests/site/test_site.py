@@ -101,6 +101,7 @@ def test_the_message_of_a_commit_that_changed_a_hidden_memory_is_withheld(store)
 
 
 @pytest.mark.parametrize(("kept", "dropped", "published"), [("ann", "", 0), ("", "ann", 1)])
+@pytest.mark.slow
 def test_head_decides_when_a_merge_dropped_a_later_change(store, kept, dropped, published):
     def version(text, user):
         fields = {"user": user} if user else {}
@@ -161,6 +162,7 @@ def test_user_adds_only_that_users_own(store):
     assert "secret of ann" not in everything_in(store.root / "site")
 
 
+@pytest.mark.slow
 def test_a_site_covers_one_store_in_its_language(store):
     team = store.root / "stores" / "team"
     git(store.root, "clone", "-q", ".", team)
@@ -203,6 +205,7 @@ def test_only_what_a_build_wrote_is_removed(store, home):
     assert "sqlite" not in everything_in(store.root / "site")
 
 
+@pytest.mark.slow
 def test_listings_are_paged_and_every_link_leads_somewhere(store, monkeypatch):
     monkeypatch.setattr(pages, "PER_PAGE", 2)
     tags = ["[c]", "[C]", "[c++]", "[c#, index]", "[重试 🙂]", "['../x', '?']"]
@@ -247,6 +250,7 @@ def test_the_home_page_names_what_needs_attention(store):
     assert re.findall("<q>(.*?)</q>", article(store, uid(1))) == ["cost", "speed"]
 
 
+@pytest.mark.slow
 def test_long_chains_are_cut_and_cycles_end(store):
     def replaced(n, successor):
         fields = {"id": uid(n), "status": "superseded", "superseded_by": f"[{uid(successor)}]"}
@@ -291,6 +295,7 @@ def test_formatting_that_is_plainly_meant_is_kept(text, html):
 
 @settings(max_examples=300)
 @given(st.text("ab1\\/.^$?{}&;_*", min_size=1, max_size=12).filter(lambda s: "**" not in s))
+@pytest.mark.slow
 def test_a_pattern_in_a_sentence_loses_no_character(pattern):
     text = f"Match {pattern} and {pattern}."
     assert words(prose.render(text, "", lambda target: None).html) == text
@@ -309,6 +314,7 @@ def test_no_text_gives_a_tag_that_runs_or_fetches(text):
         assert re.fullmatch(rf"/?(a|p|br|hr|em|strong|code|pre|ul|li|blockquote|span)|{link}", tag)
 
 
+@pytest.mark.slow
 def test_the_stores_configuration_is_used_and_stays_offline(store):
     config = "\ufeffsite_name: 团队\r\ntheme: material\r\nextra_css: [look.css, ../x]\r\n"
     config += "repo_url: https://github.com/example/store\r\nplugins: [search, {offline: {}}]\r\n"
@@ -330,6 +336,7 @@ def test_the_stores_configuration_is_used_and_stays_offline(store):
         ("theme: [a]\n", "wrong shape"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_configuration_is_named_and_the_old_site_stays(store, config, cause):
     store.site_build()
     before = everything_in(store.root / "site")
@@ -350,6 +357,7 @@ def test_a_configuration_from_a_remote_waits_for_trust(store, home):
     assert not (home / "ran").exists()
 
 
+@pytest.mark.slow
 def test_plain_mkdocs_builds_the_same_pages_from_the_sources(store, home):
     memory = store.add("# <i>A</i> *b*\n\nList<String>\n\n```\n*a*\n\n    <b>\n```\n\n- _x_")
     store.site_build()
@@ -360,6 +368,7 @@ def test_plain_mkdocs_builds_the_same_pages_from_the_sources(store, home):
         assert plain.read_bytes().split() == ours.read_bytes().split()
 
 
+@pytest.mark.slow
 def test_replacements_of_one_day_are_in_order_on_the_timeline(store):
     files = {f"{ACTIVE}/3.md": memory_file("Plan 3", id=uid(3), supersedes=f"[{uid(2)}]")}
     for n in (1, 2):
@@ -370,6 +379,7 @@ def test_replacements_of_one_day_are_in_order_on_the_timeline(store):
     assert [*dict.fromkeys(re.findall(r"Plan (\d)", article(store, "timeline")))] == ["3", "2", "1"]
 
 
+@pytest.mark.slow
 def test_a_single_sentence_is_shown_once(store):
     plain, linked = store.add("Use tabs."), store.add("Read [the guide](https://example.com)")
     store.site_build()

@@ -1,5 +1,6 @@
 """Hostile surroundings: a full or read-only disk, git in the middle of something, crowds."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -10,6 +11,10 @@ import pytest
 from support import cli, cli_json, commit_files, git, memory_file, run, state_of, texts, write
 
 from memtool import Store
+
+
+def slow(*values):
+    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
 
 
 @pytest.fixture
@@ -24,7 +29,7 @@ def small_disk(home, monkeypatch):
     run(["umount", "--lazy", disk])
 
 
-@pytest.mark.parametrize("free_blocks", [0, 1, 2, 3, 5, 8, 12, 20])
+@pytest.mark.parametrize("free_blocks", [2, *slow(0, 1, 3, 5, 8, 12, 20)])
 def test_a_full_disk(small_disk, free_blocks):
     store = Store.init(model=False)
     old = store.add("Cache in Redis")
@@ -34,6 +39,7 @@ def test_a_full_disk(small_disk, free_blocks):
     done = cli("supersede", old.id, "Cache in memory", status=None)
     assert done.returncode == 0 or re.search("space|full", done.stderr)
     if done.returncode:
+        assert len(done.stderr.splitlines()) == 2 and "space" in done.stderr.partition("Fix:")[2]
         assert "Redis" in cli("inject", "cache in redis").stdout
     ballast.unlink()
     cli("status")
@@ -44,12 +50,50 @@ def test_a_full_disk(small_disk, free_blocks):
     git(store.root, "fsck", "--strict")
 
 
+@pytest.mark.slow
 def test_a_read_only_store_is_read_but_not_written(model, small_disk):
     Store.init().add("Cache in Redis")
     run(["mount", "-o", "remount,ro", small_disk])
     assert "Redis" in cli("inject", "缓存用什么", "--session", "s1").stdout
     assert cli_json("status")["live"] == len(cli_json("list")) == 1
     assert "Read-only" in cli("add", "No way in", status=1).stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it limits the size of files with ulimit")
+@pytest.mark.parametrize(
+    "command",
+    [
+        "feedback retries --useful",
+        "reindex",
+        *slow(
+            "add More",
+            "archive retries",
+            "forget retries --yes",
+            "site build --out o",
+            "backup b.zip",
+        ),
+    ],
+)
+def test_a_disk_that_takes_no_writes_gives_the_cause_and_the_fix(store, command):
+    commit_files(store.root, {"memories/global/active/retries.md": memory_file("Retry twice")})
+    store.inject("retry twice", session="s1")
+    before = state_of(store.root)
+    done = run(["bash", "-c", f"trap '' XFSZ; ulimit -f 0; memtool {command}"], status=1)
+    cause, fix = done.stderr.splitlines()
+    assert re.search("disk I/O error|File too large|temporary directory", cause)
+    assert re.match("  Fix: .*(space|full)", fix)
+    assert state_of(store.root) == before
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="it needs a device that is always full")
+def test_a_commit_that_git_cannot_write_blames_the_disk_and_not_a_hook(store):
+    reflog = store.root / ".git/logs/HEAD"
+    reflog.unlink()
+    reflog.symlink_to("/dev/full")
+    before = state_of(store.root)
+    cause, fix = cli("add", "More", status=1).stderr.splitlines()
+    assert "No space left on device" in cause and "free space" in fix
+    assert state_of(store.root) == before
 
 
 def test_a_merge_in_progress_is_named_and_markers_are_not_served(store):
@@ -72,7 +116,8 @@ def test_a_detached_head_is_named(store):
     assert len(store.list()) == 1
 
 
-def test_a_leftover_git_lock_is_named_and_never_removed(store):
+@pytest.mark.slow
+def test_a_git_lock_that_memtool_did_not_leave_is_named_and_kept(store):
     before, lock = state_of(store.root), write(store.root, ".git/index.lock", "")
     assert f"delete {lock}" in cli("add", "More", status=1).stderr
     lock.unlink()
@@ -92,6 +137,7 @@ def test_without_git(store):
     assert "install git" in cli("add", "Text", env=path, status=1).stderr
 
 
+@pytest.mark.slow
 def test_writers_beside_readers_and_a_reindex(store):
     rule = store.add("Rule 0 of the house")
 
@@ -116,6 +162,7 @@ def test_writers_beside_readers_and_a_reindex(store):
     git(store.root, "fsck", "--strict")
 
 
+@pytest.mark.slow
 def test_oversized_input_is_refused_within_a_memory_and_time_cap(store, home):
     huge = store.root / "memories/global/active/huge.md"
     with huge.open("wb") as file:
@@ -131,6 +178,7 @@ def test_oversized_input_is_refused_within_a_memory_and_time_cap(store, home):
 @pytest.mark.parametrize(
     "unit", ["a", "1 ", "密码", "[", "-", "eyJ", "://a:", "#", "\n", "```\n", "a/"]
 )
+@pytest.mark.slow
 def test_the_largest_memory_is_stored_whatever_it_repeats(store, unit):
     text = "Start " + unit * (250_000 // len(unit.encode())) + " end"
     for command in ("add", "inject"):

@@ -1,6 +1,7 @@
 import os
 import shutil
 
+import pytest
 from support import cli, cli_json, commit_files, git, memory_file, texts, write
 
 NOTE = "memories/global/active/-笔记 🎉.md"
@@ -30,6 +31,7 @@ def test_staged_content_is_judged_and_unstaged_edits_stay(store):
     git(store.root, "commit", "-m", "Break", status=1)
 
 
+@pytest.mark.slow
 def test_a_copy_with_the_same_id_is_refused_but_a_move_is_not(store):
     memory = store.add("Original")
     shutil.copy(store.root / memory.path, store.root / NOTE)
@@ -40,6 +42,7 @@ def test_a_copy_with_the_same_id_is_refused_but_a_move_is_not(store):
     assert store.show(memory.id).path == NOTE
 
 
+@pytest.mark.slow
 def test_local_settings_and_bad_shared_ones_cannot_be_committed(store):
     write(store.root, "config.local.yaml", "language: zh\n")
     write(store.root, "config.yaml", "format: 1\ncapture:\n  command: curl x\n")

@@ -23,6 +23,7 @@ def test_the_users_identity_is_used(store, home):
     assert git(store.root, "log", "-1", "--format=%an <%ae>") == "Tester <tester@example.com>"
 
 
+@pytest.mark.slow
 def test_without_a_network_keywords_serve_and_status_says_how_to_finish(home):
     with socket.socket() as refusing:
         refusing.bind(("127.0.0.1", 0))
@@ -33,6 +34,7 @@ def test_without_a_network_keywords_serve_and_status_says_how_to_finish(home):
     assert "memtool init" in cli("status").stdout
 
 
+@pytest.mark.slow
 def test_several_inits_at_once(home):
     inits = [subprocess.Popen(["memtool", "init", "--no-model"]) for _ in range(4)]
     assert [init.wait() for init in inits] == [0] * 4

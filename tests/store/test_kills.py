@@ -2,7 +2,6 @@
 
 import os
 import random
-import re
 import signal
 import subprocess
 import time
@@ -89,18 +88,7 @@ def run_and_kill(args, home, after, chance):
     return process.wait(), time.monotonic() - started
 
 
-def carry_on(*args):
-    """A command works, or names a lock file to delete and then works."""
-    for _ in range(4):
-        done = cli(*args, status=None)
-        if done.returncode == 0:
-            return
-        step = re.search(r"delete (\S+\.lock)", done.stderr)
-        assert step, done.stderr
-        os.unlink(step[1])
-    pytest.fail("locks without end")
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_kill_loses_nothing(store, home, command, monkeypatch):
     monkeypatch.setenv("EDITOR", "sed -i s/Before/Result/")
@@ -119,10 +107,10 @@ def test_a_kill_loses_nothing(store, home, command, monkeypatch):
             assert time.monotonic() < deadline, "a process was left behind"
             time.sleep(0.02)
 
-        carry_on("add", f"After {n}")
+        cli("add", f"After {n}")
         acknowledged.add(f"After {n}")
         if command in ("commit", "sync") and status:
-            carry_on(*args)
+            cli(*args)
         if command == "commit":
             git(store.root, "stash", "pop", "-q")
         if (status == 0 or command in ("commit", "sync")) and command not in ("config", "forget"):

@@ -23,6 +23,7 @@ def test_a_new_store_has_only_warnings(store):
     assert state_of(store.root) == before
 
 
+@pytest.mark.slow
 def test_the_real_model_is_tried(model, store):
     assert "model" in found(store, "ok")
 
@@ -36,6 +37,7 @@ def test_no_store_and_broken_settings_are_reported(home):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="modes are POSIX")
+@pytest.mark.slow
 def test_fix_repairs_mode_hook_index_and_an_old_lock(store):
     store.add("Use Postgres")
     store.root.chmod(0o755)
@@ -98,6 +100,12 @@ def test_an_assistant_whose_settings_broke_is_named(store, home):
     settings = home / ".claude/settings.json"
     settings.write_text(settings.read_text()[:-5])
     assert str(settings) in found(store)["clients"]
+
+
+def test_a_working_repository_that_git_cannot_read_is_reported_once(store, home):
+    write(make_repo(home / "shop"), ".git/config", "[broken")
+    problems = found(Store.open(cwd=home / "shop"))
+    assert list(problems) == ["repository"] and "config" in problems["repository"]
 
 
 def test_a_repository_that_was_renamed_at_its_host(store, home):

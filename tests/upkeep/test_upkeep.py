@@ -41,6 +41,7 @@ def test_prune_takes_only_what_is_little_used_and_idle(store, wait):
     assert set(proposed(store)) == {"Never", "Passing"}
 
 
+@pytest.mark.slow
 def test_disuse_is_not_judged_without_a_record_or_in_a_team_store(store, wait):
     team = Store.init(store.root / "stores/team", model=False)
     commit_files(team.root, {f"{ACTIVE}/theirs.md": memory_file("Theirs", created="2020-01-01")})
@@ -146,6 +147,7 @@ def test_the_digest_keeps_each_memory_below_its_own_heading(store, home):
         "inject salary",
     ],
 )
+@pytest.mark.slow
 def test_no_read_gives_a_memory_to_another_user(store, command):
     ann = Store.open(user="ann")
     ann.show(ann.add("Salary talks in May", tags="confidential").id)
@@ -202,6 +204,7 @@ def test_backup_and_restore_overwrite_nothing(store, home):
 
 
 @pytest.mark.parametrize("damage", ["cut short", "one byte", "another zip", "newer"])
+@pytest.mark.slow
 def test_a_bad_backup_is_refused_and_leaves_nothing(store, home, damage):
     file = store.backup()
     data = file.read_bytes()
