@@ -3,6 +3,7 @@
 This module imports nothing costly, so the path of a prompt may use it.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from memtool.git.repo import Repo, nul_split
@@ -24,6 +25,11 @@ def merge_base(repo: Repo, one: str, other: str) -> str | None:
 def is_ancestor(repo: Repo, commit: str, descendant: str) -> bool:
     """Return whether a commit, given by its full id, is in the history of another."""
     return merge_base(repo, commit, descendant) == commit
+
+
+def independent(repo: Repo, commits: Iterable[str]) -> list[str]:
+    """Return those of the commits that are not in the history of another of them."""
+    return repo.text("merge-base", "--independent", *commits).split()
 
 
 def count(repo: Repo, *revisions: str) -> int:
