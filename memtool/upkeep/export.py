@@ -24,7 +24,8 @@ def export(
         library = library.within(all_projects=all_projects)
         if format == "jsonl":
             return _json_lines(library.within(live=False, any_session=not ctx.session))
-        return digest.render(library.within(live=not all).select(), library.settings["language"])
+        memories = library.within(live=not all).select("path")  # which orders those of one date
+        return digest.render(memories, library.settings["language"])
 
     return ctx.read(run)
 
