@@ -53,7 +53,7 @@ def ask(question: Question, settings: Settings) -> Answer:
 
 
 def _ask_endpoint(question: Question, settings: Settings) -> Answer:
-    from memtool.capture import chat  # the `openai` library is slow to import
+    from memtool.capture import chat  # it loads urllib and TLS
 
     url = _required(settings, "capture.endpoint").rstrip("/").removesuffix("/chat/completions")
     key = os.environ.get(settings["capture.api_key_env"], "")

@@ -44,7 +44,6 @@ class Batch(NamedTuple):
     session: str | None
     branch: str | None
     places: list[Whereabouts]
-    left_out: int = 0  # turns, in a repository that is turned off
 
 
 class Transcript:

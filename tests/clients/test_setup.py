@@ -27,13 +27,20 @@ SETTINGS = {
     ".cursor/mcp.json": f"{{{SERVERS}}}",
 }
 
+# The quick run has one client for each layout of hooks and each format of settings.
+SAMPLE = ["claude", "codex", "copilot", "opencode"]
+EVERY_CLIENT = [
+    *SAMPLE,
+    *(pytest.param(name, marks=pytest.mark.slow) for name in CLIENTS if name not in SAMPLE),
+]
+
 
 def contents(folder):
     paths = (path for path in folder.rglob("*") if not {".memtool", ".git"} & set(path.parts))
     return {path: path.is_file() and path.read_bytes() for path in paths}
 
 
-@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize("client", EVERY_CLIENT)
 @pytest.mark.parametrize("existing", [SETTINGS, {}], ids=["existing", "fresh"])
 def test_it_is_safe_to_repeat_and_removal_gives_back_the_same_bytes(store, home, client, existing):
     for path, text in existing.items():
@@ -211,7 +218,7 @@ def test_a_linked_file_stays_linked(store, home):
     assert "memtool" in target.read_text()
 
 
-@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize("client", EVERY_CLIENT)
 def test_one_project_only(store, home, client):
     project = make_repo(home / "shop")
     git_hook = write(project, ".git/hooks/pre-commit", "theirs")
