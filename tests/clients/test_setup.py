@@ -155,7 +155,8 @@ def test_on_windows_each_hook_suits_its_shell(store, home, client, monkeypatch):
 
 
 def test_codex_settings_may_be_toml_1_1(store, home):
-    file = write(home, ".codex/config.toml", text := "tui = {\n  x = 1, # mine\n}\n")
+    text = "tui = {\n  x = 1, # mine\n}\n"
+    file = write(home, ".codex/config.toml", text)
     store.setup("codex")
     assert file.read_text().startswith(f"{text}\n[mcp_servers.memtool]")
     store.setup("codex", remove=True)
@@ -175,7 +176,8 @@ def test_what_the_user_added_afterwards_survives(store, home):
 
 
 def test_servers_in_an_inline_table(store, home):
-    file = write(home, ".codex/config.toml", text := 'mcp_servers = {other = {command = "x"}}\n')
+    text = 'mcp_servers = {other = {command = "x"}}\n'
+    file = write(home, ".codex/config.toml", text)
     store.setup("codex")
     assert set(tomllib.loads(file.read_text())["mcp_servers"]) == {"other", "memtool"}
     store.setup("codex", remove=True)
