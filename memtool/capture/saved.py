@@ -6,12 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from memtool.capture import old_copies
 from memtool.capture.formats.records import Records
 from memtool.capture.transcript import MAX_LINE
 from memtool.clients import known
 from memtool.clients.client import Client
 from memtool.errors import MemtoolError
+from memtool.forget import old_copies
 
 _FIRST_LINES = 50  # one of which names the working folder
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from memtool import files
-from memtool.capture import old_copies
 from memtool.capture.formats.base import Format, Unreadable, Whereabouts
 from memtool.capture.formats.plain import Text
 from memtool.capture.formats.records import Records
@@ -20,6 +19,7 @@ from memtool.clients import known
 from memtool.clients.database import Database
 from memtool.clients.records import Listener
 from memtool.errors import MemtoolError
+from memtool.forget import old_copies
 
 MAX_LINE = 16 * 2**20  # bytes; a JSON document counts as one line
 MAX_PIPED = 128 * 2**20

@@ -7,9 +7,16 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from memtool import files, state
-from memtool.capture import old_copies
 from memtool.context import Context
-from memtool.forget import erasure, fingerprints, leftovers, own_work, tombstones, worktree
+from memtool.forget import (
+    erasure,
+    fingerprints,
+    leftovers,
+    old_copies,
+    own_work,
+    tombstones,
+    worktree,
+)
 from memtool.forget.traces import Traces
 from memtool.format import layout
 from memtool.format.refs import UUID
