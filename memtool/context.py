@@ -18,7 +18,15 @@ from memtool.index.library import Library, View
 from memtool.index.scope import Scope
 from memtool.index.updates import Index
 from memtool.progress import Notify, Progress
-from memtool.store import checkouts, location, moments, past_checkouts, projects, routes, settings
+from memtool.store import (
+    checkouts,
+    location,
+    past_checkouts,
+    point_in_time,
+    projects,
+    routes,
+    settings,
+)
 from memtool.store.anchoring import from_root
 from memtool.store.checkouts import Checkout
 from memtool.store.settings import Settings
@@ -84,7 +92,7 @@ class Context:
         self.visited: Sequence[Path] = ()
 
         # How the caller wants to be treated.
-        self.patient = patient
+        self.blocking = patient  # whether a read waits for the index; `patient` is its public name
         self.notify = notify
         self.progress = progress
 
@@ -102,7 +110,7 @@ class Context:
         cwd: Path | None = None,
         origin: Checkout | None = None,
         visited: Sequence[Path] | None = None,
-        patient: bool | None = None,
+        blocking: bool | None = None,
         notify: Notify | None = None,
         progress: Progress | None = None,
     ) -> Self:
@@ -126,8 +134,8 @@ class Context:
             other._origin = origin
         if visited is not None:
             other.visited = visited
-        if patient is not None:
-            other.patient = patient
+        if blocking is not None:
+            other.blocking = blocking
         if notify is not None:
             other.notify = notify
         if progress is not None:
@@ -236,7 +244,7 @@ class Context:
 
     def index_of(self, store: str, repo: Repo) -> Index:
         default = self.settings["importance_default"]
-        return Index(repo, store, default, self.progress, home=self.root, patient=self.patient)
+        return Index(repo, store, default, self.progress, home=self.root, blocking=self.blocking)
 
     def checkout(self) -> Checkout:
         """Return the repository or plain folder that the user is working in."""
@@ -324,7 +332,7 @@ class Context:
         for cause, fix in projects.doubts(checkout, library.projects):
             told = state.CHECKOUTS.of(self.repo) / short_hash(f"{checkout.root} {fix}")
             if not told.exists():
-                files.remember(told, "", "")
+                files.write_json(told, "", "")
                 self.notify(f"{cause}\n  Fix: {fix}")
 
     def _views(self, at: str | None) -> list[View]:
@@ -333,7 +341,7 @@ class Context:
         past = None
         snapshots = self._operation.snapshots
         if at:
-            past = moments.resolve(self.repo, at)
+            past = point_in_time.resolve(self.repo, at)
             snapshots = {}
 
         views = []

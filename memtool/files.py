@@ -83,8 +83,8 @@ def database_failure(error: Exception, path: Path | None = None) -> MemtoolError
     return MemtoolError(f"memtool's local data cannot be used: {error}", fix, str(path or ""))
 
 
-def recall(path: Path, key: object) -> Any:
-    """Return the value that `remember` cached under this key, or None."""
+def read_json(path: Path, key: object) -> Any:
+    """Return the value that `write_json` cached under this key, or None."""
     with suppress(OSError, ValueError, KeyError, TypeError):  # a damaged cache is a miss
         cached = json.loads(read(path) or b"")
         if cached["key"] == key:
@@ -92,7 +92,7 @@ def recall(path: Path, key: object) -> Any:
     return None
 
 
-def remember(path: Path, key: object, value: object) -> None:
+def write_json(path: Path, key: object, value: object) -> None:
     """Cache a JSON value. A read-only or full disk only costs the speed-up."""
     with suppress(OSError):
         write(path, json.dumps({"key": key, "value": value}).encode())

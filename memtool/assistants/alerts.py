@@ -42,7 +42,7 @@ def _show_failures(event: HookEvent, repo: Repo) -> None:
         return
 
     file = _shown_file(repo)
-    saved = files.recall(file, 1) or {}
+    saved = files.read_json(file, 1) or {}
     shown_at = {name: when for name, when in saved.items() if when > now - _WEEK}
     source_by_message = {}
     for failure in recent:
@@ -54,7 +54,7 @@ def _show_failures(event: HookEvent, repo: Repo) -> None:
     for message, source in source_by_message.items():
         shown_at[name_for(message)] = now
         event.notices.insert(0, message if source == "hook" else f"{source}: {message}")
-    files.remember(file, 1, shown_at)
+    files.write_json(file, 1, shown_at)
 
 
 def _shown_file(repo: Repo) -> Path:

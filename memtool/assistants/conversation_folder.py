@@ -117,7 +117,7 @@ def started_in(store: Repo, folder: Path, since: float) -> list[Position]:
 
 
 def _load(file: Path) -> Position | None:
-    row = files.recall(file, _FORMAT)
+    row = files.read_json(file, _FORMAT)
     if row is None:
         return None
     return Position(*row)
@@ -125,7 +125,7 @@ def _load(file: Path) -> Position | None:
 
 def _save(store: Repo, kind: str, name: str, position: Position) -> None:
     if store.git_dir.is_dir():  # a hook must not make the folder of a store that is missing
-        files.remember(_file(store, kind, name), _FORMAT, position)
+        files.write_json(_file(store, kind, name), _FORMAT, position)
 
 
 def _file(store: Repo, kind: str, name: str) -> Path:

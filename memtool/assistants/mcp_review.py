@@ -19,7 +19,7 @@ from memtool.errors import MemtoolError
 from memtool.inbox import choices, decisions
 from memtool.inbox.candidates import Candidate
 from memtool.inbox.decisions import Decision
-from memtool.inject.block import as_text, visible
+from memtool.inject.escaping import as_text, visible
 from memtool.text import shorten
 
 WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)

@@ -23,7 +23,7 @@ from memtool.assistants.mcp_hooks import (
 )
 from memtool.errors import MemtoolError, SecretFound, explained
 from memtool.format.memory import PERSONAL, Fields, Memory
-from memtool.inject.block import as_text
+from memtool.inject.escaping import as_text
 from memtool.text import is_chinese
 
 INSTRUCTIONS = (

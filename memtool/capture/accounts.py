@@ -17,7 +17,7 @@ from memtool.inbox import summaries
 from memtool.store import failures
 
 _VERSION = 1
-PATIENCE = 300.0  # seconds to wait for another capture, and for one to work in the background
+LOCK_TIMEOUT = 300.0  # seconds to wait for another capture, and for one to work in the background
 
 
 class CaptureStatus(TypedDict):
@@ -100,7 +100,7 @@ def file(repo: Repo, name: str) -> Path:
 
 def load(repo: Repo, name: str) -> Any:
     """Return what `save` stored under this name, or None."""
-    return files.recall(file(repo, name), _VERSION)
+    return files.read_json(file(repo, name), _VERSION)
 
 
 def save(repo: Repo, name: str, value: object) -> None:

@@ -28,7 +28,7 @@ class Job(NamedTuple):
 
 
 @contextmanager
-def afterwards(ctx: Context) -> Iterator[None]:
+def starting_waiting_jobs(ctx: Context) -> Iterator[None]:
     """Wrap other work that takes capture's lock, to start the captures that it kept waiting."""
     began = time.time()
     try:

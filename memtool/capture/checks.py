@@ -40,11 +40,11 @@ def conclusions(items: Sequence[Item], turns: Sequence[Turn], root: Path | None)
             continue
         turn = _turn_with(_plain_words(item["quote"]), said)
         if turn is not None:
-            found.append(_finding(item, text, turn, handles(item, everything, root)))
+            found.append(_finding(item, text, turn, labels(item, everything, root)))
     return found
 
 
-def handles(item: Item, source: str, root: Path | None) -> dict[str, Any]:
+def labels(item: Item, source: str, root: Path | None) -> dict[str, Any]:
     """Return the usable title, cues, commands and paths. `source` is what the model was given."""
     cues = []
     for cue in _tidied(map(clean, item["cues"])):

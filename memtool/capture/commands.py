@@ -19,12 +19,12 @@ from memtool.capture import (
     sources,
     transcript,
 )
-from memtool.capture.accounts import PATIENCE
-from memtool.capture.backlog import Backlog, Job, afterwards
+from memtool.capture.accounts import LOCK_TIMEOUT
+from memtool.capture.backlog import Backlog, Job, starting_waiting_jobs
 from memtool.capture.cursor import Cursor
 from memtool.capture.formats.base import Unreadable
+from memtool.capture.language_model import LanguageModel
 from memtool.capture.transcript import Transcript
-from memtool.capture.writer import Writer
 from memtool.context import Context, PathLike
 from memtool.errors import Busy, MemtoolError, explained
 from memtool.inbox import handoff
@@ -49,9 +49,9 @@ def capture(
     if background:
         return _capture_in_background(ctx, source)
     off.refuse(ctx)
-    writer = Writer(ctx)
-    added = _capture_source(ctx, source, writer, background=False)
-    writer.report(ctx)
+    language_model = LanguageModel(ctx)
+    added = _capture_source(ctx, source, language_model, background=False)
+    language_model.report(ctx)
     return proposals.still_waiting(ctx, added)
 
 
@@ -63,28 +63,30 @@ def capture_past(ctx: Context) -> list[Candidate]:
     if os.environ.get(backends.NESTED):
         return []
     off.refuse(ctx)
-    writer = Writer(ctx)
+    language_model = LanguageModel(ctx)
     backlog = Backlog(ctx.repo, ctx.user)
-    files = sources.unread(ctx, writer)
+    files = sources.unread(ctx, language_model)
     without_progress = ctx.using(progress=lambda task, done, total: None)  # of each file's own
     added = []
-    with afterwards(ctx):
+    with starting_waiting_jobs(ctx):
         for done, file in enumerate(files):
-            if writer.has_stopped:
+            if language_model.has_stopped:
                 ctx.notify(f"{count(len(files) - done, 'more conversation')} to read")
                 break
-            writer.show_progress(ctx, _READING_PAST, done, len(files))
+            language_model.show_progress(ctx, _READING_PAST, done, len(files))
             job = Job(str(file), str(ctx.cwd), ctx.named_project, None, time.time())
             not_before = past.earliest_turn(ctx, file)
-            with accounts.locked(ctx.repo, PATIENCE):
-                if writer.is_on and not Cursor(*backlog.cursor(job)).with_model:
+            with accounts.locked(ctx.repo, LOCK_TIMEOUT):
+                if language_model.is_on and not Cursor(*backlog.cursor(job)).with_model:
                     backlog.advance(job, Cursor())
                 try:
-                    added += _capture_job(without_progress, job, backlog, writer, not_before)
+                    added += _capture_job(
+                        without_progress, job, backlog, language_model, not_before
+                    )
                 except Unreadable as error:
                     ctx.notify(f"skipped {error}")
     ctx.progress(_READING_PAST, len(files), len(files))
-    writer.report(ctx)
+    language_model.report(ctx)
     return proposals.still_waiting(ctx, added)
 
 
@@ -96,10 +98,10 @@ def capture_commits(ctx: Context) -> list[Candidate]:
     if os.environ.get(backends.NESTED):
         return []
     off.refuse(ctx)
-    writer = Writer(ctx)
-    with afterwards(ctx):
-        added = commits.learn(ctx, writer)
-    writer.report(ctx)
+    language_model = LanguageModel(ctx)
+    with starting_waiting_jobs(ctx):
+        added = commits.learn(ctx, language_model)
+    language_model.report(ctx)
     return proposals.still_waiting(ctx, added)
 
 
@@ -109,12 +111,12 @@ def _capture_in_background(ctx: Context, source: PathLike | BinaryIO) -> list[Ca
     # Each remark is saved at once, because a process that takes too long is ended without warning.
     ctx = ctx.using(notify=partial(reports.save, ctx.repo, ctx.user, "capture"))
     try:
-        writer = Writer(ctx, background=True)
-        added = _capture_source(ctx, source, writer, background=True)
+        language_model = LanguageModel(ctx, background=True)
+        added = _capture_source(ctx, source, language_model, background=True)
     except (MemtoolError, OSError) as error:
         accounts.note_failure(ctx.repo, _without_file_name(error))
         return []
-    writer.report(ctx)
+    language_model.report(ctx)
     added = proposals.still_waiting(ctx, added)
     ids = [candidate.memory.short_id for candidate in added if not candidate.is_handoff]
     if ids:
@@ -129,29 +131,31 @@ def _first_few(ids: list[str]) -> str:
 
 
 def _capture_source(
-    ctx: Context, source: PathLike | BinaryIO, writer: Writer, *, background: bool
+    ctx: Context, source: PathLike | BinaryIO, language_model: LanguageModel, *, background: bool
 ) -> list[Candidate]:
     if not isinstance(source, str | os.PathLike):
-        return _capture_stream(ctx, source, writer)
+        return _capture_stream(ctx, source, language_model)
     path = ctx.cwd / Path(source).expanduser()
     if path.is_fifo() and not background:  # as in `memtool capture <(command)`
         with path.open("rb") as stream:
-            return _capture_stream(ctx, stream, writer)
-    return _capture_files(ctx, path, writer, background=background)
+            return _capture_stream(ctx, stream, language_model)
+    return _capture_files(ctx, path, language_model, background=background)
 
 
-def _capture_stream(ctx: Context, stream: BinaryIO, writer: Writer) -> list[Candidate]:
+def _capture_stream(
+    ctx: Context, stream: BinaryIO, language_model: LanguageModel
+) -> list[Candidate]:
     """A stream cannot be read again, so it gets neither a job nor a cursor."""
     piped = Transcript(stream, "stdin", time.time())
-    with afterwards(ctx), accounts.locked(ctx.repo, PATIENCE):
-        added = extract.from_transcript(ctx, piped, writer, Cursor(), lambda cursor: None)
-        if not writer.problem:
+    with starting_waiting_jobs(ctx), accounts.locked(ctx.repo, LOCK_TIMEOUT):
+        added = extract.from_transcript(ctx, piped, language_model, Cursor(), lambda cursor: None)
+        if not language_model.problem:
             accounts.note_success(ctx.repo)
     return added
 
 
 def _capture_files(
-    ctx: Context, path: Path, writer: Writer, *, background: bool
+    ctx: Context, path: Path, language_model: LanguageModel, *, background: bool
 ) -> list[Candidate]:
     """Add a job for each transcript at this path, and then work through the whole backlog."""
     backlog = Backlog(ctx.repo, ctx.user)
@@ -161,11 +165,11 @@ def _capture_files(
         backlog.add(job)
         own_jobs.append(job)
 
-    lock_timeout = PATIENCE
+    lock_timeout = LOCK_TIMEOUT
     deadline = math.inf
     if background:
         lock_timeout = 0
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + LOCK_TIMEOUT
 
     added: list[Candidate] = []
     failed: dict[Job, MemtoolError] = {}
@@ -179,7 +183,7 @@ def _capture_files(
         tried.add(job)
         try:
             with accounts.locked(ctx.repo, lock_timeout):
-                added += _capture_job(ctx, job, backlog, writer)
+                added += _capture_job(ctx, job, backlog, language_model)
                 handoff.sweep(ctx.repo)
         except Busy:
             if background:
@@ -188,7 +192,7 @@ def _capture_files(
         except (MemtoolError, OSError) as error:
             failed[job] = _without_file_name(error)
 
-    if not failed and not writer.problem:
+    if not failed and not language_model.problem:
         accounts.note_success(ctx.repo)
     watched = own_jobs
     if background:
@@ -211,7 +215,7 @@ def _report_failures(ctx: Context, failed: dict[Job, MemtoolError], watched: lis
 
 
 def _capture_job(
-    ctx: Context, job: Job, backlog: Backlog, writer: Writer, not_before: float = 0
+    ctx: Context, job: Job, backlog: Backlog, language_model: LanguageModel, not_before: float = 0
 ) -> list[Candidate]:
     """Read one transcript as whoever asked for it would. Its job stays until all of it is read."""
     asker = ctx.using(named_project=job.project or "", session=job.session or "")
@@ -231,7 +235,9 @@ def _capture_job(
             cursor = Cursor(*backlog.cursor(job))
             advance = partial(backlog.advance, job)
             added = notes.learn(there)  # first, so that the model knows of them
-            added += extract.from_transcript(there, opened, writer, cursor, advance, not_before)
+            added += extract.from_transcript(
+                there, opened, language_model, cursor, advance, not_before
+            )
     except Unreadable:
         backlog.remove(job)
         raise

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from memtool import dates
 from memtool.capture import accounts, checks, prompts, proposals, related
 from memtool.capture.findings import Finding
+from memtool.capture.language_model import LanguageModel, tokens_of
 from memtool.capture.proposals import Provenance
 from memtool.capture.turns import Turn, abridged, moment, prose, safe
-from memtool.capture.writer import Writer, tokens_of
 from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.git.repo import Repo, nul_split
@@ -54,10 +54,10 @@ class ReadCommit(NamedTuple):
         return Turn("commit", text, time=self.time, source=f"commit:{self.hash[:12]}")
 
 
-def learn(ctx: Context, writer: Writer) -> list[Candidate]:
+def learn(ctx: Context, language_model: LanguageModel) -> list[Candidate]:
     """Propose what the commits teach, newest first. Those that were read before are passed over."""
-    commits = unread(ctx, writer.is_on)
-    if not writer.is_on and len(commits) > _MOST_WITHOUT_MODEL:
+    commits = unread(ctx, language_model.is_on)
+    if not language_model.is_on and len(commits) > _MOST_WITHOUT_MODEL:
         more = len(commits) - _MOST_WITHOUT_MODEL
         ctx.notify(f"{more:,} more commits give a reason; run it again")
         commits = commits[:_MOST_WITHOUT_MODEL]
@@ -65,17 +65,19 @@ def learn(ctx: Context, writer: Writer) -> list[Candidate]:
     added = []
     done = 0
     while done < len(commits):
-        writer.show_progress(ctx, "Reading commits", done, len(commits))
-        with accounts.locked(ctx.repo, accounts.PATIENCE):
-            if writer.is_on:
-                taken, findings = _read_by_model(ctx, writer, commits[done : done + _MOST_A_CALL])
+        language_model.show_progress(ctx, "Reading commits", done, len(commits))
+        with accounts.locked(ctx.repo, accounts.LOCK_TIMEOUT):
+            if language_model.is_on:
+                taken, findings = _read_by_model(
+                    ctx, language_model, commits[done : done + _MOST_A_CALL]
+                )
             else:
                 taken = commits
                 findings = [_quoted(commit) for commit in commits]
             if not taken:
                 break
             added += proposals.store(ctx, findings, Provenance(source="commits", session=None))
-            _mark_as_read(ctx, taken, writer.is_on)
+            _mark_as_read(ctx, taken, language_model.is_on)
         done += len(taken)
     ctx.progress("Reading commits", len(commits), len(commits))
     return added
@@ -147,11 +149,11 @@ def _standing(repo: Repo) -> list[ReadCommit]:
 
 
 def _read_by_model(
-    ctx: Context, writer: Writer, commits: Sequence[ReadCommit]
+    ctx: Context, language_model: LanguageModel, commits: Sequence[ReadCommit]
 ) -> tuple[Sequence[ReadCommit], list[Finding]]:
     """Make one call. Return the commits that it took, and what the model made of them."""
     root = ctx.checkout().root
-    room = writer.allowance(prompts.about_commits(known=[], commits=[]))
+    room = language_model.allowance(prompts.about_commits(known=[], commits=[]))
     turns = [commit.as_turn() for commit in commits]
     entries = []
     for commit, turn in zip(commits, turns, strict=True):
@@ -161,7 +163,7 @@ def _read_by_model(
     turns = turns[: len(entries)]
     known = related.find(ctx, turns, int(room * _KNOWN_SHARE))
 
-    reply = writer.ask(prompts.about_commits(known=known, commits=entries))
+    reply = language_model.ask(prompts.about_commits(known=known, commits=entries))
     if reply is None:
         return [], []
     findings = checks.conclusions(reply["conclusions"], turns, root)

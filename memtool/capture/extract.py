@@ -10,10 +10,10 @@ from memtool import dates, secrets
 from memtool.capture import accounts, model_reading, off, places, proposals
 from memtool.capture.cursor import Cursor, ModelReader, Step, steps
 from memtool.capture.findings import Finding
+from memtool.capture.language_model import LanguageModel
 from memtool.capture.proposals import Provenance
 from memtool.capture.transcript import Batch, Transcript
 from memtool.capture.turns import Turn, moment
-from memtool.capture.writer import Writer
 from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.format.memory import PERSONAL
@@ -29,7 +29,7 @@ _MEBIBYTE = 2**20
 def from_transcript(
     ctx: Context,
     transcript: Transcript,
-    writer: Writer,
+    language_model: LanguageModel,
     cursor: Cursor,
     advance: Callable[[Cursor], None],
     not_before: float = 0,
@@ -43,8 +43,8 @@ def from_transcript(
         raise MemtoolError(problem, "repair it; the next capture makes up for this one")
 
     model: ModelReader | None = None
-    if writer.is_on:
-        model = partial(_read_one_project, ctx, writer)
+    if language_model.is_on:
+        model = partial(_read_one_project, ctx, language_model)
     off_filter = off.Filter(ctx, transcript, not_before)
     summary_turns = ctx.settings["capture.summary_turns"]
 
@@ -69,7 +69,7 @@ def from_transcript(
 
 def _read_one_project(
     ctx: Context,
-    writer: Writer,
+    language_model: LanguageModel,
     batch: Batch,
     turns: Sequence[Turn],
     before: Sequence[Turn],
@@ -81,7 +81,9 @@ def _read_one_project(
     """
     there, leading = places.ProjectFinder(ctx, batch).leading_turns(turns)
     reaches_the_end = len(leading) == len(turns)
-    return model_reading.read(there, writer, leading, before, handoff_due and reaches_the_end)
+    return model_reading.read(
+        there, language_model, leading, before, handoff_due and reaches_the_end
+    )
 
 
 def _store_findings(

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from memtool.capture import checks, prompts, related, rules, summary
 from memtool.capture.findings import Finding
+from memtool.capture.language_model import LanguageModel, tokens_of
 from memtool.capture.turns import ASSISTANT, USER, Turn, abridged, safe
-from memtool.capture.writer import Writer, tokens_of
 from memtool.context import Context
 from memtool.inject.block import count_tokens
 
@@ -32,7 +32,11 @@ class Reading(NamedTuple):
 
 
 def read(
-    ctx: Context, writer: Writer, turns: Sequence[Turn], before: Sequence[Turn], handoff_due: bool
+    ctx: Context,
+    language_model: LanguageModel,
+    turns: Sequence[Turn],
+    before: Sequence[Turn],
+    handoff_due: bool,
 ) -> Reading:
     """Make one call, on as many of `turns` as fit.
 
@@ -45,8 +49,8 @@ def read(
         return Reading(len(turns))
 
     empty = prompts.about_conversation(known=[], conversation=[], flagged=[], summarise=False)
-    room = writer.allowance(empty)
-    longest = min(_LONGEST_MESSAGE, writer.room(empty) // 4)
+    room = language_model.allowance(empty)
+    longest = min(_LONGEST_MESSAGE, language_model.room(empty) // 4)
     sent = _fitting(last_reply, turns, longest, room * _TURNS_SHARE)
     turns_read = len(sent) - len(last_reply)
 
@@ -59,7 +63,7 @@ def read(
         flagged=related.within(flagged, int(room * _FLAGGED_SHARE)),
         summarise=summarise,
     )
-    reply = writer.ask(question)
+    reply = language_model.ask(question)
     if reply is None:
         return Reading(0)
 
@@ -70,7 +74,7 @@ def read(
     return Reading(turns_read, related.resolved(findings, known), handoff)
 
 
-def estimate(writer: Writer, turns: Sequence[Turn]) -> int:
+def estimate(language_model: LanguageModel, turns: Sequence[Turn]) -> int:
     """Return about how many tokens it takes to send these turns."""
     if _is_idle(turns):
         return 0
@@ -79,7 +83,7 @@ def estimate(writer: Writer, turns: Sequence[Turn]) -> int:
         text = turn.text[:_LONGEST_MESSAGE] + turn.pasted[:_LONGEST_PASTE]
         material += count_tokens(text) + _TOKENS_AROUND_A_TURN
     empty = prompts.about_conversation()
-    calls = 1 + material // writer.room(empty)
+    calls = 1 + material // language_model.room(empty)
     return material + calls * count_tokens(empty.prompt)
 
 

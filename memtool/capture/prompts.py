@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from memtool.capture.backends import Question
-from memtool.capture.writer import FLAG, TEXT, TEXTS, record, records
+from memtool.capture.language_model import FLAG, TEXT, TEXTS, record, records
 from memtool.format.memory import IMPORTANCES
 
 HANDLES = """\

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TypedDict, TypeVar
 
 from memtool.capture.findings import Finding
+from memtool.capture.language_model import tokens_of
 from memtool.capture.privacy import Privacy
 from memtool.capture.turns import USER, Turn, prose, safe
-from memtool.capture.writer import tokens_of
 from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.format.memory import Memory

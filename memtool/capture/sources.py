@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from memtool.capture import commits, model_reading, past, transcript
 from memtool.capture.backlog import Backlog, Job
 from memtool.capture.cursor import MOST_FOR_MODEL, Cursor
-from memtool.capture.writer import Writer
+from memtool.capture.language_model import LanguageModel
 from memtool.clients import known
 from memtool.context import Context
 from memtool.errors import MemtoolError
@@ -34,29 +34,31 @@ def survey(ctx: Context) -> list[Source]:
     """List what has not been learned from yet in this repository. It sends and changes nothing."""
     if checkouts.is_off(ctx.cwd):
         return []
-    writer = Writer(ctx)
+    language_model = LanguageModel(ctx)
     is_repository = ctx.checkout().is_repository
     found = []
     if is_repository:
         found += _importable(ctx)
     try:
-        conversations = unread(ctx, writer)
-        found.append(Source("conversations", len(conversations), _estimate(writer, conversations)))
+        conversations = unread(ctx, language_model)
+        found.append(
+            Source("conversations", len(conversations), _estimate(language_model, conversations))
+        )
         if is_repository:
-            found.append(_unread_commits(ctx, writer))
+            found.append(_unread_commits(ctx, language_model))
     except MemtoolError as error:  # git refuses this repository, and `setup` must still finish
         ctx.notify(str(error))
     return [source for source in found if source.count]
 
 
-def unread(ctx: Context, writer: Writer) -> list[Path]:
+def unread(ctx: Context, language_model: LanguageModel) -> list[Path]:
     """Return the past conversations that are still to be read, by the model if one is on."""
     backlog = Backlog(ctx.repo, ctx.user)
     found = []
     for path in past.conversations(ctx):
         job = Job(str(path), "", ctx.named_project, None, 0)
         cursor = Cursor(*backlog.cursor(job))
-        needs_model = writer.is_on and not cursor.with_model
+        needs_model = language_model.is_on and not cursor.with_model
         if needs_model or not _is_read_up_to(path, cursor.judged):
             found.append(path)
     return found
@@ -69,10 +71,10 @@ def _is_read_up_to(path: Path, offset: int) -> bool:
         return False
 
 
-def _unread_commits(ctx: Context, writer: Writer) -> Source:
+def _unread_commits(ctx: Context, language_model: LanguageModel) -> Source:
     """The cost is that with a model even if none is on, so that the user can decide."""
     for_model = commits.unread(ctx, with_model=True)
-    if writer.is_on:
+    if language_model.is_on:
         count = len(for_model)
     else:
         count = len(commits.unread(ctx, with_model=False))
@@ -102,7 +104,7 @@ def _importable(ctx: Context) -> list[Source]:
     return sources
 
 
-def _estimate(writer: Writer, paths: Sequence[Path]) -> int:
+def _estimate(language_model: LanguageModel, paths: Sequence[Path]) -> int:
     """Return the tokens for these conversations, judged by an even sample of them."""
     step = len(paths) // _SAMPLE_FILES + 1
     costs: list[int] = []
@@ -112,7 +114,9 @@ def _estimate(writer: Writer, paths: Sequence[Path]) -> int:
             if costs:  # the first is read however large it is
                 size += opened.size
             if size <= _SAMPLE_BYTES:
-                costs.append(model_reading.estimate(writer, opened.read().turns[-MOST_FOR_MODEL:]))
+                costs.append(
+                    model_reading.estimate(language_model, opened.read().turns[-MOST_FOR_MODEL:])
+                )
     if not costs:
         return 0
     return sum(costs) * len(paths) // len(costs)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from memtool.format.memory import Memory
-from memtool.inject.block import visible
+from memtool.inject.escaping import visible
 from memtool.search.hit import Hit
 
 if TYPE_CHECKING:

@@ -63,7 +63,7 @@ class SettingsFile:
             text = jsontext.revise(self._text, self.values)
         if self._parse(text) != self.values:
             raise self.refusal("it cannot be edited without changing other settings")
-        return document.like(self.data or b"", text)
+        return document.encode_like(self.data or b"", text)
 
     def _parse(self, text: str) -> Any:
         if self._is_toml:

@@ -52,7 +52,7 @@ def setup(
         hooks = hooks or _default_hooks(client, scope, project, opened.get(hooks_path))
         wanted = _wiring(repo, client, hooks)
 
-    record = files.recall(state.CLIENTS.of(repo), state.CLIENTS.name) or {}
+    record = files.read_json(state.CLIENTS.of(repo), state.CLIENTS.name) or {}
     edits = []
     if client.hook_layout == "script":
         changes, edit = _plan_script(hooks_path, wanted)
@@ -74,7 +74,7 @@ def setup(
     if edits and not dry_run:
         originals.apply(edits, record)
         if repo.git_dir.is_dir():
-            files.remember(state.CLIENTS.of(repo), state.CLIENTS.name, record)
+            files.write_json(state.CLIENTS.of(repo), state.CLIENTS.name, record)
     if remove:
         return changes, []
     return changes, _steps(client, opened, scope)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from memtool.git import log
 from memtool.git.repo import Change, Repo
-from memtool.store import made_here
+from memtool.store import local_commits
 
 _BOOKKEEPING = ("init", "mount", "decline", "sync")
 _ADDING = ("add", "accept", "supersede")
@@ -53,7 +53,7 @@ def last(store: str, repo: Repo) -> Step | None:
 
 
 def _newest_first(store: str, repo: Repo) -> list[Step]:
-    times = made_here.commits(repo)
+    times = local_commits.commits(repo)
     steps = []
     for commit, details in log.details(repo, times).items():
         action = details.action or "commit"

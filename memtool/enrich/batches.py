@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from memtool.capture import related
 from memtool.capture.backends import Question
-from memtool.capture.writer import Writer, tokens_of
+from memtool.capture.language_model import LanguageModel, tokens_of
 from memtool.context import Context
 from memtool.enrich import gaps, question
 from memtool.enrich.selection import Privacy
@@ -33,11 +33,11 @@ class Batch(NamedTuple):
     shown_whole: dict[str, Memory]
 
 
-def first_batch(ctx: Context, writer: Writer, memories: Sequence[Memory]) -> Batch:
+def first_batch(ctx: Context, language_model: LanguageModel, memories: Sequence[Memory]) -> Batch:
     """Return a call for as many of these memories as fit, and at least the first one."""
     empty = question.about()
-    room = writer.room(empty)
-    allowance = writer.allowance(empty)
+    room = language_model.room(empty)
+    allowance = language_model.allowance(empty)
     max_characters = min(_MAX_CHARACTERS, room // 3)
     max_answers = room // (_ROOM_PER_ANSWER_TOKEN * _ANSWER_TOKENS_EACH)
     limit = max(1, min(_MAX_MEMORIES, max_answers))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memtool.capture import accounts, backends, backlog, checks, related
-from memtool.capture.writer import Writer
+from memtool.capture.language_model import LanguageModel
 from memtool.context import Context
 from memtool.enrich import batches, gaps, problems, selection
 from memtool.errors import MemtoolError
@@ -46,8 +46,8 @@ def enrich(
     has not seen. With `background`, it takes those that were just written, and keeps what it has to
     say for the next conversation. A dry run sends nothing.
     """
-    writer = Writer(ctx)
-    if not writer.is_on and not dry_run:
+    language_model = LanguageModel(ctx)
+    if not language_model.is_on and not dry_run:
         raise MemtoolError("no model is switched on", "run `memtool config capture.model claude`")
     named = [refs] if isinstance(refs, str) else list(refs)
     if dry_run or os.environ.get(backends.NESTED):
@@ -55,16 +55,16 @@ def enrich(
         return Enriched([], [], pending, batches.estimate(pending))
     if background:
         with reports.collecting(ctx.repo, ctx.user, "enrich") as notify:
-            return _enrich_queue(ctx.using(notify=notify), writer)
+            return _enrich_queue(ctx.using(notify=notify), language_model)
 
     if checkouts.is_off(ctx.cwd):
         cause = "memtool is off in this repository, so nothing is sent to the model"
         raise MemtoolError(cause, "`memtool project on` turns it on")
-    with backlog.afterwards(ctx), accounts.locked(ctx.repo, accounts.PATIENCE):
-        result = _Run(ctx, writer, background=False).enrich(_chosen(ctx, named))
-    if writer.problem and not result.enriched:
-        raise writer.problem
-    writer.report(ctx)
+    with backlog.starting_waiting_jobs(ctx), accounts.locked(ctx.repo, accounts.LOCK_TIMEOUT):
+        result = _Run(ctx, language_model, background=False).enrich(_chosen(ctx, named))
+    if language_model.problem and not result.enriched:
+        raise language_model.problem
+    language_model.report(ctx)
     return result
 
 
@@ -74,10 +74,10 @@ def _chosen(ctx: Context, refs: Sequence[str]) -> list[Memory]:
     return selection.unseen_here(ctx)
 
 
-def _enrich_queue(ctx: Context, writer: Writer) -> Enriched:
+def _enrich_queue(ctx: Context, language_model: LanguageModel) -> Enriched:
     """Enrich the memories that writes have queued, and say through `ctx.notify` what was done."""
-    run = _Run(ctx, writer, background=True)
-    with backlog.afterwards(ctx), accounts.locked(ctx.repo, accounts.PATIENCE):
+    run = _Run(ctx, language_model, background=True)
+    with backlog.starting_waiting_jobs(ctx), accounts.locked(ctx.repo, accounts.LOCK_TIMEOUT):
         queued = followup.queued(ctx)
         result = run.enrich(selection.unseen_among(ctx, queued))
         followup.dequeue(ctx, set(queued) - {memory.id for memory in result.pending})
@@ -89,10 +89,10 @@ def _enrich_queue(ctx: Context, writer: Writer) -> Enriched:
     if result.proposed:
         proposed = count(len(result.proposed), "replacement")
         ctx.notify(f"proposed {proposed} ({_short_ids(result.proposed)}); run `memtool review`")
-    if writer.problem:  # the user is shown the log of failures, so it needs no report
-        accounts.note_failure(ctx.repo, writer.problem)
+    if language_model.problem:  # the user is shown the log of failures, so it needs no report
+        accounts.note_failure(ctx.repo, language_model.problem)
     else:
-        writer.report(ctx)
+        language_model.report(ctx)
     return result
 
 
@@ -106,13 +106,13 @@ def _short_ids(memories: Sequence[Memory]) -> str:
 class _Run:
     """Sends memories to the model in batches, and collects its answers."""
 
-    def __init__(self, ctx: Context, writer: Writer, *, background: bool) -> None:
+    def __init__(self, ctx: Context, language_model: LanguageModel, *, background: bool) -> None:
         self._ctx = ctx
-        self._writer = writer
+        self._language_model = language_model
         self._background = background
         self._deadline = math.inf
         if background:  # such a process is ended in time, and must have committed by then
-            self._deadline = time.monotonic() + accounts.PATIENCE
+            self._deadline = time.monotonic() + accounts.LOCK_TIMEOUT
         self._sent: list[Memory] = []
         self._answers: list[gaps.Answer] = []
         self._proposed: list[Memory] = []
@@ -124,9 +124,11 @@ class _Run:
         try:
             while pending and time.monotonic() < self._deadline:
                 if not self._background:
-                    self._writer.show_progress(ctx, "Enriching", len(self._sent), len(memories))
-                batch = batches.first_batch(ctx, self._writer, pending)
-                reply = self._writer.ask(batch.question)
+                    self._language_model.show_progress(
+                        ctx, "Enriching", len(self._sent), len(memories)
+                    )
+                batch = batches.first_batch(ctx, self._language_model, pending)
+                reply = self._language_model.ask(batch.question)
                 if reply is None:
                     break
                 self._take_reply(batch, reply)
@@ -141,7 +143,7 @@ class _Run:
         items = {item["id"]: item for item in reply["memories"]}
         for memory in batch.memories:
             if memory.short_id in items:
-                labels = checks.handles(items[memory.short_id], memory.text, self._root(memory))
+                labels = checks.labels(items[memory.short_id], memory.text, self._root(memory))
                 self._answers.append(gaps.Answer(memory, labels))
         for problem in reply["problems"]:
             # A text that the model has not seen all of cannot be replaced by one that it writes.

@@ -14,7 +14,7 @@ from memtool.errors import MemtoolError
 from memtool.feedback import commands
 from memtool.format.field_rules import split_list
 from memtool.format.schema import near_miss
-from memtool.store import given
+from memtool.store import injection_log
 from memtool.store.triggers import Trigger
 
 MAX_BYTES = 32 * 1024 * 1024
@@ -87,7 +87,9 @@ def from_verdicts(ctx: Context) -> list[Case]:
 
     The prompt is read from the client's transcript. Without one, the words that matched stand in.
     """
-    verdicts = [entry for entry in given.verdicts(ctx.repo) if entry.trigger == Trigger.PROMPT]
+    verdicts = [
+        entry for entry in injection_log.verdicts(ctx.repo) if entry.trigger == Trigger.PROMPT
+    ]
     memories = commands.visible_memories(ctx, verdicts)
     cases = []
     for verdict in verdicts:
@@ -98,13 +100,13 @@ def from_verdicts(ctx: Context) -> list[Case]:
         if not prompt:
             continue
         case = Case(0, prompt, project=memory.project, kind=verdict.how, judged=memory.id)
-        if verdict.how == given.USEFUL:
+        if verdict.how == injection_log.USEFUL:
             case = case._replace(relevant=[memory.id])
         cases.append(case)
     return cases
 
 
-def _typed_prompt(verdict: given.LogEntry) -> str:
+def _typed_prompt(verdict: injection_log.LogEntry) -> str:
     """Return the prompt that a verdict is about, or "" if its transcript is gone."""
     with suppress(MemtoolError), transcript.opened(Path(verdict.transcript)) as found:
         for turn in found.read(verdict.offset).turns:

@@ -9,8 +9,8 @@ from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.format.memory import Memory
 from memtool.index import terms
-from memtool.store import given, triggers, usage
-from memtool.store.given import NOISE, USEFUL, LogEntry
+from memtool.store import injection_log, triggers, usage
+from memtool.store.injection_log import NOISE, USEFUL, LogEntry
 from memtool.store.triggers import Trigger
 
 _MAX_WORDS = 6  # in the explanation of a match
@@ -34,7 +34,7 @@ class Given(NamedTuple):
 
 def log(ctx: Context, *, session: str | None = None, limit: int | None = 10) -> list[Given]:
     """Return what was given, newest first: to the `session`, or the last `limit` conversations."""
-    entries = given.newest(ctx.repo, session=session or ctx.session)
+    entries = injection_log.newest(ctx.repo, session=session or ctx.session)
     memories = visible_memories(ctx, entries)
     entries = [entry for entry in entries if entry.id in memories]
     sessions = list(dict.fromkeys(entry.session for entry in entries))
@@ -57,7 +57,7 @@ def feedback(ctx: Context, ref: str, *, noise: bool = False, useful: bool = Fals
     last = _last_given(ctx, memory)
     if useful:
         verdict = (last or _never_given(memory))._replace(how=USEFUL)
-        given.judge(ctx.repo, verdict)
+        injection_log.record_verdict(ctx.repo, verdict)
         usage.record(ctx.repo, [memory.id])
         return _describe(verdict, memory)
 
@@ -65,7 +65,7 @@ def feedback(ctx: Context, ref: str, *, noise: bool = False, useful: bool = Fals
         fix = f"`memtool log` shows what was; `memtool archive {memory.short_id}` retires it"
         raise MemtoolError(f"{memory.short_id} has not been given to an assistant", fix)
     verdict = last._replace(how=NOISE)
-    given.judge(ctx.repo, verdict)
+    injection_log.record_verdict(ctx.repo, verdict)
     if last.trigger in (Trigger.PINNED, Trigger.GUARD):
         command = f"memtool update {memory.short_id} --no-{last.trigger}"
         ctx.notify(f"it still comes, because you set `{last.trigger}`; `{command}` ends that")
@@ -74,7 +74,7 @@ def feedback(ctx: Context, ref: str, *, noise: bool = False, useful: bool = Fals
 
 def _last_given(ctx: Context, memory: Memory) -> LogEntry | None:
     """Return the last time that a memory was given in full, or else as a line."""
-    entries = given.newest(ctx.repo, session=ctx.session, memory_id=memory.id)
+    entries = injection_log.newest(ctx.repo, session=ctx.session, memory_id=memory.id)
     for entry in entries:
         if entry.how == "full":
             return entry

@@ -35,7 +35,7 @@ def survey_news(repo: Repo, wanted: Tombstones) -> Traces:
     """Like `survey`, but quick when no commit since the last erasure has one of these memories."""
     if not wanted:
         return without_history(repo, wanted)
-    clean_tips = files.recall(state.TOMBSTONES_SEEN.of(repo), _line_counts(wanted))
+    clean_tips = files.read_json(state.TOMBSTONES_SEEN.of(repo), _line_counts(wanted))
     if clean_tips:
         excluded = [f"^{tip}" for tip in clean_tips]
         news = Past(repo, references.Refs(repo).tips + excluded)
@@ -66,7 +66,7 @@ def note_swept(repo: Repo, wanted: Tombstones, *, clean: bool) -> None:
     if not wanted:
         return
     clean_tips = references.Refs(repo).tips if clean else []
-    files.remember(state.TOMBSTONES_SEEN.of(repo), _line_counts(wanted), clean_tips)
+    files.write_json(state.TOMBSTONES_SEEN.of(repo), _line_counts(wanted), clean_tips)
 
 
 def _line_counts(wanted: Tombstones) -> dict[str, int]:

@@ -37,7 +37,7 @@ def record_sent_commits(repo: Repo) -> None:
     known = list({*recorded, *tips, *repo.text(*reflog, check=False).split()})
     present = [commit for commit, size in zip(known, repo.sizes(known), strict=True) if size]
     newest = repo.text("merge-base", "--independent", *present).split()
-    files.remember(state.SENT_COMMITS.of(repo), _RECORD_VERSION, sorted({*newest, *tips}))
+    files.write_json(state.SENT_COMMITS.of(repo), _RECORD_VERSION, sorted({*newest, *tips}))
 
 
 def keep_aside(repo: Repo, traces: Traces) -> None:
@@ -92,7 +92,7 @@ def drafts(repo: Repo, memory_id: str) -> list[Path]:
 
 
 def _recorded_tips(repo: Repo) -> list[str]:
-    return files.recall(state.SENT_COMMITS.of(repo), _RECORD_VERSION) or []
+    return files.read_json(state.SENT_COMMITS.of(repo), _RECORD_VERSION) or []
 
 
 def _first_versions(traces: Traces) -> set[Entry]:

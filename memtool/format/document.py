@@ -74,7 +74,7 @@ def split(text: str, path: str) -> Parts:
 
 
 @contextmanager
-def reading_once(earlier: Readings | None = None) -> Iterator[Readings]:
+def parse_cache(earlier: Readings | None = None) -> Iterator[Readings]:
     """Cache the work of `parse` within this block, and yield the cache.
 
     The cache is `earlier` if that is given, else that of an enclosing block, else a new one.
@@ -234,10 +234,10 @@ def amend(path: str, data: bytes, changes: Mapping[str, Any], text: str | None =
     for key, value in changes.items():
         header = yamltext.assign(header, (key,), value, path)
     body = parts.body if text is None else f"\n{_clean(text)}\n"
-    return like(data, "".join(parts._replace(header=header, body=body)))
+    return encode_like(data, "".join(parts._replace(header=header, body=body)))
 
 
-def like(original: bytes, text: str) -> bytes:
+def encode_like(original: bytes, text: str) -> bytes:
     """Encode `text` with the BOM and the line ends that `original` has."""
     if b"\r\n" in original:
         text = text.replace("\n", "\r\n")

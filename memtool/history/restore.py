@@ -12,7 +12,7 @@ from memtool.format.refs import NotFound
 from memtool.history import withdrawn
 from memtool.history.lineage import Lineage, Thread, Version
 from memtool.history.lookup import at_head, find_thread
-from memtool.store import lifecycle, moments, validation
+from memtool.store import lifecycle, point_in_time, validation
 from memtool.store.transaction import Transaction
 from memtool.write import commits
 
@@ -76,7 +76,7 @@ def restore(
 
 def _version_at(lineage: Lineage, thread: Thread, when: str) -> Version:
     """Return the version that a memory had at a date or commit."""
-    commit = moments.resolve(lineage.repo, when).commit_in(lineage.repo)
+    commit = point_in_time.resolve(lineage.repo, when).commit_in(lineage.repo)
     if commit:
         paths = {change.path for change in thread.changes}
         for entry in lineage.repo.tree(commit, *paths):

@@ -54,7 +54,7 @@ def accept(
             memory = _append(ctx, tx, candidate, ctx.find_live(append))
         else:
             overrides = _chosen_fields(proposed.memory, candidate.memory, chosen)
-            landed = waiting.landed(ctx, candidate)
+            landed = waiting.already_committed(ctx, candidate)
             memory = landed or _make_live(ctx, tx, candidate, supersede, reason, overrides)
         waiting.remove(ctx, proposed)
 

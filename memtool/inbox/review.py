@@ -24,7 +24,7 @@ def review(ctx: Context, *, similar: bool = True) -> list[Candidate]:
     """
     found = []
     for candidate in waiting.everything(ctx):
-        if waiting.landed(ctx, candidate):  # finish an accept that was interrupted
+        if waiting.already_committed(ctx, candidate):  # finish an accept that was interrupted
             waiting.remove(ctx, candidate)
             continue
         if candidate.is_handoff and dates.has_passed(candidate.memory.expires):

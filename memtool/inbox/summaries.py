@@ -37,10 +37,10 @@ def summaries(repo: Repo) -> list[Summary]:
         return []
     key.append([len(Summary._fields)])  # a release with other fields must not use this cache
     cache_file = state.INBOX_SUMMARY.of(repo)
-    rows = files.recall(cache_file, key)
+    rows = files.read_json(cache_file, key)
     if rows is None:
         rows = _read_all(repo)
-        files.remember(cache_file, key, rows)
+        files.write_json(cache_file, key, rows)
     return [Summary(*row) for row in rows]
 
 

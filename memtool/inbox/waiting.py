@@ -106,7 +106,7 @@ def stored(ctx: Context, memory_id: str) -> Memory | None:
     return found[0] if found else None
 
 
-def landed(ctx: Context, candidate: Candidate) -> Memory | None:
+def already_committed(ctx: Context, candidate: Candidate) -> Memory | None:
     """Return the memory that a candidate became, if accepting was interrupted after the commit."""
     if candidate.committed:
         return None

@@ -20,27 +20,27 @@ class _Commit(NamedTuple):
     added: list[str]
 
 
-def by_path(repo: Repo, *, patient: bool = True) -> dict[str, str]:
+def by_path(repo: Repo, *, blocking: bool = True) -> dict[str, str]:
     """Return each memory's author, by its path.
 
-    Git is asked only about new commits. The whole history is read only if `patient`.
+    Git is asked only about new commits. The whole history is read only if `blocking`.
     """
     head = str(repo.head())
     file = state.AUTHORS.of(repo)
     authors: dict[str, str]
-    cached_head, authors = files.recall(file, _CACHE_VERSION) or (None, {})
+    cached_head, authors = files.read_json(file, _CACHE_VERSION) or (None, {})
     if cached_head == head:
         return authors
     if cached_head and revisions.is_ancestor(repo, cached_head, head):
         span = f"{cached_head}..{head}"
-    elif patient:
+    elif blocking:
         span = head
         authors = {}
     else:
         return {}
     for commit in _commits(repo, span):
         _apply(commit, authors)
-    files.remember(file, _CACHE_VERSION, [head, authors])
+    files.write_json(file, _CACHE_VERSION, [head, authors])
     return authors
 
 

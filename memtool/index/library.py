@@ -177,7 +177,7 @@ class Library:
         authors_by_store = {}
         for index, _, _ in self.views:
             if index.store in teams:
-                authors_by_store[index.store] = authors.by_path(index.repo, patient=index.patient)
+                authors_by_store[index.store] = authors.by_path(index.repo, blocking=index.blocking)
         authored = []
         for memory in memories:
             author = authors_by_store.get(memory.store, {}).get(memory.path)

@@ -36,7 +36,7 @@ class NotReady(MemtoolError):
 class Index:
     """One store's index.
 
-    If it is `patient`, a read blocks until the index is up to date. Otherwise slow work is left to
+    If it is `blocking`, a read blocks until the index is up to date. Otherwise slow work is left to
     a background process.
     """
 
@@ -48,12 +48,12 @@ class Index:
         progress: Progress,
         *,
         home: Path,
-        patient: bool,
+        blocking: bool,
     ) -> None:
         self.repo = repo
         self.store = store
         self.progress = progress
-        self.patient = patient
+        self.blocking = blocking
         self.root = state.INDEX.of(repo)
         self._importance_default = importance_default
         self._home = home
@@ -61,7 +61,7 @@ class Index:
     @property
     def lock_timeout(self) -> float:
         """How many seconds this reader may wait for another process's work."""
-        return LOCK_TIMEOUT if self.patient else 0
+        return LOCK_TIMEOUT if self.blocking else 0
 
     def open(self, commit: str | None = None) -> Snapshot:
         """Return the store at HEAD, or at another commit. The caller closes it."""
@@ -120,7 +120,7 @@ class Index:
         snapshot = self.peek()
         if snapshot and snapshot.meta.head == head:
             return snapshot
-        if not self.patient:
+        if not self.blocking:
             return self._open_without_waiting(snapshot, head)
         if snapshot:
             snapshot.close()
@@ -158,7 +158,7 @@ class Index:
                 return
             changes = self._changes(snapshot, head)
             is_wasteful = _is_wasteful(snapshot)
-        if changes is None or (is_wasteful and self.patient):
+        if changes is None or (is_wasteful and self.blocking):
             self._rebuild()
             return
         from memtool.index import builder

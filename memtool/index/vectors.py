@@ -40,10 +40,10 @@ class Model(NamedTuple):
 def open_model(settings: Settings, index: Index) -> Model | None:
     """Return the configured model, or None if there is none at hand.
 
-    Its first use embeds the background, which takes a second or two. A reader that is not patient
+    Its first use embeds the background, which takes a second or two. A reader that is not blocking
     leaves that to a background process, and gets None.
     """
-    timeout = models.BULK_SECONDS if index.patient else models.PROMPT_SECONDS
+    timeout = models.BULK_SECONDS if index.blocking else models.PROMPT_SECONDS
     embedder = models.load(settings, timeout=timeout)
     if embedder is None:
         return None
@@ -56,7 +56,7 @@ def open_model(settings: Settings, index: Index) -> Model | None:
     except (FileNotFoundError, NotADirectoryError, ValueError):  # missing, empty or cut short
         matrix = np.zeros(0, np.float32)
     if matrix.size == 0:
-        if not index.patient:
+        if not index.blocking:
             index.catch_up_later()
             return None
         matrix = _embed_background(index, embedder)
@@ -79,7 +79,7 @@ def current(index: Index, snapshot: Snapshot, model: Model) -> Floats:
     """
     stored = _stored_count(snapshot, model)
     if stored < snapshot.meta.passages:
-        if index.patient or _is_quick_to_embed(snapshot, stored):
+        if index.blocking or _is_quick_to_embed(snapshot, stored):
             with suppress(Busy):  # another process is at it
                 _append_missing(index, snapshot, model)
             stored = _stored_count(snapshot, model)

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 from memtool.format.memory import PERSONAL, Memory
-from memtool.inject.escaping import as_text as as_text
-from memtool.inject.escaping import visible as visible
+from memtool.inject.escaping import as_text
 from memtool.search.hit import Hit
 from memtool.store.triggers import Trigger
 

@@ -116,7 +116,7 @@ class Conversation:
             return []
         roots = []
         for marker in sorted(self._markers.starting_with(_VISITED)):
-            root = files.recall(self._folder / marker, 1)
+            root = files.read_json(self._folder / marker, 1)
             if root:
                 roots.append(Path(root))
         return roots
@@ -285,7 +285,7 @@ class Conversation:
         for root in roots:
             marker = _VISITED + name_for(str(root))
             if self._folder and marker not in self._markers:
-                files.remember(self._folder / marker, 1, str(root))
+                files.write_json(self._folder / marker, 1, str(root))
 
     def _load_index(self) -> IndexState | None:
         saved = self._load(_INDEX)

@@ -5,7 +5,7 @@ import time
 
 from memtool.context import Context
 from memtool.inject.block import Injection, Item, count_tokens
-from memtool.store import given
+from memtool.store import injection_log
 from memtool.store.triggers import Trigger
 
 
@@ -16,8 +16,8 @@ def record(ctx: Context, injection: Injection, transcript: str, *, opens_index: 
     now = time.time()
     offset = os.path.getsize(transcript) if os.path.isfile(transcript) else 0
 
-    def entry(item: Item, how: str, tokens: int) -> given.LogEntry:
-        return given.LogEntry(
+    def entry(item: Item, how: str, tokens: int) -> injection_log.LogEntry:
+        return injection_log.LogEntry(
             time=now,
             session=ctx.session,
             id=item.memory.id,
@@ -38,4 +38,6 @@ def record(ctx: Context, injection: Injection, transcript: str, *, opens_index: 
     # The first entry also bears the cost of the tags and notes around the memories.
     overhead = injection.tokens - sum(logged.tokens for logged in entries)
     entries[0] = entries[0]._replace(tokens=entries[0].tokens + max(overhead, 0))
-    given.record(ctx.repo, entries, [memory.id for memory in injection.memories if memory.active])
+    injection_log.record(
+        ctx.repo, entries, [memory.id for memory in injection.memories if memory.active]
+    )

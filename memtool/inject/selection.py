@@ -22,7 +22,7 @@ from memtool.inject.stale import Staleness
 from memtool.search import lookup
 from memtool.search.hit import Hit
 from memtool.smalltalk import is_smalltalk
-from memtool.store import given, location, triggers
+from memtool.store import injection_log, location, triggers
 from memtool.store.triggers import Trigger
 
 if TYPE_CHECKING:
@@ -180,7 +180,7 @@ class Selection:
 
     def _warn_about(self, memories: Sequence[Memory]) -> None:
         """Add remarks on skipped files, and on uncommitted edits to these memories."""
-        if self._ctx.patient:
+        if self._ctx.blocking:
             self.library.warn_about(memory for memory in memories if memory.active)
         else:  # the hook mentions uncommitted edits once in a conversation, through `reminders`
             self.library.warn_about([])
@@ -301,17 +301,19 @@ def _marked_as_noise(ctx: Context, items: Sequence[Item]) -> set[str]:
     """Return the ids of the items that the user found useless at a moment like this one."""
     by_id = {item.memory.id: item for item in items}
     noise_ids = set()
-    for verdict in given.verdicts(ctx.repo, list(by_id)):  # oldest first, so the latest counts
+    for verdict in injection_log.verdicts(
+        ctx.repo, list(by_id)
+    ):  # oldest first, so the latest counts
         if not _has_same_cause(verdict, by_id[verdict.id]):
             continue
-        if verdict.how == given.NOISE:
+        if verdict.how == injection_log.NOISE:
             noise_ids.add(verdict.id)
         else:
             noise_ids.discard(verdict.id)
     return noise_ids
 
 
-def _has_same_cause(verdict: given.LogEntry, item: Item) -> bool:
+def _has_same_cause(verdict: injection_log.LogEntry, item: Item) -> bool:
     """Return whether both come from the same glob or command, or from texts with like words."""
     if verdict.trigger in triggers.TEXTS and item.trigger in triggers.TEXTS:
         shared_terms = set(verdict.matched).intersection(item.matched)

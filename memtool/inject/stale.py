@@ -61,7 +61,7 @@ class Staleness:
     def save_cache(self) -> None:
         """Keep the results of `stale_ids` until the project's next commit."""
         if self._has_new_results:
-            files.remember(self._cache_file(), self._head, self._results)
+            files.write_json(self._cache_file(), self._head, self._results)
 
     def examine(self, memory: Memory, most_commits: int = MAX_COMMITS) -> Stale | None:
         """Return what has made the memory stale, or None if it is not."""
@@ -91,7 +91,7 @@ class Staleness:
 
     @cached_property
     def _results(self) -> dict[str, bool]:
-        return files.recall(self._cache_file(), self._head) or {}
+        return files.read_json(self._cache_file(), self._head) or {}
 
     def _cache_file(self) -> Path:
         folder = state.CONVERSATIONS.of(self._library.view(PERSONAL).snapshot.repo)

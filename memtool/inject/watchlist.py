@@ -93,7 +93,7 @@ class Watchlist:
                 table["wordings"][memory.id] = wording_of(memory)
         self._table = table
         if heads == self._heads:  # the index may still be catching up
-            files.remember(self._file, self._key, table)
+            files.write_json(self._file, self._key, table)
 
     def matches(self) -> list[Match]:
         if self._table is None:
@@ -170,6 +170,6 @@ def _file_version(file: Path) -> tuple[int, int] | None:
 
 
 @lru_cache(maxsize=4)
-def _read_cache(file: Path, file_version: object, key: tuple[object, ...]) -> Any:
-    """Return the cached table. With `file_version`, a server parses each version only once."""
-    return files.recall(file, list(key))
+def _read_cache(file: Path, _file_version: object, key: tuple[object, ...]) -> Any:
+    """Return the cached table. With `_file_version`, a server parses each version only once."""
+    return files.read_json(file, list(key))

@@ -281,13 +281,13 @@ def _facts(root: Path, common: Path, store: Repo) -> _Facts:
     config = (common / "config").stat()
     key = [_CACHE_FORMAT, str(common), config.st_ino, config.st_mtime_ns]
     cache = state.CHECKOUTS.of(store) / f"{config.st_dev}-{common.stat().st_ino}.json"
-    cached: _Facts | None = files.recall(cache, key)
+    cached: _Facts | None = files.read_json(cache, key)
     if cached is not None:
         return cached
     facts = _ask_git(Repo(root), common)
     # The facts of an empty repository will change with its first commit.
     if facts["roots"] or (common / "shallow").exists():
-        files.remember(cache, key, facts)
+        files.write_json(cache, key, facts)
     return facts
 
 

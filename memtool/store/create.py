@@ -21,7 +21,7 @@ def create(root: Path, *, team: bool = False) -> None:
     _refuse_foreign(repo)
     root.mkdir(parents=True, exist_ok=True)
     root.chmod(0o700)
-    with files.locked(state.lock(repo, "init"), transaction.WRITE_PATIENCE):
+    with files.locked(state.lock(repo, "init"), transaction.LOCK_TIMEOUT):
         if not repo.is_initialised:
             locks.clear_abandoned(repo)  # there is no store yet, so no other writer
             repo.init()
@@ -49,7 +49,7 @@ def clone(url: str, root: Path) -> None:
     elif not repo.git_dir.exists():
         new_folder = repo.git_dir
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with files.locked(state.lock(repo, "init"), transaction.WRITE_PATIENCE):
+    with files.locked(state.lock(repo, "init"), transaction.LOCK_TIMEOUT):
         locks.clear_abandoned(repo)  # there is no store yet, so no other writer
         try:
             remote.init_for(repo, url)

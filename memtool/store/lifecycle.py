@@ -84,7 +84,7 @@ def drafts(
     """Run `draft` in parallel for many texts with their fields. An invalid one gives None."""
     results = workers.parallel_map(_try_draft, wanted, progress)
     # Keep what the workers parsed, so that the commit and the index do not parse it again.
-    with document.reading_once() as cache:
+    with document.parse_cache() as cache:
         for _, readings in results:
             cache.update(readings)
     return [drafted for drafted, _ in results]
@@ -92,7 +92,7 @@ def drafts(
 
 def _try_draft(wanted: tuple[str, Mapping[str, Any]]) -> tuple[Draft | None, document.Readings]:
     text, fields = wanted
-    with document.reading_once({}) as readings:
+    with document.parse_cache({}) as readings:
         try:
             return draft(text, fields), readings
         except MemtoolError:

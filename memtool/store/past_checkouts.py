@@ -51,7 +51,7 @@ def record(store: Repo, folder: Path) -> None:
 
     now = PastCheckout(str(main), checkouts.created_at(main), first_off)
     if now != earlier:
-        files.remember(_file(store, root), _FORMAT, now)
+        files.write_json(_file(store, root), _FORMAT, now)
 
 
 def find(store: Repo, folder: Path) -> PastCheckout | None:
@@ -100,7 +100,7 @@ def roots_ever_off(store: Repo) -> set[Path]:
 
 
 def _load(file: Path) -> PastCheckout | None:
-    row = files.recall(file, _FORMAT)
+    row = files.read_json(file, _FORMAT)
     if row is None:
         return None
     return PastCheckout(*row)

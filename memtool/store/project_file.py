@@ -127,6 +127,6 @@ def _write(tx: Transaction, project: str, lists: Identities) -> None:
             text = yamltext.assign(text, (key,), True, path)
         else:  # None removes the key
             text = yamltext.assign(text, (key,), list(values) or None, path)
-    new_data = document.like(old_data, text)
+    new_data = document.encode_like(old_data, text)
     if new_data != old_data:
         tx.write(path, new_data)

@@ -57,7 +57,7 @@ def bind(repo: Repo, name: str, identities: Identities | None) -> None:
         bound[layout.slug(name)] = identities
     else:
         bound.pop(layout.slug(name), None)
-    files.remember(state.ROUTES.of(repo), state.ROUTES.name, bound)
+    files.write_json(state.ROUTES.of(repo), state.ROUTES.name, bound)
 
 
 def entry(name: str, known: Known) -> Identities | None:
@@ -102,7 +102,7 @@ def _is_checkout_of(
 
 
 def _bound(repo: Repo) -> dict[str, Identities]:
-    return files.recall(state.ROUTES.of(repo), state.ROUTES.name) or {}
+    return files.read_json(state.ROUTES.of(repo), state.ROUTES.name) or {}
 
 
 def _repository_of(repo: Repo, route: Route, stores: Mapping[str, Known]) -> Identities | None:

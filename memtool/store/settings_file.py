@@ -76,7 +76,7 @@ def assign(path: str, data: bytes, name: str, value: object) -> bytes:
     typed = _values(trial).get(name)
     if kind in ("integer", "number", "boolean") and typed is not None:
         value = typed
-    return document.like(data, yamltext.assign(text, key, value, path))
+    return document.encode_like(data, yamltext.assign(text, key, value, path))
 
 
 def _parse(path: str, data: bytes) -> yamltext.Parsed:

@@ -11,10 +11,10 @@ from memtool.errors import Busy, MemtoolError
 from memtool.git import locks, objects
 from memtool.git.log import Message
 from memtool.git.repo import DiskFailure, Repo, nul_joined, nul_split
-from memtool.store import obstacles, validation
+from memtool.store import commit_blockers, validation
 from memtool.store.forgotten import Forgotten
 
-WRITE_PATIENCE = 120.0  # seconds to wait for the write lock
+LOCK_TIMEOUT = 120.0  # seconds to wait for the write lock
 _MIN_FILES_TO_PACK = 200  # from here on, one pack is quicker than a loose object for each file
 # The files by which git shows that an operation is in progress.
 _UNFINISHED = {
@@ -108,7 +108,7 @@ class Transaction:
         errors = validation.problems(written.items(), {}, stored)
         errors += validation.new_clashes(self.repo, self.changes)
         if not errors:
-            errors = obstacles.large_file_storage(self.repo, list(written))
+            errors = commit_blockers.large_file_storage(self.repo, list(written))
         if errors:
             raise validation.combined(errors)
 
@@ -154,8 +154,10 @@ class Transaction:
         except (Busy, DiskFailure):  # no hook or git setting is to blame for these
             raise
         except MemtoolError as error:
-            obstacle = next(obstacles.to_commit(self.repo, str(message)), None)
-            raise obstacle or MemtoolError(error.cause, obstacles.hook_fix(self.repo)) from None
+            obstacle = next(commit_blockers.to_commit(self.repo, str(message)), None)
+            raise obstacle or MemtoolError(
+                error.cause, commit_blockers.hook_fix(self.repo)
+            ) from None
         finally:
             message_file.unlink()
 
@@ -163,7 +165,7 @@ class Transaction:
 @contextmanager
 def exclusive(repo: Repo) -> Iterator[None]:
     """Hold the store's write lock, having undone whatever a killed writer left."""
-    with files.locked(state.lock(repo, "write"), WRITE_PATIENCE):
+    with files.locked(state.lock(repo, "write"), LOCK_TIMEOUT):
         recover(repo)
         yield
 
@@ -171,7 +173,7 @@ def exclusive(repo: Repo) -> Iterator[None]:
 def undo_unfinished(repo: Repo) -> None:
     """Undo the change that a killed writer left, if there is one."""
     if state.JOURNAL.of(repo).exists():
-        with files.locked(state.lock(repo, "write"), WRITE_PATIENCE):
+        with files.locked(state.lock(repo, "write"), LOCK_TIMEOUT):
             recover(repo)
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from memtool import caches, files, state
 from memtool.git.repo import Repo
 
-# The columns of `given.LogEntry`, which both the log and the verdicts hold.
+# The columns of `injection_log.LogEntry`, which both the log and the verdicts hold.
 _ENTRY = "(time, session, id, how, trigger, matched, relevance, tokens, transcript, offset)"
 _TABLES = {
     "usage": "(id TEXT PRIMARY KEY, uses INT, injections INT, first_used REAL, last_used REAL)",

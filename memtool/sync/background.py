@@ -81,7 +81,7 @@ def _sync_if_changed(
         _record_unreachable(repo)
         return
     state.UNREACHABLE.of(repo).unlink(missing_ok=True)
-    if files.recall(state.RECEIVED.of(repo), [short_hash(listing), repo.head(), push]):
+    if files.read_json(state.RECEIVED.of(repo), [short_hash(listing), repo.head(), push]):
         return
     with detached.time_limit(SYNC_SECONDS):
         # Receiving comes first, so that it succeeds even if sending is refused.
@@ -89,7 +89,7 @@ def _sync_if_changed(
         head = repo.head()
         if push and unsent.count(repo):
             _send(ctx, store, remaining)
-    files.remember(state.RECEIVED.of(repo), [short_hash(listing), head, push], True)
+    files.write_json(state.RECEIVED.of(repo), [short_hash(listing), head, push], True)
 
 
 def _sync(ctx: Context, store: str, options: Options, remaining: Leftovers) -> None:

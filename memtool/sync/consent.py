@@ -41,7 +41,7 @@ def require(
         return None
     url = urls.shown(remote.url_of(repo) or "")
     is_team_remote = bool(repo.tree(theirs[0], create.TEAM))
-    if not is_team_remote and files.recall(state.AGREED_REMOTE.of(repo), url):
+    if not is_team_remote and files.read_json(state.AGREED_REMOTE.of(repo), url):
         return None
 
     unsent = [ours] + [f"^{tip}" for tip in theirs]
@@ -57,7 +57,7 @@ def require(
     if not is_team_remote and not others:
         return None
     if yes:
-        files.remember(state.AGREED_REMOTE.of(repo), url, True)
+        files.write_json(state.AGREED_REMOTE.of(repo), url, True)
         return None
 
     whose = f"has commits by {', '.join(sorted(others)[:5])}"

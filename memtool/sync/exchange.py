@@ -9,7 +9,7 @@ from memtool.forget.traces import Traces
 from memtool.git import objects, references, remote, revisions
 from memtool.git.log import Message
 from memtool.git.repo import Repo
-from memtool.store import made_here, unsent, validation
+from memtool.store import local_commits, unsent, validation
 from memtool.sync import consent, merge
 
 ATTEMPTS = 4
@@ -138,7 +138,7 @@ def _push(
 def _delete_fetched_forgotten_text(repo: Repo) -> None:
     """Delete the objects that a fetch brought back, unless an unfinished erasure will do so."""
     if state.REMOTE_HOLDS.of(repo).exists() and erasure.unswept(repo) is None:
-        made_here.keep(repo)
+        local_commits.keep(repo)
         references.purge(repo)
 
 

@@ -58,7 +58,7 @@ def settings(path: str, base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes,
     our_text = files.decode(ours, path)
     their_text = files.decode(theirs, path)
     text, clashes = _merge_yaml(path, base_text, our_text, their_text)
-    return document.like(theirs, text), clashes
+    return document.encode_like(theirs, text), clashes
 
 
 def memory(repo: Repo, path: str, base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
@@ -76,7 +76,7 @@ def memory(repo: Repo, path: str, base: bytes, ours: bytes, theirs: bytes) -> tu
         body = their_parts.body
         clashes.append("text")
     merged = "".join(their_parts._replace(header=header, body=body))
-    return document.like(theirs, merged), bool(clashes)
+    return document.encode_like(theirs, merged), bool(clashes)
 
 
 def _body(parts: document.Parts) -> bytes:

@@ -38,7 +38,7 @@ def store_add(ctx: Context, name: str, url: str) -> StoreSummary:
     url = urls.absolute(url, ctx.cwd)
     one_store.refuse_shared_remote(ctx, name, url)
     mounts = ctx.root / layout.MOUNTS
-    with files.locked(state.lock(ctx.repo, "mounts"), transaction.WRITE_PATIENCE):
+    with files.locked(state.lock(ctx.repo, "mounts"), transaction.LOCK_TIMEOUT):
         if name not in ctx.repos():
             partial = mounts / f".{name}"  # unseen by reads until it is whole
             create.remove(partial)

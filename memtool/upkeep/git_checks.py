@@ -16,7 +16,6 @@ from memtool.git import locks, log, references
 from memtool.git.repo import Repo
 from memtool.store import (
     githook,
-    obstacles,
     transaction,
     trust,
 )
@@ -81,7 +80,7 @@ def _is_stale(repo: Repo, lock: Path) -> bool:
 
 def _remove_lock(repo: Repo, lock: Path) -> None:
     # This is not `transaction.exclusive`, whose recovery would itself fail on git's lock.
-    with files.locked(state.lock(repo, "write"), transaction.WRITE_PATIENCE):
+    with files.locked(state.lock(repo, "write"), transaction.LOCK_TIMEOUT):
         locks.clear_abandoned(repo)
         locks.remove_unused(repo, [lock])
 
@@ -127,10 +126,10 @@ def _last_whole_commit(repo: Repo) -> str | None:
 def commits(repo: Repo) -> Iterator[Problem]:
     """Find the settings of git that would make memtool's next commit fail."""
     paths = [layout.CONFIG, layout.memory_path(None, "new"), *repo.committed()]
-    for error in obstacles.large_file_storage(repo, paths):
+    for error in commit_blockers.large_file_storage(repo, paths):
         yield as_problem(error)
     message = log.Message("add", "A trial by memtool doctor")
-    for error in obstacles.to_commit(repo, str(message)):
+    for error in commit_blockers.to_commit(repo, str(message)):
         yield as_problem(error)
 
 

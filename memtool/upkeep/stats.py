@@ -11,8 +11,8 @@ from memtool.format.memory import PERSONAL
 from memtool.git.repo import Repo
 from memtool.inbox import summaries
 from memtool.index.library import Library
-from memtool.store import given, usage
-from memtool.store.given import NOISE, USEFUL
+from memtool.store import injection_log, usage
+from memtool.store.injection_log import NOISE, USEFUL
 from memtool.store.usage import Use
 
 _TOP = 10  # memories in each ranking
@@ -188,7 +188,7 @@ def _most_judged(
 ) -> list[WithVerdicts]:
     """Return the live memories that got this verdict most often."""
     counts: Counter[str] = Counter()
-    for verdict in given.verdicts(repo):
+    for verdict in injection_log.verdicts(repo):
         if verdict.how == how and verdict.id in live:
             counts[verdict.id] += 1
     rows = []
@@ -213,7 +213,7 @@ def _most_used(library: Library, counts: Counter[str], uses: Mapping[str, Use]) 
 
 
 def _tokens(repo: Repo, ids: Collection[str]) -> Tokens:
-    entries = [entry for entry in given.newest(repo) if entry.id in ids]
+    entries = [entry for entry in injection_log.newest(repo) if entry.id in ids]
     full = sum(entry.tokens for entry in entries if entry.how == "full")
     index = sum(entry.tokens for entry in entries if entry.how == "line")
     sessions = {entry.session for entry in entries}

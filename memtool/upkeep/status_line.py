@@ -2,7 +2,7 @@
 
 from memtool.context import Context
 from memtool.inbox import summaries
-from memtool.store import checkouts, given
+from memtool.store import checkouts, injection_log
 
 _ENGLISH = {
     "off": "off here",
@@ -32,7 +32,7 @@ def status_line(ctx: Context) -> str:
     else:
         parts = [phrases["live"].format(live)]
     if ctx.session:
-        entries = given.newest(ctx.repo, session=ctx.session)
+        entries = injection_log.newest(ctx.repo, session=ctx.session)
         in_full = {entry.id for entry in entries if entry.how == "full"}
         if in_full:
             parts.append(phrases["given"].format(len(in_full)))

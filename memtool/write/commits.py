@@ -26,7 +26,7 @@ def writing(
     repo = ctx.repo_of(store)
     # Loading the settings refuses a store of a newer format.
     _ = ctx.settings if store == PERSONAL else settings.load(repo)
-    with document.reading_once():
+    with document.parse_cache():
         with transaction.begin(repo) as tx:
             # An assistant's server names itself as the actor.
             tx.typed_by_user = typed and not ctx.actor

@@ -87,6 +87,6 @@ def refresh(ctx: Context) -> None:
                 vectors.catch_up(index, snapshot, library.settings)
 
     ctx.read(embed)
-    if ctx.patient:
+    if ctx.blocking:
         for repo in ctx.repos().values():
             changelog.keep_up(repo, ctx.progress)

@@ -14,7 +14,7 @@ from support.hooks import folders_of_processes, prompt
 from support.server import converse
 
 import memtool
-from memtool.store import given, transaction
+from memtool.store import injection_log, transaction
 
 RULE = "Payment callbacks retry three times"
 QUESTION = "do payment callbacks retry?"
@@ -104,7 +104,7 @@ def test_an_answer_that_comes_too_late_uses_nothing_up(shop):
             late = [call("hook", **event(**fields)) for fields in (push, {"prompt": QUESTION})]
             assert "<mem" not in "".join(await asyncio.gather(*late))
         await asyncio.sleep(2)  # the work that was left behind goes on
-        assert given.newest(shop.repo) == []
+        assert injection_log.newest(shop.repo) == []
         assert "deny" in await asked(call, **push)
         assert RULE in await asked(call, prompt=QUESTION)
 

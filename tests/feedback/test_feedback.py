@@ -9,7 +9,7 @@ from support.hooks import bash, prompt, start
 from support.server import converse
 
 from memtool import MemtoolError, Store
-from memtool.store import given
+from memtool.store import injection_log
 
 RULE = "Payment callbacks retry three times, then page the treasury team"
 QUESTION = "do payment callbacks retry? zebrafish"
@@ -50,7 +50,7 @@ def test_the_log_says_what_and_why_and_keeps_no_prompt(shop, rule):
 
 
 def test_the_log_is_bounded_private_and_cleared_by_forget(shop, rule, monkeypatch):
-    monkeypatch.setattr(given, "MOST_ENTRIES", 3)
+    monkeypatch.setattr(injection_log, "MOST_ENTRIES", 3)
     for session in "abcde":
         shop.inject(QUESTION, session=session)
     assert [entry.session for entry in shop.log()] == ["e", "d", "c"]

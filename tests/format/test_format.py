@@ -178,7 +178,7 @@ def test_a_text_that_is_read_once_is_still_checked_for_each_place():
         {"status": "active", "created": "2026-03-02", "project": "shop"},
     )
     one, other = (f"memories/projects/shop/active/{name}.md" for name in "ab")
-    with document.reading_once():
+    with document.parse_cache():
         assert (
             document.parse(one, data, stored=data).id != document.parse(other, data, stored=data).id
         )

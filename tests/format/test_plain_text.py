@@ -5,7 +5,7 @@ from markdown_it import MarkdownIt
 from support import cli
 
 from memtool import secrets
-from memtool.inject.block import as_text
+from memtool.inject.escaping import as_text
 
 TAGGED = "".join(chr(0xE0000 + ord(letter)) for letter in "hidden words")
 

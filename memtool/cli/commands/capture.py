@@ -11,7 +11,7 @@ from typing import BinaryIO
 import click
 
 from memtool.api import Store
-from memtool.capture.accounts import PATIENCE
+from memtool.capture.accounts import LOCK_TIMEOUT
 from memtool.cli import output
 from memtool.cli.options import command
 from memtool.inbox.candidates import Candidate
@@ -70,7 +70,7 @@ def capture_command(
         if file is None or not os.path.exists(file):  # nothing was said
             return
     if background:
-        work_unwatched(store)
+        become_background_process(store)
         store.capture(source, background=True)
     else:
         show_added(store.capture(source))
@@ -108,13 +108,13 @@ def show_added(added: Sequence[Candidate]) -> None:
         output.hint("nothing new")
 
 
-def work_unwatched(store: Store) -> None:
+def become_background_process(store: Store) -> None:
     """Make this a background process: silent, of low priority, and ended if it hangs.
 
     What it leaves unfinished is kept for the next run.
     """
     store.notify = lambda message: None
-    detached.exit_after(2 * PATIENCE, 0)
+    detached.exit_after(2 * LOCK_TIMEOUT, 0)
     if sys.platform != "win32":
         with suppress(OSError):
             os.nice(5)

@@ -7,7 +7,7 @@ import click
 from memtool.api import Store
 from memtool.capture import accounts
 from memtool.cli import output
-from memtool.cli.commands.capture import background_option, work_unwatched
+from memtool.cli.commands.capture import background_option, become_background_process
 from memtool.cli.options import command
 from memtool.errors import Busy, MemtoolError, explained
 from memtool.text import count
@@ -45,7 +45,7 @@ def enrich_command(store: Store, refs: tuple[str, ...], dry_run: bool, backgroun
 
 
 def _in_background(store: Store) -> None:
-    work_unwatched(store)
+    become_background_process(store)
     time.sleep(GATHER_SECONDS)
     try:
         store.enrich(background=True)

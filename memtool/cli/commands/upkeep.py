@@ -49,7 +49,7 @@ def status_command(store: Store, line: bool) -> None:
 
 def _status_line(store: Store) -> str:
     event = HookEvent() if sys.stdin.isatty() else hook.waiting_event(_STATUS_INPUT_SECONDS)
-    here = store.using(session=event.session, cwd=Path(event.cwd).absolute(), patient=False)
+    here = store.using(session=event.session, cwd=Path(event.cwd).absolute(), blocking=False)
     return here.status_line()
 
 

@@ -18,7 +18,7 @@ def commits(repo: Repo) -> dict[str, float]:
     for entry in revisions.reflog(repo, _LATEST):
         if re.match(_NEW_COMMIT, entry.action):
             times[entry.commit] = _exact_time(repo, entry.commit, entry.committed)
-    times.update(files.recall(state.MADE_HERE.of(repo), 1) or {})
+    times.update(files.read_json(state.MADE_HERE.of(repo), 1) or {})
 
     request = line_joined([*times, "^HEAD"])
     outside_head = repo.query("rev-list", "--ignore-missing", "--stdin", stdin=request)
@@ -33,7 +33,7 @@ def commits(repo: Repo) -> dict[str, float]:
 
 def keep(repo: Repo) -> None:
     """Save them, before the reflog is emptied."""
-    files.remember(state.MADE_HERE.of(repo), 1, commits(repo))
+    files.write_json(state.MADE_HERE.of(repo), 1, commits(repo))
 
 
 def _exact_time(repo: Repo, commit: str, seconds: int) -> float:

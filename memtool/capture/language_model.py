@@ -41,7 +41,7 @@ def tokens_of(value: object) -> int:
     return count_tokens(json.dumps(value, ensure_ascii=False)) + 1
 
 
-class Writer:
+class LanguageModel:
     """Calls the model within the daily limit.
 
     `problem` is set once the model has failed, and `capped` once today's tokens are spent. In the

@@ -67,7 +67,7 @@ def verdicts(repo: Repo, ids: Sequence[str] | None = None) -> list[LogEntry]:
     return _select(repo, sql, json.dumps(ids))
 
 
-def judge(repo: Repo, verdict: LogEntry) -> None:
+def record_verdict(repo: Repo, verdict: LogEntry) -> None:
     """Record a verdict, in place of an earlier one with the same memory, trigger and match."""
     with usage.connect(repo, timeout=10) as db:
         sql = "DELETE FROM verdicts WHERE id = ? AND trigger = ? AND matched = ?"
