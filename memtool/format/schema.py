@@ -1,5 +1,7 @@
 """Turn parsed YAML into typed values, and check them against a JSON schema."""
 
+from __future__ import annotations
+
 import difflib
 import json
 import math
@@ -16,7 +18,7 @@ from memtool.format.yamltext import Key, Parsed
 from memtool.format.yamltext import canonical as canonical
 
 if TYPE_CHECKING:
-    import jsonschema
+    from jsonschema import Draft202012Validator, ValidationError
 
 Schema = dict[str, Any]
 
@@ -45,7 +47,7 @@ def definition(name: str) -> Schema:
 
 
 @cache
-def _validator(name: str, field: str = "") -> "jsonschema.Draft202012Validator":
+def _validator(name: str, field: str = "") -> Draft202012Validator:
     """Return a validator for a whole file, or for one of its fields."""
     from jsonschema import Draft202012Validator  # it is slow to load, and reads do not need it
 
@@ -70,7 +72,7 @@ def check(parsed: Parsed, name: str) -> dict[str, Any]:
     return values
 
 
-def _cause_and_fix(error: "jsonschema.ValidationError", label: str) -> tuple[str, str]:
+def _cause_and_fix(error: ValidationError, label: str) -> tuple[str, str]:
     expected = error.validator_value
     if error.validator == "enum" and isinstance(expected, list):
         return f"`{label}` cannot be {_quoted(error.instance)}", f"use one of {', '.join(expected)}"
