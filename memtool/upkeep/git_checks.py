@@ -14,7 +14,8 @@ from memtool.forget import erasure
 from memtool.format import layout
 from memtool.git import locks, log, references
 from memtool.git.repo import Repo
-from memtool.store import commit_blockers, (
+from memtool.store import (
+    commit_blockers,
     githook,
     transaction,
     trust,
