@@ -2,33 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-from memtool import dates
 from memtool.capture import accounts
+from memtool.capture.privacy import Privacy
 from memtool.context import Context
 from memtool.format.memory import PERSONAL, Memory
-from memtool.store import off
 from memtool.text import short_hash
-from memtool.write import followup
 
 _SEEN_RECORD = "enriched"
-
-
-class Privacy:
-    """Says which memories must not be sent to the model unless the user names them."""
-
-    def __init__(self, ctx: Context) -> None:
-        self._off_periods = off.periods_by_project(ctx.repo, ctx.library().projects[PERSONAL])
-        self._written_while_off = followup.written_while_off(ctx)
-
-    def allows(self, memory: Memory) -> bool:
-        """Return False for a memory with a secret, or from a time when memtool was off."""
-        if memory.allow_secret or memory.id in self._written_while_off:
-            return False
-        for period in self._off_periods.get(memory.project or "", []):
-            for date in (memory.created, memory.updated):
-                if period.includes(dates.timestamp(date)):
-                    return False
-        return True
 
 
 def named(ctx: Context, refs: Iterable[str]) -> list[Memory]:

@@ -191,7 +191,7 @@ def _commit_again(
 ) -> str:
     """The commit's replacement, which is its parent if nothing is left of it."""
     if len(parents) > 1:
-        independent = repo.text("merge-base", "--independent", *parents).split()
+        independent = revisions.independent(repo, parents)
         parents = [parent for parent in dict.fromkeys(parents) if parent in independent]
     if len(parents) == 1 and _tree_of(repo, parents[0]) == tree:
         return parents[0]
