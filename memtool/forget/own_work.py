@@ -56,6 +56,8 @@ def keep_aside(repo: Repo, traces: Traces) -> None:
                 own_texts.append((traces.erased[entry].id, traces.erased[entry].body))
     for memory_id, file in _uncommitted_versions(repo, traces):
         own_texts.append((memory_id, f"{_typed_header_lines(file, traces)}\n{file.body}"))
+    for reason in _uncommitted_reasons(repo, traces):
+        own_texts.append((min(traces.ids), f"reason: {reason}"))
     if not own_texts:
         return
 
@@ -124,6 +126,18 @@ def _uncommitted_versions(repo: Repo, traces: Traces) -> Iterator[tuple[str, Raw
     for path, version in traces.at_head.items():
         for draft in drafts(repo, version.id):
             yield version.id, RawFile(path, files.read(draft) or b"")
+
+
+def _uncommitted_reasons(repo: Repo, traces: Traces) -> Iterator[str]:
+    """Yield each uncommitted `reason` that another memory loses along with its link."""
+    committed = {traces.past.markdown[entry].field("reason") for entry in traces.unlinked}
+    for file in worktree.uncommitted_markdown(repo):
+        reason = file.field("reason")
+        if not reason or reason in committed or worktree.is_in_inbox(file):
+            continue
+        cleaned = traces.cleaned(file.path, file.data, traces.ids)
+        if cleaned is not None and not RawFile(file.path, cleaned).field("reason"):
+            yield reason
 
 
 def _typed_header_lines(file: RawFile, traces: Traces) -> str:

@@ -1,7 +1,7 @@
 """Another clone's forget never takes lines with it that only this machine has."""
 
 import pytest
-from support import git, write
+from support import git, memory_file, write
 from support.clones import assert_sound, edit, holders, live
 
 from memtool import MemtoolError
@@ -78,6 +78,17 @@ def test_a_paragraph_that_was_wrapped_again_is_not_kept(store, other, memory):
     assert kept_file(other, memory).read_text() == "Ask for a receipt.\n"
     other.accept(other.propose("Ask for a receipt.").id)  # it does not count as forgotten
     assert live(other) == ["Ask for a receipt."]
+
+
+@pytest.mark.slow
+def test_an_uncommitted_reason_for_replacing_it_is_kept(store, other, memory):
+    fields = {"supersedes": memory.id, "reason": "Rail is cheaper"}
+    file = write(other.root, "memories/global/active/rail.md", memory_file("Use rail.", **fields))
+    store.forget(memory.id)
+    store.sync()
+    other.sync()
+    assert file.read_text() == memory_file("Use rail.")
+    assert kept_file(other, memory).read_text() == "reason: Rail is cheaper\n"
 
 
 def test_my_own_forget_erases_my_edits_too(store):
