@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from memtool.capture import related
 from memtool.capture.backends import Question
 from memtool.capture.language_model import LanguageModel, tokens_of
+from memtool.capture.privacy import Privacy
 from memtool.context import Context
 from memtool.enrich import gaps, question
-from memtool.enrich.selection import Privacy
 from memtool.format.memory import Memory
 from memtool.index.library import Library
 from memtool.search import lookup
@@ -85,9 +84,8 @@ def _neighbours(library: Library, memories: Sequence[Memory]) -> list[Memory]:
 
     seen_ids = {memory.id for memory in memories}
     neighbours = []
-    for same_rank in zip_longest(*rankings):
-        for neighbour in same_rank:
-            if neighbour is not None and neighbour.id not in seen_ids:
-                seen_ids.add(neighbour.id)
-                neighbours.append(neighbour)
+    for neighbour in related.interleaved(rankings):
+        if neighbour.id not in seen_ids:
+            seen_ids.add(neighbour.id)
+            neighbours.append(neighbour)
     return neighbours

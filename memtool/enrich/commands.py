@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from memtool.capture import accounts, backends, backlog, checks, related
 from memtool.capture.language_model import LanguageModel
+from memtool.capture.privacy import Privacy
 from memtool.context import Context
 from memtool.enrich import batches, gaps, problems, selection
 from memtool.errors import MemtoolError
@@ -46,7 +47,7 @@ def enrich(
     has not seen. With `background`, it takes those that were just written, and keeps what it has to
     say for the next conversation. A dry run sends nothing.
     """
-    language_model = LanguageModel(ctx)
+    language_model = LanguageModel(ctx, background=background)
     if not language_model.is_on and not dry_run:
         raise MemtoolError("no model is switched on", "run `memtool config capture.model claude`")
     named = [refs] if isinstance(refs, str) else list(refs)
@@ -89,10 +90,7 @@ def _enrich_queue(ctx: Context, language_model: LanguageModel) -> Enriched:
     if result.proposed:
         proposed = count(len(result.proposed), "replacement")
         ctx.notify(f"proposed {proposed} ({_short_ids(result.proposed)}); run `memtool review`")
-    if language_model.problem:  # the user is shown the log of failures, so it needs no report
-        accounts.note_failure(ctx.repo, language_model.problem)
-    else:
-        language_model.report(ctx)
+    language_model.report(ctx)
     return result
 
 
@@ -123,10 +121,7 @@ class _Run:
         pending = list(memories)
         try:
             while pending and time.monotonic() < self._deadline:
-                if not self._background:
-                    self._language_model.show_progress(
-                        ctx, "Enriching", len(self._sent), len(memories)
-                    )
+                self._language_model.show_progress(ctx, "Enriching", len(self._sent), len(memories))
                 batch = batches.first_batch(ctx, self._language_model, pending)
                 reply = self._language_model.ask(batch.question)
                 if reply is None:
@@ -157,7 +152,7 @@ class _Run:
         present = selection.unchanged(self._ctx, memories)
         if not self._background:
             return present
-        privacy = selection.Privacy(self._ctx)
+        privacy = Privacy(self._ctx)
         return [memory for memory in present if privacy.allows(memory)]
 
     def _root(self, memory: Memory) -> Path | None:

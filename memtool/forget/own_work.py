@@ -14,7 +14,7 @@ from memtool.forget.lookalikes import Lookalikes
 from memtool.forget.traces import Traces
 from memtool.forget.versions import written_entries
 from memtool.format.unchecked import BLANK, RawFile
-from memtool.git import references
+from memtool.git import references, revisions
 from memtool.git.repo import Entry, Repo, line_joined
 from memtool.store import forgotten
 from memtool.store.unsent import SENT
@@ -36,7 +36,7 @@ def record_sent_commits(repo: Repo) -> None:
     reflog = ("rev-list", "--walk-reflogs", f"--max-count={_RECENT_FETCHES}", "--remotes")
     known = list({*recorded, *tips, *repo.text(*reflog, check=False).split()})
     present = [commit for commit, size in zip(known, repo.sizes(known), strict=True) if size]
-    newest = repo.text("merge-base", "--independent", *present).split()
+    newest = revisions.independent(repo, present)
     files.write_json(state.SENT_COMMITS.of(repo), _RECORD_VERSION, sorted({*newest, *tips}))
 
 
