@@ -42,6 +42,7 @@ def contents(folder):
 
 @pytest.mark.parametrize("client", EVERY_CLIENT)
 @pytest.mark.parametrize("existing", [SETTINGS, {}], ids=["existing", "fresh"])
+@pytest.mark.slow
 def test_it_is_safe_to_repeat_and_removal_gives_back_the_same_bytes(store, home, client, existing):
     for path, text in existing.items():
         write(home, path, text)
@@ -199,6 +200,7 @@ def test_servers_in_an_inline_table(store, home):
         ("opencode", ".config/opencode/plugins/memtool.js", "// somebody else's"),
     ],
 )
+@pytest.mark.slow
 def test_settings_that_cannot_be_read_are_refused(store, home, client, path, text):
     write(home, path, text)
     before = contents(home)
@@ -221,6 +223,7 @@ def test_a_linked_file_stays_linked(store, home):
 
 
 @pytest.mark.parametrize("client", EVERY_CLIENT)
+@pytest.mark.slow
 def test_one_project_only(store, home, client):
     project = make_repo(home / "shop")
     git_hook = write(project, ".git/hooks/pre-commit", "theirs")

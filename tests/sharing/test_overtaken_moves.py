@@ -25,6 +25,7 @@ def desktop(work, memory, home):
 
 
 @pytest.mark.parametrize("mover_syncs_first", [True, False])
+@pytest.mark.slow
 def test_a_replaced_memory_is_retired_for_the_team_too(
     work, desktop, memory, home, mover_syncs_first
 ):

@@ -28,6 +28,7 @@ def test_a_route_set_elsewhere_goes_to_the_first_writer_alone(store, work, hobby
     assert (offered(work), offered(hobby)) == ({"team"}, set())
 
 
+@pytest.mark.slow
 def test_a_route_means_the_teams_project_when_my_own_has_its_name(store, work, hobby, home):
     store.store_add("other", bare(home / "other.git"))
     hobby.add("Hobby")
@@ -52,6 +53,7 @@ def test_a_route_ignores_letter_case_and_needs_a_store(store, team):
     assert offered(Store.open(project="proj")) == set()
 
 
+@pytest.mark.slow
 def test_no_write_follows_a_route(work, home, team):
     work.config("project_stores.api", "team")
     work.add("ZEBRA: I am on medical leave from 3 May.")
@@ -87,6 +89,7 @@ def test_replacing_a_teams_memory_says_that_the_team_gets_the_text(store, team, 
     assert "the team gets it at the next sync" in notices[-1]
 
 
+@pytest.mark.slow
 def test_no_url_or_path_reaches_the_team_and_a_teammate_still_finds_the_project(work, team, home):
     git(work.cwd, "remote", "add", "mine", "git@example.com:me-private/moonlight.git")
     work.add("Work", store="team")
@@ -102,6 +105,7 @@ def test_no_url_or_path_reaches_the_team_and_a_teammate_still_finds_the_project(
     assert texts(Store.open(mate.root, cwd=theirs).list()) == ["Work"]
 
 
+@pytest.mark.slow
 def test_a_personal_link_holds_for_the_team_after_a_rename(work, team):
     work.config("project_stores.api", "team")
     work.share(work.add("Before").id)
@@ -131,6 +135,7 @@ def test_an_import_for_the_team_leaves_out_what_git_ignores(work, team):
     assert len(work.import_path("CLAUDE.local.md", store="team").added) == 1
 
 
+@pytest.mark.slow
 def test_an_export_for_the_team_leaves_out_what_is_personal(store, team, home):
     Store.open(user="me").add("My ZEBRA salary.")
     store.add("Deploys happen on Tuesdays.")

@@ -27,6 +27,7 @@ SLIPS = {
 
 
 @pytest.mark.parametrize("slip", SLIPS)
+@pytest.mark.slow
 def test_a_slip_that_is_undone_is_not_sent_even_after_a_merge(work, mate, home, team, slip):
     work.add("Before", store="team")
     SLIPS[slip](work)

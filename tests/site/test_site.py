@@ -33,6 +33,7 @@ def words(html):
     return " ".join(unescape(re.sub(r"<[^>]*>", "", html)).split())
 
 
+@pytest.mark.slow
 def test_head_goes_to_a_private_ignored_folder(store, home):
     kept = store.add("Use Postgres")
     write(store.root, kept.path, memory_file("Half typed", id=kept.id))
@@ -52,6 +53,7 @@ def test_head_goes_to_a_private_ignored_folder(store, home):
     "hiding",
     [{"user": "ann"}, {"session_only": "true", "session": "s1"}, {"status": "candidate"}],
 )
+@pytest.mark.slow
 def test_a_hidden_memory_leaves_no_trace(store, hiding, monkeypatch):
     git(store.root, "config", "user.email", "ann")
     monkeypatch.setenv("MEMTOOL_USER", "ann")
@@ -179,6 +181,7 @@ def test_a_site_covers_one_store_in_its_language(store):
     assert ("最近变更" in theirs, "recent changes" in theirs) == (True, False)
 
 
+@pytest.mark.slow
 def test_only_what_a_build_wrote_is_removed(store, home):
     memory = store.add("Use Postgres")
     thesis = write(home, "documents/thesis.md", "years of work")

@@ -266,7 +266,7 @@ def history_of(git_dir):
 
 
 @pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, SEQUENCES))]
+    "seed", range(SEQUENCES)
 )
 def test_nothing_leaks_and_nothing_is_lost(home, seed):
     world = World(home, seed)

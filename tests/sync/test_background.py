@@ -28,6 +28,7 @@ def in_background(**options):
     assert cli("sync", "--background", **options).stderr == ""
 
 
+@pytest.mark.slow
 def test_a_teammates_supersede_reaches_the_next_prompt(store, mate, home):
     old = mate.add("Payment callbacks retry three times.", store="team")
     mate.sync()
@@ -65,6 +66,7 @@ def test_it_starts_only_when_due(store, home):
     settled(home)
 
 
+@pytest.mark.slow
 def test_both_sends_but_never_without_consent(store, mate, home):
     other = Store.init(home / "other", model=False)
     commit_files(other.root, {"NOTES.md": "Someone else's."})
@@ -79,6 +81,7 @@ def test_both_sends_but_never_without_consent(store, mate, home):
     assert "needs your consent" in failures.recent(store.repo)[0].message
 
 
+@pytest.mark.slow
 def test_what_a_sync_would_say_is_told_once_at_the_next_start_and_in_status(store, mate):
     text = "The vendor contact lives at 14 Larch Row and takes calls after nine."
     forgotten = mate.add(text, store="team", title="ZEBRA")
@@ -108,6 +111,7 @@ def test_being_offline_shows_only_in_status(store, mate, home):
     assert store.status()["sync"]["stores"] == [{"store": "team", "unsent": 0, "unreachable": None}]
 
 
+@pytest.mark.slow
 def test_a_silent_remote_is_given_up_and_nothing_may_prompt(store, home):
     git(store.root, "remote", "add", "origin", "ssh://example.invalid/memories.git")
     ssh = write(home, "ssh", "#!/bin/sh\nenv > $HOME/seen\nexec sleep 600\n")
@@ -130,6 +134,7 @@ def test_code_that_arrives_stays_untrusted(store, mate):
     ]
 
 
+@pytest.mark.slow
 def test_a_clone_offers_the_team_stores(store, mate, home):
     store.sync(remote=(url := bare(home / "own.git")))
     env = {"MEMTOOL_HOME": str(home / "laptop")}

@@ -33,6 +33,7 @@ def leads(url, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("start", [[], ["origin/main"]])
+@pytest.mark.slow
 def test_a_side_branch_is_pushed_under_its_own_name(store, team, url, start):
     main = git(url, "rev-parse", "main")
     git(team, "switch", "-qc", "proposal", *start)
@@ -52,6 +53,7 @@ def test_master_pairs_with_the_remotes_main(store, url, tmp_path):
     assert "From master" in git(url, "log", "main")
 
 
+@pytest.mark.slow
 def test_a_forget_counts_on_every_branch(store, team, url, tmp_path):
     first, second = (store.add(f"Zanzibar {n}", store="team") for n in range(2))
     store.sync()

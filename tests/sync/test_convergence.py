@@ -6,6 +6,7 @@ from support.clones import assert_sound, bare, clone, edit, holders, sync_all
 
 
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 def test_clones_agree_and_lose_only_what_was_forgotten(tmp_path, seed):
     """Every change writes a word of its own, which must reach every clone or be erased from all."""
     chance, url = random.Random(seed), bare(tmp_path / "remote.git")

@@ -27,6 +27,7 @@ def desktop(laptop, url, tmp_path):
     return clone(url, tmp_path / "desktop")
 
 
+@pytest.mark.slow
 def test_independent_changes_merge_and_hand_edits_stay(laptop, desktop, url):
     first = laptop.add("Use tabs")
     desktop.add("回调重试三次")
@@ -79,6 +80,7 @@ def test_changes_to_different_parts_of_a_memory_merge(laptop, desktop):
 
 
 @pytest.mark.parametrize("kept", [[0], [1], [0, 1]])
+@pytest.mark.slow
 def test_a_conflict_keeps_both_sides_until_it_is_decided(laptop, desktop, kept):
     memory = laptop.add("Callbacks retry three times")
     sync_all(laptop, desktop)
@@ -97,6 +99,7 @@ def test_a_conflict_keeps_both_sides_until_it_is_decided(laptop, desktop, kept):
 
 
 @pytest.mark.parametrize("both", [False, True])
+@pytest.mark.slow
 def test_two_replacements_of_one_memory_are_a_dispute(laptop, desktop, both):
     old = laptop.add("The database is Postgres")
     sync_all(laptop, desktop)
@@ -171,6 +174,7 @@ def test_other_files_that_conflict_get_no_markers(laptop, desktop):
 
 
 @pytest.mark.parametrize("path", [NOTE, ".obsidian/app.json", ".obsidian"])
+@pytest.mark.slow
 def test_files_that_git_does_not_have_are_never_overwritten(laptop, desktop, url, path):
     write(desktop.root, path, memory_file("Theirs"))
     git(desktop.root, "add", "-f", path)
@@ -193,6 +197,7 @@ def test_files_that_git_does_not_have_are_never_overwritten(laptop, desktop, url
         ("config.yaml", "format: 2\n", "upgrade memtool"),
     ],
 )
+@pytest.mark.slow
 def test_an_unusable_remote_is_refused_untouched(
     laptop, desktop, url, tmp_path, path, content, cause
 ):
@@ -208,6 +213,7 @@ def test_an_unusable_remote_is_refused_untouched(
     assert not (tmp_path / "third").exists()
 
 
+@pytest.mark.slow
 def test_offline_or_refused_changes_nothing(laptop, desktop, url):
     desktop.add("Theirs")
     desktop.sync()

@@ -123,6 +123,7 @@ def with_an_own_edit_on_top(store, other, url):
 @pytest.mark.parametrize(
     "arrive", [by_sync, by_pull_of_a_url, by_squash, by_cherry_pick, with_an_own_edit_on_top]
 )
+@pytest.mark.slow
 def test_a_hook_from_elsewhere_waits_for_trust(store, url, tmp_path, arrive):
     store.sync(remote=url)
     other, mark = clone(url, tmp_path / "other"), tmp_path / "ran"
@@ -162,6 +163,7 @@ SCRIPTED = {
 
 
 @pytest.mark.parametrize(("config", "text", "script"), SCRIPTED.values(), ids=SCRIPTED)
+@pytest.mark.slow
 def test_a_script_of_a_trusted_configuration_waits_too(store, url, tmp_path, config, text, script):
     def use():
         cli("add", str(len(store.list())))
@@ -194,6 +196,7 @@ def test_what_the_site_configuration_loads_waits_too(store, url, tmp_path, confi
         store.site_build()
 
 
+@pytest.mark.slow
 def test_a_pulled_module_is_never_imported(store, url, tmp_path):
     commit_files(store.root, {"mkdocs.yml": "site_name: Ours\n"})
     store.sync(remote=url)
