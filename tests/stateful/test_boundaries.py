@@ -265,9 +265,8 @@ def history_of(git_dir):
     return subprocess.run(command, capture_output=True, check=True).stdout.decode(errors="replace")
 
 
-@pytest.mark.parametrize(
-    "seed", range(SEQUENCES)
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(SEQUENCES))
 def test_nothing_leaks_and_nothing_is_lost(home, seed):
     world = World(home, seed)
     for _ in range(STEPS):
