@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from memtool.inbox import claims
 from memtool.text import fold
@@ -18,12 +18,22 @@ _A_COMPLAINT = (
     r"|没用|无关|不相关|没帮助|[别不][要再]*(?:给我|提|显示|注入)"
 )
 
+# What a conclusion rests on.
+Basis = Literal[
+    "stated",  # words that the user typed
+    "accepted",  # a proposal that the user agreed to in a later turn
+    "inferred",  # the assistant's own words or notes, or a commit message
+    "pasted",  # pasted text, or what a tool did
+    "discussed",  # an option that was not settled
+]
+
 
 class Finding(NamedTuple):
     """A conclusion, and the line on which it was said.
 
     `fields` go into the candidate's header. `repeats` and `replaces` are short ids of memories that
-    the model was shown.
+    the model was shown. `basis` has been checked against the turns. `times_said` counts the user's
+    messages that state it, and `asks_to_block` is whether they asked to have a command blocked.
     """
 
     claim: str
@@ -35,6 +45,14 @@ class Finding(NamedTuple):
     fields: Mapping[str, Any] = {}
     repeats: str = ""
     replaces: Sequence[str] = ()
+    basis: Basis = "inferred"
+    times_said: int = 1
+    asks_to_block: bool = False
+
+    @property
+    def is_the_users(self) -> bool:
+        """Whether the user stated it, or agreed to it."""
+        return self.basis in ("stated", "accepted")
 
     @property
     def text(self) -> str:

@@ -108,7 +108,8 @@ def _of_prompt(turn: Turn) -> list[Finding]:
             if claim[-1].isascii():  # Chinese has no space between sentences
                 claim += " "
             claim += following
-        findings.append(Finding(claim, kind, turn.line, [f"{USER}: {sentence}"], turn.time))
+        quotes = [f"{USER}: {sentence}"]
+        findings.append(Finding(claim, kind, turn.line, quotes, turn.time, basis="stated"))
     return findings
 
 
