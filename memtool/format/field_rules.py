@@ -167,7 +167,7 @@ def inherited(old: Memory) -> dict[str, Any]:
     for rule in rules().values():
         if rule.inherit:
             fields[rule.name] = getattr(old, rule.name)
-    if not old.commands:
+    if not old.commands and not old.forbid:
         fields["guard"] = False  # a hand-written file may have a guard with nothing to hold
     if old.session_only:
         fields["session"] = old.session  # `session_only` is not valid without it

@@ -34,6 +34,7 @@ class Fields(TypedDict, total=False):
     session_only: bool | None
     paths: str | Sequence[str] | None
     commands: str | Sequence[str] | None
+    forbid: str | Sequence[str] | None
     guard: bool | None
     verified_at: str | None
     allow_secret: bool | None
@@ -62,6 +63,7 @@ class Memory(NamedTuple):
     session_only: bool = False
     paths: Sequence[str] = ()
     commands: Sequence[str] = ()
+    forbid: Sequence[str] = ()
     guard: bool = False
     verified_at: str | None = None
     supersedes: Sequence[str] = ()

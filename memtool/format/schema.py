@@ -164,6 +164,8 @@ def _with_hash_text(name: str, value: Any, trailing: str) -> Any:
 
 
 def _fits(name: str, value: Any, entry: Schema) -> bool:
+    if name == "forbid" and str(value).lower() in ("true", "false", "yes", "no"):
+        return False  # another tool's switch, and not a pattern
     try:
         converted = _convert(name, value, entry)
     except ValueError:

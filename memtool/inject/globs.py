@@ -31,6 +31,16 @@ def matching(globs: Iterable[str], paths: Iterable[str], root: str = "") -> list
     return covered
 
 
+def covers(globs: Sequence[str], path: str, root: str = "") -> bool:
+    """Return whether a memory with these `paths` applies to a file, named relative to `root`.
+
+    One with no paths applies to every file, and one with only `!` globs to all the others.
+    """
+    if all(glob.startswith("!") for glob in globs):
+        globs = ["*", *globs]
+    return bool(matching(globs, [path], root))
+
+
 def narrowest_match(globs: Sequence[str], paths: Iterable[str], root: str) -> str | None:
     """Return the narrowest of the globs that covers any of the paths."""
     covered = matching(globs, paths, root)

@@ -1,13 +1,14 @@
 """Read and check a store's files, from the work tree, the staging area or a commit."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from memtool import files
 from memtool.errors import MemtoolError
-from memtool.format import document, layout
+from memtool.format import document, layout, patterns
 from memtool.format.memory import Memory
 from memtool.git.repo import Entry, Repo, nul_split
 from memtool.store import project_file, settings, settings_file
@@ -37,12 +38,33 @@ def check(
     if isinstance(data, MemtoolError):
         raise data
     if layout.is_memory(path):
-        return document.parse(path, data, importance_default, stored)
+        memory = document.parse(path, data, importance_default, stored)
+        if memory.forbid and data != stored:
+            _check_patterns(memory, data, stored)
+        return memory
     if layout.is_project_file(path):
         project_file.parse(path, data)
     elif path == layout.CONFIG:
         settings_file.check_shared(data)
     return None
+
+
+def _check_patterns(memory: Memory, data: bytes, stored: bytes) -> None:
+    """Raise if a pattern is invalid, unless the store has these lines of `forbid` already.
+
+    An older file may use the key in another way, and it must still be possible to change that file.
+    """
+    line = 1
+    written = re.search(rb"(?m)^forbid:.*\n(?:(?:[ \t]|- ).*\n)*", data)
+    if written:
+        if written[0] in stored:
+            return
+        line += data.count(b"\n", 0, written.start())
+    try:
+        for pattern in memory.forbid:
+            patterns.check(pattern)
+    except MemtoolError as error:
+        raise error.at(memory.path, line) from None
 
 
 def check_stored(path: str, data: Content, importance_default: str = "normal") -> Memory | None:

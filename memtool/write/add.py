@@ -114,7 +114,7 @@ def create(
     ctx: Context, tx: Transaction, store: str, text: str, fields: Mapping[str, Any]
 ) -> Memory:
     """Put a new memory in the transaction, with the default importance and `verified_at`."""
-    require_commands(fields.get("guard"), fields.get("commands"))
+    require_something_to_hold(fields)
     header = {"importance": ctx.settings["importance_default"], **fields}
     header |= commits.verification(ctx, fields)
 
@@ -124,9 +124,11 @@ def create(
     return ctx.read(create_under_free_name)._replace(store=store)
 
 
-def require_commands(guard: object, commands: object) -> None:
-    if guard and not commands:
-        raise MemtoolError("a guard needs a command to hold", 'name one: --commands "git push"')
+def require_something_to_hold(fields: Mapping[str, Any]) -> None:
+    """Raise if the fields have a guard, but neither commands nor patterns."""
+    if fields.get("guard") and not fields.get("commands") and not fields.get("forbid"):
+        fix = 'name one: --commands "git push", or give a pattern with --forbid'
+        raise MemtoolError("a guard needs a command to hold", fix)
 
 
 def pinned_if_global(fields: Mapping[str, Any]) -> dict[str, Any]:

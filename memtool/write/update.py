@@ -11,7 +11,7 @@ from memtool.index.library import Library
 from memtool.store import lifecycle
 from memtool.store.transaction import Transaction
 from memtool.write import commits, destination
-from memtool.write.add import require_commands
+from memtool.write.add import require_something_to_hold
 
 OneOrMore = str | Iterable[str]
 _REQUIRED = ("id", "status", "created")
@@ -43,7 +43,7 @@ def update(
 
     def changes_for(tx: Transaction, memory: Memory) -> dict[str, Any]:
         changes = dict(given)
-        require_commands(given.get("guard"), given.get("commands", memory.commands))
+        require_something_to_hold({"commands": memory.commands, "forbid": memory.forbid, **given})
         if added_tags or removed_tags:
             tags = given.get("tags", memory.tags) or ()
             changes["tags"] = _edited_tags(tags, added_tags, removed_tags) or None
