@@ -46,6 +46,7 @@ FAILURES = Record("failures.jsonl", backed_up=True, forget="all")  # a message m
 FAILURES_SHOWN = Record("shown.json", backed_up=True)
 CAPTURE = Record("capture", backed_up=True)
 REPORTS = Record("reports", backed_up=True, forget="entries")
+FOLLOWED = Record("followed", backed_up=True)  # the imported rules of each branch, as hashes
 REVIEWED = Record("settled", backed_up=True)
 TRUSTED = Record("trusted", backed_up=True)
 ROUTES = Record("routes.json", backed_up=True)

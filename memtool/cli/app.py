@@ -27,7 +27,7 @@ JOBS = {
 _WEIGHTS = [
     ("--importance high", "It comes first among memories that match equally."),
     ("--pinned", "Every conversation gets it in full."),
-    ("--guard", "The first of its --commands in a conversation is held."),
+    ("--guard", "A call that runs its --commands or matches --forbid is held once."),
 ]
 # Each module under `commands/`, and the commands that it defines as NAME_command.
 _DEFINED = {
@@ -43,6 +43,7 @@ _DEFINED = {
     "importers": "import",
     "inbox": "review",
     "inject": "inject stale verify",
+    "names": "check-names",
     "search": "search list show",
     "sharing": "share",
     "site": "site",
@@ -71,7 +72,7 @@ class App(click.Group):
         if module_name is None:
             return None
         module = importlib.import_module(f"memtool.cli.commands.{module_name}")
-        command: click.Command = getattr(module, f"{cmd_name}_command")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_") + "_command")
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

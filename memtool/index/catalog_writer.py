@@ -12,6 +12,7 @@ from memtool.git.repo import Entry
 from memtool.index import catalog
 from memtool.index.catalog import LIMITED, Meta
 from memtool.index.conditions import OPPOSES, REPLACES, text_digest
+from memtool.symbols import mentions
 from memtool.text import fold
 
 # `current` marks the rows that HEAD has, and `data` is the whole memory as JSON. The other columns
@@ -22,7 +23,7 @@ CREATE TABLE memories (
     row INTEGER PRIMARY KEY, current INT, path TEXT, blob TEXT, checksum INT, id TEXT, name TEXT,
     active INT, project TEXT, user TEXT, only_session TEXT, expires REAL, updated REAL,
     status TEXT, type TEXT, importance TEXT, pinned INT, has_paths INT, watched INT,
-    linked INT, digest INT, tags TEXT, folded TEXT, data TEXT);
+    linked INT, digest INT, tags TEXT, names TEXT, folded TEXT, data TEXT);
 CREATE INDEX by_age ON memories
     (current, updated, row, active, project, user, only_session, expires, type, importance);
 CREATE INDEX by_path ON memories (path);
@@ -31,6 +32,7 @@ CREATE INDEX by_name ON memories (name);
 CREATE INDEX by_digest ON memories (digest);
 CREATE INDEX by_pinned ON memories (row) WHERE pinned;
 CREATE INDEX by_watched ON memories (row) WHERE watched;
+CREATE INDEX by_names ON memories (row) WHERE names != '';
 CREATE INDEX by_links ON memories (row) WHERE linked;
 CREATE INDEX by_limits ON memories (expires, only_session) WHERE {LIMITED};
 CREATE TABLE segments (first INTEGER PRIMARY KEY, folder TEXT, passages BLOB);
@@ -89,10 +91,11 @@ class Update:
             "importance": memory.importance,
             "pinned": memory.pinned,
             "has_paths": bool(memory.paths),
-            "watched": bool(memory.paths or memory.commands),
+            "watched": bool(memory.paths or memory.commands or memory.forbid),
             "linked": _link_kind(memory),
             "digest": text_digest(memory.text),
             "tags": "\n".join(["", *map(fold, memory.tags), ""]),
+            "names": _mentioned_names(memory),
             "folded": fold("\n".join([memory.full_text, *memory.tags, *memory.cues])),
             "data": _encode(memory),
         }
@@ -129,6 +132,12 @@ class Update:
     def commit(self, meta: Meta) -> None:
         self._db.execute("UPDATE meta SET value = ?", [json.dumps(meta._asdict())])
         self._db.execute("COMMIT")
+
+
+def _mentioned_names(memory: Memory) -> str:
+    """Return the identifiers and the file names in its text. Only the latter have a dot."""
+    found = mentions.in_text(memory.full_text)
+    return " ".join(found.identifiers + found.files)
 
 
 def _link_kind(memory: Memory) -> int:

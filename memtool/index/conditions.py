@@ -50,6 +50,8 @@ def index_hint(scope: Scope) -> str:
         return "INDEXED BY by_pinned"
     if scope.watched:
         return "INDEXED BY by_watched"
+    if scope.with_names:
+        return "INDEXED BY by_names"
     if scope.linked:
         return "INDEXED BY by_links"
     return ""
@@ -83,6 +85,8 @@ def _add_visibility(where: Where, scope: Scope) -> None:
         where.add("user IN ('', ?)", (scope.user or "").casefold())
     if not scope.any_session:
         where.add("only_session IN ('', ?)", scope.session or "")
+    if scope.hidden and scope.live and not scope.all_projects:
+        where.add(f"id NOT IN {JSON_LIST}", json.dumps(scope.hidden))
 
 
 def _add_search_filters(where: Where, scope: Scope, importance_default: str) -> None:
@@ -112,6 +116,8 @@ def _add_kinds(where: Where, scope: Scope) -> None:
         where.add("pinned")
     if scope.with_paths:
         where.add("has_paths")
+    if scope.with_names:
+        where.add("names != ''")
     if scope.watched:
         where.add("watched")
     if scope.linked:

@@ -25,7 +25,8 @@ class Scope(NamedTuple):
     excluded: Sequence[str] = ()
     pinned: bool = False
     with_paths: bool = False
-    watched: bool = False  # has paths or commands
+    watched: bool = False  # has paths, commands or patterns
+    with_names: bool = False  # mentions an identifier or a file
     linked: bool = False  # replaces another, is a copy of one, or contradicts one
     opposed: bool = False  # is a copy of another, or contradicts one
     active: bool = False  # filed as live, whether or not it has expired
@@ -35,6 +36,7 @@ class Scope(NamedTuple):
     text: str | None = None  # narrows them to those that may have exactly this text
     ref: tuple[str, str, str, str] | None = None  # a name, a path, and a range of ids
     also_read: Sequence[str] = ()  # further projects, such as a submodule's parent
+    hidden: Sequence[str] = ()  # ids of imported rules that this checkout's files do not hold
 
     @property
     def projects(self) -> tuple[str, ...]:
