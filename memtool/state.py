@@ -62,6 +62,9 @@ LAST_ERASURE = Record("last-erasure")  # only its time counts
 RECEIVED = Record("received.json")
 UNREACHABLE = Record("unreachable")
 SITES = Record("sites")
+JOINED = Record("joined", backed_up=True)  # the URL by which a repository named this team store
+OFFERED_TEAMS = Record("offered-teams", backed_up=True)
+PROPOSAL = Record("proposal.json", backed_up=True)
 
 # Work in progress. Whoever finds one after a crash finishes or undoes the work.
 JOURNAL = Record("journal.json", backed_up=True)

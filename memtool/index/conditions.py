@@ -79,6 +79,8 @@ def _add_visibility(where: Where, scope: Scope) -> None:
     if not scope.all_projects:
         placeholders = ", ?" * len(scope.projects)
         where.add(f"project IN (''{placeholders})", *scope.projects)
+    if scope.withheld and not scope.all_projects:
+        where.add("?", False)  # with a literal, SQLite would refuse the index hints
     if scope.own_project:
         where.add("project = ?", scope.project or "")
     if not scope.any_user:

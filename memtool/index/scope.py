@@ -36,6 +36,7 @@ class Scope(NamedTuple):
     text: str | None = None  # narrows them to those that may have exactly this text
     ref: tuple[str, str, str, str] | None = None  # a name, a path, and a range of ids
     also_read: Sequence[str] = ()  # further projects, such as a submodule's parent
+    withheld: bool = False  # the store does not serve this folder; only `all_projects` reads it
     hidden: Sequence[str] = ()  # ids of imported rules that this checkout's files do not hold
 
     @property
