@@ -47,6 +47,7 @@ FAILURES_SHOWN = Record("shown.json", backed_up=True)
 CAPTURE = Record("capture", backed_up=True)
 REPORTS = Record("reports", backed_up=True, forget="entries")
 FOLLOWED = Record("followed", backed_up=True)  # the imported rules of each branch, as hashes
+LOOKS = Record("looks", backed_up=True, forget="matching")  # at memories that may be stale
 REVIEWED = Record("settled", backed_up=True)
 TRUSTED = Record("trusted", backed_up=True)
 ROUTES = Record("routes.json", backed_up=True)
