@@ -196,8 +196,9 @@ def _read_stdin() -> Record:
         data += chunk
         if chunk and not chunk.rstrip().endswith(b"}"):
             continue
+        text = data.decode(errors="replace").lstrip("\ufeff")  # Cursor may send two of these marks
         try:
-            fields = json.loads(data.decode("utf-8-sig", "replace"), strict=False)
+            fields = json.loads(text, strict=False)
         except ValueError:
             fields = None
         if isinstance(fields, dict):

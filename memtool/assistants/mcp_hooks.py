@@ -18,8 +18,9 @@ from memtool.assistants import answers, hook  # noqa: F401  # so the first event
 from memtool.assistants.conversation_folder import Position
 from memtool.assistants.mcp_folder import FolderFinder, environment_without_session, model_turn
 from memtool.clients import health
+from memtool.clients.client import HOOK_TOOL
 from memtool.clients.known import CLIENTS
-from memtool.clients.wiring import HOOK_TOOL, PLUGIN_VARIABLE
+from memtool.clients.wiring import PLUGIN_VARIABLE
 from memtool.git.repo import Repo
 
 Request = Context[Any, Any]

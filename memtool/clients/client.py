@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from memtool.clients.records import Listener, Record
 
 SERVER = "memtool"  # the name of memtool's MCP server in a client's settings
+HOOK_TOOL = "hook"  # the server's tool that answers hook events
 SCOPES = ("user", "project")
 
 # Fields of hook events, for `served_events`.
@@ -68,7 +69,8 @@ class Client:
 
     # The events to hook, each with the tools or triggers that it is limited to.
     events: Mapping[str, str] = {}
-    # The events that the MCP server can answer, each with the fields to send to it.
+    # The events that the MCP server can answer, each with the fields to send to it. The event
+    # before a tool is never among them, as a guard must hold even if the server cannot be reached.
     served_events: Mapping[str, tuple[str, ...]] = {}
     hook_flags: tuple[str, ...] = ()  # added to `inject --hook`
     hook_layout = "groups"  # `groups` by matcher, a flat `list`, or the `script` NAME.js
@@ -76,6 +78,7 @@ class Client:
     command_key = "command"
     windows_command_key = "command"
     windows_shell = "unknown"  # or `powershell`, or `none`
+    windows_hook_options: Mapping[str, str] = {}  # added to each hook there
     allows_comments = False  # in its JSON
     servers_key = "mcpServers"
     server_args: tuple[str, ...] = ()  # added to `memtool mcp`
@@ -85,11 +88,23 @@ class Client:
     project_hooks_shared_with: tuple[str, ...] = ()
     approvals: tuple[str, ...] = ()  # what is left for the user to do
 
+    # What lets memtool's tools run without a question: a rule in the list `permissions.allow`, or
+    # options in the server's entry.
+    allow_rule = ""
+    allow_options: Mapping[str, Any] = {}
+    has_status_line = False  # it shows the output of the command in `statusLine`
+    # A project's other settings files, which `setup` reads but never writes.
+    shared_project_files: tuple[str, ...] = ()
+
     def server_entry(
         self, command: list[str], env: dict[str, str], keys: tuple[str, ...]
     ) -> dict[str, Any]:
         """Return the entry that starts the server. `keys` are the variables that hold API keys."""
         return {"command": command[0], "args": command[1:], "env": env}
+
+    def with_hook_tool(self, entry: Record) -> Record:
+        """Return the server's entry, changed so that its choice of tools lets hooks through."""
+        return entry
 
     # What `doctor` checks. `settings` is the content of one of its settings files.
 
@@ -215,6 +230,10 @@ class Client:
     # Running it as the model that writes memories
 
     is_model = False
+
+    def payer(self) -> str:
+        """Return what pays for `ask_model`, in words for the user."""
+        return f"the plan or key that your own {self.title} conversations use"
 
     def ask_model(self, call: ModelCall) -> Answer:
         """Ask one question, with no tools, hooks or rule files, and leave no transcript."""

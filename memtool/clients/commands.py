@@ -28,14 +28,17 @@ def setup(
     *,
     scope: str = "user",
     hooks: str | None = None,
+    allow_tools: bool = False,
+    status_line: bool = False,
     remove: bool = False,
     dry_run: bool = False,
 ) -> SetupReport:
     """Install hooks and the MCP server in a client, or in all that are on this machine.
 
     `scope` is the `user` or this `project`. `hooks` says whether prompts and tool events go to
-    the `server` or to a `command`. Gives the `clients`, the `changes`, and the `steps` left to
-    the user. A missing store is made first.
+    the `server` or to a `command`. `allow_tools` lets memtool's tools run without a question, and
+    `status_line` adds one where the user has none. Gives the `clients`, the `changes`, and the
+    `steps` left to the user. A missing store is made first.
     """
     if client is not None:
         _require_one_of(client, known.CLIENTS)
@@ -55,7 +58,15 @@ def setup(
         report = SetupReport(client=client, clients=names, scope=scope, changes=[], steps=[])
         for name in names:
             changes, steps = entries.setup(
-                ctx.repo, known.get(name), scope, root, hooks=hooks, remove=remove, dry_run=dry_run
+                ctx.repo,
+                known.get(name),
+                scope,
+                root,
+                hooks=hooks,
+                allow_tools=allow_tools,
+                status_line=status_line,
+                remove=remove,
+                dry_run=dry_run,
             )
             report["changes"] += changes
             report["steps"] += [step for step in steps if step not in report["steps"]]

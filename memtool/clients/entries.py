@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from memtool import files, state
-from memtool.clients import health, installed, known, originals, wiring
+from memtool.clients import extras, health, installed, known, originals, wiring
 from memtool.clients.client import SERVER, Client
 from memtool.clients.client_file import SettingsFile
 from memtool.clients.originals import Edit
+from memtool.clients.records import object_at
 from memtool.errors import MemtoolError
 from memtool.git.repo import Repo
 from memtool.store import location
@@ -31,6 +32,8 @@ def setup(
     project: Path,
     *,
     hooks: str | None,
+    allow_tools: bool,
+    status_line: bool,
     remove: bool,
     dry_run: bool,
 ) -> tuple[list[Change], list[str]]:
@@ -62,7 +65,12 @@ def setup(
                 record[str(hooks_path)] = originals.describe_folders(hooks_path)
     else:
         changes = _set_hooks(opened[hooks_path], wanted)
-    changes += _set_server(opened[server_path], wanted)
+    changes += _set_server(opened[server_path], wanted, allow_tools)
+    if client.allow_rule and (allow_tools or remove):
+        changes += _set_allow_rule(opened[hooks_path], remove)
+    keeps_own_line = extras.has_own_status_line(client, scope, project)
+    if client.has_status_line:
+        changes += _set_status_line(opened[hooks_path], wanted, status_line and not keeps_own_line)
 
     for path, file in opened.items():
         if file.values == file.found:
@@ -77,7 +85,10 @@ def setup(
             files.write_json(state.CLIENTS.of(repo), state.CLIENTS.name, record)
     if remove:
         return changes, []
-    return changes, _steps(client, opened, scope)
+    steps = _steps(client, opened, scope)
+    if status_line and keeps_own_line:
+        steps.append("Your own status line was kept. It can call `memtool status --line`.")
+    return changes, steps
 
 
 def is_present(client: Client) -> bool:
@@ -167,11 +178,17 @@ def _plan_script(path: Path, wanted: wiring.Wiring | None) -> tuple[list[Change]
     return changes, Edit(path, old, new)
 
 
-def _set_server(file: SettingsFile, wanted: wiring.Wiring | None) -> list[Change]:
+def _set_server(
+    file: SettingsFile, wanted: wiring.Wiring | None, allow_tools: bool
+) -> list[Change]:
     old = installed.server(file)
     new = {}
     if wanted:
         new = _merge_server(old, wanted.server_entry())
+        if wanted.server:
+            new = file.client.with_hook_tool(new)
+        if allow_tools:
+            new.update(file.client.allow_options)
     if new == old:
         return []
 
@@ -182,6 +199,41 @@ def _set_server(file: SettingsFile, wanted: wiring.Wiring | None) -> list[Change
         del servers[SERVER]
     command = shlex.join(installed.words_of(new or old))
     return [_change(file.path, old, new, "MCP server", command)]
+
+
+def _set_allow_rule(file: SettingsFile, remove: bool) -> list[Change]:
+    rule = file.client.allow_rule
+    rules = extras.allow_rules(file)
+    if remove and rule in rules:
+        action = "remove"
+        rules = [other for other in rules if other != rule]
+    elif not remove and rule not in rules:
+        action = "add"
+        rules = [*rules, rule]
+    else:
+        return []
+    file.values.setdefault("permissions", {})["allow"] = rules
+    return [Change(file=str(file.path), action=action, what="permission", command=rule)]
+
+
+def _set_status_line(
+    file: SettingsFile, wanted: wiring.Wiring | None, may_add: bool
+) -> list[Change]:
+    """Add memtool's status line, or update or remove the one that is there. Any other stays."""
+    if not may_add and not extras.has_our_status_line(file):
+        return []
+    old = object_at(file.found, extras.STATUS_LINE)
+    new = {}
+    if wanted:
+        new = old | wanted.status_line()
+    if new == old:
+        return []
+
+    if new:
+        file.values[extras.STATUS_LINE] = new
+    else:
+        del file.values[extras.STATUS_LINE]
+    return [_change(file.path, old, new, "status line", (new or old)["command"])]
 
 
 def _merge_server(old: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:

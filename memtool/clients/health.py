@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 
 from memtool import files
 from memtool.clients import installed, known
-from memtool.clients.client import SCOPES, SERVER, Client
+from memtool.clients.client import HOOK_TOOL, SCOPES, SERVER, Client
 from memtool.clients.client_file import SettingsFile
 from memtool.clients.records import object_at
 from memtool.clients.wiring import PLUGIN_KEYS
@@ -140,9 +140,22 @@ def _setup_problems(file: SettingsFile, root: Path) -> list[str]:
     calls_server = any(installed.is_served(handler) for handler in handlers)
     if calls_server and not has_server(client.name, root):
         problems.append("its hooks call the MCP server, which is missing or switched off")
+    elif calls_server and _keeps_hooks_from_server(client, root):
+        problems.append(f"its hooks call the server's tool `{HOOK_TOOL}`, which is not enabled")
+    for event, handler in hooks:
+        if installed.is_served(handler) and event == "PreToolUse":
+            problems.append("its guards stop whenever the MCP server cannot be reached")
     if server:
         problems += _server_problems(client, server)
     return problems
+
+
+def _keeps_hooks_from_server(client: Client, root: Path) -> bool:
+    for file in _readable_files(client, root):
+        entry = object_at(file.found, client.servers_key, SERVER)
+        if client.with_hook_tool(entry) != entry:
+            return True
+    return False
 
 
 def _programs(handlers: list[dict[str, Any]], server: dict[str, Any]) -> list[str]:

@@ -8,9 +8,8 @@ import re
 import shlex
 from typing import Any
 
-from memtool.clients.client import SERVER
+from memtool.clients.client import HOOK_TOOL, SERVER
 from memtool.clients.client_file import SettingsFile
-from memtool.clients.wiring import HOOK_TOOL
 
 _OUR_COMMAND = re.compile(r"""memtool(\.exe)?['"]? +['"]?inject\b.*--hook""", re.IGNORECASE)
 _SCRIPT_COMMAND = re.compile(rb"(?m)^const COMMAND = (\[.*\])")

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -44,14 +45,21 @@ class ModelCall(NamedTuple):
         files.write(path, content.encode())
         return path
 
+    def is_batch_file(self, program: str) -> bool:
+        """Return whether Windows runs this program through cmd.exe, as it does those from npm."""
+        return (shutil.which(program) or "").lower().endswith((".cmd", ".bat"))
+
     def run(
         self,
         command: str | list[str],
         stdin: str = "",
         cwd: Path | None = None,
-        env: dict[str, str] | None = None,
+        env: Mapping[str, str | None] | None = None,
     ) -> str:
-        """Return a program's output. A string is the user's own command line, for the shell."""
+        """Return a program's output. A string is the user's own command line, for the shell.
+
+        `env` changes the environment. A variable whose value is None is taken out of it.
+        """
         if isinstance(command, list):
             program = shutil.which(command[0])
             if not program:
@@ -67,7 +75,7 @@ class ModelCall(NamedTuple):
                 stdout=output_file,
                 stderr=errors_file,
                 cwd=cwd or self.folder,
-                env={**os.environ, **(env or {}), NESTED: "1"},
+                env=_environment(env or {}),
                 start_new_session=True,
             ) as process:
                 try:
@@ -85,6 +93,16 @@ class ModelCall(NamedTuple):
             reason = _failure_reason(output, errors)
             raise MemtoolError(f"it exited with status {process.returncode}: {reason}")
         return output
+
+
+def _environment(changes: Mapping[str, str | None]) -> dict[str, str]:
+    environment = {**os.environ, NESTED: "1"}
+    for name, value in changes.items():
+        if value is None:
+            environment.pop(name, None)
+        else:
+            environment[name] = value
+    return environment
 
 
 def _failure_reason(output: str, errors: str) -> str:

@@ -15,9 +15,11 @@ from typing import Any, NamedTuple
 
 from memtool import files
 from memtool.clients.client_file import SettingsFile
+from memtool.clients.records import object_at
 from memtool.errors import MemtoolError
 
 VERSION = "version"
+_NESTED_SECTIONS = ("hooks", "permissions")
 _FILE = "."
 _FOLDER = ".."
 
@@ -33,7 +35,10 @@ class Edit(NamedTuple):
 def describe_file(file: SettingsFile) -> list[str]:
     """Return the record for a settings file that memtool is not in yet."""
     found = []
-    for name, value in [*file.found.items(), *file.section("hooks").items()]:
+    entries = list(file.found.items())
+    for section in _NESTED_SECTIONS:
+        entries += object_at(file.found, section).items()
+    for name, value in entries:
         if value in ({}, []) or name == VERSION:
             found.append(name)
     if file.data is not None:
@@ -81,8 +86,9 @@ def apply(edits: list[Edit], originals: Mapping[str, list[str]]) -> None:
 
 def _drop_emptied(values: dict[str, Any], before: Mapping[str, Any], original: list[str]) -> None:
     """Drop the sections that this change emptied, unless they were empty to begin with."""
-    if "hooks" in values and "hooks" in before:
-        _drop_emptied(values["hooks"], before["hooks"], original)
+    for section in _NESTED_SECTIONS:
+        if isinstance(values.get(section), dict) and section in before:
+            _drop_emptied(values[section], before[section], original)
     for name, value in list(values.items()):
         if value in ({}, []) and before.get(name) and name not in original:
             del values[name]

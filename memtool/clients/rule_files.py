@@ -27,6 +27,8 @@ _OTHER_TOOLS_RULES = (
     ".windsurf/rules/**/*.md",
     ".clinerules",
     ".clinerules/**/*.md",
+    ".kiro/steering/**/*.md",
+    ".serena/memories/**/*.md",
 )
 
 

@@ -10,10 +10,9 @@ import sysconfig
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memtool.clients.client import SERVER, Client
+from memtool.clients.client import HOOK_TOOL, SERVER, Client
 
 WINDOWS = os.name == "nt"
-HOOK_TOOL = "hook"
 PLUGIN_VARIABLE = "MEMTOOL_PLUGIN"  # names the client whose plugin started this server
 # A plugin is the same for everyone, so it can ask a client for keys only by fixed names.
 PLUGIN_KEYS = ("MEMTOOL_EMBEDDING_KEY", "MEMTOOL_CAPTURE_KEY")
@@ -60,6 +59,12 @@ class Wiring(NamedTuple):
         entry.update(self.client.server_options)
         return {key: value for key, value in entry.items() if value}
 
+    def status_line(self) -> dict[str, str]:
+        command = shlex.join([*self.program, "status", "--line"])
+        if self.home:
+            command = f"MEMTOOL_HOME={shlex.quote(self.home.as_posix())} {command}"
+        return {"type": "command", "command": f"{command} 2>/dev/null"}
+
     def _hook_command(self) -> list[str]:
         command = [*self.program, "inject", "--hook", "--client", self.client.name]
         if self.home:
@@ -90,6 +95,7 @@ class Wiring(NamedTuple):
             handler["args"] = command[1:]
         else:
             handler[client.windows_command_key] = _windows_line(command, client.windows_shell)
+            handler.update(client.windows_hook_options)
         handler.update(client.hook_timeout)
         return handler
 

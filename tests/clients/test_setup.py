@@ -91,7 +91,7 @@ def test_hooks_and_a_server_written_by_hand_are_completed(store, home):
     assert hidden_tools == "the model is not shown memtool's tools"
     store.setup("codex", hooks="server")
     served = {event for event, kind in kinds(file).items() if kind == "mcp_tool"}
-    assert (served, problems()) == ({"UserPromptSubmit", "PreToolUse", "PostToolUse"}, [])
+    assert (served, problems()) == ({"UserPromptSubmit", "PostToolUse"}, [])
     assert "MINE" in config.read_text()
     store.setup(remove=True)
     assert not file.exists()
@@ -101,7 +101,7 @@ def test_a_choice_of_command_hooks_lasts(store, home):
     cli("setup", "claude", "--hooks", "command")
     assert store.setup("claude")["changes"] == []
     assert set(kinds(home / ".claude/settings.json").values()) == {"command"}
-    assert len(store.setup("claude", hooks="server")["changes"]) == 4
+    assert len(store.setup("claude", hooks="server")["changes"]) == 3
 
 
 def test_doctor_fails_when_the_hooks_server_is_missing_or_off(store, home):
@@ -146,7 +146,7 @@ def test_on_windows_each_hook_suits_its_shell(store, home, client, monkeypatch):
     for program, quoted in (("C:/bin/memtool.exe", False), ("C:/A B/memtool.exe", True)):
         monkeypatch.setattr(wiring, "installed_program", lambda program=program: [program])
         command = store.setup(client, hooks="command")["changes"][0]["command"]
-        powershell = client in ("gemini", "copilot") or (
+        powershell = client in ("gemini", "copilot", "qwen") or (
             quoted and client not in ("claude", "opencode")
         )
         assert command.startswith(f"try {{ & '{program}'") == powershell

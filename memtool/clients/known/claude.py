@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from memtool.clients.records import Listener, Record
 
 _FIELDS = (*EVENT_FIELDS, "agent_id")
+_API_KEY = "ANTHROPIC_API_KEY"
+_KEY_ENDING = 20  # characters by which the client remembers a key
+_LONGEST_FOLDER_NAME = 200
+_BASE_36 = "0123456789abcdefghijklmnopqrstuvwxyz"
 _RESUME_FLAG = b"--resume-session-at"
 
 # Only this much of the notes' index is loaded.
@@ -59,6 +63,7 @@ class Claude(Client):
         "UserPromptSubmit": "",
         # The event before one of memtool's own tools tells the server which folder it is for.
         "PreToolUse": "^(Bash|PowerShell|Task|Agent|ExitPlanMode)$"
+        "|^(Edit|Write|MultiEdit|NotebookEdit)$"
         "|^mcp__(plugin_memtool_)?memtool__",
         "PostToolUse": "Read|Grep|Edit|Write|MultiEdit|NotebookEdit",
         "PostToolUseFailure": "Bash|PowerShell",
@@ -67,7 +72,6 @@ class Claude(Client):
     }
     served_events = {
         "UserPromptSubmit": (*_FIELDS, "prompt"),
-        "PreToolUse": (*_FIELDS, *TOOL_FIELDS),
         "PostToolUse": (*_FIELDS, *TOOL_FIELDS),
         "PostToolUseFailure": (*_FIELDS, *TOOL_FIELDS, "error", "is_interrupt"),
     }
@@ -75,10 +79,12 @@ class Claude(Client):
     # Without `alwaysLoad`, the model must search for the tools.
     server_options = {"type": "stdio", "alwaysLoad": True}
     project_hooks_shared_with = ("copilot",)
-    approvals = (
-        "Restart Claude Code. Hooks run only in folders that you have trusted.",
-        "It asks before each memtool tool runs, until you allow mcp__memtool in /permissions.",
-    )
+    approvals = ("Restart Claude Code. Hooks run only in folders that you have trusted.",)
+    allow_rule = f"mcp__{SERVER}"
+    has_status_line = True
+    shared_project_files = (".claude/settings.json",)
+
+    framing_pattern = r"\A(?:Error: )?Exit code \d+"
 
     call_id_key = "claudecode/toolUseId"
     session_variable = "CLAUDE_CODE_SESSION_ID"
@@ -120,7 +126,7 @@ class Claude(Client):
 
     def project_folder(self, folder: Path) -> Path:
         """Two folders get the same one if their paths differ only outside A to Z and 0 to 9."""
-        return self.user_folder() / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(folder))
+        return self.user_folder() / "projects" / _folder_name(str(folder))
 
     def notes_folder(self, root: Path) -> Path:
         """All the worktrees of a repository share the notes of the main one."""
@@ -192,13 +198,38 @@ class Claude(Client):
                     return words[words.index(_RESUME_FLAG) + 1].decode()
         return ""
 
+    def payer(self) -> str:
+        if not os.environ.get(_API_KEY):
+            return super().payer()
+        if self._has_declined_key():
+            return f"your Claude Code login, and not {_API_KEY}, which you declined there"
+        return f"the API key in {_API_KEY}, which is billed by the token"
+
+    def _has_declined_key(self) -> bool:
+        """Return whether the user told the client not to use the key in the environment."""
+        from pathlib import Path
+
+        _, file = self.settings_files("user", Path())
+        ending = os.environ.get(_API_KEY, "").strip()[-_KEY_ENDING:]
+        try:
+            return ending in json.loads(file.read_bytes())["customApiKeyResponses"]["rejected"]
+        except (OSError, ValueError, KeyError, TypeError):
+            return False
+
     def ask_model(self, call: ModelCall) -> Answer:
         command = ["claude", "-p", "--safe-mode", "--strict-mcp-config", "--tools", ""]
         command += ["--disable-slash-commands", "--no-session-persistence"]
-        command += ["--system-prompt", " ".join(call.instructions.split())]
-        command += ["--output-format", "json", "--json-schema", json.dumps(call.schema)]
-        command += ["--model", call.model_name or "haiku"]
-        text = call.run(command, call.text_without_mentions)
+        command += ["--output-format", "json", "--model", call.model_name or "haiku"]
+        if call.is_batch_file("claude"):  # cmd.exe would mangle the quotes in these arguments
+            system = call.write("system.md", f"{call.instructions}\n{json.dumps(call.schema)}")
+            command += ["--system-prompt-file", str(system)]
+        else:
+            command += ["--system-prompt", " ".join(call.instructions.split())]
+            command += ["--json-schema", json.dumps(call.schema)]
+        env: dict[str, str | None] = {}
+        if self._has_declined_key():  # with `-p`, the client would use it all the same
+            env[_API_KEY] = None
+        text = call.run(command, call.text_without_mentions, env=env)
 
         tokens = 0
         with suppress(ValueError, KeyError, TypeError, AttributeError):
@@ -214,6 +245,25 @@ class Claude(Client):
 
 
 CLIENT = Claude()
+
+
+def _folder_name(path: str) -> str:
+    """Return the name under which the client files a path. It counts characters in UTF-16."""
+    units = memoryview(path.encode("utf-16", "surrogatepass")).cast("H")[1:]  # without the BOM
+    name = re.sub(r"[^A-Za-z0-9]", "-", "".join(chr(unit) for unit in units))
+    if len(name) <= _LONGEST_FOLDER_NAME:
+        return name
+
+    # A longer name is cut, and ends in a signed 32-bit hash of the path, in base 36.
+    checksum = 0
+    for unit in units:
+        checksum = (checksum * 31 + unit) % 2**32
+    checksum = min(checksum, 2**32 - checksum)  # its absolute value
+    digits = ""
+    while checksum:
+        checksum, digit = divmod(checksum, 36)
+        digits = _BASE_36[digit] + digits
+    return f"{name[:_LONGEST_FOLDER_NAME]}-{digits or 0}"
 
 
 def _start_of(file: Path) -> bytes:

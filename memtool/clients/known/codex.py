@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+import os
 from contextlib import suppress
 
-from memtool.clients.client import EVENT_FIELDS, SERVER, TOOL_FIELDS, Client
+from memtool.clients.client import EVENT_FIELDS, HOOK_TOOL, SERVER, TOOL_FIELDS, Client
 from memtool.clients.records import ASSISTANT, USER, object_at, string_at, text_of
 from memtool.errors import MemtoolError
 
@@ -26,6 +27,11 @@ _SERVER_VARIABLES = (
     "MEMTOOL_NESTED",
     "CODEX_HOME",
 )
+
+_EXEC_KEY = "CODEX_API_KEY"  # `codex exec` prefers it to the login that conversations use
+
+# The lines before a command's output.
+_OUTPUT_HEADER = r"\A(?:(?:Exit code|Chunk ID|Wall time): .*\n)(?:.*\n){0,4}?Output:\n?"
 
 _RECORD_TYPES = ("session_meta", "turn_context", "event_msg", "response_item", "compacted")
 _ROLES = {
@@ -81,7 +87,7 @@ class Codex(Client):
         "SessionStart": "",
         "SubagentStart": "",
         "UserPromptSubmit": "",
-        "PreToolUse": "Bash",
+        "PreToolUse": "Bash|apply_patch",
         "PostToolUse": "Bash|apply_patch",
         "PreCompact": "",
         "SessionEnd": "",
@@ -89,15 +95,16 @@ class Codex(Client):
     # A hook fails if it names a field that is absent, as `agent_id` mostly is.
     served_events = {
         "UserPromptSubmit": (*EVENT_FIELDS, "prompt"),
-        "PreToolUse": (*EVENT_FIELDS, *TOOL_FIELDS),
         "PostToolUse": (*EVENT_FIELDS, *TOOL_FIELDS, "tool_response"),
     }
     servers_key = "mcp_servers"
     server_options = {"omit_tools_from": ["deferred"]}  # or real models are not shown the tools
     withholds_keys = True
     approvals = ("Restart Codex and approve the hooks in /hooks: until then it skips them.",)
+    allow_options = {"default_tools_approval_mode": "approve"}
 
     path_arguments = (*Client.path_arguments, "workdir")
+    framing_pattern = _OUTPUT_HEADER
 
     turn_key = "x-codex-turn-metadata"
 
@@ -113,6 +120,16 @@ class Codex(Client):
     ) -> dict[str, Any]:
         entry = super().server_entry(command, env, keys)
         entry["env_vars"] = [*_SERVER_VARIABLES, *keys]
+        return entry
+
+    def with_hook_tool(self, entry: Record) -> Record:
+        entry = dict(entry)
+        enabled = entry.get("enabled_tools")
+        if isinstance(enabled, list) and HOOK_TOOL not in enabled:
+            entry["enabled_tools"] = [*enabled, HOOK_TOOL]
+        disabled = entry.get("disabled_tools")
+        if isinstance(disabled, list):
+            entry["disabled_tools"] = [name for name in disabled if name != HOOK_TOOL]
         return entry
 
     def hooks_are_off(self, settings: Record) -> bool:
@@ -146,6 +163,14 @@ class Codex(Client):
     def hook_needs(self, line: bytes) -> bool:
         return any(mark in line for mark in _HOOK_MARKS)
 
+    def payer(self) -> str:
+        if os.environ.get(_EXEC_KEY) and not self._is_logged_in():
+            return f"the API key in {_EXEC_KEY}, which is billed by the token"
+        return super().payer()
+
+    def _is_logged_in(self) -> bool:
+        return (self.user_folder() / "auth.json").exists()
+
     def ask_model(self, call: ModelCall) -> Answer:
         schema = call.write("schema.json", json.dumps(call.schema))
         instructions = call.write("instructions.md", call.instructions)
@@ -162,7 +187,10 @@ class Codex(Client):
         command += ["--output-schema", str(schema)]
         if call.model_name:
             command += ["--model", call.model_name]
-        output = call.run([*command, "-"], call.text)
+        env: dict[str, str | None] = {}
+        if self._is_logged_in():
+            env[_EXEC_KEY] = None
+        output = call.run([*command, "-"], call.text, env=env)
 
         text = output
         tokens = 0

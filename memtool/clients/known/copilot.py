@@ -24,7 +24,7 @@ class Copilot(Client):
     # A subagent's task comes as a prompt, and so does the first word after a compaction.
     events = {
         "UserPromptSubmit": "",
-        "PreToolUse": "Bash",
+        "PreToolUse": "Bash|Edit|Write",
         "PostToolUse": "Bash|Read|Edit|Write",
         "PreCompact": "",
         "SessionEnd": "",

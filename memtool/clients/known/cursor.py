@@ -34,7 +34,9 @@ class Cursor(Client):
         cwd = string_at(fields, "cwd")
         roots = fields.get("workspace_roots")
         if not cwd and isinstance(roots, list) and roots:
-            cwd = roots[0]
+            cwd = str(roots[0])
+        if cwd.startswith("/") and cwd[2:4] in (":", ":/"):  # on Windows it writes /c:/Users
+            cwd = cwd.removeprefix("/")
         session = string_at(fields, "conversation_id") or string_at(fields, "session_id")
         return fields | {"cwd": cwd, "session_id": session}
 

@@ -42,7 +42,7 @@ class Gemini(Client):
     events = {
         "SessionStart": "",
         "BeforeAgent": "",
-        "BeforeTool": "run_shell_command|invoke_agent",
+        "BeforeTool": "run_shell_command|invoke_agent|write_file|replace",
         "AfterTool": "read_file|write_file|replace|run_shell_command",
         "PreCompress": "manual",
         "SessionEnd": "",
@@ -53,10 +53,8 @@ class Gemini(Client):
     windows_shell = "powershell"
     allows_comments = True
     withholds_keys = True
-    approvals = (
-        "Restart Gemini CLI. Hooks and servers run only in folders that you have trusted.",
-        "It asks before each memtool tool runs, until you allow the server.",
-    )
+    approvals = ("Restart Gemini CLI. Hooks and servers run only in folders that you trust.",)
+    allow_options = {"trust": True}
 
     event_names = {
         "BeforeAgent": "UserPromptSubmit",
@@ -167,8 +165,9 @@ class Gemini(Client):
     def _delete_transcripts(self, workspace: Path) -> None:
         import shutil
 
+        wanted = os.path.normcase(workspace.resolve())  # on Windows, Gemini writes it in lower case
         for file in self.user_folder().glob(f"*/*/{_ROOT_FILE}"):
-            if _project_root(str(file.parent)) == str(workspace.resolve()):
+            if os.path.normcase(_project_root(str(file.parent))) == wanted:
                 shutil.rmtree(file.parent, ignore_errors=True)
 
 

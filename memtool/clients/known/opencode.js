@@ -3,7 +3,7 @@
 import { execFile } from "node:child_process"
 
 const COMMAND = ["memtool"]
-const BEFORE = ["bash"]
+const BEFORE = ["bash", "edit", "multiedit", "write", "patch", "apply_patch"]
 const AFTER = ["bash", "read", "edit", "write", "apply_patch"]
 
 export const Memtool = async ({ client, directory }) => {

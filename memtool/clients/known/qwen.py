@@ -27,16 +27,20 @@ class Qwen(Client):
     events = {
         "SessionStart": "",
         "UserPromptSubmit": "",
-        "PreToolUse": "run_shell_command",
+        "PreToolUse": "run_shell_command|write_file|edit|notebook_edit",
         "PostToolUse": "read_file|write_file|edit|notebook_edit|run_shell_command",
         "PostToolUseFailure": "run_shell_command",
         "PreCompact": "",
         "SessionEnd": "",
     }
     hook_flags = ("--late-brief", "--late-context")
+    # Unless a hook names its shell, that is cmd.exe or Git Bash, which quote differently.
+    windows_shell = "powershell"
+    windows_hook_options = {"shell": "powershell"}
     allows_comments = True
     server_options = {"alwaysLoadTools": True}  # or the model must search for the tools
-    approvals = ("Restart Qwen Code. It asks before each memtool tool runs, until you allow it.",)
+    approvals = ("Restart Qwen Code.",)
+    allow_options = {"trust": True}
 
     path_arguments = (*Client.path_arguments, "absolute_path", "directory")
     output_key = "llmContent"
