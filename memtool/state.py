@@ -51,6 +51,8 @@ LOOKS = Record("looks", backed_up=True, forget="matching")  # at memories that m
 REVIEWED = Record("settled", backed_up=True)
 TRUSTED = Record("trusted", backed_up=True)
 ROUTES = Record("routes.json", backed_up=True)
+LEARNED = Record("learned", backed_up=True, forget="matching")
+RESTATED = Record("restated", backed_up=True, forget="matching")
 CLIENTS = Record("clients.json", backed_up=True)
 AGREED_REMOTE = Record("agreed-remote.json", backed_up=True)
 TOMBSTONES_SEEN = Record("clean.json", backed_up=True)

@@ -44,6 +44,22 @@ def rivals(library: Library, memories: Iterable[Memory]) -> dict[str, list[Memor
     return found
 
 
+def were_said_together(memories: Sequence[Memory]) -> bool:
+    """Return whether the memories were all captured from one conversation.
+
+    Several of those may replace one memory. They are then parts of one rule, and not rivals.
+    """
+    conversations = set()
+    for memory in memories:
+        transcript, _, line = (memory.source or "").rpartition(":")
+        if not line.isdecimal():
+            return False
+        # Piped text has neither a session nor a name of its own, but all of it has one time.
+        when = memory.created if transcript == "stdin" else None
+        conversations.add(memory.session or (transcript, when))
+    return len(conversations) == 1
+
+
 def _may_be_disputed(library: Library, memories: list[Memory]) -> bool:
     """Return False where a quick look rules a dispute out, as it does for most prompts."""
     if not memories:
@@ -65,8 +81,13 @@ def _find(library: Library) -> list[Dispute]:
             for other in links.all(opposed, memory):
                 sides.setdefault(other, [other]).append(memory.id)
 
+    contested = []
+    for origin, branches in successors.items():
+        if len(branches) > 1 and not were_said_together(library.by_id(branches)):
+            contested.append((origin, branches))
+
     disputes: dict[frozenset[str], Dispute] = {}
-    for origin, branches in [*successors.items(), *sides.items()]:
+    for origin, branches in [*contested, *sides.items()]:
         if len(branches) < 2:
             continue
         # A branch may have been replaced in turn. The rivals are what is live at the ends.
