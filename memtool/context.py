@@ -26,6 +26,7 @@ from memtool.store import (
     projects,
     routes,
     settings,
+    team_file,
 )
 from memtool.store.anchoring import from_root
 from memtool.store.checkouts import Checkout
@@ -310,6 +311,7 @@ class Context:
 
     def scoped(self, library: Library) -> Library:
         """Return the library, limited to the projects that the user is working in."""
+        library = self._without_other_teams(library)
         if self.named_project:
             return library.in_project(self.named_project)
         stores = library.projects
@@ -323,6 +325,21 @@ class Context:
             own |= routes.claimed(self.repo, routed, here, stores, own)
         also_read = [projects.of_checkout(other, stores) for other in others]
         return library.in_projects(own, *also_read)
+
+    def is_served_by(self, repo: Repo) -> bool:
+        """Return False for a store that was joined from a repository, unless this one names it."""
+        url = team_file.joined_url(repo) if repo.is_team else None
+        return url is None or team_file.any_names(self.checkouts(), url)
+
+    def _without_other_teams(self, library: Library) -> Library:
+        """Return the library, with each store withheld that does not serve this folder."""
+        views = []
+        for view in library.views:
+            withheld = not self.is_served_by(view.snapshot.repo)
+            if withheld != view.scope.withheld:
+                view = view._replace(scope=view.scope._replace(withheld=withheld))
+            views.append(view)
+        return Library(views, library.settings, library.notify)
 
     def mention_doubts(self, library: Library) -> None:
         """Tell the user, once, of a project that the working repository is kept apart from."""

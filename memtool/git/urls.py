@@ -12,6 +12,36 @@ _WITH_SCHEME = (
     r"(?!file:)[\w+]+://(?:[^/]*@)?(?P<host>[^/:]+)(?::(?P<port>\d*))?/(?P<path>[^?#]+).*"
 )
 _SCP_STYLE = r"(?:[^/]*@)?(?P<host>[^/:\\]{2,}):(?!//)(?P<path>.+)"
+# What a stranger may name. Git hands any other scheme to a helper program, and ssh would take a
+# leading dash for an option. An ssh user's name is part of the address, and is no login.
+_PLAIN_REMOTE = r"""(?x)
+    (?: (?:https?|git):// HOST (?::\d+)? /
+      | ssh:// (?:\w[\w.-]*@)? HOST (?::\d+)? /
+      | (?:\w[\w.-]*@)? HOST : (?!//) /?
+    )
+    [\w~.] [\w~./%+@-]*
+""".replace("HOST", r"(?:[A-Za-z0-9][A-Za-z0-9_.-]+|\[[0-9a-fA-F:]+\])")
+
+
+def is_plain_remote(url: str) -> bool:
+    """Whether this is an https, ssh or git address, with no password, option or command in it."""
+    return re.fullmatch(_PLAIN_REMOTE, url) is not None
+
+
+def folder_of(url: str, start: Path) -> Path | None:
+    """The local folder that a remote means, or None. A relative one must begin with a dot."""
+    path = url.removeprefix("file://")
+    is_path = re.match(r"\.{0,2}[/\\]|[A-Za-z]:[/\\]", path)
+    is_network_share = re.match(r"[/\\]{2}", path)  # merely resolving one contacts its host
+    if not is_path or is_network_share:
+        return None
+    return Path(os.path.realpath(start / path))
+
+
+def without_login(url: str) -> str:
+    """A URL that others may see. An ssh user's name stays, but over HTTP it may be a token."""
+    url = re.sub(r"(?i)^(https?://)(?:[^/]*@)?([^?]*).*", r"\1\2", url)
+    return re.sub(r"(://[^/:@]*):[^/]*@", r"\1@", url)
 
 
 def split_remote(url: str) -> tuple[str, str] | None:

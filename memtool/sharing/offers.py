@@ -7,10 +7,11 @@ from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.format.memory import PERSONAL, Memory
 from memtool.format.refs import InSeveralStores
+from memtool.git import remote
 from memtool.git.log import Message
 from memtool.index import predecessors
 from memtool.index.library import Library
-from memtool.store import lifecycle, projects, routes
+from memtool.store import lifecycle, projects, routes, team_file
 from memtool.write import commits, transfer
 
 # One empty file for each refusal. It is committed, so that it holds on the user's other machines.
@@ -97,7 +98,7 @@ def _find_personal(ctx: Context, ref: str) -> Memory:
 
 
 def _team(ctx: Context, store: str | None, *, is_named: bool) -> str:
-    """The store that was named, else the project's route, else the only one that fits."""
+    """The store that was named, else the route, else the repository's, else the only one."""
     teams = [name for name in ctx.repos() if name != PERSONAL]
     if not teams:
         raise MemtoolError("there is no team store", "add one: `memtool store add NAME URL`")
@@ -105,8 +106,13 @@ def _team(ctx: Context, store: str | None, *, is_named: bool) -> str:
     if store == PERSONAL:
         raise MemtoolError("`personal` is your own store", "name a team store")
     if store:
-        ctx.repo_of(store)
+        if not ctx.is_served_by(ctx.repo_of(store)):
+            ctx.notify(f"this folder does not name {store}, so what you share is not read here")
         return store
+    teams = [team for team in teams if ctx.is_served_by(ctx.repo_of(team))]
+    named_here = [team for team in teams if _is_named_here(ctx, team)]
+    if named_here and not ctx.named_project:
+        return named_here[0]
     if not is_named:  # a whole project is offered only to a team that is known to work on it
         stores = ctx.library().projects
         teams = [team for team in teams if projects.matches(ctx.checkout(), stores[team])]
@@ -115,6 +121,13 @@ def _team(ctx: Context, store: str | None, *, is_named: bool) -> str:
     route = f"memtool config project_stores.{ctx.project or 'PROJECT'} NAME"
     fix = f"give --store NAME, or choose once for this project with `{route}`"
     raise MemtoolError("it is not clear which team to share with", fix)
+
+
+def _is_named_here(ctx: Context, team: str) -> bool:
+    """Whether this repository's `.memtool.yaml` names the store."""
+    repo = ctx.repo_of(team)
+    url = team_file.joined_url(repo) or remote.url_of(repo)
+    return url is not None and team_file.any_names([ctx.checkout()], url)
 
 
 def _routed(ctx: Context) -> str | None:

@@ -11,7 +11,7 @@ from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.git import remote, urls
 from memtool.git.log import Message
-from memtool.store import create, location, transaction
+from memtool.store import create, location, team_file, transaction
 from memtool.text import short_hash
 
 _FOLDER = "teams"
@@ -28,8 +28,9 @@ def record(ctx: Context) -> None:
     new = {}
     for name, repo in location.teams(ctx.root).items():
         url = None if name in listed else remote.url_of(repo)
-        if url:
-            new[name] = _without_login(url)
+        # A joined store is offered by its repository, and must not be added for all of them.
+        if url and not team_file.joined_url(repo):
+            new[name] = urls.without_login(url)
     # A personal store that is a clone of a team's would tell that team of the others.
     if not new or ctx.repo.tree("HEAD", create.TEAM):
         return
@@ -72,9 +73,3 @@ def _listed(ctx: Context) -> dict[str, Team]:
         if named and url and url.isprintable() and not url.startswith("-"):
             found[entry.path] = Team(name=named[1], url=url)
     return found
-
-
-def _without_login(url: str) -> str:
-    """An ssh user's name is part of the address. Over HTTP it may be a token."""
-    url = re.sub(r"(?i)^(https?://)(?:[^/]*@)?([^?]*).*", r"\1\2", url)
-    return re.sub(r"(://[^/:@]*):[^/]*@", r"\1@", url)

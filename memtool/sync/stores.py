@@ -13,8 +13,9 @@ from memtool.format.memory import PERSONAL
 from memtool.git import remote, urls
 from memtool.git.repo import Repo
 from memtool.site import out_folder
-from memtool.store import create, githook, transaction
-from memtool.sync import known_teams, one_store
+from memtool.store import create, githook, team_file, transaction
+from memtool.sync import joining, known_teams, one_store
+from memtool.text import short_hash
 from memtool.write import indexing
 
 
@@ -23,19 +24,55 @@ class Unsynced(MemtoolError):
 
 
 class StoreSummary(TypedDict):
-    """A store, with its number of `live` memories and the `projects` that are shared with it."""
+    """A store, with its number of `live` memories and the `projects` that are shared with it.
+
+    A `joined` store serves only the repositories that name it.
+    """
 
     name: str
     path: str
     url: str | None
     live: int
     projects: list[str]
+    joined: bool
 
 
-def store_add(ctx: Context, name: str, url: str) -> StoreSummary:
-    """Mount a team's repository beside the personal store. An empty one gets the template."""
-    name = _store_name(name)
+def store_add(ctx: Context, name: str | None = None, url: str | None = None) -> StoreSummary:
+    """Mount a team's repository beside the personal store. An empty one gets the template.
+
+    Without `url`, it joins the store that this repository names in `.memtool.yaml`. That store
+    then serves only the repositories that name it.
+    """
+    if url is None:
+        return _join(ctx, name)
     url = urls.absolute(url, ctx.cwd)
+    return _mount(ctx, _free_name(ctx, url) if name is None else name, url, joined=False)
+
+
+def _join(ctx: Context, name: str | None) -> StoreSummary:
+    url = team_file.read(ctx.checkout())
+    if url is None:
+        fix = "give the team's repository: `memtool store add NAME URL`"
+        raise MemtoolError(f"this folder is in no repository that has {team_file.NAME}", fix)
+    mounted = joining.store_with(ctx, url)
+    if mounted and mounted != PERSONAL:
+        return _summary(ctx, mounted)
+    summary = _mount(ctx, name or _free_name(ctx, url), url, joined=True)
+    joining.mark_offered(ctx, url)  # so that removing the store does not bring the offer back
+    return summary
+
+
+def _free_name(ctx: Context, url: str) -> str:
+    """`team`, or if that is taken, a name that comes from the URL."""
+    taken = ctx.repos()
+    for name in ("team", _name_in(url)):
+        if name not in taken:
+            return name
+    return f"team-{short_hash(url, 6)}"
+
+
+def _mount(ctx: Context, name: str, url: str, *, joined: bool) -> StoreSummary:
+    name = _store_name(name)
     one_store.refuse_shared_remote(ctx, name, url)
     mounts = ctx.root / layout.MOUNTS
     with files.locked(state.lock(ctx.repo, "mounts"), transaction.LOCK_TIMEOUT):
@@ -44,10 +81,15 @@ def store_add(ctx: Context, name: str, url: str) -> StoreSummary:
             create.remove(partial)
             create.clone(url, partial)
             create.create(partial, team=True)
+            if joined:
+                team_file.mark_joined(Repo(partial), url)
             partial.rename(mounts / name)
         elif not urls.same(url, remote.url_of(ctx.repo_of(name)) or ""):
             fix = f"choose another name, or run `memtool sync --store {name} --remote URL`"
             raise MemtoolError(f"there is a store called {name} already", fix)
+        elif not joined and team_file.joined_url(ctx.repo_of(name)):
+            state.JOINED.of(ctx.repo_of(name)).unlink()
+            ctx.notify(f"{name} now serves every folder, and not only repositories that name it")
     one_store.prepare_clone(ctx, name)
     known_teams.record(ctx)
     indexing.refresh(ctx)
@@ -69,6 +111,7 @@ def _summary(ctx: Context, name: str) -> StoreSummary:
         url=urls.shown(remote.url_of(repo) or "") or None,
         live=ctx.read(lambda library: library.only(name).within(all_projects=True).count()),
         projects=sorted(project for project in routes if routes[project] == name),
+        joined=team_file.joined_url(repo) is not None,
     )
 
 
@@ -108,6 +151,11 @@ def _team_name_for(ctx: Context, url: str) -> str | None:
                 return None if name == PERSONAL else name
     if not remote.has_file(url, create.TEAM):
         return None
+    return _name_in(url)
+
+
+def _name_in(url: str) -> str:
+    """A store's name, made from the last part of its URL."""
     last_part = re.split(r"[/\\:]", url.rstrip("/\\").removesuffix(".git"))[-1]
     name = layout.slug(last_part)
     return "team" if name in ("", PERSONAL) else name

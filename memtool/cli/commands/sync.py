@@ -1,5 +1,6 @@
 """The command line for `init`, `sync`, `store` and `trust`."""
 
+import re
 import shlex
 import sys
 from typing import Any
@@ -11,7 +12,8 @@ from memtool.cli import output
 from memtool.cli.options import command, rewrite_option, store_options, yes_option
 from memtool.errors import MemtoolError
 from memtool.git.remote import WouldShare
-from memtool.sync import background, known_teams, one_store
+from memtool.store import team_file
+from memtool.sync import background, joining, known_teams, one_store
 from memtool.sync.commands import CodeChange, SyncResult
 from memtool.sync.stores import Unsynced
 from memtool.text import count
@@ -132,17 +134,54 @@ def store_command(ctx: click.Context) -> None:
         ctx.invoke(list_stores)
 
 
-@command("add", "store add team git@example.com:team/memories.git", group=store_command)
-@click.argument("name")
-@click.argument("url")
-def add_store(store: Store, name: str, url: str) -> None:
-    """Read a team's repository beside your own memories."""
+@command(
+    "add", "store add team git@example.com:team/memories.git", "store add", group=store_command
+)
+@click.argument("name", required=False)
+@click.argument("url", required=False)
+@click.option(
+    "--write-file/--no-write-file",
+    default=None,
+    help="Name the store in this repository's .memtool.yaml. Default: ask.",
+)
+@yes_option
+def add_store(
+    store: Store, name: str | None, url: str | None, write_file: bool | None, yes: bool
+) -> None:
+    """Read a team's repository beside your own memories.
+
+    With no URL, it joins the store that this repository names in .memtool.yaml.
+    """
+    if name and url is None and re.search(r"[/\\:]", name):  # only the URL was given
+        name, url = None, name
     added = store.store_add(name, url)
-    output.show(
-        added,
-        f"Added {added['name']}, with {count(added['live'], 'memory', 'memories')}",
-        f"Next, in a project: `memtool share --store {added['name']}` offers it your memories",
-    )
+    name = added["name"]
+    memories = count(added["live"], "memory", "memories")
+    lines = [f"Added {name}, with {memories}"]
+    if added["joined"]:
+        lines = [f"Joined {name} ({added['url']}), with {memories}"]
+        lines.append("It serves only the repositories that name it")
+    output.show(added, *lines)
+    if url and write_file:
+        _write_team_file(store, name)
+    elif url and write_file is None:
+        _offer_team_file(store, name, yes=yes)
+    output.text(f"Next, in a project: `memtool share --store {name}` offers it your memories")
+
+
+def _offer_team_file(store: Store, name: str, *, yes: bool) -> None:
+    url = joining.url_to_name(store, name)
+    if url is None:
+        return
+    if yes or output.confirm(f"Write {team_file.NAME} here, so that teammates are offered {url}?"):
+        _write_team_file(store, name)
+    elif not sys.stdin.isatty():
+        output.hint(f"to offer it to teammates in {team_file.NAME}, add --write-file")
+
+
+def _write_team_file(store: Store, name: str) -> None:
+    file = joining.name_in_repository(store, name)
+    output.text(f"Wrote {file}. Commit it, and teammates join with `memtool store add`")
 
 
 @command("list", "store list", group=store_command)
@@ -152,6 +191,8 @@ def list_stores(store: Store) -> None:
     lines = []
     for row in stores:
         line = f"{row['name']:<16} {row['live']:>5} live  {row['url'] or 'no remote'}"
+        if row["joined"]:
+            line += "  (only where a repository names it)"
         if row["projects"]:
             line += f"  (`share` offers it {', '.join(row['projects'])})"
         lines.append(line)
