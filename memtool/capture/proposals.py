@@ -1,26 +1,22 @@
-"""Putting findings in the inbox, unless they are known, were rejected or are out of date."""
+"""Storing findings: live or in the inbox, unless they are known, rejected or out of date."""
 
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
 from memtool import dates
-from memtool.capture import related
+from memtool.capture import related, repetition
 from memtool.capture.findings import Finding, distinct
 from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.format import field_rules
 from memtool.format.memory import PERSONAL, Memory
-from memtool.inbox import candidates, claims, contradictions, propose, waiting
+from memtool.inbox import candidates, learning, propose, waiting
 from memtool.inbox.candidates import Candidate
-from memtool.inbox.reviewed import Reviewed
-from memtool.index.library import Library
-from memtool.search import lookup
-from memtool.store import lifecycle
+from memtool.store import lifecycle, restated
 from memtool.store.forgotten import WasForgotten
 from memtool.write.add import pinned_if_global
 
 MOST_CANDIDATES = 100  # from one reading
-_MEMORIES_COMPARED = 8  # with each finding, to tell whether it repeats one
 
 
 class Provenance(TypedDict):
@@ -31,7 +27,10 @@ class Provenance(TypedDict):
 
 
 def store(ctx: Context, findings: Sequence[Finding], provenance: Provenance) -> list[Candidate]:
-    """Propose what is new. Of two conclusions that cannot both hold, the later one is kept."""
+    """Store what is new. Of two conclusions that cannot both hold, the later one is kept.
+
+    A result whose memory is `active` went live at once. The others wait in the inbox.
+    """
     if not findings:
         return []
     findings = distinct(findings, MOST_CANDIDATES)
@@ -41,28 +40,21 @@ def store(ctx: Context, findings: Sequence[Finding], provenance: Provenance) -> 
 
     in_inbox = related.waiting_here(ctx)
     stored = []
-    for finding in _unknown(ctx, findings, in_inbox):
-        rivals = [other for other in in_inbox if _are_rivals(finding, other)]
-        replaced = _replaced(ctx, finding, rivals)
-        contradicted = replaced + [rival.memory for rival in rivals]
-        if any(_is_later(memory, finding) for memory in contradicted):
+    stated = []
+    for finding in repetition.without_repeats(ctx, findings, in_inbox, provenance["source"]):
+        candidate = _propose(ctx, finding, provenance, in_inbox)
+        if candidate is None:
             continue
-        try:
-            memory = _put(ctx, finding, provenance, replaced)
-        except WasForgotten:
-            continue
-        except MemtoolError as error:  # one bad candidate must not hold up those after it
-            ctx.notify(f"skipped {provenance['source']}:{finding.line}: {error.cause}")
-            continue
-        for rival in rivals:
-            # Only captured candidates have quotes. The others are for the user to reject.
-            if rival.quotes:
-                waiting.file_of(ctx, rival).unlink(missing_ok=True)
-                in_inbox.remove(rival)
-        candidate = Candidate(memory, finding.quotes)
         stored.append(candidate)
-        in_inbox.append(candidate)
-    return stored
+        if finding.is_the_users:
+            stated.append(candidate)
+            restated.record(ctx.repo, candidate.memory.id, "at first", finding.times_said - 1)
+
+    live = {memory.id: memory for memory in learning.learn(ctx, stated)}
+    results = []
+    for candidate in stored:
+        results.append(candidate._replace(memory=live.get(candidate.memory.id, candidate.memory)))
+    return results
 
 
 def still_waiting(ctx: Context, added: Sequence[Candidate]) -> list[Candidate]:
@@ -71,54 +63,32 @@ def still_waiting(ctx: Context, added: Sequence[Candidate]) -> list[Candidate]:
     return [candidate for path, candidate in latest.items() if (ctx.root / path).exists()]
 
 
-def _unknown(
-    ctx: Context, findings: Sequence[Finding], in_inbox: Sequence[Candidate]
-) -> list[Finding]:
-    """Return the findings that repeat nothing which was reviewed, is waiting or is stored."""
-    reviewed = Reviewed(ctx.repo)
-    projects_here = {ctx.project, *related.projects_in_scope(ctx)}
-    fresh = []
-    for finding in findings:
-        if _was_reviewed(reviewed, finding, projects_here, ctx.user):
-            continue
-        if not any(claims.says(other.memory.text, finding.claim) for other in in_inbox):
-            fresh.append(finding)
+def _propose(
+    ctx: Context, finding: Finding, provenance: Provenance, in_inbox: list[Candidate]
+) -> Candidate | None:
+    """Put a finding in the inbox and in `in_inbox`, in place of the candidates that it replaces."""
+    rivals = [other for other in in_inbox if other.memory.short_id in finding.replaces]
+    replaced = _replaced(ctx, finding, rivals)
+    contradicted = replaced + [rival.memory for rival in rivals]
+    if any(_is_later(memory, finding) for memory in contradicted):
+        return None
+    try:
+        memory = _put(ctx, finding, provenance, replaced)
+    except WasForgotten:
+        return None
+    except MemtoolError as error:  # one bad candidate must not hold up those after it
+        ctx.notify(f"skipped {provenance['source']}:{finding.line}: {error.cause}")
+        return None
 
-    def not_stored(library: Library) -> list[Finding]:
-        # A repeat has the words of what it repeats, so the embedding model would only cost time.
-        library = library.without_model().within(live=False)
-        return [finding for finding in fresh if not _is_stored(library, finding)]
-
-    return ctx.read(not_stored)
-
-
-def _was_reviewed(
-    reviewed: Reviewed, finding: Finding, projects: set[str | None], user: str | None
-) -> bool:
-    if finding.is_global:
-        projects = {None}
-    for project in projects:
-        if reviewed.has(finding.claim, project, user) or reviewed.has(finding.text, project, user):
-            return True
-    return False
-
-
-def _is_stored(library: Library, finding: Finding) -> bool:
-    alike = [hit.memory for hit in lookup.rank(library, finding.claim, _MEMORIES_COMPARED)]
-    memories = [*library.with_text(finding.text), *alike]
-    return any(claims.says(memory.full_text, finding.claim) for memory in memories)
-
-
-def _are_rivals(finding: Finding, other: Candidate) -> bool:
-    """Return whether the model said so, or the later of the two says that it changes the other."""
-    memory = other.memory
-    if memory.short_id in finding.replaces:
-        return True
-    if not other.quotes:
-        return False
-    if _is_later(memory, finding):
-        return contradictions.replaces(memory.text, finding.claim)
-    return contradictions.replaces(finding.claim, memory.text)
+    for rival in rivals:
+        # Only captured candidates have quotes. The others are for the user to reject.
+        if rival.quotes:
+            restated.pass_on(ctx.repo, rival.memory.id, memory.id)
+            waiting.file_of(ctx, rival).unlink(missing_ok=True)
+            in_inbox.remove(rival)
+    candidate = candidates.parse(memory.path, (ctx.root / memory.path).read_bytes())
+    in_inbox.append(candidate)
+    return candidate
 
 
 def _is_later(memory: Memory, finding: Finding) -> bool:

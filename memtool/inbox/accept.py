@@ -7,13 +7,14 @@ from memtool import dates
 from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.format import field_rules, schema
-from memtool.format.memory import Memory
+from memtool.format.memory import PERSONAL, Memory
 from memtool.format.refs import NotFound
 from memtool.format.unchecked import RawFile
-from memtool.inbox import candidates, choices, contradictions, waiting
+from memtool.inbox import candidates, choices, waiting
 from memtool.inbox.candidates import Candidate
 from memtool.inbox.choices import Choices
-from memtool.search import lookup
+from memtool.inbox.reviewed import Reviewed
+from memtool.index import disputes
 from memtool.store import lifecycle
 from memtool.store.transaction import Transaction
 from memtool.write import add, commits, destination, followup, repeats
@@ -115,40 +116,17 @@ def _make_live(
     memory = candidate.memory
     olds = _replaced_memories(ctx, memory, supersede)
     reason = lifecycle.tidy({"reason": reason}).get("reason") or memory.reason
-    origin_ctx = waiting.seen_from_origin(ctx, candidate)
-    opposed = [] if olds else _contradicted(origin_ctx, candidate)
-
-    changes: dict[str, Any] = {"status": "active", "updated": dates.now()}
-    if not candidate.committed:
-        changes["updated"] = memory.updated  # the assistant is told the date when it was said
-        changes["supersedes"] = None
-    if olds:
-        changes["supersedes"] = [old.id for old in olds]
-        changes["reason"] = reason
     # A candidate that was proposed as this replacement has inherited already.
     if supersede and olds[0].id not in memory.supersedes:
-        changes |= _taken_over(ctx, olds[0], memory)
-    if opposed:
-        changes["conflicts_with"] = [other.id for other in opposed]
-    changes |= overrides
+        overrides = _taken_over(ctx, olds[0], memory) | dict(overrides)
 
-    if candidate.committed:
-        new = lifecycle.amend(tx, memory, changes)
-    else:
-        if "project" not in changes or overrides.get("project"):
-            changes["project"] = destination.project_for(origin_ctx, tx, memory.store, None)
-        fields = _header_of(ctx, candidate) | changes
-        if candidate.goes_to_team:
-            fields = _header_for_team(fields, olds, opposed)
-        repeat = None if olds else repeats.find(ctx, memory.store, memory.text, fields)
+    if not olds and not candidate.committed:
+        fields = _new_header(ctx, tx, candidate, olds, _changes(candidate, [], None) | overrides)
+        repeat = repeats.find(ctx, memory.store, memory.text, fields)
         if repeat:
-            return repeats.apply(origin_ctx, tx, repeat, fields)
-        new = add.create(origin_ctx, tx, memory.store, memory.text, fields)
+            return repeats.apply(waiting.seen_from_origin(ctx, candidate), tx, repeat, fields)
 
-    for other in opposed:
-        _mention_dispute(ctx, new, other)
-    for old in olds:
-        lifecycle.retire(tx, old, new, reason)
+    new, _ = stage(ctx, tx, candidate, olds, reason, overrides)
     if candidate.goes_to_team:
         reason = new.reason  # the commit says no more than the file does
     action = "supersede" if olds else "accept"
@@ -160,19 +138,90 @@ def _make_live(
     return new
 
 
+def stage(
+    ctx: Context,
+    tx: Transaction,
+    candidate: Candidate,
+    olds: Sequence[Memory],
+    reason: str | None,
+    overrides: Mapping[str, Any] = {},
+) -> tuple[Memory, list[Memory]]:
+    """Put a candidate in the transaction as a live memory. Return it, and `olds` as retired."""
+    memory = candidate.memory
+    changes = _changes(candidate, olds, reason) | dict(overrides)
+    if candidate.committed:
+        new = lifecycle.amend(tx, memory, changes)
+    else:
+        fields = _new_header(ctx, tx, candidate, olds, changes)
+        origin_ctx = waiting.seen_from_origin(ctx, candidate)
+        new = add.create(origin_ctx, tx, memory.store, memory.text, fields)
+
+    retired = []
+    for old in olds:
+        if old.active:
+            retired.append(lifecycle.retire(tx, old, new, reason))
+        else:  # another conclusion of the same conversation has replaced it too
+            successors = lifecycle.linked(old.superseded_by, new.id)
+            retired.append(lifecycle.amend(tx, old, {"superseded_by": successors}))
+    return new, retired
+
+
+def _changes(candidate: Candidate, olds: Sequence[Memory], reason: str | None) -> dict[str, Any]:
+    """Return the fields that change when a candidate goes live in place of `olds`."""
+    changes: dict[str, Any] = {"status": "active", "updated": dates.now()}
+    if not candidate.committed:
+        changes["updated"] = candidate.memory.updated  # the assistant is told when it was said
+        changes["supersedes"] = None
+    if olds:
+        changes["supersedes"] = [old.id for old in olds]
+        changes["reason"] = reason
+    return changes
+
+
+def _new_header(
+    ctx: Context,
+    tx: Transaction,
+    candidate: Candidate,
+    olds: Sequence[Memory],
+    changes: Mapping[str, Any],
+) -> dict[str, Any]:
+    """Return the header of the memory that a candidate in the inbox becomes."""
+    fields = _header_of(ctx, candidate) | dict(changes)
+    if "project" not in changes or changes["project"] == candidate.memory.project:
+        origin_ctx = waiting.seen_from_origin(ctx, candidate)
+        fields["project"] = destination.project_for(origin_ctx, tx, candidate.memory.store, None)
+    if candidate.goes_to_team:
+        return _header_for_team(fields, olds)
+    return fields
+
+
 def _replaced_memories(ctx: Context, memory: Memory, supersede: str | None) -> list[Memory]:
     if supersede:
-        refs: Sequence[str] = [supersede]
+        olds = [ctx.find_live(supersede)]
     elif _is_part_with_others_waiting(ctx, memory):
-        refs = []
+        olds = []
     else:
-        refs = memory.supersedes
-    olds = [ctx.find_live(ref) for ref in refs]
+        olds = [_still_replaceable(ctx, ref, memory) for ref in memory.supersedes]
     for old in olds:
         if old.store != memory.store:
             raise MemtoolError("it would replace a memory of another store", "edit or reject it")
         destination.refuse_private(memory, old)
     return olds
+
+
+def _still_replaceable(ctx: Context, ref: str, new: Memory) -> Memory:
+    """Return a memory that is live, or that only conclusions found with `new` have replaced."""
+    old = ctx.find(ref)
+    successors = ctx.read(lambda library: library.by_id(old.superseded_by))
+    if not successors:
+        return ctx.find_live(ref)
+    if disputes.were_said_together([new, *successors]):
+        return old
+    # A team's file does not name the conversation, but this machine knows what it accepted.
+    reviewed = Reviewed(ctx.repo)
+    if old.store != PERSONAL and all(reviewed.has(s.text, s.project, s.user) for s in successors):
+        return old
+    return ctx.find_live(ref)
 
 
 def _is_part_with_others_waiting(ctx: Context, memory: Memory) -> bool:
@@ -226,12 +275,11 @@ def _header_of(ctx: Context, candidate: Candidate) -> dict[str, Any]:
     return ctx.stamped(fields)
 
 
-def _header_for_team(
-    fields: Mapping[str, Any], olds: Sequence[Memory], opposed: Sequence[Memory]
-) -> dict[str, Any]:
+def _header_for_team(fields: Mapping[str, Any], olds: Sequence[Memory]) -> dict[str, Any]:
     """Return a candidate's header without its private history."""
-    team_ids = [other.id for other in [*olds, *opposed]]
-    header = field_rules.shareable(fields, team_ids)
+    # Two files that claim one memory read as a dispute, unless they name one conversation, which a
+    # team's files never do. So only the old memory links to a second replacement.
+    header = field_rules.shareable(fields, [old.id for old in olds if old.active])
     header["project"] = fields["project"]
     if olds:  # the team needs to know why its memory changed, and review has shown the reason
         header["reason"] = fields["reason"]
@@ -242,30 +290,6 @@ def _header_for_team(
         header["session_only"] = True
         header["session"] = fields["session"]
     return header
-
-
-def _contradicted(ctx: Context, candidate: Candidate) -> list[Memory]:
-    """Return the live memories of its project that a candidate contradicts."""
-    memory = candidate.memory
-    opposed = []
-    for hit in ctx.read(lambda library: lookup.rank(library, memory.full_text, 5)):
-        other = hit.memory
-        same_scope = (other.project is None) == (memory.project is None)
-        if other.id == memory.id or not same_scope:
-            continue
-        if candidate.goes_to_team and other.store != memory.store:
-            continue  # a team's file must not link to a memory that the team does not have
-        if contradictions.contradicts(memory.text, other.text):
-            opposed.append(other)
-    return opposed
-
-
-def _mention_dispute(ctx: Context, new: Memory, other: Memory) -> None:
-    ctx.notify(
-        f"{new.short_id} contradicts {other.short_id}, so both are marked as disputed\n"
-        f"  If it replaces it: memtool supersede {other.short_id} --by {new.short_id}\n"
-        f"  If both hold: memtool update {new.short_id} --unset conflicts_with"
-    )
 
 
 def _append(ctx: Context, tx: Transaction, candidate: Candidate, target: Memory) -> Memory:

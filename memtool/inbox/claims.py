@@ -1,26 +1,33 @@
-"""Knowing a conclusion that has been seen before, whatever small words it is wrapped in."""
+"""Knowing a conclusion that has been seen before, whatever small words it is wrapped in.
 
-from memtool import likeness
-from memtool.format.gist import ORDERING_WORDS, order_matters
+A repeat is dropped, so any doubt counts against it: one more word may be a negation or a limit, in
+any language. Only the model can tell that two different wordings mean the same.
+"""
+
+import re
+
 from memtool.format.gist import gist as gist
-from memtool.format.gist import key as key
+from memtool.format.gist import order_matters
 from memtool.text import sentences
 
-_MOST_OF_A_SENTENCE = 0.6
+# Operators, the sign of a number and the dashes of a flag, which `gist` leaves out.
+_SYMBOL = r"[<>=&|*/%$~^≤≥≠]+|(?<!\w)[-+]+(?=\w)"
+
+
+def key(text: str) -> str:
+    """Return a string that two texts share if they have the same words in the same order."""
+    words = gist(text)
+    if not words:
+        return text
+    if len(words) == 2 and not order_matters(words):  # "For the cache, use Redis"
+        words = tuple(sorted(words))
+    return " ".join([*words, *re.findall(_SYMBOL, text)])
 
 
 def says(known: str, text: str) -> bool:
-    """Whether `known` already says all of `text`. Being on the same subject is not enough."""
-    new = gist(text)
+    """Return whether `known` is `text`, or has each of its sentences."""
     if key(known) == key(text):
         return True
-    if len(new) < 2 or not set(new) <= set(gist(known)):
-        return False
-    for old in map(gist, [*sentences(known), known]):
-        before, found, _ = f" {' '.join(old)} ".partition(f" {' '.join(new)} ")
-        if found and ORDERING_WORDS.isdisjoint(before.split()[-3:]):
-            return True
-        covers_most = likeness.containment(old, within=new) > _MOST_OF_A_SENTENCE
-        if not order_matters(old) and set(new) <= set(old) and covers_most:
-            return True
-    return False
+    wanted = {key(sentence) for sentence in sentences(text)}
+    present = {key(sentence) for sentence in sentences(known)}
+    return bool(wanted) and wanted <= present

@@ -4,7 +4,7 @@ from memtool import dates, files
 from memtool.context import Context
 from memtool.format import document, rejection
 from memtool.format.memory import Memory
-from memtool.inbox import candidates, contradictions, waiting
+from memtool.inbox import candidates, waiting
 from memtool.inbox.candidates import Candidate
 from memtool.inbox.reviewed import Reviewed
 from memtool.index.library import Library
@@ -15,6 +15,7 @@ from memtool.write import commits
 # Below this relevance, a memory on the same subject is seldom the one that a candidate changes.
 _LIKELY_REPLACED = 0.95
 _MAX_SIMILAR = 3
+_EDITED = " (edited)"
 
 
 def review(ctx: Context, *, similar: bool = True) -> list[Candidate]:
@@ -47,11 +48,8 @@ def compare(ctx: Context, candidate: Candidate) -> Candidate:
 def _might_replace(library: Library, memory: Memory) -> list[Memory]:
     found = library.within(all_projects=True).with_ids(memory.supersedes)
     for hit in lookup.rank(library, memory.full_text, 5):
-        is_likely = hit.relevance >= _LIKELY_REPLACED
-        if is_likely or contradictions.contradicts(memory.text, hit.memory.text):
+        if hit.relevance >= _LIKELY_REPLACED:
             found.append(hit.memory)
-    if not found and contradictions.announces_change(memory.title):
-        found = [hit.memory for hit in lookup.rank(library, memory.full_text, 2)]
     distinct = {other.id: other for other in found}
     return list(distinct.values())[:_MAX_SIMILAR]
 
@@ -83,6 +81,11 @@ def revise(ctx: Context, ref: str, content: str) -> Candidate:
         document.parse(path, data)  # refuses secrets, which `candidates.parse` lets pass
         new = candidates.parse(path, data, old.memory.importance)
         ctx.repo_of(new.memory.store)  # refuses an unknown store
+        if new.memory.text != old.memory.text and new.memory.source and old.quotes:
+            # The words are now the user's own, which capture never replaces unasked.
+            source = new.memory.source.removesuffix(_EDITED) + _EDITED
+            data = document.amend(path, data, {"source": source})
+            new = candidates.parse(path, data, old.memory.importance)
         candidates.write(ctx.repo, path, data)
         Reviewed(ctx.repo).add(old.memory)  # so that the old wording is not proposed again
         return new

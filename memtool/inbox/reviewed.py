@@ -1,9 +1,10 @@
 """The candidates that the user has reviewed, so that they are not proposed again."""
 
 from memtool import files, state
-from memtool.format.gist import key
+from memtool.format import gist
 from memtool.format.memory import Memory
 from memtool.git.repo import Repo
+from memtool.inbox import claims
 from memtool.text import digest
 
 
@@ -19,13 +20,19 @@ class Reviewed:
         self._hashes = set(recorded.decode(errors="replace").split())
 
     def has(self, text: str, project: str | None, user: str | None) -> bool:
-        return _hash(text, project, user) in self._hashes
+        # Earlier releases recorded `gist.key`, which ignores the order of most words.
+        keys = (_key(text), gist.key(text))
+        return any(_hash(key, project, user) in self._hashes for key in keys)
 
     def add(self, memory: Memory) -> None:
         with self._file.open("a") as file:
             # The line end comes first, in case a kill has left the last line unfinished.
-            file.write(f"\n{_hash(memory.text, memory.project, memory.user)}")
+            file.write(f"\n{_hash(_key(memory.text), memory.project, memory.user)}")
 
 
-def _hash(text: str, project: str | None, user: str | None) -> str | None:
-    return digest(f"{project or ''}\n{user or ''}\n{key(text)}")
+def _key(text: str) -> str:
+    return f"exactly\n{claims.key(text)}"
+
+
+def _hash(key: str, project: str | None, user: str | None) -> str | None:
+    return digest(f"{project or ''}\n{user or ''}\n{key}")
