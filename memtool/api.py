@@ -66,6 +66,7 @@ if TYPE_CHECKING:
     import memtool.history.restore
     import memtool.importers.commands
     import memtool.inbox.accept
+    import memtool.inbox.learned
     import memtool.inbox.propose
     import memtool.inbox.review
     import memtool.inbox.waiting
@@ -198,6 +199,8 @@ class Store(Context):
     revise = memtool.inbox.review.revise
     reject = memtool.inbox.review.reject
     accept = memtool.inbox.accept.accept
+    learned = memtool.inbox.learned.recent
+    take_back = memtool.inbox.learned.take_back
 
     share = memtool.sharing.commands.share
     share_offers = memtool.sharing.offers.share_offers
