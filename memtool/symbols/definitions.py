@@ -46,6 +46,11 @@ def _word_table() -> bytes:
 _KEEP_WORDS = _word_table()
 
 
+def is_prose(path: str) -> bool:
+    """Whether a file is text or data, which may mention names but defines none."""
+    return path.lower().endswith(_PROSE)
+
+
 def in_file(file: Path, names: Container[str]) -> list[str]:
     """Return those of the names that the file defines. A file that cannot be read defines none."""
     try:
@@ -60,7 +65,7 @@ def in_file(file: Path, names: Container[str]) -> list[str]:
 def in_content(path: str, data: bytes, names: Container[str]) -> list[str]:
     """Like `in_file`, for the content of a file at this path."""
     suffix = os.path.splitext(path)[1].lower()
-    if suffix in _PROSE or b"\0" in data:
+    if is_prose(path) or b"\0" in data:
         return []
     present = [word for word in _words(data) if word in names]
     if not present:
