@@ -1,0 +1,1 @@
+"""`check`: which memories a diff breaks, and which bear on it."""
