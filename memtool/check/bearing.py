@@ -17,6 +17,7 @@ from memtool.symbols import definitions, mentions
 
 _MAX_SEARCHES = 4  # a larger diff is searched for in this many parts
 _HITS_PER_SEARCH = 3
+_MIN_RELEVANCE = 0.9  # more than for a prompt, as any code shares some words with a memory
 _WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
@@ -99,7 +100,7 @@ def by_text(library: Library, excerpts: Sequence[Excerpt]) -> list[Finding]:
     findings = []
     for part in _parts(excerpts):
         for hit in _search(library.without_model(), part):
-            if hit.dropped:
+            if hit.dropped or hit.relevance < _MIN_RELEVANCE:
                 continue
             excerpt = _closest(part, hit)
             line = excerpt.changed[0].number
