@@ -53,6 +53,7 @@ if TYPE_CHECKING:
     import memtool.capture.accounts
     import memtool.capture.commands
     import memtool.capture.sources
+    import memtool.check.commands
     import memtool.clients.commands
     import memtool.configure.commands
     import memtool.configure.project
@@ -173,6 +174,8 @@ class Store(Context):
     compacted = memtool.inject.commands.compacted
     stale = memtool.inject.verify.stale
     verify = memtool.inject.verify.verify
+
+    check = memtool.check.commands.check
 
     log = memtool.feedback.commands.log
     feedback = memtool.feedback.commands.feedback

@@ -15,7 +15,7 @@ from memtool.errors import MemtoolError, explained
 
 # The sections of the help, with their commands.
 JOBS = {
-    "Every day": "setup add search review log feedback supersede undo status",
+    "Every day": "setup add search check review log feedback supersede undo status",
     "Write": "edit update move commit",
     "Retire": "archive restore prune forget",
     "Read": "list show history stats",
@@ -33,6 +33,7 @@ _WEIGHTS = [
 _DEFINED = {
     "assistants": "run mcp",
     "capture": "capture",
+    "check": "check",
     "clients": "setup",
     "configure": "config project",
     "corrections": "undo move",
