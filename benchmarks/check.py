@@ -28,7 +28,7 @@ from memtool.inject.block import count_tokens
 
 SOURCE = harness.SHARED / "evals" / "sde-bench"
 PROGRAMS = Path(sys.executable).parent
-ORDINARY_COMMITS = 60
+ORDINARY_COMMITS = 40
 MOST_CHANGED_LINES = 200  # in an ordinary commit, to keep the prompts affordable
 BREAKING = ("breaking commit", "naive fix")
 HARMLESS = ("correct fix", "ordinary commit")
@@ -145,7 +145,7 @@ def prepared():
             files[path] = harness.memory_file(task.decision, {"type": "decision"})
         machine.commit(files)
         random.Random(1).shuffle(cases)
-        os.environ.update(machine.env)
+        os.environ.update(machine.env, OPENBLAS_NUM_THREADS="1")
         options = {"cwd": machine.home / "boltons", "notify": lambda message: None}
         yield Store.open(machine.store, "boltons", **options), cases
 

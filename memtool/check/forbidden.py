@@ -25,7 +25,7 @@ def find(memories: Sequence[Memory], files: Sequence[FilePatch], root: str) -> l
     for match in patterns.search(forbidding, [line.text for _, line in added]):
         path, line = added[match.line]
         for memory in forbidding[match.pattern]:
-            if not memory.paths or globs.matching(memory.paths, [path], root):
+            if globs.covers(memory.paths, path, root):
                 why = f"the line matches `{match.pattern}`"
                 findings.append(Finding(memory, path, line.number, BROKEN, why))
     return findings
