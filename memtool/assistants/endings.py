@@ -5,12 +5,12 @@ from pathlib import Path
 from memtool.assistants.events import HookEvent
 from memtool.clients import known
 from memtool.git.repo import Repo
-from memtool.store import detached
+from memtool.store import detached, settings
 
 
 def start_capture(event: HookEvent, repo: Repo) -> None:
     """Start it detached, as clients kill a hook that is still running when they exit."""
-    if not _has_transcript(event):
+    if not _has_transcript(event) or not settings.load(repo)["capture.auto"]:
         return
     options = {
         "--project": event.flags.get("--project"),

@@ -210,7 +210,7 @@ def _read_stdin() -> Record:
 
 def _typed(prompt: str) -> str:
     """Return what the user typed. Of a long paste, that is the two ends, where the question is."""
-    prompt = prompt.strip()
+    prompt = tags.without_envelope(prompt)
     if tags.is_machine_prompt(prompt):
         return ""
     return ends_of(prompt, MAX_PROMPT)

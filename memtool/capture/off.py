@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from memtool import dates
-from memtool.capture import places
+from memtool.capture import forks, places
 from memtool.capture.places import Exchange
 from memtool.capture.transcript import Batch, Transcript
 from memtool.context import Context
@@ -38,7 +38,7 @@ class Filter:
         self._reasons: set[str] = set()
 
     def apply(self, batch: Batch) -> Batch:
-        """Return the batch with only the turns that may be read, and their places."""
+        """Return the batch with only the turns that may be read and are no fork's copies."""
         batch = places.with_first_place(batch)
         held_in = str(self._ctx.cwd)
         if batch.places:
@@ -46,6 +46,8 @@ class Filter:
         # Where the conversation was held, and where its transcript is kept, count for all of it.
         throughout = self._periods_in(held_in)
         throughout = throughout + self._periods_in(os.path.dirname(self._transcript.name))
+        if not os.path.isdir(held_in):  # it may have been a worktree of this repository
+            throughout = throughout + self._periods_in(str(self._ctx.cwd))
         session_was_off = off.was_off_in_session(self._ctx.repo, self._ctx.session or batch.session)
 
         turns = []
@@ -58,7 +60,8 @@ class Filter:
             else:
                 turns += exchange.turns
                 worked_in.update(exchange.places)
-        return batch._replace(turns=turns, places=[p for p in batch.places if p in worked_in])
+        batch = batch._replace(turns=turns, places=[p for p in batch.places if p in worked_in])
+        return forks.without_copies(self._ctx, self._transcript.name, batch)
 
     def report(self) -> None:
         """Tell the user that something was left out, and why."""

@@ -111,7 +111,8 @@ class Transcript:
             raise Unreadable("no conversation was found in this JSON", fix, self.name)
         if reader.is_unknown() and start == 0 and not more:
             raise _unknown_format(self.name)
-        turns = self._with_folders(reader.turns, start)
+        skipped |= reader.left_out
+        turns = self._with_header(reader.turns, start)
         return Batch(turns, offset, more, skipped, reader.session, reader.branch, reader.places)
 
     def _skip_long_line(self, data: bytes, line: int) -> str:
@@ -123,8 +124,8 @@ class Transcript:
             data = self._stream.readline(2**20)
         return problem
 
-    def _with_folders(self, turns: list[Turn], start: int) -> list[Turn]:
-        """Fill in the folder of the first turns, if it was named before reading began."""
+    def _with_header(self, turns: list[Turn], start: int) -> list[Turn]:
+        """Fill in the turns' folder and origin, if they were named before reading began."""
         if self._format is Text or start == 0 or not turns or turns[0].folder:
             return turns
         earlier = Records(self.name)
@@ -136,7 +137,12 @@ class Transcript:
                 break
             if b'"cwd"' in data:
                 earlier.feed(data, 0, 0)
-        return [turn._replace(folder=turn.folder or earlier.here.folder) for turn in turns]
+
+        filled = []
+        for turn in turns:
+            folder = turn.folder or earlier.here.folder
+            filled.append(turn._replace(folder=folder, origin=turn.origin or earlier.here.origin))
+        return filled
 
     def _recognise(self) -> type[Format]:
         """Return the transcript's format. One JSON document is first turned into JSON Lines."""
@@ -242,7 +248,7 @@ def _from_database(database: Database, path: Path) -> Transcript:
     sessions = database.sessions()
     if session not in sessions:
         raise Unreadable("there is no such conversation", "name a transcript", str(path))
-    _, modified = sessions[session]
+    modified = sessions[session].modified
     return Transcript(_json_lines(database.records(session)), str(path), modified, Records)
 
 

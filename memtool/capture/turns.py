@@ -6,7 +6,7 @@ import time
 from datetime import datetime
 from typing import NamedTuple
 
-from memtool import fences, secrets
+from memtool import secrets
 from memtool.clients import tags
 from memtool.clients.records import ASSISTANT as ASSISTANT
 from memtool.clients.records import USER as USER
@@ -21,30 +21,28 @@ _ENDS = 8000  # characters read at each end of a longer message, whose middle wa
 _WORD_CHARACTERS = string.ascii_letters + string.digits + string.punctuation
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-_PRIVATE = re.compile(r"(?i)<\s*+(?P<closing>/?)\s*+private\s*>")
-# Gemini escapes the angle brackets of injected text. A span that is never closed runs to the end.
+# A tag in backticks is only being named.
+_PRIVATE = re.compile(r"(?i)`</?private>`|(?P<tag><\s*+(?P<closing>/?)\s*+private\s*>)")
+# Gemini escapes the angle brackets of injected text.
+_OPENING_TAG = (
+    rf"(?<!`)(?:<|&lt;)({tags.pattern(tags.NOT_THE_USERS)})(?: [^<>\n]{{0,300}}?)?(?:>|&gt;)"
+)
+# An element ends at its closing tag. If the same tag opens again first, it was only being named.
 _NOT_SAID = re.compile(
-    rf"(?s)(?:<|&lt;)({tags.pattern(tags.NOT_THE_USERS)})(?: [^<>\n]{{0,300}}?)?(?:>|&gt;)"
-    r".*?(?:(?:<|&lt;)/\1(?:>|&gt;)|\Z)"
-    r"|--- Content from referenced files ---.*?(?:--- End of content ---|\Z)"
-    r"|\[记忆上下文\].*?(?:\[/记忆上下文\]|\Z)"
+    rf"(?s){_OPENING_TAG}(?:(?!(?<!`)(?:<|&lt;)/?\1[ >&]).)*+(?:<|&lt;)/\1(?:>|&gt;)"
+    r"|--- Content from referenced files ---.*?--- End of content ---"
+    r"|\[记忆上下文\].*?\[/记忆上下文\]"
 )
 _NOT_SAID_STARTS = ("<", "&lt;", "--- Content", "[记忆")
+_MOST_NESTING = 4
 _BLOCK_NOTES = [words["note"] for words in WORDING.values()]  # they follow the closing tag
-
-# Where a prompt stops being the user's own words: at a delimiter, at the heading of a document,
-# or after a line that announces someone else's text.
-_OPENING_DELIMITER = re.compile(r'(?im)<pasted[\w-]*[^<>\n]*>|^(?:"""|---+)$')
-_CLOSING_DELIMITER = re.compile(r'(?m)</pasted[\w-]*[^<>\n]*>|^(?:"""|---+)$')
-_PASTE_START = re.compile(
-    _OPENING_DELIMITER.pattern + r"|^(?=#{1,4} \S)"
-    r"|(?:\b(?:report|issue|ticket|e-?mail|logs?|output|error|comments?|review|feedback|message"
-    r"|said|wrote|says|sent|pasted?|docs?|readme|summary|transcript)\b|报错|反馈|日志|邮件|原文|如下)"
-    r"[^\n.!?]{0,60}[:：][ \t]*$"
+# In a chat, a fence may also open in the middle of a line, if code follows it at once.
+_CODE_BLOCK = re.compile(
+    r"(?ms)^[ \t]*(?P<tildes>~{3,}+)[^\n]*\n.*?^[ \t]*(?P=tildes)~*"
+    r"|^[ \t]*(?P<fence>`{3,}+).*?(?P=fence)"
+    r"|(?<!`)(?P<inline>`{3,}+)(?:[^\n]*?|[A-Za-z0-9\n{\[<$].*?)(?P=inline)"
 )
-_OUTPUT = re.compile(r"(?i)log|output|error|报错|日志")  # people go on writing after such a paste
-_LAST_PARAGRAPH = re.compile(r"\n\s*\n(?=[^\n]+\Z)")
-_QUOTATION = re.compile(r"(?m)^[ \t]*>.*\n?")
+_UNCLOSED_BLOCK = re.compile(rf"(?m)^[ \t]*(?:```|~~~|{_OPENING_TAG}$|\[记忆上下文\]$)")
 
 
 class Turn(NamedTuple):
@@ -59,6 +57,7 @@ class Turn(NamedTuple):
     pasted: str = ""  # the part of a prompt that the user did not write
     source: str = ""  # where the words are kept, if that is not the transcript
     folder: str = ""  # the working folder, if the transcript names one
+    origin: str = ""  # what this turn shares with its copies in forks of the conversation
 
 
 def moment(when: object) -> str:
@@ -82,14 +81,12 @@ def without_colours(text: str) -> str:
     return _COLOUR.sub("", text).replace("\xa0", " ")
 
 
-def prose(text: str) -> str:
-    """Return the speaker's own words, without code, private spans and injected text."""
-    text = without_colours(text)
-    if any(start in text for start in _NOT_SAID_STARTS):  # the search is slow, and rarely needed
-        text = _NOT_SAID.sub("", _without_private(text))
-    for note in _BLOCK_NOTES:
-        text = text.replace(note, "")
-    text = fences.strip_blocks(text, mid_line=True)
+def prose(text: str, gap: str = "") -> str:
+    """Return the speaker's own words, with `gap` in place of code and injected text.
+
+    Private spans are removed too. Only they hide what follows if they are never closed.
+    """
+    text = _without_spans(text, gap)
     if len(text) > 2 * _ENDS:
         # Cut between words, as half a secret would not be recognised.
         head = text[:_ENDS].rstrip(_WORD_CHARACTERS)
@@ -99,49 +96,27 @@ def prose(text: str) -> str:
 
 
 def is_open(text: str) -> bool:
-    """Return whether the text stops inside a span that `prose` drops."""
-    return not prose(f"{text}\0").endswith("\0")
+    """Return whether the text stops inside a span that `prose` would drop once it is closed."""
+    return ends_in_private(text) or bool(_UNCLOSED_BLOCK.search(_without_spans(text, "")))
 
 
-def split_pasted(prompt: str) -> tuple[str, str]:
-    """Return what the user wrote and what they pasted. An unclosed paste runs to the end."""
-    if "\n" not in prompt and "<pasted" not in prompt and not prompt.startswith(">"):
-        return prompt, ""
-
-    own = []
-    pasted = _QUOTATION.findall(prompt)
-    rest = _QUOTATION.sub("", prompt)
-    while rest:
-        before, paste, rest = _split_at_first_paste(rest)
-        own.append(before)
-        pasted.append(paste)
-    return "\n".join(own).strip(), "\n".join(pasted).strip()
+def ends_in_private(text: str) -> bool:
+    return not _without_private(f"{text}\0").endswith("\0")
 
 
-def _split_at_first_paste(text: str) -> tuple[str, str, str]:
-    """Return the text before the first paste, the paste, and the text after it."""
-    start = _PASTE_START.search(text)
-    if not start:
-        return text, "", ""
-
-    rest = text[start.end() :].lstrip()
-    if _OPENING_DELIMITER.fullmatch(start[0]):
-        before = text[: start.start()]
-        end = _CLOSING_DELIMITER.search(rest)
-    else:
-        before = text[: start.end()]  # the announcement is the user's own
-        delimiter = _OPENING_DELIMITER.match(rest)
-        if delimiter:
-            rest = rest[delimiter.end() :]
-            end = _CLOSING_DELIMITER.search(rest)
-        elif _OUTPUT.match(start[0]):
-            end = _LAST_PARAGRAPH.search(rest)
-        else:
-            end = None
-
-    if not end:
-        return before, rest, ""
-    return before, rest[: end.start()], rest[end.end() :]
+def _without_spans(text: str, gap: str) -> str:
+    text = without_colours(text)
+    if any(start in text for start in _NOT_SAID_STARTS):  # the search is slow, and rarely needed
+        text = _without_private(text)
+        for _ in range(_MOST_NESTING):  # the innermost elements go first
+            text, removed = _NOT_SAID.subn(gap, text)
+            if not removed:
+                break
+    for note in _BLOCK_NOTES:
+        text = text.replace(note, "")
+    if "```" in text or "~~~" in text:
+        text = _CODE_BLOCK.sub(gap, text)
+    return text
 
 
 def _without_private(text: str) -> str:
@@ -150,6 +125,8 @@ def _without_private(text: str) -> str:
     depth = 0
     position = 0
     for tag in _PRIVATE.finditer(text):
+        if not tag["tag"]:
+            continue
         if depth == 0:
             kept.append(text[position : tag.start()])
         if tag["closing"]:

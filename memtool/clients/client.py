@@ -203,6 +203,10 @@ class Client:
         """Return its conversations, if it keeps them in a database and not in files."""
         return None
 
+    def repository_ids(self, origin_url: str, git_dir: Path) -> list[str]:
+        """Return the ids that its database may have for a repository, besides the first commit."""
+        return []
+
     def read_record(self, record: Record, listener: Listener) -> bool:
         """Tell the listener what one record of a transcript says. Both the hook and capture listen.
 

@@ -7,13 +7,19 @@ import os
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from memtool import files
 from memtool.clients.records import Record
 from memtool.errors import MemtoolError
 
 _BUSY_SECONDS = 1  # the hook cannot wait longer
+
+
+class Session(NamedTuple):
+    folder: str
+    modified: float
+    repository_id: str  # the client's own name for the repository, or empty
 
 
 class Database:
@@ -24,8 +30,8 @@ class Database:
     def __init__(self, file: Path) -> None:
         self.file = Path(os.path.realpath(file))
 
-    def sessions(self) -> dict[str, tuple[str, float]]:
-        """Return each conversation's folder and the time of its last change, by its id."""
+    def sessions(self) -> dict[str, Session]:
+        """Return each conversation by its id."""
         raise NotImplementedError
 
     def records(self, session: str) -> Iterator[Record]:

@@ -61,6 +61,12 @@ class Listener:
     def on_branch(self, branch: str) -> None:
         """This git branch is checked out."""
 
+    def in_repository(self, remote: str, commit: str) -> None:
+        """The repository has this URL and is at this commit. Either may be empty."""
+
+    def has_origin(self, origin: str) -> None:
+        """What follows has this mark, which a fork's copy of it keeps and nothing else has."""
+
     def is_subagent(self) -> None:
         """The whole transcript is a subagent's, so its prompts were written by a model."""
 

@@ -46,6 +46,7 @@ class Format:
         self.session: str | None = None
         self.branch: str | None = None
         self.places: list[Whereabouts] = []
+        self.left_out: dict[int, str] = {}  # lines from which on nothing was read, and why
 
     def feed(self, data: bytes, line: int, start: int) -> bool:
         """Take the line that has this number and byte offset. Return whether it could be read."""

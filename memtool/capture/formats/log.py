@@ -1,5 +1,6 @@
 """Putting a conversation's turns together from what a client's reader reports."""
 
+from memtool.capture import pasted
 from memtool.capture.formats.base import Format, Whereabouts
 from memtool.capture.turns import (
     ASSISTANT,
@@ -12,7 +13,6 @@ from memtool.capture.turns import (
     moment,
     prose,
     safe,
-    split_pasted,
 )
 from memtool.clients.records import Listener
 
@@ -31,6 +31,8 @@ class Log(Format, Listener):
         super().__init__(path)
         self.here = Turn("", "")  # the position, time and folder of the record being read
         self.belongs_to_subagent = False
+        self.remote = ""  # of the repository in which the conversation began, if that is recorded
+        self.commit = ""
         self.lines: dict[str, int] = {}  # the line of each record that has an id
         self._queued: dict[str, Turn] = {}  # prompts that have no record of their own yet
         self._running: dict[str, str] = {}  # commands that have no result yet, by call id
@@ -40,25 +42,28 @@ class Log(Format, Listener):
         self._seen_notes: set[tuple[str, str]] = set()
 
     def said(self, role: str, text: str, parent: str | None = None) -> None:
-        text = prose(text)
-        if not text:
-            return
         if role == ASSISTANT:
-            if not self._repeats_last_reply(text):
+            text = prose(text)
+            if text and not self._repeats_last_reply(text):
                 self.turns.append(self.here._replace(role=ASSISTANT, text=text))
             return
 
-        self._drop_queued(text)
+        prompt = self._prompt(text)
+        words = prompt.text + prompt.pasted
+        if not words:
+            return
+        self._drop_queued(words)
         if parent in self.lines:
             self._go_on_from(self.lines[parent])
-        self.turns.append(self._prompt(text))
+        self.turns.append(prompt)
 
     def queued(self, text: str) -> None:
         """Keep it now, as it may never get a record of its own."""
-        text = prose(text)
-        if text and text not in self._queued:
-            self._queued[text] = self._prompt(text)
-            self.turns.append(self._queued[text])
+        prompt = self._prompt(text)
+        words = prompt.text + prompt.pasted
+        if words and words not in self._queued:
+            self._queued[words] = prompt
+            self.turns.append(prompt)
 
     def command_started(self, call_id: str, command: str) -> None:
         self._running[call_id] = command
@@ -113,6 +118,13 @@ class Log(Format, Listener):
     def on_branch(self, branch: str) -> None:
         self.branch = branch or self.branch
 
+    def in_repository(self, remote: str, commit: str) -> None:
+        self.remote = self.remote or remote
+        self.commit = self.commit or commit
+
+    def has_origin(self, origin: str) -> None:
+        self.here = self.here._replace(origin=origin)
+
     def is_subagent(self) -> None:
         self.belongs_to_subagent = True
 
@@ -130,8 +142,8 @@ class Log(Format, Listener):
         self.turns.clear()
 
     def _prompt(self, text: str) -> Turn:
-        own, pasted = split_pasted(text)
-        return self.here._replace(role=USER, text=own, pasted=pasted)
+        own, not_own = pasted.split(text)
+        return self.here._replace(role=USER, text=own, pasted=not_own)
 
     def _repeats_last_reply(self, text: str) -> bool:
         for turn in reversed(self.turns[-5:]):

@@ -42,6 +42,8 @@ class Records(Log):
         self.at_time(record.get("timestamp") or record.get("created_at"))
         self.in_session(string_at(record, "sessionId"))
         self.in_folder(string_at(record, "cwd"))
+        if string_at(record, "uuid"):
+            self.has_origin(f"{record['uuid']} {record.get('timestamp')}")
         record_id = string_at(record, "uuid") or string_at(record, "id")
         if record_id:
             self.lines.setdefault(record_id, self.here.line)

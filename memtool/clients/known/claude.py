@@ -43,7 +43,9 @@ _OWN_TYPES = (
 )
 _NOT_SAID = ("isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage", "toolUseResult")
 _TASK_RECORD = r'\s*\{\s*"task_id"'
-_INTERRUPTED = "[Request interrupted"
+_INTERRUPTED = r"\A\[Request interrupted[^\]]*\]"
+# The result of a tool that the user refused, with what they typed to say why.
+_REFUSAL = r"(?s)The user doesn't want to proceed with this tool use\..*?the user said:\s*(.+)"
 _ACCEPTED_PLAN = "Implement the following plan:"  # the client's words, before the assistant's
 _NOTE_PATH = r"[/\\]projects[/\\][^/\\]+[/\\]memory[/\\](?!MEMORY\.md)([^/\\]+\.md)$"
 
@@ -171,6 +173,8 @@ class Claude(Client):
                 _read_queued(attachment.get("prompt"), listener)
         elif _is_said(record):
             _read_message(record, listener)
+        elif "toolUseResult" in record and not record.get("isSidechain"):
+            _read_typed_result(record, listener)
 
         for block in objects_at(object_at(record, "message"), "content"):
             listener.touched_file(string_at(object_at(block, "input"), "file_path"))
@@ -307,7 +311,9 @@ def _read_message(record: Record, listener: Listener) -> None:
         return
 
     text = text_of(message.get("content") or record.get("message"))
-    if text.startswith(_INTERRUPTED) or re.match(_TASK_RECORD, text):
+    if text.startswith("["):  # spares most hooks from compiling the pattern
+        text = re.sub(_INTERRUPTED, "", text)
+    if not text or re.match(_TASK_RECORD, text):
         return
     if role == USER and text.startswith(_ACCEPTED_PLAN):
         listener.said(ASSISTANT, text.removeprefix(_ACCEPTED_PLAN))
@@ -316,6 +322,21 @@ def _read_message(record: Record, listener: Listener) -> None:
         listener.said(role, text, string_at(record, "parentUuid"))
     else:
         listener.said(role, text)
+
+
+def _read_typed_result(record: Record, listener: Listener) -> None:
+    """Report what the user answered to the assistant's questions, or said in refusing a tool."""
+    result = object_at(record, "toolUseResult")
+    if "questions" in result:
+        for question, answer in object_at(result, "answers").items():
+            listener.said(ASSISTANT, question)
+            listener.said(USER, text_of(answer))
+
+    for block in objects_at(object_at(record, "message"), "content"):
+        if block.get("is_error") is True:
+            refusal = re.match(_REFUSAL, text_of(block.get("content")))
+            if refusal:
+                listener.said(USER, refusal[1])
 
 
 def _read_tool(block: Record, listener: Listener) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from contextlib import suppress
 
 from memtool.clients.client import EVENT_FIELDS, HOOK_TOOL, SERVER, TOOL_FIELDS, Client
@@ -32,6 +33,8 @@ _EXEC_KEY = "CODEX_API_KEY"  # `codex exec` prefers it to the login that convers
 
 # The lines before a command's output.
 _OUTPUT_HEADER = r"\A(?:(?:Exit code|Chunk ID|Wall time): .*\n)(?:.*\n){0,4}?Output:\n?"
+_EXIT_CODE = r"(?:Exit code:|Process exited with code) (-?\d+)"
+_SHELL_TOOLS = ("shell", "shell_command", "exec_command")
 
 _RECORD_TYPES = ("session_meta", "turn_context", "event_msg", "response_item", "compacted")
 _ROLES = {
@@ -157,6 +160,10 @@ class Codex(Client):
         elif kind == "response_item" and payload.get("role") == ASSISTANT:
             # These repeat the events. The user's are left out, as nobody typed some of them.
             listener.said(ASSISTANT, text_of(payload.get("content")))
+        elif payload.get("type") == "function_call":
+            _read_call(payload, listener)
+        elif payload.get("type") == "function_call_output":
+            _read_call_output(payload, listener)
         listener.in_folder(string_at(payload, "cwd"))
         return True
 
@@ -211,7 +218,50 @@ def _read_header(payload: Record, listener: Listener) -> None:
     if payload.get("thread_source") == "subagent" or "subagent" in object_at(payload, "source"):
         listener.is_subagent()
     listener.in_session(string_at(payload, "session_id") or string_at(payload, "id"))
-    listener.on_branch(string_at(object_at(payload, "git"), "branch"))
+    # A fork's header comes first, and any that it copied follow, so the last names the original.
+    listener.has_origin(string_at(payload, "forked_from_id") or string_at(payload, "id"))
+    git = object_at(payload, "git")
+    listener.on_branch(string_at(git, "branch"))
+    listener.in_repository(string_at(git, "repository_url"), string_at(git, "commit_hash"))
+
+
+def _read_call(payload: Record, listener: Listener) -> None:
+    """Older versions log a command only as the model's call, and write no event for it."""
+    if payload.get("name") not in _SHELL_TOOLS:
+        return
+    arguments = _json_object(string_at(payload, "arguments"))
+    command = arguments.get("command") or arguments.get("cmd")
+    if isinstance(command, list):
+        command = command[-1]  # it follows `bash -lc`
+    if isinstance(command, str):
+        listener.command_started(string_at(payload, "call_id"), command)
+
+
+def _read_call_output(payload: Record, listener: Listener) -> None:
+    """The exit code is in a header before the output or, in the oldest logs, in JSON around it."""
+    call_id = string_at(payload, "call_id")
+    output = text_of(payload.get("output"))
+    header = re.match(_OUTPUT_HEADER, output)
+    if header:
+        exit_code = re.search(_EXIT_CODE, header[0])
+        if exit_code:
+            listener.call_ended(call_id, failed=exit_code[1] != "0", output=output[header.end() :])
+        return
+
+    result = _json_object(output)
+    metadata = object_at(result, "metadata")
+    if "exit_code" in metadata:
+        failed = bool(metadata["exit_code"])
+        listener.call_ended(call_id, failed=failed, output=string_at(result, "output"))
+
+
+def _json_object(text: str) -> Record:
+    """Return the object that a text holds, or an empty one."""
+    with suppress(ValueError, RecursionError):
+        value = json.loads(text)
+        if isinstance(value, dict):
+            return value
+    return {}
 
 
 def _read_event(payload: Record, listener: Listener) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from memtool.clients.client import Client
-from memtool.clients.database import Database
+from memtool.clients.database import Database, Session
 from memtool.clients.records import (
     ASSISTANT,
     USER,
@@ -20,7 +20,9 @@ from memtool.clients.records import (
 )
 
 # A subagent's conversation has a parent.
-_SESSIONS = "SELECT id, directory, time_updated FROM session WHERE parent_id IS NULL"
+_SESSIONS = "SELECT id, directory, time_updated, {project} FROM session WHERE parent_id IS NULL"
+_PROJECT_COLUMN = "SELECT 1 FROM pragma_table_info('session') WHERE name = 'project_id'"
+_NO_REPOSITORY = "global"
 _PARTS = """
     SELECT part.id, part.data, message.data, session.directory
     FROM session
@@ -75,13 +77,32 @@ class OpenCode(Client):
     def transcript_of(self, session: str) -> str:
         return self.database().path_of(session)
 
+    def repository_ids(self, origin_url: str, git_dir: Path) -> list[str]:
+        """It hashes the remote's host and path, and keeps the id in the repository."""
+        import hashlib
+
+        from memtool import files
+        from memtool.git.urls import split_remote
+
+        ids = [os.fsdecode(files.read(git_dir / "opencode") or b"").strip()]
+        remote = split_remote(origin_url)
+        if remote:
+            host, _, lower_case_path = remote[0].partition("/")
+            start = origin_url.lower().rfind(lower_case_path)
+            path = origin_url[start : start + len(lower_case_path)]
+            name = f"git-remote:{host}/{path}"
+            ids.append(hashlib.sha1(name.encode(), usedforsecurity=False).hexdigest())
+        return ids
+
     def read_record(self, record: Record, listener: Listener) -> bool:
         """A record is a message as `opencode export` gives it."""
         info = object_at(record, "info")
         if info.get("role") not in (USER, ASSISTANT) or "parts" not in record:
             return False
         listener.in_session(string_at(info, "sessionID"))
-        listener.at_time(object_at(info, "time").get("created"))
+        created = object_at(info, "time").get("created")
+        listener.at_time(created)
+        listener.has_origin(str(created or ""))  # a fork's messages get new ids, but keep this
         listener.in_folder(string_at(object_at(info, "path"), "cwd"))
 
         parts = objects_at(record, "parts")
@@ -100,10 +121,20 @@ class _Conversations(Database):
 
     fix = "save it with `opencode export`, and give that file to `memtool capture`"
 
-    def sessions(self) -> dict[str, tuple[str, float]]:
+    def sessions(self) -> dict[str, Session]:
+        has_projects = any(self.query(_PROJECT_COLUMN))
+        sql = _SESSIONS.format(project="''")
+        if has_projects:
+            sql = _SESSIONS.format(project="project_id")
+
         sessions = {}
-        for session, folder, milliseconds in self.query(_SESSIONS):
-            sessions[session] = (folder, milliseconds / 1000)
+        for session, folder, milliseconds, project in self.query(sql):
+            if not isinstance(folder, str) or not isinstance(milliseconds, int | float):
+                raise self.unreadable(ValueError(f"{session} has no folder or no time"))
+            repository_id = ""
+            if project and project != _NO_REPOSITORY:
+                repository_id = str(project)
+            sessions[session] = Session(folder, milliseconds / 1000, repository_id)
         return sessions
 
     def records(self, session: str) -> Iterator[Record]:
