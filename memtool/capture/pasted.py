@@ -92,10 +92,11 @@ def _end_of_announced(text: str) -> re.Match[str] | None:
     if last is None:
         return None
     paste = text[: last.start()].rstrip()
+    if paste.endswith((",", "，")):  # a letter's greeting
+        return None
     if not _is_prose(paste) and _is_prose(text[last.end() :]):
         return last
-    is_greeting = paste.endswith((",", "，"))
-    if is_greeting or paste.startswith("\n") or _BLANK_LINE.search(paste):
+    if paste.startswith("\n") or _BLANK_LINE.search(paste):
         return None
     return last
 

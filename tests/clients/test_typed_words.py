@@ -29,7 +29,7 @@ def codex(kind, **payload):
 @pytest.mark.parametrize(
     "prompt",
     [
-        f"# Context from my IDE setup:\n\n## Selection\n{NOISE}\n\n## My request for Codex:\n{SAID}",
+        f"# Context from my IDE setup:\n\n## File\n{NOISE}\n\n## My request for Codex:\n{SAID}",
         f"<attached_files>{NOISE}</attached_files>\n<user_query>\n{SAID}\n</user_query>",
         f"<command-message>x</command-message>\n<command-args>{SAID}</command-args>",
         f"The RSS <channel> element is wrong. {SAID}",
