@@ -22,6 +22,7 @@ from memtool.store import checkouts
 if TYPE_CHECKING:
     from memtool.context import Context
     from memtool.inject.block import Injection
+    from memtool.inject.breaches import Breach
     from memtool.inject.budget import Limits
     from memtool.inject.decision import Decision
     from memtool.inject.reminders import Reminder
@@ -91,6 +92,7 @@ class Answer:
         self._tells_user = event.kind != "tool" and not asker.agent(event)
 
         self._needs_nothing = False
+        self._untold: list[Breach] | None = None  # what to tell after the call, if anything matched
         self._decided: tuple[Context, Decision] | None = None
         self._reminders: list[Reminder] = []
         self._remarks: list[str] = []
@@ -107,8 +109,10 @@ class Answer:
             asker.user(event),
             moment,
             conversation.visited,
+            conversation.given_ids if moment.files else (),
         )
-        if not self._start and not _may_need_memories(moment, watchlist, conversation):
+        if not self._start and not _may_need_memories(event, moment, watchlist, conversation):
+            self._note_untold(watchlist)
             self._needs_nothing = True
             return
         tool_call = _tool_call(event)
@@ -118,7 +122,7 @@ class Answer:
         from memtool.inject import reminders
         from memtool.inject.decide import Request, read_and_decide
 
-        may_hold = event.before_tool and bool(moment.command)
+        may_hold = event.before_tool and bool(moment.command or moment.edits)
         with self._context(watchlist).operation() as ctx:
             request = Request(
                 ctx,
@@ -128,8 +132,10 @@ class Answer:
                 start=self._start,
                 may_hold=may_hold,
                 may_give=event.takes_context or not may_hold,
+                tool_call=_finished_call(event),
             )
             decision = read_and_decide(moment, conversation, request)
+            self._note_untold(watchlist)
             claims_brief = self._start and not conversation.was_briefed
             decision = decision._replace(claims_brief=claims_brief, tool_call=tool_call)
             # From here on the block is delivered, even if git is too slow for the reminders.
@@ -139,6 +145,8 @@ class Answer:
 
     def commit(self) -> None:
         """Record what was decided, and put it in the event. It never opens the index."""
+        if self._untold is not None:
+            self._conversation.save_untold_breaches(_call_name(self._event), self._untold)
         if self._needs_nothing:
             self._commit_cursor([])
         if self._decided is None:
@@ -162,15 +170,23 @@ class Answer:
         if self._tells_user:
             self._tell_user(ctx, decision)
         if self._tells_user and self._start:
-            from memtool.sync import schedule
+            from memtool.assistants import team_start
 
-            schedule.start_if_due(ctx)
+            team_start.run(ctx, decision.library)
         if self._conversation.is_new:
             delete_old_conversations(self._repo)
 
+    def _note_untold(self, watchlist: Watchlist) -> None:
+        """Keep what the event after this call must tell. By then, a file's old lines are gone."""
+        if not self._event.before_tool or not watchlist.matches_forbidden:
+            return
+        self._untold = []
+        if not self._event.takes_context:
+            self._untold = watchlist.broken()
+
     def _deliver(self, decision: Decision, injection: Injection) -> None:
         event = self._event
-        if decision.guards:
+        if decision.holds:
             event.hold = injection.block
         elif decision.is_for_subagent:
             event.new_input = tool_calls.with_block(event.fields["tool_input"], injection.block)
@@ -189,8 +205,8 @@ class Answer:
                 self._event.notices.append(remark)
 
     def _commit_cursor(self, given_ids: list[str]) -> None:
-        # If this event can carry no memories, the one after the tool reads the same reply again.
-        if self._event.takes_context:
+        # If this event did not search by the reply, the one after the tool reads it again.
+        if self._event.takes_context and not _is_before_edit(self._event, self._moment):
             cursor = self._tail.next_cursor(given_ids, prompt=self._event.kind == "prompt")
             self._conversation.commit_cursor(cursor)
 
@@ -243,6 +259,9 @@ def _moment(event: HookEvent, tail: NewInTranscript) -> Moment:
         return Moment(prompt=event.prompt, plan=reply)
 
     call = tool_calls.call_of(event)
+    if _is_before_edit(event, call):
+        # This event is for `forbid`. The one after the edit searches by its code and the reply.
+        return call._replace(code="")
     error = ""
     if not event.fields.get("is_interrupt"):
         error = tool_calls.error_of(event, failed=event["tool_use_id"] in tail.failed)
@@ -253,11 +272,21 @@ def _moment(event: HookEvent, tail: NewInTranscript) -> Moment:
     )
 
 
-def _may_need_memories(moment: Moment, watchlist: Watchlist, conversation: Conversation) -> bool:
+def _is_before_edit(event: HookEvent, moment: Moment) -> bool:
+    return event.before_tool and bool(moment.edits) and not moment.command
+
+
+def _may_need_memories(
+    event: HookEvent, moment: Moment, watchlist: Watchlist, conversation: Conversation
+) -> bool:
     """Return False if the watchlist alone shows that the moment calls for nothing."""
     if moment.texts or moment.code or watchlist.needs_filling or watchlist.new_repositories:
         return True
-    if any(not conversation.was_held(match.id) for match in watchlist.guards()):
+    if event.before_tool and not all(map(conversation.was_held, watchlist.holds())):
+        return True
+    if not event.takes_context:
+        return False
+    if conversation.breaches_to_tell(watchlist, _finished_call(event)):
         return True
     not_given = []
     for match in watchlist.matches():
@@ -276,6 +305,17 @@ def _tool_call(event: HookEvent) -> str:
     if not (event.before_tool and call_id):
         return ""
     return f"{call_id} {event.fields.get('tool_input')}"
+
+
+def _call_name(event: HookEvent) -> str:
+    """Return a name for a tool call that is the same before and after it runs."""
+    return event["tool_use_id"] or str(event.fields.get("tool_input"))
+
+
+def _finished_call(event: HookEvent) -> str:
+    if event.kind != "tool" or event.before_tool:
+        return ""
+    return _call_name(event)
 
 
 def _limits(event: HookEvent) -> Limits:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from memtool.inject.block import Injection, Item
 from memtool.inject.escaping import visible
 from memtool.store.settings import Settings
-from memtool.store.triggers import Trigger
+from memtool.store.triggers import HOLDS, Trigger
 from memtool.text import count, shorten
 
 _LINE_WIDTH = 160  # columns, shared by the titles
@@ -18,13 +18,21 @@ def announcement(settings: Settings, injection: Injection) -> str:
     if not items or not settings["announce"]:
         return ""
     titles = _titles(items)
-    is_hold = items[0].trigger == Trigger.GUARD
+    is_hold = items[0].trigger in HOLDS
+    is_breach = items[0].trigger == Trigger.FORBID
+    if is_breach:
+        titles = _titles([item for item in items if item.trigger == Trigger.FORBID])
+    is_command = items[0].trigger == Trigger.GUARD
     if settings["language"] == "zh":
         if is_hold:
-            return f"暂缓了命令，依据：{titles}"
+            return f"暂缓了{'命令' if is_command else '调用'}，依据：{titles}"
+        if is_breach:
+            return f"已告知助手，它违反了：{titles}"
         return f"给出 {len(items)} 条记忆：{titles}"
     if is_hold:
-        return f"held the command once, because of: {titles}"
+        return f"held the {'command' if is_command else 'call'} once, because of: {titles}"
+    if is_breach:
+        return f"told the assistant that it broke: {titles}"
     return f"gave {count(len(items), 'memory', 'memories')}: {titles}"
 
 

@@ -9,9 +9,11 @@ from memtool.clients import known
 from memtool.clients.client import Client
 from memtool.clients.records import Record, objects_at, string_at
 from memtool.inject import shell
+from memtool.inject.edits import Edit, split_patch
 from memtool.inject.moment import Moment
 
-_MAX_WORDS = 200  # of a command, that are tried as file names
+# Several clients put this line before a failed command's output.
+_EXIT_STATUS = r"(?im)^(?:error: )?exit code:? -?\d+[ \t]*$"
 _STATUS_CHARACTERS = 300  # at the end of an output, where a client puts the exit code
 
 
@@ -29,21 +31,49 @@ def call_of(event: HookEvent) -> Moment:
 
     paths = _strings(arguments, client.path_arguments)
     command = _command(arguments, client)
-    if "*** Begin Patch" in command:
-        paths += re.findall(r"(?m)^\*\*\* (?:\w+ File|Move to): (.*\S)", command)
-        added_lines = re.findall(r"(?m)^\+(.*)", command)
-        return Moment(files=paths, code="\n".join(added_lines))
     if command:
-        folder = event.cwd
-        if paths:  # a command's only path argument is the folder to run it in
-            folder = os.path.join(folder, paths[0])
-        return Moment(files=_files_named_in(command, folder), command=command)
+        # A command's only path argument is the folder to run it in.
+        call = _command_call(command, os.path.join(event.cwd, *paths[:1]))
+    else:
+        edits = []
+        if paths:
+            for change in [arguments, *objects_at(arguments, "edits")]:
+                edits += _edits_in(change, paths[0], client)
+        plan = _strings(arguments, client.plan_arguments)
+        call = Moment(files=paths, edits=edits, plan="\n".join(plan))
 
-    code = _strings(arguments, client.code_arguments)
-    for edit in objects_at(arguments, "edits"):
-        code += _strings(edit, client.code_arguments)
-    plan = _strings(arguments, client.plan_arguments)
-    return Moment(files=paths, code="\n".join(code), plan="\n".join(plan))
+    code = "\n".join(edit.new for edit in call.edits)
+    if event.name == "PostToolUseFailure":  # nothing was written
+        call = call._replace(edits=())
+    return call._replace(code=code, has_run=not event.before_tool)
+
+
+def _command_call(command: str, folder: str) -> Moment:
+    """Return what a shell command does. It may be a patch, or have one in a here-document."""
+    patch, command = split_patch(command)
+    files = shell.files_in(command, folder)
+    edits = []
+    if patch:
+        folders = shell.folders_in(command, folder) or [folder]
+        for edit in patch:
+            path = os.path.join(folders[-1], edit.path)
+            edits.append(edit._replace(path=path))
+            files.append(path)
+    return Moment(files=files, command=command, edits=edits, folder=folder)
+
+
+def _edits_in(arguments: Record, path: str, client: Client) -> list[Edit]:
+    """Return the edit that these arguments make. `new_string` replaces `old_string`, and so on."""
+    edits = []
+    for name in client.code_arguments:
+        new = string_at(arguments, name)
+        if not new:
+            continue
+        if name.startswith("new"):
+            edits.append(Edit(path, new, string_at(arguments, name.replace("new", "old", 1))))
+        else:
+            edits.append(Edit(path, new, old=None))
+    return edits
 
 
 def error_of(event: HookEvent, *, failed: bool) -> str:
@@ -60,13 +90,13 @@ def error_of(event: HookEvent, *, failed: bool) -> str:
         if not response.get("error") and not _ends_in_failure(output, client):
             return ""
     elif failed:
-        return event["tool_response"]
+        output = event["tool_response"]
     else:
         return ""
 
     if client.framing_pattern:
         output = re.sub(client.framing_pattern, "", output)
-    return output.strip()
+    return re.sub(_EXIT_STATUS, "", output).strip()
 
 
 def with_block(arguments: Any, block: str) -> dict[str, object]:
@@ -90,17 +120,6 @@ def _command(arguments: Record, client: Client) -> str:
         if command:
             return str(command)
     return ""
-
-
-def _files_named_in(command: str, folder: str) -> list[str]:
-    """Return the existing files among a command's words, also after `--option=` or `>`."""
-    found = []
-    for word in dict.fromkeys(shell.words_of(command)[:_MAX_WORDS]):
-        for name in re.split("[=<>]", word):
-            path = os.path.join(folder, name)
-            if os.path.isfile(path):
-                found.append(path)
-    return found
 
 
 def _ends_in_failure(output: str, client: Client) -> bool:

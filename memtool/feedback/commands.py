@@ -27,6 +27,7 @@ class Given(NamedTuple):
     trigger: str
     why: str
     tokens: int
+    times_broken: int = 0  # how often the log has the memory as broken, in any conversation
 
     def to_json(self) -> dict[str, Any]:
         return self._asdict()
@@ -39,10 +40,12 @@ def log(ctx: Context, *, session: str | None = None, limit: int | None = 10) -> 
     entries = [entry for entry in entries if entry.id in memories]
     sessions = list(dict.fromkeys(entry.session for entry in entries))
     latest_sessions = set(sessions[:limit])
+    times_broken = injection_log.times_broken(ctx.repo)
     found = []
     for entry in entries:
         if entry.session in latest_sessions:
-            found.append(_describe(entry, memories[entry.id]))
+            given = _describe(entry, memories[entry.id])
+            found.append(given._replace(times_broken=times_broken[entry.id]))
     return found
 
 
@@ -69,6 +72,9 @@ def feedback(ctx: Context, ref: str, *, noise: bool = False, useful: bool = Fals
     if last.trigger in (Trigger.PINNED, Trigger.GUARD):
         command = f"memtool update {memory.short_id} --no-{last.trigger}"
         ctx.notify(f"it still comes, because you set `{last.trigger}`; `{command}` ends that")
+    elif last.trigger in triggers.BREACHES:
+        command = f"memtool update {memory.short_id} --forbid PATTERN"
+        ctx.notify(f"it still comes when its pattern matches; `{command}` replaces that")
     return _describe(verdict, memory)
 
 

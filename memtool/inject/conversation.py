@@ -18,7 +18,9 @@ from memtool.store.triggers import Trigger
 
 if TYPE_CHECKING:  # most tool events decide nothing, and need not load these
     from memtool.inject.block import IndexLine, Injection, Item
+    from memtool.inject.breaches import Breach
     from memtool.inject.decision import Decision
+    from memtool.inject.watchlist import Hold, Watchlist
 
 # The markers, and what follows each prefix.
 _STARTED = "started"
@@ -27,7 +29,7 @@ _GIVEN = "given."  # ID.WORDING, and .PASSAGE for an excerpt
 _CANDIDATE = "candidate."  # ID of a hand-off that was given from the inbox
 _PROJECT = "project."  # a project that memories were given from
 _CHECKED = "checked."  # the store version at which all that was given still held
-_HELD = "held."  # ID of a guard that has held a command
+_HELD = "held."  # ID.KEY of a guard, and of a call that it has held
 _TOLD = "told."  # a topic that the user has heard of
 _CALL = "call."  # a tool call that a hook has answered
 _VISITED = "visited."  # a repository; the file holds its path
@@ -36,6 +38,7 @@ _VISITED = "visited."  # a repository; the file holds its path
 _EVIDENCE = f"evidence{scratch.SUFFIX}"
 _INDEX = f"index{scratch.SUFFIX}"
 _CURSOR = f"cursor{scratch.SUFFIX}"
+_UNTOLD = "untold."  # a tool call follows
 
 
 class IndexState(NamedTuple):
@@ -92,8 +95,24 @@ class Conversation:
     def was_checked_at(self, store_version: str) -> bool:
         return _CHECKED + store_version in self._markers
 
-    def was_held(self, memory_id: str) -> bool:
-        return _HELD + memory_id in self._markers
+    def was_held(self, hold: Hold) -> bool:
+        return _held_marker(hold) in self._markers
+
+    def breaches_to_tell(self, watchlist: Watchlist, tool_call: str = "") -> list[Breach]:
+        """Return the moment's breaches, without those that the assistant knows of.
+
+        It knows of those for which the call was held, and of those that it was told before the
+        `tool_call` ran.
+        """
+        breaches = watchlist.broken()
+        if not breaches:
+            return []
+        held_ids = {hold.match.id for hold in watchlist.holds() if self.was_held(hold)}
+        breaches = [breach for breach in breaches if breach.id not in held_ids]
+        saved = self._load(_untold_file(tool_call)) if tool_call else {}
+        if saved:
+            return [breach for breach in breaches if breach.key in saved["keys"]]
+        return breaches
 
     def was_told(self, topic: str) -> bool:
         return _TOLD + name_for(topic) in self._markers
@@ -142,8 +161,8 @@ class Conversation:
         self._markers.add(_STARTED)
 
     def clear_context(self) -> None:
-        """Record that the context was compacted or cleared, so everything may be given again."""
-        self._markers.remove(self._markers.starting_with(_GIVEN))
+        """Record that the context was compacted or cleared, so all may be given or held again."""
+        self._markers.remove(self._markers.starting_with((_GIVEN, _HELD, _UNTOLD)))
         self._markers.remove([_STARTED, _BRIEFED, _EVIDENCE, _INDEX])
         self.index = None
 
@@ -167,7 +186,7 @@ class Conversation:
             return decision.injection
         if not self.was_checked_at(decision.store_version):
             self._markers.remove(self._markers.starting_with(_CHECKED))
-        if decision.guards:
+        if decision.holds:
             return self._commit_hold(decision)
         return self._commit_block(decision)
 
@@ -177,8 +196,12 @@ class Conversation:
             self._save(_CURSOR, cursor)
             self.cursor = cursor
 
+    def save_untold_breaches(self, tool_call: str, breaches: Sequence[Breach]) -> None:
+        """Record which breaches are left to tell once this call has run."""
+        self._save(_untold_file(tool_call), {"keys": [breach.key for breach in breaches]})
+
     def _commit_hold(self, decision: Decision) -> Injection | None:
-        if not self.claim_hold(decision.guards):
+        if not self.claim_holds(decision.holds):
             return None
         # The reason for a hold also repeats memories that were given before.
         for item in decision.injection.items:
@@ -198,7 +221,8 @@ class Conversation:
 
         claimed = []
         for item in items:
-            if self.claim_memory(item):
+            is_first = self.claim_memory(item)
+            if is_first or item.trigger == Trigger.FORBID:  # it is repeated at each breach
                 claimed.append(item)
         lines = [] if lost_brief else self._commit_index(decision)
 
@@ -253,11 +277,11 @@ class Conversation:
         self._save_origin(memory)
         return self._markers.claim(_given_marker(memory, item.part))
 
-    def claim_hold(self, guard_ids: Iterable[str]) -> bool:
-        """Claim these guards, and return whether any of them may hold the command."""
+    def claim_holds(self, holds: Iterable[Hold]) -> bool:
+        """Claim these holds, and return whether any of them may hold the call."""
         may_hold = False
-        for memory_id in guard_ids:
-            marker = _HELD + memory_id
+        for hold in holds:
+            marker = _held_marker(hold)
             is_first = self._markers.claim(marker)
             # A hold that cannot be stored would block the command every time.
             if is_first and self._markers.is_on_disk(marker):
@@ -297,6 +321,14 @@ class Conversation:
     def _save(self, name: str, value: dict[str, Any]) -> None:
         if self._folder:
             scratch.write(self._folder / name, value)
+
+
+def _held_marker(hold: Hold) -> str:
+    return f"{_HELD}{hold.match.id}.{hold.key}"
+
+
+def _untold_file(tool_call: str) -> str:
+    return f"{_UNTOLD}{name_for(tool_call)}{scratch.SUFFIX}"
 
 
 def _given_marker(memory: Memory, part: str | None) -> str:

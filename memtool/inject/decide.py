@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from memtool.context import Context
 from memtool.format.memory import Memory
+from memtool.index import terms
 from memtool.index.library import Library
+from memtool.inject import rule_changes, ties
 from memtool.inject.block import Item
 from memtool.inject.budget import Limits
 from memtool.inject.conversation import Conversation
@@ -14,7 +16,7 @@ from memtool.inject.evidence import Evidence
 from memtool.inject.index_lines import IndexPlanner
 from memtool.inject.moment import Moment
 from memtool.inject.selection import Selection
-from memtool.inject.watchlist import Match, Watchlist
+from memtool.inject.watchlist import MOST_DEFINITIONS, Match, Watched, Watchlist
 from memtool.search import lookup
 from memtool.search.hit import Hit
 from memtool.smalltalk import is_smalltalk
@@ -35,8 +37,9 @@ class Request(NamedTuple):
     limits: Limits
     client: str | None = None  # what it loads by itself is left out
     start: bool = False  # open with the brief and the index
-    may_hold: bool = False  # the command has not run yet
-    may_give: bool = True  # false if holding the command is the only possible answer
+    may_hold: bool = False  # the call has not run yet
+    may_give: bool = True  # false if holding the call is the only possible answer
+    tool_call: str = ""  # names a call that has run, of which an earlier event may have told
 
 
 def read_and_decide(moment: Moment, conversation: Conversation, request: Request) -> Decision:
@@ -46,6 +49,7 @@ def read_and_decide(moment: Moment, conversation: Conversation, request: Request
         fill_watchlist(request.ctx, library, request.watchlist)
         return decide(moment, conversation, library, request)
 
+    rule_changes.catch_up(request.ctx, start=request.start)
     decision = request.ctx.read(run)
     decision.staleness.save_cache()
     return decision
@@ -60,8 +64,9 @@ def decide(
     recipient = Conversation(ctx.repo, None, None) if moment.task else conversation
     selection = Selection(ctx, library, recipient, request.limits, request.client)
 
-    decision = selection.hold(request.watchlist.guards() if request.may_hold else [])
-    if request.may_give and not decision.guards:
+    holds = request.watchlist.holds() if request.may_hold else []
+    decision = selection.hold(holds, request.watchlist.broken())
+    if request.may_give and not decision.holds:
         decision = _decide_block(moment, conversation, selection, request)
     return decision._replace(visited=request.watchlist.new_repositories)
 
@@ -82,14 +87,19 @@ def _decide_block(
     evidence.drop_least_relevant(relevances)
 
     is_users_turn = request.start or bool(moment.prompt)
-    is_tool_call = not (is_users_turn or moment.task)
+    most = None
+    if not is_users_turn and not moment.task:
+        # What is known about the code in a file must all be there before the file is edited.
+        named = sum(item.trigger == Trigger.NAME for item in certain)
+        most = max(_MOST_AT_A_TOOL_CALL, min(named, MOST_DEFINITIONS))
     decision = selection.block(
         called_for,
         brief=is_users_turn,
         start=request.start,
-        most=_MOST_AT_A_TOOL_CALL if is_tool_call else None,
+        most=most,
         index=index,
         near=near,
+        breaches=conversation.breaches_to_tell(request.watchlist, request.tool_call),
     )
     return decision._replace(
         injection=decision.injection._replace(considered=hits),
@@ -112,7 +122,7 @@ def add_moment(
     certain: list[Item] = []
     all_hits: list[Hit] = []
     for trigger, text in moment.texts.items():
-        if is_smalltalk(text):
+        if is_smalltalk(text) or (trigger == Trigger.PLAN and _is_one_word(text)):
             continue
         # The user chose to send prompts to an endpoint, and not all that the assistant sees.
         by_meaning = trigger == Trigger.PROMPT or not library.settings["embedding.endpoint"]
@@ -134,6 +144,11 @@ def add_moment(
         if not selection.conversation.has(item.memory):
             certain.insert(0, item)
     return certain, all_hits
+
+
+def _is_one_word(text: str) -> bool:
+    """Return whether a reply has one word besides function words, as "Noted." does."""
+    return len(terms.of_prompt(text)) < 2
 
 
 def _near_memories(
@@ -197,8 +212,11 @@ def fill_watchlist(ctx: Context, library: Library, watchlist: Watchlist) -> None
     by_root = {}
     for checkout in ctx.checkouts():  # each project's globs start at its own root
         if checkout.name and not ctx.named_project:
-            own = library.in_projects(projects.of_checkout(checkout, library.projects))
+            served = ctx.using(cwd=checkout.root, visited=()).scoped(library)
+            own = served.in_projects(projects.of_checkout(checkout, library.projects))
         else:
             own = ctx.using(visited=()).scoped(library)
-        by_root[checkout.root] = own.within(watched=True, any_session=True).select()
+        # The cache outlives a change of branch, so it keeps the rules that this branch hides.
+        own = own.within(any_session=True, hidden=())
+        by_root[checkout.root] = Watched(own.within(watched=True).select(), ties.names_in(own))
     watchlist.fill(by_root, [view.snapshot.meta.head for view in library.views])

@@ -9,6 +9,7 @@ from memtool.inject.block import Injection
 from memtool.inject.budget import Room
 from memtool.inject.evidence import Evidence
 from memtool.inject.stale import Staleness
+from memtool.inject.watchlist import Hold
 
 
 class Decision(NamedTuple):
@@ -21,7 +22,7 @@ class Decision(NamedTuple):
     remarks: Sequence[str] = ()  # for the user
 
     # The block is for the conversation itself, unless one of these two says otherwise.
-    guards: Sequence[str] = ()  # the ids of the memories for which a command is held
+    holds: Sequence[Hold] = ()  # the call is held, and the block is the reason
     is_for_subagent: bool = False
 
     evidence: Evidence | None = None  # with this moment added

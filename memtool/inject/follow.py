@@ -11,6 +11,7 @@ from memtool.inject.commands import conversation_of, deliver
 from memtool.inject.conversation import Conversation
 from memtool.inject.decide import Request, fill_watchlist, read_and_decide
 from memtool.inject.decision import Decision
+from memtool.inject.edits import Edit
 from memtool.inject.moment import Moment
 from memtool.inject.selection import Selection, by_importance
 from memtool.inject.watchlist import Watchlist
@@ -33,6 +34,8 @@ def follow(
     itself is left out. The log notes the `transcript`, for `eval` to find the prompt in.
     """
     check_length("".join(moment.texts.values()))
+    if moment.code and not moment.edits:
+        moment = moment._replace(edits=[Edit(file, moment.code) for file in moment.files])
     conversation = conversation_of(ctx, agent)
     watchlist = _watchlist(ctx, conversation, moment)
     ctx = ctx.using(visited=watchlist.repositories)
@@ -46,7 +49,7 @@ def follow(
 def hold(
     ctx: Context, command: str, *, agent: str | None = None, **limits: Unpack[Limits]
 ) -> Injection:
-    """Return the reason to hold a command, the first time in the session that it meets a guard."""
+    """Return the reason to hold a command that meets a guard, the first time in the session."""
     moment = Moment(command=command)
     conversation = conversation_of(ctx, agent)
     watchlist = _watchlist(ctx, conversation, moment)
@@ -75,4 +78,12 @@ def inject_files(
 
 
 def _watchlist(ctx: Context, conversation: Conversation, moment: Moment) -> Watchlist:
-    return Watchlist(ctx.repo, ctx.cwd, ctx.named_project, ctx.user, moment, conversation.visited)
+    return Watchlist(
+        ctx.repo,
+        ctx.cwd,
+        ctx.named_project,
+        ctx.user,
+        moment,
+        conversation.visited,
+        conversation.given_ids,
+    )

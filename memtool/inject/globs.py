@@ -59,6 +59,10 @@ def narrowness(glob: str) -> int:
     return len(plain_names)
 
 
+def names_one_file(glob: str) -> bool:
+    return narrowness(glob) == _ONE_FILE
+
+
 def keys(globs: Iterable[str], root: str) -> set[str]:
     """Return lookup keys for the globs. Any path that they cover has one among its `keys_of`."""
     found = set()

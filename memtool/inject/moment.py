@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from memtool.inject.edits import Edit
 from memtool.store.triggers import Trigger
 
 
@@ -16,6 +17,9 @@ class Moment(NamedTuple):
     code: str = ""  # what it writes into `files`
     command: str = ""
     files: Sequence[str] = ()
+    edits: Sequence[Edit] = ()  # what it replaces in each file, for `forbid`
+    folder: str = ""  # where the command starts, if that is not the conversation's folder
+    has_run: bool = False  # the edits are in the files already
 
     @property
     def texts(self) -> dict[Trigger, str]:

@@ -12,21 +12,23 @@ from memtool.context import Context
 from memtool.format.memory import IMPORTANCES, PERSONAL, Memory
 from memtool.inbox import handoff
 from memtool.index.library import Library
-from memtool.inject import budget, corrections
+from memtool.inject import breach_notes, budget, corrections
 from memtool.inject.block import WORDING, IndexLine, Injection, Item, count_tokens
 from memtool.inject.cautions import with_cautions
 from memtool.inject.conversation import Conversation
 from memtool.inject.decision import Decision
 from memtool.inject.index_lines import IndexPlanner
 from memtool.inject.stale import Staleness
+from memtool.inject.twins import Twins
 from memtool.search import lookup
 from memtool.search.hit import Hit
 from memtool.smalltalk import is_smalltalk
-from memtool.store import injection_log, location, triggers
+from memtool.store import injection_log, location, restated, triggers
 from memtool.store.triggers import Trigger
 
 if TYPE_CHECKING:
-    from memtool.inject.watchlist import Match
+    from memtool.inject.breaches import Breach
+    from memtool.inject.watchlist import Hold, Match
 
 _BRIEF_SHARE = 1 / 3  # of the budget
 _HANDOFF_SHARE = 1 / 2  # of the brief
@@ -62,6 +64,8 @@ class Selection:
         self._checkout = others[0] if others and not here.is_repository else here
         self._staleness = Staleness(library, self._checkout)
         self._loads_itself = cache(rule_files.loads_itself)  # it reads files, and sources repeat
+        self._exported_blocks: str | None = None
+        self._twins = Twins(self.library, conversation)
 
     def search(self, text: str, *, explain: bool = False, by_meaning: bool = True) -> list[Hit]:
         limit = 2 * self.library.settings["retrieval.top_k"] + _FURTHER_HITS
@@ -79,23 +83,41 @@ class Selection:
             items.append(Item(memory, match.trigger, [match.pattern]))
         return items
 
-    def hold(self, guards: Sequence[Match]) -> Decision:
-        """Decide to hold a command, if any of its guards has not held one before."""
+    def hold(self, holds: Sequence[Hold], breaches: Sequence[Breach]) -> Decision:
+        """Decide to hold a call, if any of its guards has not held this one before."""
         unused = []
-        if self.conversation.is_stored:  # or else the command would be held every time
-            unused = [match for match in guards if not self.conversation.was_held(match.id)]
-        items = [item._replace(trigger=Trigger.GUARD) for item in self.items_for(unused)]
+        if self.conversation.is_stored:  # or else the call would be held every time
+            unused = [hold for hold in holds if not self.conversation.was_held(hold)]
+        items = self.items_for([hold.match for hold in unused])
         if not items:
             return self._decision(Injection())
 
-        guard_ids = [item.memory.id for item in items]
+        memories = [item.memory for item in items]
+        self._add_breach_notes(memories, breaches)
         items = with_cautions(self.library, self._staleness, items)
         fitting = budget.fill(self._room, [], items)
         injection = self._room.finish(fitting, [item.memory for item in items])
         # Clients show the user only the first line of the reason.
-        reason = f"{WORDING[self._room.language]['held']}\n{injection.block}"
+        first_line = WORDING[self._room.language]["held"]
+        if any(breach.path for breach in breaches):
+            first_line = breach_notes.held_edit(self._room.language)
+        reason = f"{first_line}\n{injection.block}"
         injection = injection._replace(block=reason, tokens=count_tokens(reason))
-        return self._decision(injection)._replace(guards=guard_ids)
+        return self._decision(injection)._replace(holds=unused)
+
+    def _add_breach_notes(self, memories: Sequence[Memory], breaches: Sequence[Breach]) -> None:
+        notes = breach_notes.notes(memories, breaches, self._room.language)
+        self._room = self._room._replace(notes=[*self._room.notes, *notes])
+
+    def _broken(self, breaches: Sequence[Breach]) -> list[Item]:
+        """Put the notes on these breaches into the room, and return an item for each memory."""
+        if not breaches:
+            return []
+        pattern_by_id = {breach.id: breach.pattern for breach in breaches}
+        memories = self.library.with_ids(pattern_by_id)
+        self._add_breach_notes(memories, breaches)
+        items = [Item(memory, Trigger.FORBID, [pattern_by_id[memory.id]]) for memory in memories]
+        return with_cautions(self.library, self._staleness, items)
 
     def for_prompt(
         self,
@@ -126,12 +148,16 @@ class Selection:
         most: int | None = None,
         index: IndexPlanner | None = None,
         near: Sequence[Memory] = (),
+        breaches: Sequence[Breach] = (),
     ) -> Decision:
         """Decide on a block with the first `most` of the items that are called for.
 
         `brief` adds corrections and pinned memories, and `start` adds the hand-off. With an
-        `index`, the other items and the `near` memories get a line each.
+        `index`, the other items and the `near` memories get a line each. The memories
+        that `breaches` break come first, even if they were given before.
         """
+        broken = self._broken(breaches)
+        broken = budget.fill(self._room, [], broken)
         corrected: list[corrections.Correction] = []
         all_corrected = False
         brief_items: list[Item] = []
@@ -144,7 +170,7 @@ class Selection:
         # One that was given earlier keeps its slot, so that a repeated prompt digs no deeper.
         first = wanted[: most or self.library.settings["retrieval.top_k"]]
         in_full = _replacement_items(corrected, first) + first
-        items = budget.fill(self._room, self._new(brief_items), self._new(in_full))
+        items = budget.fill(self._room, broken + self._new(brief_items), self._new(in_full))
 
         missing = [item.memory for item in wanted if not self.conversation.has(item.memory)]
         lines: list[IndexLine] = []
@@ -204,7 +230,7 @@ class Selection:
         for memory in self.library.within(pinned=True).select("newest", _MOST_PINNED):
             if not self._client_loads(memory):
                 pinned.append(Item(memory, Trigger.PINNED))
-        pinned = by_importance(pinned)
+        pinned = self._twins.claim_each(self._most_needed_first(pinned))
 
         room = self._room.share(_BRIEF_SHARE)
         summary: list[Item] = []
@@ -217,6 +243,13 @@ class Selection:
         items = items[len(summary) :] + summary
         included_ids = {item.memory.id for item in items}
         return items, [item.memory for item in pinned if item.memory.id not in included_ids]
+
+    def _most_needed_first(self, items: Sequence[Item]) -> list[Item]:
+        """Sort by how often the user had to say each memory again, and then by importance."""
+        if len(items) < 2:
+            return list(items)
+        times = restated.counts(self._ctx.repo)
+        return sorted(by_importance(items), key=lambda item: -times[item.memory.id])
 
     def _latest_handoff(self) -> Memory | None:
         """Return the project's latest summary: a stored one, or one that waits in the inbox."""
@@ -241,7 +274,7 @@ class Selection:
         for item in called_for:
             if item.memory.id not in unwanted_ids and not self._client_loads(item.memory):
                 wanted.append(item)
-        return wanted
+        return self._twins.claim_each(wanted)
 
     def _new(self, items: Iterable[Item]) -> list[Item]:
         """Return the items that the conversation lacks, with their cautions and rivals."""
@@ -258,13 +291,26 @@ class Selection:
         return not self.conversation.has_part(item.memory, self._room.shortened(item).part)
 
     def _needs_line(self, memory: Memory) -> bool:
-        return not self.conversation.has(memory) and not self._client_loads(memory)
+        if self.conversation.has(memory) or self._client_loads(memory):
+            return False
+        return self._twins.claim(memory)
 
     def _client_loads(self, memory: Memory) -> bool:
-        """Return whether the memory was imported from a file that the client reads by itself."""
-        if not (self._client and memory.source):
+        """Return whether the memory is in a file that the client reads by itself."""
+        if not self._client:
+            return False
+        if memory.store != PERSONAL and self._is_exported(self._client, memory):
+            return True
+        if not memory.source:
             return False
         return self._loads_itself(self._client, memory.source, self._checkout.root)
+
+    def _is_exported(self, client: str, memory: Memory) -> bool:
+        from memtool.inject import exported  # only a team's memories need it
+
+        if self._exported_blocks is None:
+            self._exported_blocks = exported.loaded_blocks(client, self._checkout.root)
+        return exported.has_entry(self._exported_blocks, memory)
 
     def _why_left_out(self, hit: Hit, relevant: Sequence[Item]) -> str:
         if hit.dropped:

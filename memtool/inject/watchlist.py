@@ -1,9 +1,12 @@
-"""The `paths` and `commands` in scope, cached so that most tool events need not open the index."""
+"""What memories watch for in tool calls, cached so that most tool events need not open the index.
+
+That is their `paths`, `commands` and `forbid` patterns, and the names that they mention.
+"""
 
 import math
 import os
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
@@ -11,36 +14,56 @@ from typing import Any, NamedTuple, TypedDict
 from memtool import files, state
 from memtool.format.memory import Memory
 from memtool.git.repo import Repo
-from memtool.inject import globs, shell
+from memtool.inject import breaches, globs, shell, spellings, ties
+from memtool.inject.breaches import Breach
 from memtool.inject.checksums import name_for, wording_of
 from memtool.inject.moment import Moment
 from memtool.store import checkouts, location
 from memtool.store.triggers import Trigger
 
-_FORMAT = 2
+MOST_DEFINITIONS = 6  # that a file brings by themselves
+_FORMAT = 3
 _CACHE_SECONDS = 600  # a folder can change project without a commit, as when it gains a remote
 
 
 class Match(NamedTuple):
-    """A memory whose glob or command matches the moment."""
+    """A memory whose glob, command, name or pattern matches the moment."""
 
     id: str
     trigger: Trigger
     pattern: str
     share: float  # 1 if no other memory matches, and lower the more that do
-    wording: str  # the memory's `wording_of`
+    wording: str  # the memory's `wording_of`, or empty for one that was never given
+
+
+class Hold(NamedTuple):
+    """A guard that applies to the moment. `key` tells this call from the others that it holds."""
+
+    match: Match
+    key: str
+
+
+class Watched(NamedTuple):
+    """What one project's memories watch for."""
+
+    memories: Sequence[Memory]
+    names: ties.Names
 
 
 class _Table(TypedDict):
-    # Memory ids by project root, then by `globs.keys`, then by the memory's globs, one a line.
+    """Each of the first four is by project root. The working folder's own root comes first."""
+
+    # Memory ids by `globs.keys`, then by the memory's globs, one a line.
     paths: dict[str, dict[str, dict[str, list[str]]]]
-    commands: dict[str, list[str]]  # memory ids by command
+    commands: dict[str, dict[str, list[str]]]  # memory ids by command
+    forbidden: dict[str, dict[str, list[tuple[str, Sequence[str]]]]]  # see `breaches.Forbidden`
+    names: dict[str, ties.Names]
     guards: list[str]
     wordings: dict[str, str]
 
 
 class Watchlist:
-    """Finds the memories whose globs or commands match one moment.
+    """Finds the memories that one moment's tool call matches or breaks.
 
     `visited` has the repositories that the conversation has worked in before. Create the
     watchlist before reading the store, so that old memories are never cached under a newer HEAD.
@@ -54,16 +77,20 @@ class Watchlist:
         user: str | None,
         moment: Moment,
         visited: Sequence[Path],
+        given_ids: Container[str] = (),
     ) -> None:
+        self._repo = repo
         self._cwd = cwd
+        self._folder = os.path.join(cwd, moment.folder)
         self._moment = moment
+        self._given_ids = given_ids
         self._table: _Table | None = None
 
         touched = checkouts.repositories_below(cwd, moment.files) if moment.files else []
         self.new_repositories = [root for root in touched if root not in visited]
-        self.repositories = list(dict.fromkeys([*touched, *visited]))
+        self.repositories = list(dict.fromkeys([*touched, *visited, *self._acted_on()]))
 
-        self._is_needed = bool(moment.files or moment.command)
+        self._is_needed = bool(moment.files or moment.command or moment.edits)
         if self._is_needed:
             name = name_for(str(cwd), project, user, *sorted(self.repositories))
             self._file = state.CONVERSATIONS.of(repo) / f"{name}.json"
@@ -77,20 +104,11 @@ class Watchlist:
         """Whether the cache is missing or old, so that `fill` must come before `matches`."""
         return self._is_needed and self._table is None
 
-    def fill(self, by_root: Mapping[Path, Iterable[Memory]], heads: list[str | None]) -> None:
+    def fill(self, by_root: Mapping[Path, Watched], heads: list[str | None]) -> None:
         """Build and cache the table from each project root's memories, as read at `heads`."""
-        table = _Table(paths={}, commands={}, guards=[], wordings={})
-        for root, memories in by_root.items():
-            by_key = table["paths"].setdefault(root.as_posix(), {})
-            for memory in memories:
-                for key in globs.keys(memory.paths, root.as_posix()):
-                    by_globs = by_key.setdefault(key, {})
-                    by_globs.setdefault("\n".join(memory.paths), []).append(memory.id)
-                for command in memory.commands:
-                    table["commands"].setdefault(command, []).append(memory.id)
-                if memory.guard:
-                    table["guards"].append(memory.id)
-                table["wordings"][memory.id] = wording_of(memory)
+        table = _Table(paths={}, commands={}, forbidden={}, names={}, guards=[], wordings={})
+        for root, watched in by_root.items():
+            _add_project(table, root.as_posix(), watched)
         self._table = table
         if heads == self._heads:  # the index may still be catching up
             files.write_json(self._file, self._key, table)
@@ -98,24 +116,100 @@ class Watchlist:
     def matches(self) -> list[Match]:
         if self._table is None:
             return []
-        return self._file_matches + self._command_matches
+        return self._file_matches + self._name_matches + self._command_matches
 
-    def guards(self) -> list[Match]:
-        """Return the matches whose memory is a guard on the moment's command."""
+    def broken(self) -> list[Breach]:
+        """Return the moment's command and added lines, where they match a `forbid` pattern."""
         if self._table is None:
             return []
-        return [match for match in self._command_matches if match.id in self._table["guards"]]
+        return self._findings.breaches
+
+    @property
+    def matches_forbidden(self) -> bool:
+        """Whether a pattern matches what the call writes, even in a line that is not new."""
+        return self._table is not None and self._findings.has_match
+
+    def holds(self) -> list[Hold]:
+        """Return a hold for each guard whose command the moment runs, or which it breaks."""
+        if self._table is None:
+            return []
+        call = [os.path.normpath(self._folder), *self._moment.command.split()]
+        by_id = {match.id: match._replace(trigger=Trigger.GUARD) for match in self._command_matches}
+        keys: dict[str, set[str]] = {}
+        for breach in self.broken():
+            by_id[breach.id] = Match(breach.id, Trigger.FORBID_HELD, breach.pattern, 1, "")
+            keys.setdefault(breach.id, set()).add(breach.key)
+
+        holds = []
+        for memory_id, match in by_id.items():
+            if memory_id in self._table["guards"]:
+                holds.append(Hold(match, name_for(call, sorted(keys.get(memory_id, ())))))
+        return holds
+
+    def _acted_on(self) -> list[Path]:
+        """Return the other repositories in which the moment runs commands or edits files."""
+        folders = []
+        if self._moment.command:
+            folders += shell.folders_in(self._moment.command, self._folder)
+        for edit in self._moment.edits:
+            folders.append(os.path.dirname(os.path.join(self._folder, edit.path)))
+        roots = []
+        for folder in dict.fromkeys(folders):
+            root = self._other_repository(folder)
+            if root and not checkouts.is_off(root):
+                roots.append(root)
+        return roots
+
+    def _other_repository(self, folder: str) -> Path | None:
+        """Return the repository around a folder, unless it is the working folder's or none."""
+        if "\0" in folder or os.path.normpath(folder) == str(self._cwd):
+            return None
+        root = checkouts.root_of(Path(os.path.realpath(folder)))
+        if root is None or root in self._own_roots[:1] or checkouts.surrounds_home(root):
+            return None
+        return root
+
+    @cached_property
+    def _own_roots(self) -> list[Path]:
+        return checkouts.enclosing_roots(self._cwd)
+
+    def _roots_of(self, folder: str) -> list[str]:
+        """Return the roots of the projects whose memories apply to work in a folder."""
+        assert self._table
+        known = list(self._table["paths"])
+        if len(known) == 1 and os.path.normpath(folder) == str(self._cwd):
+            return known
+        other = self._other_repository(folder)
+        if other:
+            return [root.as_posix() for root in checkouts.enclosing_roots(other)]
+        # A folder that is in no repository, such as /tmp, is part of the conversation's work.
+        superprojects = [root.as_posix() for root in self._own_roots[1:]]
+        return [known[0], *superprojects]
+
+    @cached_property
+    def _findings(self) -> breaches.Findings:
+        assert self._table
+        if not any(self._table["forbidden"].values()):
+            return breaches.Findings([], has_match=False)
+        return breaches.find(self._table["forbidden"], self._roots_of, self._moment, self._folder)
+
+    @cached_property
+    def _paths_by_root(self) -> dict[str, list[str]]:
+        assert self._table
+        if not self._moment.files:
+            return {}
+        by_root = {}
+        for root in self._table["paths"]:
+            by_root[root] = _relative_paths(self._moment.files, self._cwd, Path(root))
+        return by_root
 
     @cached_property
     def _file_matches(self) -> list[Match]:
         assert self._table
-        if not self._moment.files:
-            return []
         glob_by_id = {}
-        for root, by_key in self._table["paths"].items():
-            paths = _relative_paths(self._moment.files, self._cwd, Path(root))
+        for root, paths in self._paths_by_root.items():
             for key in globs.keys_of(paths):
-                for joined, ids in by_key.get(key, {}).items():
+                for joined, ids in self._table["paths"][root].get(key, {}).items():
                     glob = globs.narrowest_match(joined.splitlines(), paths, root)
                     if glob:
                         glob_by_id.update(dict.fromkeys(ids, glob))
@@ -130,23 +224,88 @@ class Watchlist:
         return matches
 
     @cached_property
+    def _name_matches(self) -> list[Match]:
+        assert self._table
+        found = []
+        for root, paths in self._paths_by_root.items():
+            names = self._table["names"][root]
+            found += ties.find(self._repo, names, Path(root), paths, self._given_ids)
+
+        definitions = {tie.id for tie in found if tie.is_definition}
+        naming_the_file = {tie.id for tie in found if not tie.is_definition}
+        for match in self._file_matches:
+            if globs.names_one_file(match.pattern):
+                naming_the_file.add(match.id)
+        share_by_glob = {match.id: match.share for match in self._file_matches}
+
+        matches = []
+        for tie in found:
+            if not tie.is_definition:
+                share = 1 / math.sqrt(len(naming_the_file))
+            elif len(definitions) > MOST_DEFINITIONS:
+                share = 1 / math.sqrt(len(definitions))
+            else:
+                share = 1
+            if share > share_by_glob.get(tie.id, 0):
+                matches.append(Match(tie.id, Trigger.NAME, tie.name, share, wording=""))
+        return matches
+
+    @cached_property
     def _command_matches(self) -> list[Match]:
         assert self._table
-        if not self._moment.command:
+        line = self._moment.command
+        if not line:
             return []
-        command_by_id = {}
-        for command, ids in self._table["commands"].items():
-            if shell.runs(self._moment.command, command):
-                command_by_id.update(dict.fromkeys(ids, command))
+        possible = {}
+        for root, ids_by_command in self._table["commands"].items():
+            possible[root] = spellings.possible(list(ids_by_command), line)
+        if not any(possible.values()):
+            return []
+
+        command_by_id: dict[str, str] = {}
+        for run in shell.commands_in(line, self._folder):
+            for root in self._roots_of(run.folder):
+                command_by_id |= self._commands_run_by(run, root, possible.get(root, ()))
         matches = []
         for memory_id, command in command_by_id.items():
             matches.append(self._match(memory_id, Trigger.COMMAND, command, len(command_by_id)))
         return matches
 
+    def _commands_run_by(
+        self, run: shell.Command, root: str, commands: Sequence[str]
+    ) -> dict[str, str]:
+        """Return those of a project's commands that a simple command runs, by memory id."""
+        assert self._table
+        command_by_id = {}
+        for command in commands:
+            for memory_id in self._table["commands"][root][command]:
+                is_guard = memory_id in self._table["guards"]
+                if spellings.matches(run, command, root, is_guard=is_guard):
+                    command_by_id[memory_id] = command
+        return command_by_id
+
     def _match(self, memory_id: str, trigger: Trigger, pattern: str, sharing: int) -> Match:
         assert self._table
         wording = self._table["wordings"][memory_id]
         return Match(memory_id, trigger, pattern, 1 / math.sqrt(sharing), wording)
+
+
+def _add_project(table: _Table, root: str, watched: Watched) -> None:
+    by_key = table["paths"].setdefault(root, {})
+    by_command = table["commands"].setdefault(root, {})
+    by_pattern = table["forbidden"].setdefault(root, {})
+    table["names"][root] = watched.names
+    for memory in watched.memories:
+        for key in globs.keys(memory.paths, root):
+            by_globs = by_key.setdefault(key, {})
+            by_globs.setdefault("\n".join(memory.paths), []).append(memory.id)
+        for command in memory.commands:
+            by_command.setdefault(command, []).append(memory.id)
+        for pattern in memory.forbid:
+            by_pattern.setdefault(pattern, []).append((memory.id, memory.paths))
+        if memory.guard:
+            table["guards"].append(memory.id)
+        table["wordings"][memory.id] = wording_of(memory)
 
 
 def _relative_paths(names: Iterable[str], cwd: Path, root: Path) -> list[str]:

@@ -3,17 +3,20 @@
 The log has an entry for each memory that was given to a conversation, and `memtool log` shows it.
 A verdict is a copy of one entry on which the user gave feedback: that it was noise, or useful.
 
-No prompt is kept. An entry's `matched` holds only the memory's own globs, commands or words.
+No prompt is kept. An entry's `matched` holds only the memory's own globs, commands,
+patterns or words.
 """
 
 import json
 import sqlite3
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from memtool.git.repo import Repo
 from memtool.store import usage
+from memtool.store.triggers import BREACHES
 
 MOST_ENTRIES = 20_000
 NOISE = "noise"
@@ -57,6 +60,12 @@ def newest(
         WHERE (?1 IS NULL OR session = ?1) AND (?2 IS NULL OR id = ?2)
         ORDER BY time DESC, rowid"""
     return _select(repo, sql, session, memory_id)
+
+
+def times_broken(repo: Repo) -> Counter[str]:
+    """Return how often the log has each memory as broken, by id. A held call counts too."""
+    sql = "SELECT * FROM given WHERE trigger IN (SELECT value FROM json_each(?))"
+    return Counter(entry.id for entry in _select(repo, sql, json.dumps(BREACHES)))
 
 
 def verdicts(repo: Repo, ids: Sequence[str] | None = None) -> list[LogEntry]:

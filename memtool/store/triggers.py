@@ -16,6 +16,11 @@ class Trigger(StrEnum):
     FILE = "file"
     COMMAND = "command"
     GUARD = "guard"
+    # The memory names a file that was touched, or something that the file defines.
+    NAME = "name"
+    # One of its `forbid` patterns matched a command or an added line.
+    FORBID = "forbid"
+    FORBID_HELD = "forbid-held"
     # The memory is in the brief, or has a line in the index.
     PINNED = "pinned"
     HANDOFF = "start"
@@ -29,6 +34,9 @@ class Trigger(StrEnum):
     WEAK_MATCH = "weak"
 
 
+HOLDS = (Trigger.GUARD, Trigger.FORBID_HELD)
+BREACHES = (Trigger.FORBID, Trigger.FORBID_HELD)
+
 # Every trigger is in one of these two tables. This one completes "it matches ...".
 TEXTS: dict[str, str] = {
     Trigger.PROMPT: "your prompt",
@@ -38,11 +46,14 @@ TEXTS: dict[str, str] = {
     Trigger.CODE: "code that the assistant wrote",
 }
 
-# "{}" stands for the glob or command that matched.
+# "{}" stands for the glob, command, name or pattern that matched.
 REASONS: dict[str, str] = {
     Trigger.FILE: "a file that the assistant touched fits {}",
     Trigger.COMMAND: "the assistant ran {}",
     Trigger.GUARD: "it guards {}, so the command was held",
+    Trigger.NAME: "it names {}, which is in a file that the assistant touched",
+    Trigger.FORBID: "the assistant broke it: it forbids {}",
+    Trigger.FORBID_HELD: "the assistant was about to break it, and was held: it forbids {}",
     Trigger.PINNED: "it is pinned",
     Trigger.HANDOFF: "it is the latest hand-off",
     Trigger.INDEX: "it is in the opening index",

@@ -11,7 +11,7 @@ from memtool.format.memory import PERSONAL
 from memtool.git.repo import Repo
 from memtool.inbox import summaries
 from memtool.index.library import Library
-from memtool.store import injection_log, usage
+from memtool.store import injection_log, restated, usage
 from memtool.store.injection_log import NOISE, USEFUL
 from memtool.store.usage import Use
 
@@ -38,6 +38,12 @@ class WithInjections(TypedDict):
     id: str
     title: str
     injections: int
+
+
+class WithTimes(TypedDict):
+    id: str
+    title: str
+    times: int
 
 
 class WithUses(TypedDict):
@@ -68,6 +74,8 @@ class Stats(TypedDict):
     noisiest: list[WithVerdicts]
     never_needed: list[WithInjections]
     most_used: list[WithUses]
+    broken: list[WithTimes]  # by the assistant, as `forbid` has shown
+    restated: list[WithTimes]  # the user had to say them again
     inbox: int
 
 
@@ -168,6 +176,8 @@ def _gather(ctx: Context, library: Library) -> Stats:
         noisiest=_most_judged(library, ctx.repo, stored.live, NOISE),
         never_needed=never_needed,
         most_used=_most_used(library, use_counts, uses),
+        broken=_most_often(library, injection_log.times_broken(ctx.repo), stored.live),
+        restated=_most_often(library, restated.counts(ctx.repo), stored.live),
         inbox=summaries.count_waiting(ctx.repo, ctx.reader),
     )
 
@@ -194,6 +204,14 @@ def _most_judged(
     rows = []
     for memory_id, title, number in _top(library, counts):
         rows.append(WithVerdicts(id=memory_id, title=title, verdicts=number))
+    return rows
+
+
+def _most_often(library: Library, counts: Counter[str], live: set[str]) -> list[WithTimes]:
+    of_live = Counter({memory_id: counts[memory_id] for memory_id in sorted(live & counts.keys())})
+    rows = []
+    for memory_id, title, number in _top(library, of_live):
+        rows.append(WithTimes(id=memory_id, title=title, times=number))
     return rows
 
 

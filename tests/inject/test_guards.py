@@ -1,8 +1,8 @@
-"""A guard holds a matching command once in a conversation."""
+"""A guard holds each different matching command once in a conversation."""
 
 import pytest
-from support import cli, write
-from support.hooks import bash, prompt
+from support import cli, make_repo, write
+from support.hooks import bash, prompt, send, start
 
 from memtool import Store
 
@@ -18,8 +18,49 @@ def test_only_a_guard_holds_a_command_and_only_once(shop):
     held = bash("git push origin main --force").output
     assert held["permissionDecision"] == "deny"
     assert memory.text in held["permissionDecisionReason"]
-    assert bash("git push --force").stdout == ""
+    assert bash("git push origin  main --force").stdout == ""
     assert bash("git push --force", session="two").output["permissionDecision"] == "deny"
+
+
+def is_held(command, **fields):
+    return bash(command, **fields).output.get("permissionDecision") == "deny"
+
+
+def test_each_different_command_is_held_and_again_after_a_compaction(shop):
+    shop.add("Never force-push to main", commands="git push --force", guard=True)
+    assert is_held("git push -f origin mine")
+    assert not is_held("git push -f origin mine")
+    assert is_held("git push -f origin main")
+    start("compact")
+    assert is_held("git push -f origin mine")
+
+
+def test_a_command_meets_the_guards_of_the_repository_where_it_runs(shop, home):
+    shop.add("Never force-push the shop", commands="git push --force", guard=True)
+    shop.add("Never publish by hand", commands="npm publish", guard=True, project="global")
+    blog = str(make_repo(home / "blog"))
+    assert not is_held("cd ../blog && git push -f")
+    assert is_held("(cd ../blog && git status); git push -f")
+    assert is_held("cd ../blog && npm publish")
+    assert is_held("cd ../shop && git push -f", cwd=blog)
+    assert is_held("git -C ~/shop push -f", cwd=blog)
+    assert not is_held("git -C ../shop status; git push -f", cwd=blog)
+    assert is_held("cd shop && git push -f", cwd=str(home))
+    assert not is_held("cd blog && git push -f", cwd=str(home))
+
+
+def test_a_file_is_found_in_the_folder_where_its_command_runs(shop):
+    write(shop.cwd, "src/ledger.py", "")
+    memory = shop.add("Edit the template instead", paths="src/ledger.py")
+    assert memory.text in bash("cd src && cat ledger.py").full
+
+
+def test_a_clients_boilerplate_or_one_word_brings_nothing(shop):
+    shop.add("Return the exit code from main", cues="exit code 1")
+    shop.add("Release notes are noted in the wiki")
+    failure = {"name": "PostToolUseFailure", "error": "Exit code 1\nNo module named plotter"}
+    assert bash("python3 draw.py", **failure).full == ""
+    assert send("PreToolUse", tool_name="ExitPlanMode", tool_input={"plan": "Noted."}).full == ""
 
 
 def test_a_guard_that_could_not_be_remembered_holds_nothing(shop):

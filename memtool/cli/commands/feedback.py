@@ -9,6 +9,7 @@ from memtool.cli import output
 from memtool.cli.options import command
 from memtool.feedback.commands import Given
 from memtool.feedback.evaluation import Measures, Miss
+from memtool.store.triggers import BREACHES
 from memtool.text import count
 
 
@@ -49,7 +50,10 @@ def _conversation(
     for entry in listed:
         short_id = output.style(entry.id[:8], fg="yellow")
         lines.append(f"  {entry.time[11:16]}  {short_id}  {output.plain(entry.title)}")
-        lines.append(output.style(f"{'':19}{entry.why}", dim=True))
+        why = output.plain(entry.why)
+        if entry.trigger in BREACHES:
+            why += f" (broken {count(entry.times_broken, 'time')} in all)"
+        lines.append(output.style(f"{'':19}{why}", dim=True))
     return lines
 
 
