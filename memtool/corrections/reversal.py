@@ -8,7 +8,7 @@ from memtool.context import Context
 from memtool.corrections import steps
 from memtool.corrections.steps import Step
 from memtool.errors import MemtoolError
-from memtool.format import layout
+from memtool.format import document, layout
 from memtool.format.unchecked import RawFile
 from memtool.git.repo import Change, Entry, Repo
 from memtool.store import validation
@@ -35,8 +35,8 @@ def plan(ctx: Context) -> list[Reversal]:
     A move between stores has two. The store that gets the memory back comes first.
     """
     last_steps = []
-    for store, repo in ctx.repos().items():
-        step = steps.last(store, repo)
+    for store in ctx.repos():
+        step = steps.last(ctx, store)
         if step:
             last_steps.append(step)
     latest = max(last_steps, key=lambda step: step.time, default=None)
@@ -72,6 +72,13 @@ def _reverse(ctx: Context, step: Step) -> Reversal:
     before = repo.read(change.before for change in changes.values())
     after = repo.read(change.after for change in changes.values())
     put_back, taken_out = _memories_in(before), _memories_in(after)
+    for memory_id in _replaced_unseen(step, taken_out):
+        for side in (put_back, taken_out):
+            if memory_id in side:
+                changes.pop(side.pop(memory_id).path, None)
+    if step.unseen_ids and not changes:
+        cause = f"your last change ({step.subject}) has been replaced by what was learned since"
+        raise MemtoolError(cause, "`memtool review` shows that, and takes it back")
     for memory in (taken_out | put_back).values():
         if not memory.visible_to(ctx.reader):
             raise MemtoolError("the last change is to another user's memory", "pass their --user")
@@ -85,6 +92,19 @@ def _reverse(ctx: Context, step: Step) -> Reversal:
             raise MemtoolError(cause, _BY_NAME, path)
         files[path] = before[change.before] if change.before else None
     return Reversal(step, files, taken_out, put_back)
+
+
+def _replaced_unseen(step: Step, taken_out: Mapping[str, RawFile]) -> set[str]:
+    """Return the step's memories that background work has replaced, with those that they replaced.
+
+    They are live no more, so they stay as they are while the rest of the step is taken back.
+    """
+    ids = set()
+    for memory_id in step.unseen_ids.intersection(taken_out):
+        file = taken_out[memory_id]
+        ids.add(memory_id)
+        ids.update(document.parse(file.path, file.data, stored=file.data).supersedes)
+    return ids
 
 
 def _changes_to_take_back(repo: Repo, step: Step) -> dict[str, Change]:

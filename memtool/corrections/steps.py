@@ -1,19 +1,26 @@
-"""The changes that `undo` may take back: those made on this machine, and not yet undone."""
+"""The changes that `undo` may take back: made on this machine, seen by the user, and not undone."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from memtool.context import Context
 from memtool.git import log
 from memtool.git.repo import Change, Repo
-from memtool.store import local_commits
+from memtool.inbox import authorship, learned
+from memtool.store import local_commits, reports
+from memtool.write.followup import BACKGROUND_ACTOR
 
-_BOOKKEEPING = ("init", "mount", "decline", "sync")
-_ADDING = ("add", "accept", "supersede")
-_FOLLOW_UP_SECONDS = 900
+_BOOKKEEPING = ("init", "mount", "decline", "sync", "relink")
+# Background work of these kinds changes what is believed, so it counts once the user is told of it.
+_ANNOUNCED = (authorship.LEARN, authorship.TIDY)
 
 
 class Step(NamedTuple):
-    """One commit. `followers` are the commits in which the model then labelled new memories."""
+    """One commit.
+
+    `followers` are the later commits in which background work labelled or checked memories.
+    `unseen_ids` are the memories that it has replaced or retired since, as yet unannounced.
+    """
 
     store: str
     commit: str
@@ -21,7 +28,11 @@ class Step(NamedTuple):
     subject: str
     action: str
     ids: Sequence[str]
+    supersedes: Sequence[str]
+    reason: str | None
+    in_background: bool
     followers: Sequence[str] = ()
+    unseen_ids: frozenset[str] = frozenset()
 
     def changes(self, repo: Repo) -> dict[str, Change]:
         """Each file as it was before this step, and after the step and its followers."""
@@ -35,20 +46,32 @@ class Step(NamedTuple):
         return found
 
 
-def last(store: str, repo: Repo) -> Step | None:
-    """The latest step that still stands. Each undo cancels the latest one before it."""
-    steps = _newest_first(store, repo)
-    undone = 0
+def undo_reason(action: str) -> str:
+    """Return the reason in the commit that takes back a step with this action."""
+    return f"undo of {action}"
+
+
+def last(ctx: Context, store: str) -> Step | None:
+    """Return the latest step that still stands, passing over work that the user has not seen."""
+    repo = ctx.repo_of(store)
+    undos: list[Step] = []  # oldest first, each until the step that it took back is reached
     followers: list[str] = []
-    for position, step in enumerate(steps):
+    unseen_ids: set[str] = set()
+    for step in _newest_first(store, repo):
         if step.action == "undo":
-            undone += 1
-        elif _is_follower(step, earlier=steps[position + 1 :]):
+            undos.insert(0, step)
+            continue
+        if step.in_background and step.action not in _ANNOUNCED:
             followers.insert(0, step.commit)
-        elif undone:
-            undone -= 1
+            continue
+
+        undo = _undo_of(step, undos)
+        if undo:
+            undos.remove(undo)
+        elif step.in_background and _is_unannounced(ctx, step):
+            unseen_ids.update(step.ids, step.supersedes)
         else:
-            return step._replace(followers=followers)
+            return step._replace(followers=followers, unseen_ids=frozenset(unseen_ids))
     return None
 
 
@@ -57,18 +80,43 @@ def _newest_first(store: str, repo: Repo) -> list[Step]:
     steps = []
     for commit, details in log.details(repo, times).items():
         action = details.action or "commit"
-        if action not in _BOOKKEEPING:
-            steps.append(Step(store, commit, times[commit], details.subject, action, details.ids))
+        if action in _BOOKKEEPING:
+            continue
+        trailers = dict(details.trailers)
+        step = Step(
+            store,
+            commit,
+            times[commit],
+            details.subject,
+            action,
+            details.ids,
+            supersedes=[value for name, value in details.trailers if name == "Supersedes"],
+            reason=trailers.get("Reason"),
+            in_background=trailers.get("Actor") == BACKGROUND_ACTOR,
+        )
+        steps.append(step)
     return steps
 
 
-def _is_follower(step: Step, earlier: Sequence[Step]) -> bool:
-    """Whether the model was labelling what had just been added, which the user does not see."""
-    if step.action != "enrich":
-        return False
-    for before in earlier:
-        if before.action != "enrich":
-            is_soon_after = step.time - before.time < _FOLLOW_UP_SECONDS
-            shares_a_memory = not set(step.ids).isdisjoint(before.ids)
-            return before.action in _ADDING and is_soon_after and shares_a_memory
-    return False
+def _undo_of(step: Step, undos: Sequence[Step]) -> Step | None:
+    """Return the one of these later undos that took the step back, if any did.
+
+    Each undo cancels the latest step before it. But it may have passed over announced work that
+    the user had yet to see, so such work is matched by its memories.
+    """
+    of_announced = [undo_reason(action) for action in _ANNOUNCED]
+    for undo in undos:
+        if step.action in _ANNOUNCED:
+            shares_a_memory = not set(undo.ids).isdisjoint(step.ids)
+            if undo.subject.endswith(step.subject) and shares_a_memory:
+                return undo
+        elif undo.reason not in of_announced:
+            return undo
+    return None
+
+
+def _is_unannounced(ctx: Context, step: Step) -> bool:
+    if step.action == authorship.LEARN:
+        return not learned.untold(ctx).isdisjoint(step.ids)
+    first_id = step.ids[0][:8]
+    return any(first_id in report.message for report in reports.unseen(ctx.repo, ctx.user))

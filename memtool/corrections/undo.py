@@ -5,12 +5,13 @@ from typing import Literal, TypedDict
 
 from memtool.context import Context
 from memtool.corrections.reversal import Reversal, plan
+from memtool.corrections.steps import undo_reason
 from memtool.errors import MemtoolError
 from memtool.format import document, layout
 from memtool.format.memory import PERSONAL
 from memtool.format.unchecked import RawFile
 from memtool.git.log import Message
-from memtool.inbox import candidates
+from memtool.inbox import authorship, candidates, learned
 from memtool.inbox.reviewed import Reviewed
 from memtool.store import lifecycle, unsent
 from memtool.store.forgotten import WasForgotten
@@ -58,6 +59,8 @@ def undo(ctx: Context, *, dry_run: bool = False) -> Undone:
             for reversal in reversals:
                 _commit(ctx, transactions[reversal.step.store], reversal)
         ctx.reload()
+    if not dry_run and reversals[0].step.action == authorship.LEARN:
+        _unlearn(ctx, reversals[0])
 
     undone_commits = []
     for reversal in reversals:
@@ -80,6 +83,16 @@ def _write(reversals: Sequence[Reversal], transactions: Mapping[str, Transaction
             except WasForgotten:
                 cause = "undoing it would bring back forgotten text"
                 raise MemtoolError(cause, path=path) from None
+
+
+def _unlearn(ctx: Context, reversal: Reversal) -> None:
+    """See that what was learned in this step is neither learned again nor announced."""
+    new_ids = reversal.taken_out.keys() - reversal.put_back.keys()
+    reviewed = Reviewed(ctx.repo)
+    for memory_id in new_ids:
+        file = reversal.taken_out[memory_id]
+        reviewed.add(document.parse(file.path, file.data, stored=file.data))
+    learned.keep(ctx, new_ids)
 
 
 def _accepted_candidates(ctx: Context, reversal: Reversal) -> list[RawFile]:
@@ -123,7 +136,7 @@ def _return_to_inbox(ctx: Context, file: RawFile, store: str) -> None:
 def _commit(ctx: Context, tx: Transaction, reversal: Reversal) -> None:
     step = reversal.step
     ids = list({**reversal.taken_out, **reversal.put_back})
-    message = Message("undo", step.subject, ids, reason=f"undo of {step.action}", actor=ctx.author)
+    message = Message("undo", step.subject, ids, reason=undo_reason(step.action), actor=ctx.author)
     if step.store == PERSONAL:
         tx.commit(message._replace(session=ctx.session))
         return

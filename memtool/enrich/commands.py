@@ -56,7 +56,8 @@ def enrich(
         return Enriched([], [], pending, batches.estimate(pending))
     if background:
         with reports.collecting(ctx.repo, ctx.user, "enrich") as notify:
-            return _enrich_queue(ctx.using(notify=notify), language_model)
+            ctx = ctx.using(notify=notify, actor=followup.BACKGROUND_ACTOR)
+            return _enrich_queue(ctx, language_model)
 
     if checkouts.is_off(ctx.cwd):
         cause = "memtool is off in this repository, so nothing is sent to the model"

@@ -63,6 +63,13 @@ def recent(ctx: Context) -> list[Memory]:
     return _live(ctx, "*")
 
 
+def untold(ctx: Context) -> set[str]:
+    """Return the ids of the memories that the next conversation's opening line will name."""
+    if not _unseen_reports(ctx):
+        return set()
+    return {file.stem for file in _folder(ctx).glob(f"*{_UNTOLD}")}
+
+
 def keep(ctx: Context, ids: Iterable[str]) -> None:
     """Note that the user has looked at these memories, so that `review` shows them no more."""
     for memory_id in ids:

@@ -6,6 +6,7 @@ from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.format import field_rules
 from memtool.format.memory import PERSONAL, Memory
+from memtool.git.log import Message
 from memtool.inbox import accept, authorship, learned, waiting
 from memtool.inbox.candidates import Candidate
 from memtool.store import restated
@@ -60,10 +61,18 @@ def _commit(ctx: Context, wanted: Sequence[Candidate]) -> list[Memory]:
             memories.append(new)
 
         if tx.changes:
-            commits.commit_as(ctx.using(actor="capture"), tx, authorship.LEARN, memories, None)
+            as_capture = ctx.using(actor=ctx.actor or "capture")
+            tx.commit(_message(as_capture, memories))
         for candidate in taken:
             waiting.file_of(ctx, candidate).unlink(missing_ok=True)
     return memories
+
+
+def _message(ctx: Context, memories: Sequence[Memory]) -> Message:
+    title = memories[0].title if len(memories) == 1 else f"{len(memories)} memories"
+    ids = [memory.id for memory in memories]
+    replaced = field_rules.union(*(memory.supersedes for memory in memories))
+    return Message(authorship.LEARN, title, ids, replaced, session=ctx.session, actor=ctx.author)
 
 
 def _replaceable(ctx: Context, wanted: Sequence[Candidate]) -> dict[str, Memory]:

@@ -8,7 +8,7 @@ from memtool.index.library import Library
 from memtool.inject.block import WORDING, IndexLine, Item
 from memtool.inject.budget import Room
 from memtool.inject.conversation import Conversation, IndexState
-from memtool.store import usage
+from memtool.store import restated, usage
 from memtool.text import is_chinese, sentences, shorten
 
 _OPENING_SHARE = 0.35  # of the budget, if the store outgrows it; the rest follows the work
@@ -81,22 +81,26 @@ class IndexPlanner:
         """Return the memories for the opening, in order, and whether the whole store would fit."""
         library = self._library
         most_lines = self._budget // _SHORTEST_LINE
-        usefulness = usage.most_useful(library.view(PERSONAL).snapshot.repo, most_lines)
+        repo = library.view(PERSONAL).snapshot.repo
+        usefulness = usage.most_useful(repo, most_lines)
+        said_again = restated.counts(repo)
         if library.count() < most_lines:
             memories = library.select("newest")
             tokens = sum(IndexLine(m, statement_of(m)).tokens for m in memories if not m.pinned)
             all_fit = tokens <= self._budget
         else:
             memories = self._newest_of_each_kind(int(most_lines * _OPENING_SHARE))
-            memories += library.with_ids(usefulness)
+            memories += library.with_ids([*usefulness, *said_again])
             all_fit = False
 
         nearness = {memory.id: place for place, memory in enumerate(near)}
 
         def order(memory: Memory) -> tuple[object, ...]:
-            # Rules come first, then what is near the task, then what has proved useful.
+            # Rules come first, led by those that the user has had to repeat. Then comes what is
+            # near the task, and then what has proved useful.
             return (
                 not (memory.pinned or memory.guard),
+                -said_again[memory.id],
                 memory.type != "preference",
                 nearness.get(memory.id, len(near)),
                 -usefulness.get(memory.id, 0),

@@ -13,6 +13,8 @@ from memtool.store import checkouts, detached
 from memtool.text import digest
 
 GATHER_SECONDS = 2.0  # the background process waits this long, so that one call takes many
+# The actor of every commit that background work makes. `undo` passes over those.
+BACKGROUND_ACTOR = "background"
 
 
 def enrich_later(ctx: Context, memories: Iterable[Memory]) -> None:
@@ -28,6 +30,13 @@ def enrich_later(ctx: Context, memories: Iterable[Memory]) -> None:
         elif _is_enabled(ctx):
             for memory_id in ids:
                 files.write(_queue_file(ctx, memory_id), b"")
+            _start(ctx)
+
+
+def tidy_later(ctx: Context) -> None:
+    """Start `enrich`, which merges this project's captured memories if that is due."""
+    with suppress(OSError):
+        if _is_enabled(ctx) and not checkouts.is_off(ctx.cwd):
             _start(ctx)
 
 
@@ -57,10 +66,12 @@ def _start(ctx: Context) -> None:
     started = state.TO_ENRICH.of(ctx.repo) / f"started-{_owner(ctx)}"
     if started.exists() and time.time() - started.stat().st_mtime <= GATHER_SECONDS:
         return  # that process has yet to read the queue
-    started.touch()
+    files.write(started, b"")
     arguments = ["enrich", "--background"]
     if ctx.user:
         arguments.append(f"--user={ctx.user}")
+    if ctx.named_project:
+        arguments.append(f"--project={ctx.named_project}")
     detached.start(ctx.root, *arguments, cwd=ctx.cwd)
 
 

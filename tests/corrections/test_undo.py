@@ -3,7 +3,7 @@ from support import cli, cli_json, commit_files, git, memory_file, state_of, tex
 from support.clones import assert_sound, bare, clone, live
 
 from memtool import MemtoolError, Store
-from memtool.write import update
+from memtool.write import followup, update
 
 
 @pytest.fixture
@@ -104,9 +104,14 @@ def test_an_accepted_candidate_returns_to_the_inbox(shop, how):
     assert shop.accept(candidate.memory.id).active
 
 
-def test_the_models_labels_go_with_the_memory(store):
-    memory = store.add("Callbacks retry three times.")
-    update.amend_all(store, memory.id, "enrich", lambda tx, m: {"cues": ["webhook"]}, None)
+def test_the_models_labels_are_passed_over_and_go_with_their_memory(store):
+    first = store.add("Callbacks retry three times.")
+    second = store.add("Logs are JSON.")
+    background = store.using(actor=followup.BACKGROUND_ACTOR)
+    for memory in (first, second):
+        update.amend_all(background, memory.id, "enrich", lambda tx, m: {"cues": ["hook"]}, None)
+    assert store.undo()["subject"] == "Add: Logs are JSON"
+    assert [memory.cues for memory in store.list()] == [["hook"]]
     assert store.undo()["action"] == "add"
     assert store.list() == []
 

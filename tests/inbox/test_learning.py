@@ -8,6 +8,7 @@ from memtool.capture import proposals
 from memtool.capture.findings import Finding
 from memtool.inbox import claims, learned
 from memtool.store import reports, restated
+from memtool.write import followup
 
 
 @pytest.fixture
@@ -129,3 +130,16 @@ def test_two_rules_that_look_alike_are_not_a_dispute(shop):
 )
 def test_texts_that_differ_are_no_repeat(known, new):
     assert not claims.says(known, new)
+
+
+def test_undo_passes_over_what_was_learned_until_the_user_is_told(learner):
+    first, _ = read(learner, said("Retry three times."), said("Logs are JSON."))
+    background = learner.using(actor=followup.BACKGROUND_ACTOR)
+    read(background, said("Retry five times.", 2, replaces=[first.short_id]), session="b")
+    learner.undo()
+    assert live(learner) == ["Retry five times."]
+    assert read(learner, said("Logs are JSON."), session="c") == []
+
+    reports.claim(reports.unseen(learner.repo, None))
+    learner.undo()
+    assert live(learner) == ["Retry three times."]
