@@ -6,7 +6,7 @@ from typing import NotRequired, TypedDict
 
 from memtool.context import Context
 from memtool.errors import MemtoolError
-from memtool.forget import cleanup, fingerprints, leftovers
+from memtool.forget import bridges, cleanup, fingerprints, leftovers
 from memtool.forget.targets import Chooser, has_missing_store
 from memtool.forget.traces import Traces
 from memtool.format.unchecked import RawFile
@@ -70,8 +70,12 @@ def forget(
                 "this memory was moved between stores, and the other store keeps its own copy or "
                 "history: run the same command where that store is mounted"
             )
+        needed = {store: _bridges(ctx, store, traces) for store, traces in chosen.items()}
         for store, traces in chosen.items():
             cleanup.erase(ctx, ctx.repo_of(store), traces, asked_here=True)
+    for store, found in needed.items():
+        if found:
+            bridges.commit(ctx, store, found)
 
     ids = set()
     mentions = set()
@@ -98,6 +102,14 @@ def one_line(memory: ErasedMemory) -> str:
     """Return a row of a report as one line of a message."""
     place = f"project {memory['project']}" if memory["project"] else "global"
     return f"{memory['id'][:8]}  {memory['title']}  ({place}, in the store {memory['store']})"
+
+
+def _bridges(ctx: Context, store: str, traces: Traces) -> list[bridges.Bridge]:
+    # Only a memory that replaced one and was replaced itself leaves a gap.
+    at_head = traces.at_head.values()
+    if not any(file.links("supersedes") and file.field("status") != "active" for file in at_head):
+        return []
+    return ctx.read(lambda library: bridges.across(library.only(store), traces.ids))
 
 
 def _latest_versions(traces: Traces) -> list[RawFile]:

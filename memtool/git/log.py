@@ -66,6 +66,7 @@ class Details(NamedTuple):
     author: str
     subject: str
     trailers: list[tuple[str, str]]
+    is_merge: bool
 
     @property
     def action(self) -> str | None:
@@ -102,7 +103,9 @@ def details(repo: Repo, commits: Collection[str]) -> dict[str, Details]:
         if author_line:
             author, seconds = author_line[1], int(author_line[2])
         subject = message.partition("\n")[0]
-        found[commit] = Details(dates.from_timestamp(seconds), author, subject, trailers(message))
+        is_merge = header.count("\nparent ") > 1
+        date = dates.from_timestamp(seconds)
+        found[commit] = Details(date, author, subject, trailers(message), is_merge)
     return found
 
 

@@ -54,15 +54,16 @@ class _Succession:
         self._stated_by_old: dict[Pair, list[Event]] = defaultdict(list)
         self._stated_by_new: dict[Pair, list[Event]] = defaultdict(list)
         for memory_id, its_events in events.items():
-            before: set[Pair] = set()
             for event in its_events:
+                before: set[Pair] = set()
+                if event.earlier:
+                    before = _stated_pairs(memory_id, event.earlier, links)
                 stated = _stated_pairs(memory_id, event.memory, links)
                 for old, new in stated - before:
                     if old == memory_id:
                         self._stated_by_old[old, new].append(event)
                     else:
                         self._stated_by_new[old, new].append(event)
-                before = stated
 
         self.pairs: list[Pair] = []
         self._predecessors: dict[str, list[Memory]] = defaultdict(list)

@@ -1,10 +1,11 @@
 """A chain of memories told as events: what happened, when, by whom and why."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from memtool import files, secrets
+from memtool.format import refs
 from memtool.format.memory import Memory
 from memtool.git import log
 from memtool.git.repo import Repo
@@ -33,6 +34,8 @@ class Event(NamedTuple):
 
     `action` is add, edit, rename, supersede, archive, restore, delete, or break for an edit that
     left the file invalid. `memory` is how the step left it or, after those last two, how it was.
+    `earlier` is the version that the step started from. On another branch, that is not the one
+    that the event before it left.
     """
 
     commit: str
@@ -47,9 +50,11 @@ class Event(NamedTuple):
     previous_path: str | None
     changed: Sequence[str]
     diff: str | None
+    earlier: Memory | None
 
     def to_json(self) -> dict[str, Any]:
         result = self._asdict()
+        del result["earlier"]
         memory = result.pop("memory").to_json()
         for key in _JSON_KEYS:
             result[key] = memory[key]
@@ -90,38 +95,58 @@ class _Step(NamedTuple):
     change: Revision
     before: Version | None
     after: Version | None
+    is_merge: bool = False
 
 
 def of_chain(repo: Repo, chain: Sequence[Thread], *, diff: bool) -> list[Event]:
     """Return the events, oldest first. In one commit, a replaced memory precedes its successor."""
+    commits = log.details(repo, {change.hash for thread in chain for change in thread.changes})
     steps = []
-    visible_ids = set()
+    visible: list[refs.Target] = []
     for thread in chain:
-        steps += _steps(thread)
-        visible_ids |= thread.ids
+        steps += _steps(thread, commits)
+        for version in thread.versions.values():
+            memory = version.memory
+            visible.append(refs.Target(memory.id, memory.path, memory.project))
     steps.sort(key=lambda step: step.change.number)
     positions: dict[str, int] = {}
     for step in steps:
         positions.setdefault(step.change.hash, len(positions))
 
-    commits = log.details(repo, positions)
-    events = [_event(step, commits[step.change.hash], visible_ids, diff) for step in steps]
+    links = refs.Links(visible)
+    visible_ids = {memory_id for thread in chain for memory_id in thread.ids}
+    events = []
+    for step in steps:
+        events.append(_event(step, commits[step.change.hash], links, visible_ids, diff))
     return sorted(events, key=lambda event: (positions[event.commit], event.memory.active))
 
 
-def _steps(thread: Thread) -> list[_Step]:
-    steps = []
+def _steps(thread: Thread, commits: Mapping[str, log.Details]) -> list[_Step]:
+    steps: list[_Step] = []
     last_readable = None
     for change in thread.changes:
         before = thread.versions.get((change.old_path, change.old_blob), last_readable)
         after = thread.version_after(change)
-        steps.append(_Step(change, before, after))
+        step = _Step(change, before, after)
+        if commits[change.hash].is_merge and after and steps:
+            step = step._replace(is_merge=True)
+        if not step.is_merge or _has_new_text(step, steps):
+            steps.append(step)
         if after:
             last_readable = after
     return steps
 
 
-def _event(step: _Step, commit: log.Details, visible_ids: set[str], with_diff: bool) -> Event:
+def _has_new_text(merge: _Step, earlier: Sequence[_Step]) -> bool:
+    """Return whether a merge made a text of its own. All else in it was done on its two sides."""
+    assert merge.after
+    texts = [step.after.memory.text for step in earlier if step.after]
+    return merge.after.memory.text not in texts
+
+
+def _event(
+    step: _Step, commit: log.Details, links: refs.Links, visible_ids: set[str], with_diff: bool
+) -> Event:
     version = step.after or step.before
     assert version, "a thread starts with a readable version"
     memory = version.memory
@@ -130,10 +155,12 @@ def _event(step: _Step, commit: log.Details, visible_ids: set[str], with_diff: b
     changed = [name for name in Memory._fields if getattr(old, name) != getattr(memory, name)]
 
     trailers = dict(commit.trailers)
-    successors = memory.superseded_by
-    if action == "supersede" and successors and visible_ids.isdisjoint(successors):
-        # The commit's reason, source and session are those of a memory that the reader may not see.
-        trailers = {"Actor": trailers.get("Actor", commit.author)}
+    is_by_hand = not trailers
+    actor = trailers.get("Actor")
+    successors = links.all(memory.superseded_by, memory)
+    if action == "supersede" and memory.superseded_by and visible_ids.isdisjoint(successors):
+        # What the commit says is about a memory that the reader may not see.
+        trailers, is_by_hand = {}, False
 
     # What the file itself says at this step goes before what the commit says.
     reason = trailers.get("Reason")
@@ -144,9 +171,10 @@ def _event(step: _Step, commit: log.Details, visible_ids: set[str], with_diff: b
     if action == "add":
         source = memory.source or source
         session = memory.session or session
-    if not reason:
-        # The subject of a commit that was made by hand is its reason.
-        reason = None if trailers else secrets.mask(commit.subject)
+    if step.is_merge:
+        reason = None
+    elif is_by_hand and not reason:
+        reason = secrets.mask(commit.subject)
 
     diff = None
     if with_diff and action != "break":
@@ -157,14 +185,21 @@ def _event(step: _Step, commit: log.Details, visible_ids: set[str], with_diff: b
         action=action,
         memory=memory,
         author=commit.author,
-        actor=trailers.get("Actor"),
+        actor=actor,
         reason=reason,
         source=source,
         session=session,
         previous_path=old.path if old.path != memory.path else None,
         changed=[name for name in changed if name not in _NOT_LISTED_AS_CHANGED],
         diff=diff,
+        earlier=_earlier(step),
     )
+
+
+def _earlier(step: _Step) -> Memory | None:
+    # A merge states no link of its own, so it counts as having started with them all.
+    version = step.after if step.is_merge else step.before
+    return version.memory if version else None
 
 
 def _action(step: _Step) -> str:
@@ -173,6 +208,8 @@ def _action(step: _Step) -> str:
         return "break" if step.change.blob else "delete"
     if not step.before:
         return "add"
+    if step.is_merge:
+        return "edit"
     before = step.before.memory
     after = step.after.memory
     was_deleted = not step.change.old_blob

@@ -17,12 +17,13 @@ from typing import Any, NamedTuple
 from memtool import caches, files
 from memtool.errors import MemtoolError
 from memtool.format.memory import Memory
-from memtool.format.refs import Target
+from memtool.format.refs import MIN_PREFIX, Target
 from memtool.git.repo import Repo
 from memtool.index import conditions
-from memtool.index.conditions import JSON_LIST
+from memtool.index.conditions import JSON_LIST, OPPOSES
 from memtool.index.scope import Scope
 from memtool.store.checkouts import Identities
+from memtool.text import fold
 
 # Each passage has these as C ints: its memory's row, its length in terms, whether it is Chinese,
 # and whether it has cues.
@@ -144,6 +145,19 @@ class Snapshot:
             if copy_of:
                 opposed.insert(0, copy_of)
             yield Target(memory_id, path, project), supersedes or [], opposed
+
+    def may_have_rival(self, memories: Iterable[Memory]) -> bool:
+        """Return False if no memory opposes another, and no active one names one of these."""
+        names_one = ["0"]
+        keys = []
+        for memory in memories:
+            names_one.append("instr(replaces, ?) OR instr(replaces, ?)")
+            keys += [f"\n{memory.id[:MIN_PREFIX]}", fold(memory.name)]
+        condition = f"linked = {OPPOSES} OR (({' OR '.join(names_one)}) AND active)"
+        sql = f"SELECT 1 FROM memories INDEXED BY by_links WHERE linked AND ({condition})"
+        in_commit, parameters = self._in_commit
+        found = self._db.execute(f"{sql} AND {in_commit} LIMIT 1", [*keys, *parameters])
+        return found.fetchone() is not None
 
     def segments(self) -> list[tuple[int, Path]]:
         """Return each keyword segment's first passage, and its folder."""

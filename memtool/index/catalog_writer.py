@@ -23,7 +23,7 @@ CREATE TABLE memories (
     row INTEGER PRIMARY KEY, current INT, path TEXT, blob TEXT, checksum INT, id TEXT, name TEXT,
     active INT, project TEXT, user TEXT, only_session TEXT, expires REAL, updated REAL,
     status TEXT, type TEXT, importance TEXT, pinned INT, has_paths INT, watched INT,
-    linked INT, digest INT, tags TEXT, names TEXT, folded TEXT, data TEXT);
+    linked INT, replaces TEXT, digest INT, tags TEXT, names TEXT, folded TEXT, data TEXT);
 CREATE INDEX by_age ON memories
     (current, updated, row, active, project, user, only_session, expires, type, importance);
 CREATE INDEX by_path ON memories (path);
@@ -33,7 +33,7 @@ CREATE INDEX by_digest ON memories (digest);
 CREATE INDEX by_pinned ON memories (row) WHERE pinned;
 CREATE INDEX by_watched ON memories (row) WHERE watched;
 CREATE INDEX by_names ON memories (row) WHERE names != '';
-CREATE INDEX by_links ON memories (row) WHERE linked;
+CREATE INDEX by_links ON memories (row, linked, replaces) WHERE linked;
 CREATE INDEX by_limits ON memories (expires, only_session) WHERE {LIMITED};
 CREATE TABLE segments (first INTEGER PRIMARY KEY, folder TEXT, passages BLOB);
 """
@@ -93,6 +93,7 @@ class Update:
             "has_paths": bool(memory.paths),
             "watched": bool(memory.paths or memory.commands or memory.forbid),
             "linked": _link_kind(memory),
+            "replaces": "".join(f"\n{fold(link)}" for link in memory.supersedes),
             "digest": text_digest(memory.text),
             "tags": "\n".join(["", *map(fold, memory.tags), ""]),
             "names": _mentioned_names(memory),

@@ -124,8 +124,6 @@ def _add_kinds(where: Where, scope: Scope) -> None:
         where.add("watched")
     if scope.linked:
         where.add("linked")
-    if scope.opposed:
-        where.add(f"linked = {OPPOSES}")
     if scope.active:
         where.add("active")
     if scope.misfiled:

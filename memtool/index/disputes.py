@@ -10,7 +10,7 @@ from memtool.index.library import Library
 
 
 class Dispute(NamedTuple):
-    """A memory that was replaced or edited in two ways, or that another contradicts."""
+    """A memory that was replaced or edited in two ways, contradicted, or replaced but left live."""
 
     replaced: str
     rivals: Sequence[Memory]
@@ -19,6 +19,7 @@ class Dispute(NamedTuple):
         return {"replaced": self.replaced, "rivals": [rival.to_json() for rival in self.rivals]}
 
 
+_MOST_LOOKED_UP = 200  # memories in one query; SQLite limits the depth of a condition
 _cache = caches.Cache[list[Dispute]](2)
 
 
@@ -66,8 +67,9 @@ def _may_be_disputed(library: Library, memories: list[Memory]) -> bool:
         return False
     if any(memory.supersedes or memory.copy_of or memory.conflicts_with for memory in memories):
         return True
-    # A memory without links is disputed only if another opposes it.
-    return library.everything().within(linked=True, opposed=True).count() > 0
+    if len(memories) > _MOST_LOOKED_UP:
+        return True
+    return any(view.snapshot.may_have_rival(memories) for view in library.views)
 
 
 def _find(library: Library) -> list[Dispute]:
@@ -81,15 +83,18 @@ def _find(library: Library) -> list[Dispute]:
             for other in links.all(opposed, memory):
                 sides.setdefault(other, [other]).append(memory.id)
 
-    contested = []
+    contested: list[tuple[str, list[str]]] = []
     for origin, branches in successors.items():
         if len(branches) > 1 and not were_said_together(library.by_id(branches)):
             contested.append((origin, branches))
 
+    contested += sides.items()
+    # A plain commit can name a memory in `supersedes` without archiving it.
+    for left_live in library.within(live=True).with_ids(successors):
+        contested.append((left_live.id, [left_live.id]))
+
     disputes: dict[frozenset[str], Dispute] = {}
-    for origin, branches in [*contested, *sides.items()]:
-        if len(branches) < 2:
-            continue
+    for origin, branches in contested:
         # A branch may have been replaced in turn. The rivals are what is live at the ends.
         descendants = refs.reach(branches, lambda memory_id: successors.get(memory_id, ()))
         live = library.within(live=True).with_ids(descendants)

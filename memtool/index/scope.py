@@ -28,7 +28,6 @@ class Scope(NamedTuple):
     watched: bool = False  # has paths, commands or patterns
     with_names: bool = False  # mentions an identifier or a file
     linked: bool = False  # replaces another, is a copy of one, or contradicts one
-    opposed: bool = False  # is a copy of another, or contradicts one
     active: bool = False  # filed as live, whether or not it has expired
     misfiled: bool = False  # retired with plain git, which moves no file
     own_project: bool = False  # leaves out global memories, unless there is no project

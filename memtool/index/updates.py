@@ -15,7 +15,7 @@ from memtool.index.catalog import Snapshot
 from memtool.progress import Progress
 from memtool.store import detached
 
-VERSION = 12  # raise it when the catalog, the terms, the passages or the validator change
+VERSION = 13  # raise it when the catalog, the terms, the passages or the validator change
 # A new field changes what each row holds, so the number of fields is part of the version.
 _FOLDER_PREFIX = f"v{VERSION}.{len(Memory._fields)}-"
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from memtool.format import field_rules
-from memtool.format.memory import Memory
 from memtool.site.graph import Node
 from memtool.site.words import Translate
 
@@ -22,20 +21,22 @@ class Field(NamedTuple):
 
 def panels(node: Node, _: Translate) -> dict[str, list[Field]]:
     """Return the fields that have a value, under the heading of their panel."""
-    found = {"When it comes up": _triggers(node.memory, _), "Details": _details(node, _)}
+    heading = "When it comes up" if node.live else "When it came up"
+    found = {heading: _triggers(node, _), "Details": _details(node, _)}
     for heading, fields in found.items():
         found[heading] = [field for field in fields if field.values]
     return found
 
 
-def _triggers(memory: Memory, _: Translate) -> list[Field]:
+def _triggers(node: Node, _: Translate) -> list[Field]:
+    memory = node.memory
     fields = []
-    if memory.pinned:
+    if memory.pinned and node.live:
         fields.append(_single("Pinned", _("At the start of every conversation")))
     fields.append(Field("Cues", memory.cues))
     fields.append(Field("Commands", memory.commands, is_code=True))
-    if memory.guard:
-        fields.append(_single("Guard", _("The first matching command of a conversation is held")))
+    if memory.guard and node.live:
+        fields.append(_single("Guard", _("Each matching command or edit is held once")))
     fields.append(Field("Code", memory.paths, is_code=True))
     for name in field_rules.label_lists():
         if name not in _PLACED_LISTS:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -102,7 +103,16 @@ class Node:
     def is_formatted(self) -> bool:
         """Whether the page shows the text otherwise than as it was typed."""
         typed = self.memory.text.removeprefix(f"# {self.title}")
-        return typed.split() != self.body.plain.split()
+        is_indented = bool(re.search(r"(?m)^[ \t]+\S", typed))
+        return is_indented or typed.split() != self.body.plain.split()
+
+    @property
+    def last_writer(self) -> str | None:
+        """Who gave it its present text."""
+        for event in reversed(self.events):
+            if event.action == "add" or "text" in event.changed:
+                return whole_store.who(event)
+        return None
 
 
 def _state(memory: Memory) -> str:

@@ -13,10 +13,11 @@ from memtool.site import links, markdown
 
 Resolve = Callable[[str], str | None]  # returns the address of the memory that a link names
 
+_LINE_BREAKS = ("softbreak", "hardbreak")
 _CLEANER = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS - {"img", "area", "map"},
     attributes={"a": {"href"}, "ol": {"start"}, "li": {"value"}, "span": {"title"}},
-    allowed_classes={"span": {"mt-dangling"}},
+    allowed_classes={"span": {"mt-dangling", "mt-indent"}},
     url_schemes={"http", "https", "mailto"},
 )
 
@@ -40,6 +41,7 @@ def render(text: str, title: str, resolve: Resolve) -> Prose:
     blocks = markdown.parse(text)
     if blocks and blocks[0].type == "heading_open" and blocks[1].content.split() == title.split():
         del blocks[:3]  # the heading's opening, content and closing
+    lines = text.split("\n")
     texts = []
     for block in blocks:
         if block.type.startswith("heading"):  # the title is the page's only <h1>
@@ -51,6 +53,8 @@ def render(text: str, title: str, resolve: Resolve) -> Prose:
             texts.append(block.content)
         else:
             pieces = _pieces(block.children, resolve)
+            if block.level == 1 and block.map:  # in a paragraph that is in no list or quotation
+                pieces = _with_indentation(pieces, lines[block.map[0] : block.map[1]])
             texts.append("".join(piece.text for piece in pieces))
             block.children = [piece.token for piece in pieces]
     html = _CLEANER.clean(markdown.html(blocks))
@@ -83,11 +87,28 @@ def _pieces(tokens: Sequence[Token], resolve: Resolve) -> list[_Piece]:
             pieces.append(_raw(f"<em>{token.markup}", token.markup))
         elif token.type == "em_close":
             pieces.append(_raw(f"{token.markup}</em>", token.markup))
-        elif token.type in ("softbreak", "hardbreak"):
+        elif token.type in _LINE_BREAKS:
             pieces.append(_Piece(token, " "))
         else:
             pieces.append(_Piece(token, token.content))
     return pieces
+
+
+def _with_indentation(pieces: Sequence[_Piece], lines: Sequence[str]) -> list[_Piece]:
+    """Put back the spaces that Markdown drops from each line, as in YAML with no fence."""
+    breaks = [piece for piece in pieces if piece.token.type in _LINE_BREAKS]
+    if len(breaks) != len(lines) - 1:  # a code span has joined two lines
+        return list(pieces)
+    following_lines = iter(lines[1:])
+    indented = []
+    for piece in pieces:
+        indented.append(piece)
+        if piece.token.type in _LINE_BREAKS:
+            line = next(following_lines).expandtabs(4)
+            spaces = " " * (len(line) - len(line.lstrip(" ")))
+            if spaces:
+                indented.append(_raw(f'<span class="mt-indent">{spaces}</span>', ""))
+    return indented
 
 
 def _whole_link(token: Token, resolve: Resolve, *, inside_link: bool) -> _Piece:

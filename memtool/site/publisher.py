@@ -42,8 +42,12 @@ def publish(ctx: Context, store: str, out: Path, *, own: bool, sources: bool) ->
     """Build the site, or with `sources` the MkDocs project that it is built from."""
     repo = ctx.repo_of(store)
     user = ctx.user if own else None
-    options = settings.load(repo)  # a team's site follows the team's settings
-    _ = words.translator(options["language"])
+    options = settings.load(repo)
+    # English is the default in both stores, so whichever chose another language has its way.
+    language = ctx.settings["language"]
+    if language == "en":
+        language = options["language"]
+    _ = words.translator(language)
     with out_folder.locked(repo):
         contents = ctx.read(lambda library: _contents(library, store))
         if not own:
@@ -51,7 +55,7 @@ def publish(ctx: Context, store: str, out: Path, *, own: bool, sources: bool) ->
         footer = _("Built from commit {}", contents.head[:8])
         if user:
             footer += " · " + _("Includes the private memories of {}", user)
-        config = mkdocs_config.load(repo, options["language"], footer)
+        config = mkdocs_config.load(repo, language, footer)
 
         nodes = _nodes(ctx, repo, contents, user, options["importance_default"], _)
         pages = Pages(nodes, str(config.get("site_url") or "index.html"), _)

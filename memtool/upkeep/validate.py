@@ -8,9 +8,11 @@ from pathlib import Path
 from memtool import files, state
 from memtool.context import Context, PathLike
 from memtool.errors import MemtoolError
-from memtool.format import document, layout
+from memtool.format import document, layout, refs
 from memtool.format.memory import PERSONAL
 from memtool.git.repo import OWN_IGNORES, Repo, nul_split
+from memtool.index import disputes
+from memtool.index.library import Library
 from memtool.index.scope import Scope
 from memtool.store import validation
 
@@ -29,7 +31,25 @@ def validate(
             chosen.append(ctx.cwd / path)
         else:
             chosen.append(ctx.root / path)
-    return _work_tree(ctx.repo, chosen)
+    errors = _work_tree(ctx.repo, chosen)
+    if not chosen:
+        with suppress(MemtoolError):  # the files' own errors say why there is no index
+            errors += ctx.read(_replaced_but_live)
+    return errors
+
+
+def _replaced_but_live(library: Library) -> list[MemtoolError]:
+    """Find the committed memories that name a live one in `supersedes`."""
+    errors = []
+    for replaced, rivals in disputes.find(library.only(PERSONAL)):
+        links = refs.Links(rivals)
+        is_live = any(rival.id == replaced for rival in rivals)
+        for rival in rivals:
+            if is_live and replaced in links.all(rival.supersedes, rival):
+                cause = f"it supersedes {replaced[:8]}, which is still live"
+                fix = f"run `memtool supersede {replaced[:8]} --by {rival.short_id}`"
+                errors.append(MemtoolError(cause, fix, rival.path))
+    return errors
 
 
 def _paths_by_id(ctx: Context) -> dict[str, str]:

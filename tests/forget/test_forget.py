@@ -73,13 +73,14 @@ def test_every_trace_goes_and_everything_else_stays(model, store, url, tmp_path)
     assert (store.root / "forgotten" / memory.id).read_text() == f"{memory.id}\n"
     assert live(store) == ["Links. See (forgotten) and (forgotten)", "The deal is off", "Use tabs"]
     assert store.show(first.id).status == "superseded"
+    assert [*store.show(first.id).superseded_by] == [last.id]
     assert git(store.root, "status", "--porcelain") == pending
     assert "An unfinished line" in (store.root / last.path).read_text()
     assert "newer stash" in git(store.root, "stash", "show", "-p", "stash@{0}")
     assert "older stash" in git(store.root, "stash", "show", "-p", "stash@{1}")
     assert len(git(store.root, "stash", "list").splitlines()) == 2
-    assert git(store.root, "rev-parse", "v1^{}") == git(store.root, "rev-parse", "HEAD~")
-    assert git(store.root, "rev-parse", "side") == git(store.root, "rev-parse", "HEAD~3")
+    assert git(store.root, "rev-parse", "v1^{}") == git(store.root, "rev-parse", "HEAD~2")
+    assert git(store.root, "rev-parse", "side") == git(store.root, "rev-parse", "HEAD~4")
     assert [path.name for path in (store.root / "inbox").iterdir()] == [f"{other.name}.md"]
     assert git(store.root, "fsck", "--strict") == ""
     assert store.history(linking.id)

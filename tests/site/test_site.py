@@ -249,7 +249,9 @@ def test_the_home_page_names_what_needs_attention(store):
     assert words(article(store, "index")).endswith(
         "Disputed Plan B Plan C Expired Freeze Expiring soon Trial Links that lead nowhere Lost"
     )
-    assert re.findall("<q>(.*?)</q>", article(store, uid(3))) == ["speed"]
+    notice, chain = article(store, uid(3)).split("mt-columns")
+    assert re.findall("<q>(.*?)</q>", notice) == ["speed", "cost"]
+    assert re.findall("<q>(.*?)</q>", chain) == ["speed"]
     assert re.findall("<q>(.*?)</q>", article(store, uid(1))) == ["cost", "speed"]
 
 

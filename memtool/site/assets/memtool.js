@@ -109,12 +109,17 @@
     );
   }
 
+  // A name such as nextPeriodEnd is also found by PeriodEnd and by End.
+  function laterHumps(text) {
+    return [...text.matchAll(/(?<=[a-z])(?=([A-Z]\w{1,60}))/g)].map((match) => match[1]);
+  }
+
   function startSearch(input, index) {
     const [count, results, more] = ["count", "results", "more"].map((name) =>
       document.getElementById(`mt-${name}`),
     );
     for (const entry of index.entries) {
-      const humps = `${entry.title} ${entry.text}`.match(/(?<=[a-z])[A-Z][a-z]+/g) ?? [];
+      const humps = laterHumps(`${entry.title} ${entry.text}`);
       entry.shown = fold(`${entry.title} ${entry.text} ${entry.tags} ${entry.project} ${humps}`);
       entry.head = fold(`${entry.title} ${entry.tags} ${entry.cues}`);
       entry.prose = `${entry.shown} ${fold(entry.cues)}`;
