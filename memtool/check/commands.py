@@ -9,6 +9,7 @@ from memtool.check.patch import FilePatch
 from memtool.clients.model_call import NESTED
 from memtool.context import Context
 from memtool.errors import MemtoolError
+from memtool.format import rules_block
 from memtool.format.memory import Memory
 from memtool.git.repo import Repo
 from memtool.index.library import Library
@@ -25,6 +26,7 @@ def check(
     files = _changes(ctx, range, staged=staged)
     if not files:
         return Report([], 0)
+    files = [_without_exported_rules(file) for file in files]
     root = ctx.checkout().root.as_posix()
     all_excerpts = []
     for file in files:
@@ -36,13 +38,13 @@ def check(
     found += bearing.by_paths(memories, files, root)
     found += ctx.read(lambda library: bearing.by_text(library, all_excerpts))
     if not model or not _may_ask_model(ctx):
-        return Report(_distinct(found), len(files))
+        return Report(_distinct(found), len(files), len(memories))
 
     from memtool.check.review import Reviewer  # it loads all of capture, which is slow
 
     review = Reviewer(ctx, memories, found).review(files, all_excerpts)
     findings = _distinct(found + review.broken)
-    return Report(findings, len(files), not review.unfinished, review.unfinished)
+    return Report(findings, len(files), len(memories), not review.unfinished, review.unfinished)
 
 
 def _changes(ctx: Context, revisions: str | None, *, staged: bool) -> list[FilePatch]:
@@ -57,6 +59,22 @@ def _changes(ctx: Context, revisions: str | None, *, staged: bool) -> list[FileP
     if revisions:
         return changes.in_range(repo, revisions)
     return changes.uncommitted(repo)
+
+
+def _without_exported_rules(file: FilePatch) -> FilePatch:
+    """Leave out the block that `export` keeps in a document. A rule quotes what it forbids."""
+    if not file.path.lower().endswith((".md", ".mdc")):
+        return file
+    hunks = []
+    for hunk in file.hunks:
+        text = "\n".join(line.text for line in hunk.lines)
+        remaining = rules_block.blanked(text).split("\n")
+        lines = []
+        for line, rest in zip(hunk.lines, remaining, strict=True):
+            if rest == line.text:
+                lines.append(line)
+        hunks.append(hunk._replace(lines=lines))
+    return file._replace(hunks=hunks)
 
 
 def _live_memories(library: Library) -> list[Memory]:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from memtool.format.memory import Memory
+from memtool.text import count
 
 BROKEN = "broken"
 RELEVANT = "relevant"
@@ -47,12 +48,25 @@ class Report(NamedTuple):
 
     findings: list[Finding]
     files: int  # how many the diff changes
+    memories: int = 0  # how many they were checked against
     read_by_model: bool = False
     unfinished: str = ""
 
     @property
     def broken(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.verdict == BROKEN]
+
+    @property
+    def summary(self) -> str:
+        """The outcome in one line, with what it rests on."""
+        if self.unfinished:
+            return f"the check is not complete: {self.unfinished}"
+        if self.files == 0:
+            return "there are no changes to check"
+        broken_ids = {finding.memory.id for finding in self.broken}
+        outcome = f"{len(broken_ids)} of {count(self.memories, 'memory', 'memories')} broken"
+        method = "patterns and the model" if self.read_by_model else "patterns only"
+        return f"{outcome} in {count(self.files, 'changed file')}, going by {method}"
 
     def to_json(self) -> list[dict[str, Any]]:
         return [finding.to_json() for finding in self.findings]

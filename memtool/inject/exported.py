@@ -1,5 +1,6 @@
 """A memory's entry in the exported block of rules, and which entries a client reads by itself."""
 
+import re
 from pathlib import Path
 
 from memtool import files
@@ -9,22 +10,26 @@ from memtool.format.memory import Memory
 from memtool.inject.escaping import as_text
 
 _USUAL_FILE = "AGENTS.md"  # a client that does not look for it may still include it
+# The `@` of an include such as `@docs/style.md`. The group passes over code spans.
+_INCLUDE = r"((?<![\\`])(`+)[^`\n]+\2(?!`))|(?<![A-Za-z0-9])@(?=\S)"
 
 
 def entry(memory: Memory) -> str:
-    """Return the memory's whole text as one item of a Markdown list.
-
-    The text cannot open a comment, so it can neither end the block nor hide what follows it.
-    """
-    text = as_text(memory.full_text).replace("<!--", "&lt;!--")
+    """Return the memory's whole text as one item of a Markdown list."""
+    text = memory.full_text
     if memory.paths:
-        globs = as_text(", ".join(memory.paths)).replace("<!--", "&lt;!--")
-        text += f"\n(`{globs}`)"
-    first, *others = text.splitlines() or [""]
+        text += f"\n(`{', '.join(memory.paths)}`)"
+    first, *others = _inert(text).splitlines() or [""]
     lines = [f"- {first}"]
     for line in others:
         lines.append(f"  {line}")
     return "\n".join(line.rstrip() for line in lines)
+
+
+def _inert(text: str) -> str:
+    """Return text that cannot end the block, hide what follows it, or make a client read a file."""
+    text = as_text(text).replace("<!--", "&lt;!--")
+    return re.sub(_INCLUDE, lambda found: found[1] or "&#64;", text)
 
 
 def loaded_blocks(client_name: str, root: Path) -> str:

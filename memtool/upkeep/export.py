@@ -1,4 +1,4 @@
-"""The `export` command: memories as JSON Lines for programs, or as a digest for people."""
+"""The `export` command: memories as JSON Lines, as a digest, or as a block of a team's rules."""
 
 import json
 import re
@@ -6,20 +6,32 @@ import re
 from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.index.library import Library
-from memtool.upkeep import digest
+from memtool.upkeep import digest, team_rules
 
 
 def export(
-    ctx: Context, format: str = "jsonl", *, all: bool = False, all_projects: bool = True
+    ctx: Context,
+    format: str = "jsonl",
+    *,
+    all: bool = False,
+    all_projects: bool = True,
+    store: str | None = None,
 ) -> str:
     """Return the memories as one text.
 
     `jsonl` has every memory with its file. `markdown` has the live ones, or with `all` every one.
+    `rules` has this project's and the global ones of a team's `store`, as a block for AGENTS.md.
     """
+    if format == "rules":
+        return team_rules.render(ctx, store)
     if format not in ("jsonl", "markdown"):
-        raise MemtoolError(f"there is no format {format!r}", "use jsonl or markdown")
+        raise MemtoolError(f"there is no format {format!r}", "use jsonl, markdown or rules")
+    if store:
+        ctx.repo_of(store)  # it refuses an unknown name
 
     def run(library: Library) -> str:
+        if store:
+            library = library.only(store)
         library.warn_about([])
         library = library.within(all_projects=all_projects)
         if format == "jsonl":

@@ -6,10 +6,9 @@ import sys
 import click
 
 from memtool.api import Store
-from memtool.check.findings import BROKEN, Finding, Report
+from memtool.check.findings import BROKEN, Finding
 from memtool.cli import output
 from memtool.cli.options import command
-from memtool.text import count
 
 _EXIT_BROKEN = 1
 _EXIT_UNFINISHED = 2
@@ -43,9 +42,9 @@ def check_command(
     else:
         output.show_styled(report, *map(_lines, report.findings))
     if report.unfinished:
-        output.say(f"the check is not complete: {report.unfinished}")
+        output.say(report.summary)
     else:
-        output.hint(_summary(report))
+        output.hint(report.summary)
 
     if report.broken:
         sys.exit(_EXIT_BROKEN)
@@ -69,15 +68,6 @@ def _lines(finding: Finding) -> str:
     place = output.plain(finding.place.replace("\n", "\\n"))
     title = output.plain(finding.memory.title)
     return f"{place}: {verdict} {short_id} {title}\n    {output.plain(finding.why)}"
-
-
-def _summary(report: Report) -> str:
-    if report.files == 0:
-        return "there are no changes to check"
-    broken_ids = {finding.memory.id for finding in report.broken}
-    broken = count(len(broken_ids), "memory", "memories")
-    checked_by = "patterns and the model" if report.read_by_model else "patterns only"
-    return f"{broken} broken in {count(report.files, 'changed file')}, going by {checked_by}"
 
 
 def _annotation(finding: Finding) -> str:

@@ -14,10 +14,11 @@ from memtool.assistants import hook
 from memtool.assistants.events import HookEvent
 from memtool.cli import output
 from memtool.cli.options import command, store_options
+from memtool.clients import rule_files
 from memtool.errors import MemtoolError
 from memtool.index.updates import CATCH_UP_SECONDS
 from memtool.store import detached
-from memtool.upkeep import checks
+from memtool.upkeep import checks, team_rules
 from memtool.upkeep.stats import Stats
 from memtool.upkeep.status import Status
 
@@ -225,29 +226,42 @@ def _ranking(label: str, memories: Sequence[Mapping[str, object]], figure: str) 
     return rows
 
 
-@command("export", "export memories.jsonl")
+@command("export", "export memories.jsonl", "export --format rules --store team AGENTS.md")
 @click.argument("file", type=_file, required=False)
 @click.option("--out", "--output", "-o", type=_file, help="The same as FILE.")
 @click.option(
     "--format",
-    type=click.Choice(["jsonl", "markdown", "md"], case_sensitive=False),
+    type=click.Choice(["jsonl", "markdown", "md", "rules"], case_sensitive=False),
     help="Default: markdown for a FILE named .md, else jsonl.",
 )
 @click.option("--all", is_flag=True, help="Put retired memories in the digest too.")
+@click.option("--store", "store_name", metavar="NAME", help="Export only this store.")
 def export_command(
-    store: Store, file: Path | None, out: Path | None, format: str | None, all: bool
+    store: Store,
+    file: Path | None,
+    out: Path | None,
+    format: str | None,
+    all: bool,
+    store_name: str | None,
 ) -> None:
-    """Write the memories as JSON Lines, or as one Markdown digest.
+    """Write the memories as JSON Lines, as a Markdown digest, or as a team's rules.
 
-    They go to FILE, or else to stdout. `import` reads the JSON Lines back.
+    They go to FILE, or else to stdout. `import` reads the JSON Lines back. The rules are a marked
+    block, and the rest of FILE stays as it is.
     """
     file = file or out
     if str(file) == "-":
         file = None
+    if format == "rules":
+        _export_rules(store, store_name, file)
+        return
+    if file and rule_files.is_rule_file(file.name):
+        cause = f"this would replace all of {file.name}, and could put personal memories in it"
+        raise MemtoolError(cause, "add `--format rules`, or name another file")
     if file and not format:
         format = file.suffix.removeprefix(".").lower()
     format = "markdown" if format in ("markdown", "md") else "jsonl"
-    text = store.export(format, all=all, all_projects=_every_project())
+    text = store.export(format, all=all, all_projects=_every_project(), store=store_name)
 
     if file:
         with open(file, "wb", opener=_open_private) as stream:
@@ -261,6 +275,16 @@ def export_command(
         output.show([json.loads(line) for line in text.splitlines()])
     else:
         click.echo(text, nl=False)
+
+
+def _export_rules(store: Store, store_name: str | None, file: Path | None) -> None:
+    block = store.export("rules", store=store_name)
+    if file is None:
+        output.show({"rules": block}, block.removesuffix("\n"))
+        return
+    changed = team_rules.keep_in(file, block)
+    done = "Updated the rules in" if changed else "The rules are up to date in"
+    output.show({"path": str(file.resolve()), "changed": changed}, f"{done} {file}")
 
 
 def _open_private(path: str, flags: int) -> int:
