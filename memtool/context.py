@@ -20,6 +20,7 @@ from memtool.index.updates import Index
 from memtool.progress import Notify, Progress
 from memtool.store import (
     checkouts,
+    followed,
     location,
     past_checkouts,
     point_in_time,
@@ -294,7 +295,10 @@ class Context:
             while True:
                 try:
                     library = Library(ctx._views(at), ctx.settings, ctx.notify)
-                    return action(ctx.scoped(library))
+                    library = ctx.scoped(library)
+                    if at:  # today's rule files say nothing about the past
+                        library = library.within(hidden=())
+                    return action(library)
                 except (Damaged, sqlite3.DatabaseError, FileNotFoundError) as error:
                     failures += 1
                     ctx._prepare_retry(error, failures)
@@ -324,7 +328,10 @@ class Context:
             routed = library.settings["project_stores"]
             own |= routes.claimed(self.repo, routed, here, stores, own)
         also_read = [projects.of_checkout(other, stores) for other in others]
-        return library.in_projects(own, *also_read)
+        hidden: tuple[str, ...] = ()
+        for checkout in (here, *others):
+            hidden += followed.hidden_ids(self.repo, checkout.root, self.user)
+        return library.in_projects(own, *also_read).within(hidden=hidden)
 
     def is_served_by(self, repo: Repo) -> bool:
         """Return False for a store that was joined from a repository, unless this one names it."""

@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +19,10 @@ class Moved(MemtoolError):
     """Someone else pushed first."""
 
 
+class Rejected(MemtoolError):
+    """The remote was reached, and its rules or its hook refused the push."""
+
+
 class WouldShare(MemtoolError):
     """A sync would send personal memories to other people. The cause lists them."""
 
@@ -26,14 +30,28 @@ class WouldShare(MemtoolError):
 class Branch(NamedTuple):
     """The remote's branch as just fetched. `tip` is None if it has yet to be pushed.
 
-    A side branch also has the `default_tip`, of the remote's default branch.
+    A side branch also has the name and the tip of the remote's default branch. `listed` has the
+    commit of each of the remote's refs.
     """
 
     remote: str
     name: str
     tip: str | None
-    other_refs: list[str]
-    default_tip: str | None
+    listed: Mapping[str, str]
+    default_name: str | None = None
+    default_tip: str | None = None
+
+    @property
+    def other_refs(self) -> list[str]:
+        return [ref for ref in self.listed if ref != _HEADS + self.name]
+
+    def tip_of(self, name: str) -> str | None:
+        """The commit that another branch was listed at, if the remote has that branch."""
+        return self.listed.get(_HEADS + name)
+
+    def beside(self, name: str) -> "Branch":
+        """Another branch of the same remote, as it was listed."""
+        return Branch(self.remote, name, self.tip_of(name), self.listed)
 
     @property
     def tracking(self) -> str:
@@ -79,12 +97,24 @@ def fetch(repo: Repo, *options: str) -> Branch:
     tip = None
     if ref in listing.commits:
         tip = _fetch_ref(repo, remote, ref, listing.commits[ref], options)
-    default_tip = None
-    if listing.default and listing.default != ref:
-        commit = listing.commits[listing.default]
-        default_tip = _fetch_ref(repo, remote, listing.default, commit, options)
-    other_refs = [other for other in listing.commits if other != ref]
-    return Branch(remote, ref.removeprefix(_HEADS), tip, other_refs, default_tip)
+    branch = Branch(remote, ref.removeprefix(_HEADS), tip, listing.commits)
+    if not listing.default or listing.default == ref:
+        return branch
+    commit = listing.commits[listing.default]
+    default_tip = _fetch_ref(repo, remote, listing.default, commit, options)
+    default_name = listing.default.removeprefix(_HEADS)
+    return branch._replace(default_name=default_name, default_tip=default_tip)
+
+
+def fetch_into(repo: Repo, remote: str, name: str, ref: str) -> str:
+    """Fetch a branch to this ref and to no tracking ref, and give its tip."""
+    _talk(repo, *FETCH, "--refmap=", remote, f"+{_HEADS}{name}:{ref}")
+    return repo.text("rev-parse", "--verify", ref)
+
+
+def is_side_branch(repo: Repo, branch: Branch) -> bool:
+    """Whether the user has checked out a branch of their own, beside the remote's default one."""
+    return branch.default_tip is not None and _HEADS + repo.branch() not in _MAIN_BRANCHES
 
 
 class _Listing(NamedTuple):
@@ -177,8 +207,13 @@ def has_file(url: str, path: str) -> bool:
 def push(repo: Repo, branch: Branch, commit: str, *, rewrite: bool = False) -> None:
     """Advance the remote's branch. A rewrite fails if someone has pushed since the fetch."""
     ref = f"refs/heads/{branch.name}"
-    lease = [f"--force-with-lease={ref}:{branch.tip}"] if rewrite else []
+    lease = [f"--force-with-lease={ref}:{branch.tip or ''}"] if rewrite else []
     _talk(repo, "push", "--quiet", "--no-follow-tags", *lease, branch.remote, f"{commit}:{ref}")
+
+
+def delete(repo: Repo, branch: Branch) -> None:
+    """Delete the remote's branch, unless someone has pushed to it since it was listed."""
+    push(repo, branch, "", rewrite=True)
 
 
 def follow(repo: Repo, branch: Branch) -> None:
@@ -203,5 +238,6 @@ def _talk(repo: Repo, *args: str) -> str:
         raise Moved(f"{url} changed during the sync", "run it again")
     if args[0] == "push":
         fix = "check that you may push there; `memtool sync --no-push` only receives"
-        raise MemtoolError(f"{url} refused the push:{said}", fix)
+        refusal = Rejected if "[remote rejected]" in output else MemtoolError
+        raise refusal(f"{url} refused the push:{said}", fix)
     raise MemtoolError(f"cannot read {url}:{said}", "check the URL, the network and your login")

@@ -14,9 +14,6 @@ from memtool.index.library import Library
 from memtool.store import lifecycle, projects, routes, team_file
 from memtool.write import commits, transfer
 
-# One empty file for each refusal. It is committed, so that it holds on the user's other machines.
-_DECLINED = "not-shared"
-
 
 class Offer(NamedTuple):
     """A personal memory, with the `path` and the whole `file` that the team `store` would get."""
@@ -68,7 +65,7 @@ def share_decline(ctx: Context, *offers: Offer) -> None:
     """Remember not to offer these memories, or what replaces them, to their team again."""
     with commits.writing(ctx, PERSONAL) as tx:
         for offer in offers:
-            path = _refusal(offer.store, offer.memory.id)
+            path = routes.refusal(offer.store, offer.memory.id)
             if tx.read(path) is None:
                 tx.write(path, b"")
         if tx.changes:
@@ -151,16 +148,12 @@ def _undecided(ctx: Context, personal: Library, team: str) -> list[Memory]:
     project = ctx.project
     if not project:
         raise MemtoolError("this folder is in no project", "name the memories to share")
-    refusals = {entry.path for entry in ctx.repo.tree("HEAD", _DECLINED)}
+    refusals = {entry.path for entry in ctx.repo.tree("HEAD", routes.REFUSALS)}
     memories = []
     for memory in personal.select():
         if memory.project != project or memory.is_private:
             continue
         chain = predecessors.chain(personal.everything(), memory)
-        if not any(_refusal(team, version.id) in refusals for version in chain):
+        if not any(routes.refusal(team, version.id) in refusals for version in chain):
             memories.append(memory)
     return sorted(memories, key=lambda memory: (memory.created, memory.path))
-
-
-def _refusal(team: str, memory_id: str) -> str:
-    return f"{_DECLINED}/{team}.{memory_id}.md"

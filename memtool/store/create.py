@@ -13,6 +13,36 @@ from memtool.store import githook, settings, transaction, trust, validation
 
 TEAM = ".memtool-team"
 _TEAM_NOTE = b"This store is a team's. memtool refuses to sync a personal store into it.\n"
+_TEAM_README = """\
+# Team memory
+
+This repository holds the decisions and rules that the team's coding assistants are given, through
+memtool. Each is one Markdown file, which you can read and edit here.
+
+| Folder | Holds |
+|---|---|
+| `memories/projects/NAME/active/` | What holds now in one project |
+| `memories/global/active/` | What holds now in all of them |
+| `archived/`, beside each | What was replaced or retired, with the reason |
+
+## Use it
+
+Install memtool, and run `memtool setup` in a code repository whose `.memtool.yaml` names this one.
+Anywhere else, run `memtool store add team URL` with this repository's URL. `memtool share` then
+offers the team your own memories, and `memtool history` shows who changed what, and why.
+
+## Review a change
+
+Ask whether the text is true, and fit for all who can read this repository. These fields do more:
+
+| Field | Effect |
+|---|---|
+| `pinned: true` | Every conversation starts with it |
+| `guard: true` | An assistant is stopped before it runs one of the memory's `commands` |
+| `forbid` | A command or an added line that matches breaks the rule |
+
+Merge, squash or rebase as you like. To reject a pull request, close it and delete its branch.
+"""
 
 
 def create(root: Path, *, team: bool = False) -> None:
@@ -114,4 +144,6 @@ def _commit_template(repo: Repo, team: bool) -> None:
             tx.write(path, content)
         if team:
             tx.write(TEAM, _TEAM_NOTE)
+        if team and not any(path.upper().startswith("README") for path in repo.committed()):
+            tx.write("README.md", _TEAM_README.encode())
         tx.commit(log.Message("init", "a new memory store"))

@@ -15,12 +15,19 @@ from memtool.store import projects
 from memtool.store.checkouts import Checkout, Identities
 from memtool.store.projects import Known
 
+REFUSALS = "not-shared"
+
 
 class Route(NamedTuple):
     """One entry of `project_stores`."""
 
     project: str
     store: str
+
+
+def refusal(team: str, memory_id: str) -> str:
+    """The empty file, committed to the personal store, that keeps a memory from being offered."""
+    return f"{REFUSALS}/{team}.{memory_id}.md"
 
 
 def for_checkout(

@@ -18,8 +18,10 @@ from memtool.git.repo import Entry, Repo
 _PUSHING = "refs/memtool/pushing"
 # Followed by an id: the last commit that had a dropped memory. No sync sends these refs.
 _WITHDRAWN = "refs/memtool/withdrawn/"
+# What was last sent for review. The remote has it, on a branch that no tracking ref follows.
+PROPOSED = "refs/memtool/proposed"
 # For `git rev-list`: the commits that may have left this machine, and HEAD's other commits.
-SENT = ("--remotes", f"--glob={_PUSHING}*")
+SENT = ("--remotes", f"--glob={_PUSHING}*", f"--glob={PROPOSED}*")
 _UNSENT = ("HEAD", "--not", *SENT)
 
 
@@ -33,7 +35,7 @@ class _TakenBack(NamedTuple):
 
 def count(repo: Repo) -> int:
     """How many commits the remote lacks, merges aside."""
-    return revisions.count(repo, "HEAD", "--not", "--remotes")
+    return revisions.count(repo, "HEAD", "--not", "--remotes", f"--glob={PROPOSED}*")
 
 
 def includes(repo: Repo, commit: str) -> bool:

@@ -11,7 +11,7 @@ from memtool.format.memory import PERSONAL
 from memtool.git import remote
 from memtool.git.repo import Repo
 from memtool.store import detached, failures, reports, unsent
-from memtool.sync import known_teams, moved, one_store, settle
+from memtool.sync import known_teams, moved, one_store, proposal, settle
 from memtool.sync.exchange import Options
 from memtool.sync.one_store import Leftovers
 from memtool.text import short_hash
@@ -31,11 +31,12 @@ _NO_WINDOWS = {
 
 
 class Standing(TypedDict):
-    """How many commits a store's remote lacks, and since when it cannot be reached."""
+    """How many commits a store's remote lacks, since when it is unreachable, and what waits."""
 
     store: str
     unsent: int
     unreachable: str | None
+    proposal: proposal.Waiting | None
 
 
 def run(ctx: Context) -> None:
@@ -128,5 +129,12 @@ def standing(ctx: Context) -> list[Standing]:
         if remote.name_of(repo):
             marker = files.read(state.UNREACHABLE.of(repo))
             since = marker.decode() if marker else None
-            found.append(Standing(store=store, unsent=unsent.count(repo), unreachable=since))
+            found.append(
+                Standing(
+                    store=store,
+                    unsent=unsent.count(repo),
+                    unreachable=since,
+                    proposal=proposal.waiting(repo),
+                )
+            )
     return found

@@ -37,6 +37,7 @@ def sync(
     store: str | None = None,
     remote: str | None = None,
     push: bool = True,
+    propose: bool = False,
     rewrite_remote: bool = False,
     yes: bool = False,
     can_ask: bool = False,
@@ -44,14 +45,20 @@ def sync(
     """Pull and push each store that has a remote, or just `store`.
 
     `remote` first sets the URL, of the personal store unless another is named.
+    `propose` sends a team's commits to a branch for review, as happens anyway if main refuses them.
     `rewrite_remote` replaces a remote's history if it holds forgotten text. Without `yes`,
     `WouldShare` is raised before personal memories are sent to other people. A caller that
     `can_ask` the user gets it for any memory, not only for a preference.
     """
     names = _stores_to_sync(ctx, store, remote)
+    if propose and (not push or rewrite_remote):
+        fix = "leave out --no-push and --rewrite-remote"
+        raise MemtoolError("--propose sends changes to a branch of their own", fix)
+    if propose and names == [PERSONAL]:
+        raise MemtoolError("only a team store takes proposals", "name one with --store")
     if push and PERSONAL in names:
         known_teams.record(ctx)
-    options = Options(push, rewrite_remote, yes, scripted=not can_ask)
+    options = Options(push, rewrite_remote, yes, scripted=not can_ask, propose=propose)
     remaining = one_store.Leftovers()
     done, errors = [], []
     for name in names:

@@ -27,10 +27,18 @@ def merge(repo: Repo, ours: str, theirs: str, reader: str | None) -> tuple[str, 
         return ours, []
     base = base or repo.empty_tree()
     ours, moved = project_clashes.separate(repo, base, ours, theirs)
-    merger = _Merger(repo, base, ours, theirs, reader)
-    tree = objects.tree(repo, theirs, merger.run())
+    changes, conflicts = changes_for(repo, base, ours, theirs, reader)
+    tree = objects.tree(repo, theirs, changes)
     message = Message("sync", "merge changes from another clone")
-    return objects.commit(repo, tree, [ours, theirs], message), [*moved, *merger.conflicts]
+    return objects.commit(repo, tree, [ours, theirs], message), [*moved, *conflicts]
+
+
+def changes_for(
+    repo: Repo, base: str, ours: str, theirs: str, reader: str | None
+) -> tuple[objects.Changes, list[str]]:
+    """What `ours` changed since `base`, as changes to `theirs`, and their conflicts."""
+    merger = _Merger(repo, base, ours, theirs, reader)
+    return merger.run(), merger.conflicts
 
 
 class _Merger:

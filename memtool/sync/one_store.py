@@ -12,7 +12,7 @@ from memtool.format.memory import PERSONAL
 from memtool.git import remote, urls
 from memtool.index import authors
 from memtool.store import trust, validation
-from memtool.sync import exchange
+from memtool.sync import declined, exchange, proposal
 from memtool.sync.exchange import Exchanged, Options, RemoteHistory
 from memtool.text import indented
 
@@ -38,6 +38,7 @@ class Synced(TypedDict):
     mentions: list[str]
     uncommitted: list[str]
     untrusted: list[str]
+    proposal: proposal.Waiting | None
 
 
 class Leftovers:
@@ -76,25 +77,17 @@ def sync(
     With `titles` off, erased memories are named by id alone, for a message that will be saved.
     """
     repo = ctx.repo_of(store)
-    with cleanup.exclusive(ctx, repo):
-        old_url = remote.url_of(repo)
-        url = old_url if url is None else urls.absolute(url, ctx.cwd)
-        refuse_shared_remote(ctx, store, str(url))
-        trust.untrusted(repo)  # records the user's own edits, before a merge hides whose they are
+    exchanged = None
+    while exchanged is None:
         try:
-            if url != old_url:
-                remote.set_url(repo, url)
-            exchanged = exchange.sync(repo, options, ctx.reader)
-        except MemtoolError:
-            if url != old_url:
-                remote.set_url(repo, old_url)
-            raise
-        state.UNREACHABLE.of(repo).unlink(missing_ok=True)
-        ctx.reload()  # the merge may have changed the settings
-        cleanup.finish(ctx, repo, exchanged.traces)
-        authors.catch_up(repo)
+            exchanged = _exchange(ctx, store, options, url)
+        except declined.Declined as found:  # this needs the personal store's lock too
+            declined.keep(ctx, store, found)
+            options = options._replace(kept_ids=[*options.kept_ids, *found.ids])
 
-    shown_url = urls.shown(str(url))
+    shown_url = urls.shown(remote.url_of(repo) or "")
+    for remark in exchanged.remarks:
+        ctx.notify(f"{store}: {remark}")
     erased = _report_erased(ctx, store, exchanged, titles)
     mentions = sorted(leftovers.returned(ctx.repo, repo, exchanged.start, ctx.reader))
     _report_mentions(ctx, mentions)
@@ -116,6 +109,7 @@ def sync(
         mentions=mentions,
         uncommitted=_report_uncommitted(ctx, store),
         untrusted=_report_untrusted(ctx, store),
+        proposal=proposal.waiting(repo),
     )
     if _newly_erased_ids(exchanged):
         remaining.add(synced, exchanged.traces)
@@ -124,12 +118,37 @@ def sync(
     return synced
 
 
+def _exchange(ctx: Context, store: str, options: Options, url: str | None) -> Exchanged:
+    repo = ctx.repo_of(store)
+    with cleanup.exclusive(ctx, repo):
+        old_url = remote.url_of(repo)
+        url = old_url if url is None else urls.absolute(url, ctx.cwd)
+        refuse_shared_remote(ctx, store, str(url))
+        trust.untrusted(repo)  # records the user's own edits, before a merge hides whose they are
+        try:
+            if url != old_url:
+                remote.set_url(repo, url)
+            exchanged = exchange.sync(repo, options, ctx.reader)
+        except (MemtoolError, declined.Declined):
+            if url != old_url:
+                remote.set_url(repo, old_url)
+            raise
+        state.UNREACHABLE.of(repo).unlink(missing_ok=True)
+        ctx.reload()  # the merge may have changed the settings
+        cleanup.finish(ctx, repo, exchanged.traces)
+        authors.catch_up(repo)
+    return exchanged
+
+
 def summary(synced: Synced) -> str:
     """One line on how much a sync exchanged."""
     counts = "up to date"
     if synced["received"] or synced["sent"]:
         counts = f"received {synced['received']}, sent {synced['sent']}"
-    return f"{synced['store']}: {counts} ({synced['url']})"
+    line = f"{synced['store']}: {counts} ({synced['url']})"
+    if synced["proposal"]:
+        line += f"\n  {proposal.described(synced['proposal'])}"
+    return line
 
 
 def prepare_clone(ctx: Context, store: str) -> None:

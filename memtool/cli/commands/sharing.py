@@ -11,6 +11,7 @@ from memtool.cli.keyboard import ask_key
 from memtool.cli.options import command, yes_option
 from memtool.errors import MemtoolError
 from memtool.sharing.offers import Offer
+from memtool.sync import proposal
 from memtool.text import count
 
 _QUESTION = "[y] share  [n] keep it personal  [l]ater  [u]ndo  [q]uit"
@@ -92,7 +93,9 @@ def _share(store: Store, offers: Sequence[Offer]) -> None:
         output.text("Nothing was shared")
         return
     shared = store.share(*offers)
-    output.show(shared, f"Sent {count(len(shared), 'memory', 'memories')} to {offers[0].store}")
+    team = offers[0].store
+    verb = "Proposed" if proposal.waiting(store.repo_of(team)) else "Sent"
+    output.show(shared, f"{verb} {count(len(shared), 'memory', 'memories')} to {team}")
 
 
 def _heading(offer: Offer) -> str:

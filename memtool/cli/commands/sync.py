@@ -57,6 +57,7 @@ def _offer_team(store: Store, name: str, url: str) -> None:
 @_store_option
 @click.option("--remote", metavar="URL", help="Set the store's git remote first.")
 @click.option("--push/--no-push", default=True, help="With --no-push, only receive.")
+@click.option("--propose", is_flag=True, help="Send a team's changes as a branch, for review.")
 @click.option("--keep", multiple=True, metavar="REF", help="Decide a dispute; repeat to keep both.")
 @click.option("--background", "unattended", is_flag=True, hidden=True)
 @rewrite_option
@@ -90,7 +91,7 @@ def sync_command(
     _report(result)
     decided = _offer_disputes(store, asking=asking)
     if decided:  # so that the decision is sent too
-        _report(store.sync(store=name, push=options["push"]))
+        _report(store.sync(store=name, push=options["push"], propose=options["propose"]))
     return None
 
 
