@@ -1,11 +1,11 @@
 """A store's git remote: finding it, talking to it, and checking what it holds."""
 
 import re
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from memtool import files
 from memtool.errors import MemtoolError
 from memtool.git.repo import Repo
 from memtool.git.urls import shown
@@ -56,6 +56,12 @@ class Branch(NamedTuple):
     @property
     def tracking(self) -> str:
         return f"refs/remotes/{self.remote}/{self.name}"
+
+
+def is_configured(repo: Repo) -> bool:
+    """Whether the repository has a remote, found without running git."""
+    config = files.read(repo.common_dir() / "config") or b""
+    return b"[remote " in config
 
 
 def name_of(repo: Repo) -> str | None:
@@ -197,6 +203,8 @@ def init_for(repo: Repo, url: str) -> None:
 
 def has_file(url: str, path: str) -> bool:
     """Whether the store at a URL has this file, found without making a store."""
+    import tempfile  # slow to import, and a conversation's start loads this module
+
     with tempfile.TemporaryDirectory() as folder:
         repo = Repo(Path(folder))
         init_for(repo, url)

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from memtool import secrets
 from memtool.format import layout, unchecked
 from memtool.format.unchecked import RawFile
 from memtool.git.repo import Change, Entry, Repo, raw_diff
+from memtool.text import shorten
 
 
 class Changed(NamedTuple):
@@ -73,3 +75,9 @@ def read(repo: Repo, entries: Iterable[Entry | None]) -> list[RawFile]:
     """Return the memories among these files."""
     wanted = [entry for entry in entries if entry and layout.is_memory(entry.path)]
     return [RawFile(entry.path, data) for entry, data in repo.read(wanted).items()]
+
+
+def excerpt(text: str, limit: int) -> str:
+    """Return the start of someone's text for a message: one printable line, without secrets."""
+    one_line = shorten(secrets.mask(text), limit)
+    return "".join(character for character in one_line if character.isprintable())

@@ -9,7 +9,7 @@ message that every run repeats is saved only once.
 
 import json
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -31,22 +31,35 @@ class Report(NamedTuple):
     source: str
     message: str
     file: Path
+    quotes: Sequence[str] = ()
 
     def __str__(self) -> str:
         return f"{self.source}: {self.message}"
 
 
-def save(repo: Repo, user: str | None, source: str, message: str) -> None:
-    """Keep a message for this user, with its secrets masked. It never raises."""
+def save(
+    repo: Repo,
+    user: str | None,
+    source: str,
+    message: str,
+    *,
+    quotes: Sequence[str] = (),
+    event: str = "",
+) -> None:
+    """Keep a message for this user, with its secrets masked. It never raises.
+
+    `quotes` has the whole titles of the memories that it quotes in part, by which `forget` finds
+    it. Equal messages are saved once, unless they are about a different `event`.
+    """
     from memtool import secrets  # slow to import, and the hook only reads reports
 
     message = secrets.mask(message)
-    name = f"{_owner(user)}-{short_hash(source + message)}"
+    name = f"{_owner(user)}-{short_hash(source + message + event)}"
     file = state.REPORTS.of(repo) / f"{name}{_UNSEEN}"
     with suppress(OSError):
         _delete_old(repo)
         if not file.with_suffix(_SEEN).exists():
-            files.write(file, json.dumps([time.time(), source, message]).encode())
+            files.write(file, json.dumps([time.time(), source, message, *quotes]).encode())
 
 
 @contextmanager
@@ -87,7 +100,7 @@ def claim(reports: Iterable[Report]) -> list[Report]:
 def discard(repo: Repo, is_unwanted: Callable[[str], bool]) -> None:
     """Delete every user's reports whose message is unwanted."""
     for report in _read(repo, "*"):
-        if is_unwanted(report.message):
+        if any(is_unwanted(text) for text in (report.message, *report.quotes)):
             report.file.unlink(missing_ok=True)
 
 
@@ -95,8 +108,8 @@ def _read(repo: Repo, pattern: str) -> list[Report]:
     found = []
     for file in state.REPORTS.of(repo).glob(pattern):
         with suppress(OSError, ValueError):  # another process may be renaming it
-            saved_at, source, message = json.loads(file.read_bytes())
-            found.append(Report(saved_at, source, message, file))
+            saved_at, source, message, *quotes = json.loads(file.read_bytes())
+            found.append(Report(saved_at, source, message, file, quotes))
     return sorted(found)
 
 

@@ -95,9 +95,10 @@ def _sync_if_changed(
 
 def _sync(ctx: Context, store: str, options: Options, remaining: Leftovers) -> None:
     synced = one_store.sync(ctx, store, options, remaining, titles=False)
-    if synced["received"] or synced["sent"]:
+    if synced["sent"]:  # what was received is told as news, by `history/news.py`
         # The time keeps this from being taken for a repeat of an earlier report.
-        ctx.notify(f"{one_store.summary(synced)} at {dates.now()[:16].replace('T', ' ')}")
+        when = dates.now()[:16].replace("T", " ")
+        ctx.notify(f"{store}: sent {synced['sent']} to {synced['url']} at {when}")
     moved.finish_overtaken_moves(ctx)
     indexing.refresh(ctx)
     for dispute in settle.forks(ctx):

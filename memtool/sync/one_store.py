@@ -11,7 +11,7 @@ from memtool.forget.traces import Traces
 from memtool.format.memory import PERSONAL
 from memtool.git import remote, urls
 from memtool.index import authors
-from memtool.store import trust, validation
+from memtool.store import reports, told, trust, validation
 from memtool.sync import declined, exchange, proposal
 from memtool.sync.exchange import Exchanged, Options, RemoteHistory
 from memtool.text import indented
@@ -125,6 +125,7 @@ def _exchange(ctx: Context, store: str, options: Options, url: str | None) -> Ex
         url = old_url if url is None else urls.absolute(url, ctx.cwd)
         refuse_shared_remote(ctx, store, str(url))
         trust.untrusted(repo)  # records the user's own edits, before a merge hides whose they are
+        told.begin(repo)  # so that what arrives counts as news
         try:
             if url != old_url:
                 remote.set_url(repo, url)
@@ -186,6 +187,10 @@ def _report_erased(
     traces = exchanged.traces
     hidden = {file.id for file in traces.versions if not file.visible_to(ctx.reader)}
     erased = described(store, [file for file in traces.at_head.values() if file.id not in hidden])
+    for file in traces.at_head.values():
+        if file.id not in hidden and file.field("guard").lower() == "true":
+            message = f"the guard {file.id[:8]} is gone, as another clone forgot it"
+            reports.save(ctx.repo, ctx.user, store, message)
     total = len(_newly_erased_ids(exchanged))
     if total:
         lines = [f"{row['id']:.8}  (in the store {store})" for row in erased]

@@ -9,13 +9,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
-from memtool import secrets
 from memtool.format import layout
 from memtool.git import remote, urls
 from memtool.git.repo import Repo, git_environment
 from memtool.store import memory_changes
 from memtool.store.memory_changes import Changed
-from memtool.text import count, shorten
+from memtool.text import count
 
 _SECONDS = 20
 _MOST_LISTED = 40  # so that the description fits on a Windows command line
@@ -53,7 +52,7 @@ def _title(changes: Sequence[Changed]) -> str:
     if not changes:
         return "Update the team's memory store"
     if len(changes) == 1:
-        title = _printable(changes[0].latest.title, 80)
+        title = memory_changes.excerpt(changes[0].latest.title, 80)
         return f"{changes[0].action.capitalize()} a memory: {title}"
     actions = Counter(change.action for change in changes)
     parts = [
@@ -72,13 +71,8 @@ def _line(change: Changed) -> str:
     return line
 
 
-def _printable(text: str, limit: int) -> str:
-    one_line = shorten(secrets.mask(text), limit)
-    return "".join(character for character in one_line if character.isprintable())
-
-
 def _quoted(text: str) -> str:
-    without_backticks = _printable(text, 200).replace("`", "'")
+    without_backticks = memory_changes.excerpt(text, 200).replace("`", "'")
     return f"`{without_backticks}`"
 
 

@@ -3,9 +3,9 @@
 import time
 from contextlib import suppress
 
-from memtool import files, state
+from memtool import state
 from memtool.context import Context
-from memtool.git.repo import Repo
+from memtool.git import remote
 from memtool.store import detached
 
 EVERY_SECONDS = 180
@@ -18,12 +18,7 @@ def start_if_due(ctx: Context) -> None:
         is_recent = marker.exists() and abs(time.time() - marker.stat().st_mtime) < EVERY_SECONDS
         if is_recent or ctx.settings["sync.auto"] == "off":
             return
-        if any(_has_remote(repo) for repo in ctx.repos().values()):
+        if any(remote.is_configured(repo) for repo in ctx.repos().values()):
             marker.touch()
             user = [f"--user={ctx.user}"] if ctx.user else []
             detached.start(ctx.root, "sync", "--background", *user)
-
-
-def _has_remote(repo: Repo) -> bool:
-    config = files.read(repo.common_dir() / "config") or b""
-    return b"[remote " in config

@@ -13,7 +13,7 @@ from memtool.format.memory import PERSONAL
 from memtool.git import remote, urls
 from memtool.git.repo import Repo
 from memtool.site import out_folder
-from memtool.store import create, githook, team_file, transaction
+from memtool.store import create, githook, team_file, told, transaction
 from memtool.sync import joining, known_teams, one_store
 from memtool.text import short_hash
 from memtool.write import indexing
@@ -81,6 +81,7 @@ def _mount(ctx: Context, name: str, url: str, *, joined: bool) -> StoreSummary:
             create.remove(partial)
             create.clone(url, partial)
             create.create(partial, team=True)
+            told.begin(Repo(partial))
             if joined:
                 team_file.mark_joined(Repo(partial), url)
             partial.rename(mounts / name)

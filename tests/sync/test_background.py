@@ -96,7 +96,7 @@ def test_what_a_sync_would_say_is_told_once_at_the_next_start_and_in_status(stor
     told = start(session="next").notice
     for said in (told, cli("status").stdout):
         assert "erased what another clone forgot" in said and forgotten.short_id in said
-        assert "note-to-self.md" in said and "team: received" in said
+        assert "note-to-self.md" in said and 'added "Deploys happen on Tuesdays' in said
     assert "erased" not in start(session="later").notice
     assert not holders(store.root, "ZEBRA")
 

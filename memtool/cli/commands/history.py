@@ -7,23 +7,30 @@ import click
 from memtool.api import Store
 from memtool.cli import output
 from memtool.cli.options import command, yes_option
+from memtool.history.commands import RECENT
 
 # By the start of a line. An event's details are indented.
 _DIFF_COLOURS = {"    +": "green", "    -": "red", "    @": "cyan"}
 
 
-@command("history", "history 3f9a1c2e --diff")
-@click.argument("ref")
+@command("history", "history", "history 3f9a1c2e --diff")
+@click.argument("ref", required=False)
+@click.option(
+    "--limit", "-n", type=click.IntRange(1), default=RECENT, help="With no REF: how many."
+)
 @click.option("--diff", "-p", is_flag=True, help="Show the lines that each step changed.")
-def history_command(store: Store, ref: str, diff: bool) -> None:
+def history_command(store: Store, ref: str | None, limit: int, diff: bool) -> None:
     """Show how a decision came to be: when, who and why.
 
-    It follows replacements, moves and renames. REF may be a deleted memory.
+    It follows replacements, moves and renames. REF may be a deleted memory. With no REF, it
+    lists the recent changes of every store.
     """
-    events = store.history(ref, diff=diff)
+    events = store.history(ref, diff=diff, limit=limit)
     lines = []
     for event in events:
         heading, *details = str(event).split("\n")
+        if ref is None:
+            heading += f" in {event.memory.place}"
         lines.append(output.style(heading, bold=True))
         for line in details:
             lines.append(output.style(line, fg=_DIFF_COLOURS.get(line[:5])))
