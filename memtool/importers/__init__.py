@@ -10,7 +10,7 @@
    `loading.py` open the file as a `SourceFile` (`source.py`), which is a header and a Markdown body
    with its secrets masked. It then calls the reader for the file's kind:
 
-       rules.py     Rule files. `splitter.py` cuts `web/CLAUDE.md` into one entry for each rule.
+       rules.py     Rule files. `splitter.py` cuts `web/CLAUDE.md` into one entry for each section.
        records.py   Decision records, one entry each.
        notes.py     Notes, mostly one entry each.
 
@@ -23,6 +23,10 @@
 
 4. Commit once, and return the `Report` (`report.py`), in which every step has listed what it left
    out and why.
+
+5. Follow the files. `live.py` records which memories this checkout's files hold, and repeats these
+   steps in the background whenever one of them changes. `branches.py` remembers what each branch
+   held, so that an edit on one takes nothing away from another.
 
 An export, or another store's folder, holds memories already. `exports.py` reads those in step 2
 and adds them unchanged in step 3.

@@ -4,15 +4,12 @@ from pathlib import Path
 
 from memtool.context import Context, PathLike
 from memtool.format.memory import PERSONAL
-from memtool.git.log import Message
-from memtool.git.repo import Repo
-from memtool.importers import exports, kinds, merge, owner, private, reader, stored, survey
-from memtool.importers.keys import Keys
+from memtool.importers import exports, kinds, live, merge, owner, private, reader, stored, survey
 from memtool.importers.location import Location
-from memtool.importers.reader import Contents
 from memtool.importers.report import Report
+from memtool.importers.target import Target, commit
 from memtool.store.transaction import Transaction
-from memtool.write import commits, destination, followup
+from memtool.write import commits, followup
 
 
 def import_path(
@@ -47,50 +44,17 @@ def import_path(
             existing = stored.read(ctx, store, project=None)
             exports.restore_all(tx, contents.exported, existing, report, ctx.progress)
         if contents.sources:
-            _merge_entries(project_ctx, tx, contents, location, project, report)
+            target = Target.of(project_ctx, tx, location, store, project)
+            constraints = merge.Constraints(live.held_elsewhere(project_ctx, location))
+            target.merge(tx, contents, report, constraints)
 
     if dry_run:
         add_to(Transaction(repo))  # a transaction writes nothing until it is committed
         return report
     with commits.writing(ctx, store) as tx:
         add_to(tx)
-        _commit(ctx, tx, location, report)
+        commit(ctx, tx, location.path.name, report)
     followup.enrich_later(ctx, report.added + report.updated)
+    if project is None:
+        live.start_following(project_ctx, found, store)
     return report
-
-
-def _merge_entries(
-    ctx: Context,
-    tx: Transaction,
-    contents: Contents,
-    location: Location,
-    named_project: str | None,
-    report: Report,
-) -> None:
-    """Merge the entries into the named project, or else into the context's."""
-    checkout = ctx.checkout()
-    project = destination.project_for(ctx, tx, report.store, named_project)
-
-    verified_at = None
-    if location.in_repository and checkout.root == location.root:
-        verified_at = Repo(checkout.root).head()
-    importance = ctx.settings["importance_default"]
-    fields = ctx.stamped({"project": project, "importance": importance, "verified_at": verified_at})
-
-    # A project that the user named may be checked out anywhere, or nowhere.
-    project_root = None
-    if project and checkout.is_repository and not named_project and not ctx.named_project:
-        project_root = checkout.root
-    keys = Keys(location, project_root, project, ctx.user)
-
-    existing = stored.read(ctx, report.store, project)
-    merge.Merge(tx, existing, keys, fields, report).run(contents, ctx.progress)
-
-
-def _commit(ctx: Context, tx: Transaction, location: Location, report: Report) -> None:
-    ids = [memory.id for memory in report.added + report.updated]
-    if not ids:
-        return
-    name = location.path.name
-    title = f"{len(ids)} from {name}"
-    tx.commit(Message("import", title, ids, source=name, session=ctx.session, actor=ctx.author))

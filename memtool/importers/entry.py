@@ -77,6 +77,7 @@ class Entry:
     def send_to_review(self, unknown_status: str) -> None:
         """Make a decision a candidate. With an unknown status, it may not be in force."""
         self.fields["status"] = "candidate"
+        self.fields["reason"] = f"Its status, `{unknown_status[:40]}`, could not be read."
         self.source.warn(
             f"the status `{unknown_status[:40]}` is not known, so it waits for `memtool review`"
         )

@@ -21,8 +21,10 @@ from memtool.text import shorten
 
 _ORIGIN_DIGITS = 12
 _CONTENT_DIGITS = 16
-# ORIGIN-CONTENT-STATUS, and perhaps -PIN.
-_IMPORT_KEY = re.compile(r"([0-9a-f]{12})-([0-9a-f]{16})-([a-z]+)(?:-(pinned|unpinned))?")
+# ORIGIN-CONTENT-STATUS, and perhaps -PIN and -LINES.
+_IMPORT_KEY = re.compile(
+    r"([0-9a-f]{12})-([0-9a-f]{16})-([a-z]+)(?:-(pinned|unpinned)(?:-([0-9a-f.]+))?)?"
+)
 
 # These four are part of the stored hashes, through `_default_title`.
 _FENCED_BLOCK = re.compile(r"^(```|~~~).*?(^\1|\Z)", re.MULTILINE | re.DOTALL)
@@ -43,16 +45,19 @@ class ImportKey(NamedTuple):
     content: str  # a hash of the title, the text and the paths
     status: str
     pinned: bool | None  # None in a key from the first release, which did not record it
+    # The source's `line_merge.line_hashes`, if its text was merged with the user's edits.
+    lines: tuple[str, ...] = ()
 
     @classmethod
     def parse(cls, text: str) -> ImportKey | None:
         match = _IMPORT_KEY.match(text)
         if not match:
             return None
-        origin, content, status, pin = match.groups()
+        origin, content, status, pin, lines = match.groups()
         if pin is None:
             return cls(origin, content, status, None)
-        return cls(origin, content, status, pin == "pinned")
+        hashes = tuple(lines.split(".")) if lines else ()
+        return cls(origin, content, status, pin == "pinned", hashes)
 
     @property
     def is_from_first_release(self) -> bool:
@@ -62,9 +67,10 @@ class ImportKey(NamedTuple):
         text = f"{self.origin}-{self.content}-{self.status}"
         if self.pinned is None:
             return text
-        if self.pinned:
-            return f"{text}-pinned"
-        return f"{text}-unpinned"
+        text += "-pinned" if self.pinned else "-unpinned"
+        if self.lines:
+            text += "-" + ".".join(self.lines)
+        return text
 
 
 class Keys:
@@ -81,6 +87,10 @@ class Keys:
         self._project_root = project_root
         self._project = project
         self._user = (user or "").casefold()
+
+    def for_memory(self, memory: Memory) -> Keys:
+        """Return the keys with which a memory of another store, such as a team's, was imported."""
+        return Keys(self.location, self._project_root, memory.project, memory.user)
 
     def key_of(self, entry: Entry) -> ImportKey:
         origin = self.origin_hash(entry.source.file, whole_file=entry.is_whole_file)

@@ -15,6 +15,7 @@ class Kind(StrEnum):
     RULES = "rules"
     DECISIONS = "decisions"
     NUMBERED = "numbered"  # a decision record or a note: only its text can tell
+    INCLUDED = "included"  # rules that are read only while a rule file names them with `@path`
     EXPORT = "export"  # what `memtool export` wrote
     MEMORY = "memory"  # a file in another store's `memories/`
 

@@ -123,7 +123,9 @@ def _first_commits(repo: Repo) -> dict[str, str]:
     selection = ("--reverse", "--topo-order", "-M", "--diff-filter=AR")
     layout = ("--name-status", "-z", "--no-show-signature", "--format=%aI")
     documents = ("*.md", "*.markdown", "*.rst")
-    log = repo.query("log", *selection, *layout, "--", *documents, check=False, env=PATTERNS)
+    # --ignore-missing, because HEAD names no commit in an empty repository.
+    commits = ("--ignore-missing", "HEAD")
+    log = repo.query("log", *selection, *layout, *commits, "--", *documents, env=PATTERNS)
 
     # Each commit gives its date, then `A PATH` for a new file and `R100 OLD NEW` for a renamed one.
     first: dict[str, str] = {}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from markdown_it import MarkdownIt
@@ -18,6 +19,10 @@ _TAG = re.compile(r"<(?P<closes>/?)(?P<name>[\w-]+)(?: [^<>]*)?>\s*")
 _ITEM_MARKER = re.compile(r"^\s*([-*+]|\d+[.)])\s*")
 # A bullet, a number, a quotation's `>` or a heading's `#`, with the space after it.
 _LINE_MARKER = re.compile(r"^\s*(?:[-*+>]|#+|\d+[.)])(?:\s+|$)")
+# A colon at the end, perhaps inside bold marks.
+_FINAL_COLON = re.compile(r"[:：][*_ ]*$")
+# `**A few words**` with no sentence end, perhaps after an emoji.
+_BOLD_LABEL = re.compile(r"[^\w*]*(\*\*|__)[^*\n.。!]+\1[:：]?")
 _OPENING_HEADING = re.compile(
     r"""
     (?> \s* <!-- (?s:.*?) --> )*   # any comments before it
@@ -99,6 +104,15 @@ def first_heading(text: str) -> str:
     return heading["text"].rstrip("# ")
 
 
+def ends_in_colon(text: str) -> bool:
+    return bool(_FINAL_COLON.search(text[-8:]))
+
+
+def is_lead_in(text: str) -> bool:
+    """Return whether the text ends in a colon or is a bold label, and so leads what follows."""
+    return ends_in_colon(text) or bool(_BOLD_LABEL.fullmatch(text))
+
+
 def plain_lines(text: str) -> list[str]:
     """Return the lines that are not empty, without their markers and with single spaces."""
     lines = []
@@ -107,6 +121,16 @@ def plain_lines(text: str) -> list[str]:
         if words:
             lines.append(" ".join(words))
     return lines
+
+
+def without_bullets(text: str, is_unwanted: Callable[[Block], bool]) -> str:
+    """Return the text without some of its bullets. One that leads into others always stays."""
+    lines = text.split("\n")
+    for block in reversed(blocks(text)):
+        for item in reversed(block.items):
+            if block.kind == "bullet_list" and not is_lead_in(item.text) and is_unwanted(item):
+                del lines[item.start : item.start + item.text.count("\n") + 1]
+    return collapse_blank_lines("\n".join(lines)).strip()
 
 
 def without_blocks(text: str, removed: list[Block]) -> str:

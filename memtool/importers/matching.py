@@ -11,7 +11,7 @@ tried in turn, each on what is still unpaired:
 import os
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 
 from memtool import likeness
@@ -19,7 +19,7 @@ from memtool.format import field_rules
 from memtool.git.repo import Repo
 from memtool.importers import markdown, stored
 from memtool.importers.entry import Entry
-from memtool.importers.keys import ImportKey, Keys
+from memtool.importers.keys import ImportKey, Keys, comparable
 from memtool.importers.source import SourceFile
 from memtool.importers.stored import ImportedMemory
 
@@ -36,7 +36,7 @@ class Matches:
     pairs: dict[Entry, ImportedMemory] = field(default_factory=dict)
     # Any further memories whose texts are now a part of an entry.
     absorbed: dict[Entry, list[ImportedMemory]] = field(default_factory=dict)
-    # Memories whose lines are still in their file, but are no longer read as an entry.
+    # Memories that their file no longer gives: deleted rules, and what is no longer read as one.
     dropped: list[ImportedMemory] = field(default_factory=list)
 
     def matched(self) -> set[ImportedMemory]:
@@ -60,7 +60,39 @@ def match(
     if unpaired:
         from_other_files = matcher.pair_within_files(sources, unpaired)
         matcher.pair_across_renames(from_other_files)
+        matcher.drop_deleted_rules()
     return matcher.matches
+
+
+def held_by_teams(
+    entries: Iterable[Entry], by_teams: list[ImportedMemory], keys: Keys
+) -> dict[Entry, list[ImportedMemory]]:
+    """Return, for each entry that a team has imported already, the team's memories of it."""
+    if not by_teams:
+        return {}
+    by_content = {imported.key.content: imported for imported in by_teams}
+    by_text = {comparable(one.memory.text, one.memory.paths): one for one in by_teams}
+    # A team may have another name for the project, which goes into the hashes.
+    keys_by_project = {one.memory.project: keys.for_memory(one.memory) for one in by_teams}
+
+    held = {}
+    others = []
+    for entry in entries:
+        same = by_text.get(comparable(entry.text, entry.paths))
+        for team_keys in keys_by_project.values():
+            same = by_content.get(team_keys.key_of(entry).content, same)
+        if same:
+            held[entry] = [same]
+        else:
+            others.append(entry)
+
+    # An earlier release made a memory of each bullet.
+    texts = {imported: imported.memory.text for imported in by_teams}
+    for entry, parts in _parts_by_entry(others, texts).items():
+        written = comparable(" ".join(texts[part] for part in parts))
+        if all(line.rstrip(":：.。") in written for line in entry.plain_lines):
+            held[entry] = parts
+    return held
 
 
 def is_untouched(imported: ImportedMemory, keys: Keys) -> bool:
@@ -83,6 +115,7 @@ class _Matcher:
         self._entry_keys = entry_keys
         self._keys = keys
         self._store = store
+        self._deleted_rules: list[ImportedMemory] = []
         self._original_texts: dict[ImportedMemory, str] = {}
 
     def pair_by_content(self, imported: list[ImportedMemory]) -> list[ImportedMemory]:
@@ -131,6 +164,10 @@ class _Matcher:
             orphans = [memory for memory in memories if self._file_is_gone(memory, whole_file)]
             self._pair_reworded(entries, orphans, _RENAMED_FILE_THRESHOLD)
 
+    def drop_deleted_rules(self) -> None:
+        """Drop the memories of rules that are in their file no longer, in any wording."""
+        self.matches.dropped += self._unmatched(self._deleted_rules)
+
     def _match_one_file(
         self, source: SourceFile, entries: list[Entry], memories: list[ImportedMemory]
     ) -> None:
@@ -142,7 +179,10 @@ class _Matcher:
             self._pair_containing(new_entries, memories)
             remaining = self._unmatched(memories)
             self._pair_reworded(self._unpaired(entries), remaining, _SAME_FILE_THRESHOLD)
-        self._find_dropped(source, entries, self._unmatched(memories))
+        if source.is_rules:
+            self._deleted_rules += self._unmatched(memories)
+        else:
+            self._find_dropped(source, entries, self._unmatched(memories))
 
     def _pair_containing(self, entries: list[Entry], memories: list[ImportedMemory]) -> None:
         """Pair each entry with one of the memories that it contains. It absorbs the others."""
@@ -277,4 +317,8 @@ def _likeness(entry: Entry, text: str, threshold: float) -> float:
         return 1  # it is the same rule under a renamed heading
     old = text.removeprefix(entry.context)[:_COMPARED_CHARACTERS]
     new = entry.body[:_COMPARED_CHARACTERS]
-    return likeness.character_ratio(old.lower(), new.lower(), threshold)
+    ratio = likeness.character_ratio(old.lower(), new.lower(), threshold)
+    headings = entry.context.strip()
+    if entry.source.is_rules and headings and text.startswith(headings):
+        return max(ratio, _SAME_FILE_THRESHOLD)  # it is the same section, however it was rewritten
+    return ratio

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from memtool import fences, secrets
 from memtool.errors import MemtoolError
 from memtool.format.memory import IMPORTANCES
-from memtool.importers import cleaning, markdown, phrases, replacements, statuses
+from memtool.importers import cleaning, markdown, replacements, statuses
 from memtool.importers.entry import Entry
 from memtool.importers.markdown import Block
 from memtool.importers.source import SourceFile
@@ -33,6 +33,7 @@ _TYPES = {
 }
 _MAX_HASHTAGS = 20
 
+_OBSERVATION_HEADINGS = ("observations", "观察")  # the section that basic-memory writes
 _OBSERVATION = re.compile(
     r"""
     \[ (?P<category> [^\W\d_] [\w /-]{1,40} ) \]   # a word, so no checkbox, footnote or date
@@ -188,27 +189,30 @@ def _hashtags(body: str) -> list[str]:
 def _observations(source: SourceFile) -> list[_Observation]:
     """Return the observations that can stand alone.
 
-    Those after a lead-in or a negating heading stay in the note, as it may govern them.
+    The others stay in the note, as a heading of the writer's own, a lead-in above their list or a
+    paragraph below it may govern them.
     """
-    observations = []
+    observations: list[_Observation] = []
+    in_section: list[_Observation] = []
     governed = False
     for block in _blocks_if_bracketed(source):
         if block.kind == "heading":
-            if phrases.negates(block.text) and block.text != source.title:
-                governed = True
+            observations += in_section
+            in_section = []
+            governed = (
+                block.text != source.title and block.text.lower() not in _OBSERVATION_HEADINGS
+            )
         elif block.kind == "paragraph":
-            if phrases.refers_to_all_above(block.text):
-                return []
-            if phrases.is_lead_in(block.text):
-                governed = True
+            in_section = []
+            governed = governed or markdown.is_lead_in(block.text)
         elif block.kind == "bullet_list":
             for item in block.items:
                 match = _OBSERVATION.fullmatch(item.text)
                 if match and not governed:
-                    observations.append(_Observation(item, match["category"], match["text"]))
-                if phrases.ends_in_colon(item.text):
+                    in_section.append(_Observation(item, match["category"], match["text"]))
+                if markdown.ends_in_colon(item.text):
                     governed = True
-    return observations
+    return observations + in_section
 
 
 def _blocks_if_bracketed(source: SourceFile) -> list[Block]:

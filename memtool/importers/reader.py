@@ -31,6 +31,10 @@ class Contents:
     exported: list[ExportedMemory] = field(default_factory=list)
 
 
+class _NotARecord(MemtoolError):
+    """A numbered document of a project is not a decision record."""
+
+
 class _Include(NamedTuple):
     """A file that a rule file names with `@path`. Its rules apply to the same `paths`."""
 
@@ -57,7 +61,10 @@ def read_all(survey: Survey, report: Report, progress: Progress) -> Contents:
             reader.read(file, kind)
         else:
             with report.skip_on_error(location.label(file)):
-                reader.read(file, kind)
+                try:
+                    reader.read(file, kind)
+                except _NotARecord as error:
+                    report.pass_over(location.label(file), error.cause)
     # Includes come last, so that a file which is in the survey too is read as its own kind.
     reader.read_includes()
     return reader.contents
@@ -144,7 +151,7 @@ class _Reader:
         if records.is_record(source):
             return Kind.DECISIONS
         if self._survey.is_project_root:
-            raise MemtoolError("numbered, but not a decision record")
+            raise _NotARecord("numbered, but not a decision record")
         return Kind.NOTES
 
     def _read_rules(self, source: SourceFile, paths: list[str], depth: int) -> list[Entry]:

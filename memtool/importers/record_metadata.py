@@ -4,6 +4,7 @@ Records write these in many ways: as `Key: value` lines or a table at the top, o
 """
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from memtool.importers import statuses
@@ -67,6 +68,16 @@ _BREAK_BETWEEN_PAIRS = re.compile(
 # The bullets, quotation marks, definition's colon or ticked box that a line starts with.
 _LINE_MARKERS = re.compile(r"^([-+>\s]|: |\[[xX]\] )+")
 
+# Keys that are known not to be a status.
+_OTHER_KEY = re.compile(
+    r"authors?|deciders?|owners?|tags?|name|description|id|slug|layout|parent|type|作者|决策[者人]",
+    re.IGNORECASE,
+)
+# Where a remark, a link or a date begins after a value.
+_END_OF_VALUE = re.compile(r"(?<=\S) ?(?:[(（\[]|[-–—] |\d{4})")
+_SHORT_VALUE_BYTES = 30
+_SHORT_VALUE_WORDS = 3
+
 _TOP = "opening"  # the section before the first heading that is not the title
 
 
@@ -75,6 +86,79 @@ class MetadataLine(NamedTuple):
 
     key: str
     value: str
+
+
+class Section(NamedTuple):
+    heading: Block
+    blocks: list[Block]
+
+    @property
+    def short_value(self) -> str:
+        """The section's first line, if that is a value such as a status or a date and no prose."""
+        lines = _lines(self.blocks[0])
+        if not lines or _FIRST_SECTION_HEADING.fullmatch(self.heading.text):
+            return ""
+        if len(self.blocks) > 2 or len(lines) > 2 or not _is_short_value(lines[0]):
+            return ""
+        return lines[0]
+
+
+def sections(blocks: list[Block]) -> list[Section]:
+    """Return the sections under the highest headings among these blocks, unless they are empty."""
+    levels = [block.level for block in blocks if block.kind == "heading"]
+    highest = min(levels, default=0)
+    found: list[Section] = []
+    for block in blocks:
+        if block.kind == "heading" and block.level == highest:
+            found.append(Section(block, []))
+        elif found and block.kind != "hr":
+            found[-1].blocks.append(block)
+    return [section for section in found if section.blocks]
+
+
+def possible_statuses(source: SourceFile, *, with_pairs: bool) -> list[tuple[str, str]]:
+    """Return the labels and values that stand where a status would, under names that are unknown.
+
+    Those are the short sections at the top and, `with_pairs`, the `Key: value` lines above them.
+    """
+    title = title_heading(source)
+    blocks = [block for block in source.blocks if block is not title]
+    pairs = []
+    if with_pairs:
+        pairs = [(key, source.header.text(key)) for key in source.header.values]
+        for block in takewhile(lambda block: block.kind != "heading", blocks):
+            pairs += _pairs_in(block)
+    # A record has more than its status, so the last section is never that.
+    for section in takewhile(lambda section: section.short_value, sections(blocks)[:-1]):
+        inner_pairs = _pairs_in(section.blocks[0])
+        pairs += inner_pairs or [(heading_name(section.heading), section.short_value)]
+
+    possible = []
+    for label, value in pairs:
+        is_known = _key_for(label) or _OTHER_KEY.fullmatch(label)
+        starts_with_word = re.match(r"\W*[^\W\d]", value)
+        if not is_known and starts_with_word and _is_short_value(value):
+            possible.append((label, value))
+    return possible
+
+
+def _pairs_in(block: Block) -> list[tuple[str, str]]:
+    pairs = []
+    for line in _lines(block):
+        pair = _KEY_AND_VALUE.fullmatch(line)
+        if pair and pair["value"]:
+            pairs.append((pair["key"], pair["value"]))
+    return pairs
+
+
+def _is_short_value(text: str) -> bool:
+    """Return whether a text is a few words, apart from any remark, link or date after them."""
+    start = _END_OF_VALUE.split(text)[0]
+    ends_sentence = start.endswith((".", "。")) and len(start.encode()) > _SHORT_VALUE_BYTES / 2
+    is_short = (
+        len(start.encode()) <= _SHORT_VALUE_BYTES and len(start.split()) <= _SHORT_VALUE_WORDS
+    )
+    return is_short and not ends_sentence
 
 
 def read(source: SourceFile) -> list[MetadataLine]:

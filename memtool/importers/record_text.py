@@ -6,7 +6,7 @@ A long memory is given to the assistant by its opening, and a record opens with 
 import re
 from typing import NamedTuple
 
-from memtool.importers import cleaning, markdown, phrases, record_metadata
+from memtool.importers import cleaning, markdown, record_metadata
 from memtool.importers.markdown import Block
 from memtool.importers.source import SourceFile
 
@@ -16,9 +16,10 @@ _DEEPEST_HEADING = 6
 # The names of the headings above a decision, a summary, what follows a decision, and metadata.
 _DECISION_HEADING = re.compile(
     r"""
-      (the[ ]|our[ ]|final[ ]|proposed[ ])? decisions? ([ ]outcome|[ ]made|[ ]and[ ]\w+|[ ]&[ ]\w+)?
+      (the[ ]|our[ ]|final[ ]|proposed[ ])? d[eé]cisi[oó]ns?
+      ([ ]outcome|[ ]made|[ ]and[ ]\w+|[ ]&[ ]\w+)?
     | outcome | resolution | chosen[ ](option|solution)
-    | (最终)? (决[策定议]|結論|结论) (结果|内容)?
+    | (最终)? ([决決][策定议議]|結論|结论) (结果|結果|内容|事項)?
     """,
     re.VERBOSE,
 )
@@ -56,6 +57,7 @@ def decision_first(source: SourceFile, title: str) -> str:
         _section_opening(blocks, _DECISION_HEADING)
         or _labelled_decision(blocks)
         or _section_opening(blocks, _SUMMARY_HEADING)
+        or _section_after_background(blocks)
         or _first_prose(blocks)
     )
 
@@ -114,10 +116,32 @@ def _labelled_decision(blocks: list[Block]) -> _Opening | None:
         for part in block.parts:
             if part.kind == "heading" or not _DECISION_LABEL.match(part.text):
                 continue
-            if part is block and phrases.is_lead_in(block.text):
+            if part is block and markdown.is_lead_in(block.text):
                 return _Opening(None, blocks[position : position + 2])
             return _Opening(None, [part])
     return None
+
+
+def _section_after_background(blocks: list[Block]) -> _Opening | None:
+    """Return the start of the section that stands where the usual templates have the decision.
+
+    In any language they give the background first, perhaps lists of criteria and options next,
+    then the decision in prose, and its consequences last.
+    """
+    sections = record_metadata.sections(blocks)
+    while sections and _is_metadata_section(sections[0]):
+        del sections[0]
+    later = [one for one in sections[1:] if not _CONSEQUENCES_HEADING.match(one.heading.text)]
+    in_prose = [one for one in later[:-1] if one.blocks[0].kind == "paragraph"]
+    for section in in_prose + later:
+        start = _start_of_section(section.blocks, section.heading.level)
+        if start:
+            return _Opening(section.heading, start)
+    return None
+
+
+def _is_metadata_section(section: record_metadata.Section) -> bool:
+    return _has_name(section.heading, _METADATA_HEADING) or bool(section.short_value)
 
 
 def _first_prose(blocks: list[Block]) -> _Opening:
@@ -158,6 +182,7 @@ def _start_of_section(blocks: list[Block], level: int) -> list[Block]:
 
 
 def _can_cut_between(before: Block, after: Block) -> bool:
-    if before.kind == "heading" or phrases.points_forward(before.text):
+    """Return whether the opening may end here. A paragraph after a list may be about that list."""
+    if before.kind == "heading" or markdown.is_lead_in(before.text):
         return False
-    return not phrases.refers_to_all_above(after.text)
+    return not (before.items and after.kind == "paragraph")

@@ -50,6 +50,8 @@ _STARTS_WITH_REFERENCE = re.compile(r"\[|#?\d|adr", re.IGNORECASE)
 _LINK_TEXT = re.compile(r"\[[^\[\]]*\](?=\()")
 _LINK_TARGET = re.compile(r"\]\([^()]*\)|\[\[[^\[\]]*\]\]")
 
+_KNOWN_FORM = re.compile(r"(decision|summary|abstract)\b|决[策定]")
+
 # File names: `README`, `000-index` or `toc.zh`; and `adr-NNNN-title` or `YYYY-MM-DD-title`.
 _INDEX_NAME = re.compile(
     r"(0+[-_])?(readme|_?index|toc|summary|contents|目录)([._-]\w\w)*", re.IGNORECASE
@@ -93,6 +95,11 @@ def read(
         raise MemtoolError("there is nothing in it", "", source.label)
 
     stated_statuses = _values(metadata, "status") + _statuses_in_title(title)
+    unread = []
+    if not stated_statuses:
+        unread = record_metadata.possible_statuses(source, with_pairs=not _has_known_form(source))
+        # The label may be in one language and the status in another.
+        stated_statuses = [value for _, value in unread if statuses.in_prose(value)]
     text = record_text.decision_first(source, title) or title
     fields = {
         "title": _TITLE_NUMBER.sub("", title),
@@ -112,7 +119,18 @@ def read(
     has_unknown_status = stated_statuses and fields["status"] is None
     if has_unknown_status and not _is_about_replacement(entry, stated_statuses[0]):
         entry.send_to_review(stated_statuses[0])
+    elif unread and not stated_statuses:
+        label, value = unread[0]
+        entry.send_to_review(f"{label}: {value}")
     return entry
+
+
+def _has_known_form(source: SourceFile) -> bool:
+    """Return whether a record has English or Chinese headings, in which a status would be found."""
+    for block in source.blocks:
+        if block.kind == "heading" and _KNOWN_FORM.match(record_metadata.heading_name(block)):
+            return True
+    return False
 
 
 def _values(metadata: list[MetadataLine], key: str) -> list[str]:

@@ -11,6 +11,8 @@ from memtool import secrets
 from memtool.errors import MemtoolError
 from memtool.format.memory import PERSONAL, Memory
 
+_MAX_NAMED = 3
+
 
 class RemarkJson(TypedDict):
     path: str
@@ -69,10 +71,20 @@ class Report:
     unchanged: int = 0
     skipped: list[Remark] = field(default_factory=list)
     warnings: list[Remark] = field(default_factory=list)
+    # Some of those remarks again: on what is not for import, on what failed, and on memories that
+    # differ from their source because the user changed them.
+    passed_over: set[Remark] = field(default_factory=set)
+    failures: list[Remark] = field(default_factory=list)
+    conflicts: list[Remark] = field(default_factory=list)
 
     def skip(self, path: str, reason: str, line: int = 0, last_line: int = 0) -> None:
         """Record that a file, or some of its lines, was left out."""
         self.skipped.append(_masked_remark(path, line, reason, last_line))
+
+    def pass_over(self, path: str, reason: str) -> None:
+        """Record that a file or a folder is not of a kind that is imported."""
+        self.skip(path, reason)
+        self.passed_over.add(self.skipped[-1])
 
     def unskip(self, path: str) -> None:
         """Take back the remark that a whole file was left out, as it is read after all."""
@@ -93,8 +105,10 @@ class Report:
             if not line and error.path == path:
                 line = error.line
             self.skip(path, error.cause, line, last_line)
+            self.failures.append(self.skipped[-1])
         except OSError as error:
             self.skip(path, f"it cannot be read: {error.strerror}", line)
+            self.failures.append(self.skipped[-1])
 
     def to_json(self) -> ReportJson:
         return ReportJson(
@@ -106,6 +120,14 @@ class Report:
             skipped=[remark.to_json() for remark in self.skipped],
             warnings=[remark.to_json() for remark in self.warnings],
         )
+
+
+def some_of(names: list[str]) -> str:
+    """Return the first few names, and how many more there are."""
+    listed = ", ".join(names[:_MAX_NAMED])
+    if len(names) > _MAX_NAMED:
+        listed += f" and {len(names) - _MAX_NAMED:,} more"
+    return listed
 
 
 def _masked_remark(path: str, line: int, reason: str, last_line: int) -> Remark:

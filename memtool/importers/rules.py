@@ -1,7 +1,8 @@
 """Read a rule file, such as CLAUDE.md, AGENTS.md, a `.mdc` file or Claude Code's MEMORY.md.
 
-`splitter.py` cuts the text into rules. This module removes what is no rule before that, gives each
-rule its fields afterwards, and reports every line that is in no rule.
+`splitter.py` cuts the text into sections, each of which is one *rule*. This
+module removes what is no rule before that, gives each rule its fields afterwards, and
+reports every line that is in no rule.
 """
 
 import os
@@ -12,20 +13,27 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from memtool import secrets
+from memtool import fences, secrets
 from memtool.clients import rule_files, tags
-from memtool.format import document
-from memtool.importers import markdown, phrases, splitter
+from memtool.errors import MemtoolError
+from memtool.format import document, rules_block
+from memtool.importers import markdown, splitter
 from memtool.importers.entry import Entry
 from memtool.importers.source import MAX_TITLE, SourceFile
 from memtool.importers.splitter import Piece
 from memtool.text import shorten
 
 _TITLE_ROOM = 60  # the characters of a rule that its title shows after a long context
-# A short description names the file's topic, and leads its rules. One that negates may reverse
-# them, so it is kept at a greater length.
-_MAX_TOPIC = 80
-_MAX_NEGATING_TOPIC = 300
+# A description names the file's topic, and leads its rules, as it may reverse them.
+_MAX_TOPIC = 300
+
+# The header keys with which the tools limit a rule file to some paths, and their other keys.
+_SCOPE_KEYS = ("globs", "glob", "applyto", "filematchpattern")
+_OTHER_KEYS = (
+    *("paths", "alwaysapply", "trigger", "inclusion", "description", "title", "name", "metadata"),
+    *("tags", "tag", "created", "updated", "modified", "date", "author", "version", "type"),
+)
+_CONFLICT_MARKERS = re.compile(r"(?ms)^<{7} .*?^={7}$.*?^>{7} ")
 
 # The tags and the comments between which tools write into a rule file.
 _GENERATED_TAG = re.compile(rf"<(?P<ends>/?)({tags.pattern(tags.INJECTED)})>")
@@ -71,7 +79,10 @@ class RuleFile(NamedTuple):
 def read(source: SourceFile, paths: Sequence[str]) -> RuleFile:
     """Read the rules of a file. `paths` are the globs that they apply to."""
     source.is_rules = True
+    if _CONFLICT_MARKERS.search(fences.strip_code(source.body)):
+        raise MemtoolError("it has an unresolved merge conflict", "resolve it", source.label)
     _clean(source)
+    _warn_of_unread_scope(source)
     lines = source.body.split("\n")
     code_lines = markdown.fenced_lines(source.body)
 
@@ -97,7 +108,7 @@ def globs(source: SourceFile, folder: str) -> list[str]:
 
     `folder` is the subfolder that the file applies to, or empty for the whole project.
     """
-    stated = source.header.globs("globs", "applyto")
+    stated = source.header.globs(*_SCOPE_KEYS)
     if not folder:
         return stated
     if not stated:
@@ -107,7 +118,7 @@ def globs(source: SourceFile, folder: str) -> list[str]:
 
 def _clean(source: SourceFile) -> None:
     """Remove generated blocks, comments and odd spaces from the body. Lines keep their numbers."""
-    lines = source.body.split("\n")
+    lines = rules_block.blanked(source.body).split("\n")
     for start, end in _generated_blocks(lines, markdown.fenced_lines(source.body)):
         source.report.skip(source.label, "a block that a tool generated", start + 1, end)
         lines[start:end] = [""] * (end - start)
@@ -162,16 +173,29 @@ def _links_to_note(folder: Path, line: str) -> bool:
 def _topic(source: SourceFile) -> str:
     """Return the header's description if it should lead the file's rules, or an empty string."""
     description = source.header.text("description")
-    limit = _MAX_NEGATING_TOPIC if phrases.negates(description) else _MAX_TOPIC
-    if len(description) > limit:
+    if len(description) > _MAX_TOPIC:
         return ""
     return description
+
+
+def _warn_of_unread_scope(source: SourceFile) -> None:
+    """Warn of header keys that may limit where the rules apply, and that are not understood."""
+    header = source.header
+    if header.globs(*_SCOPE_KEYS):
+        return
+    for key in header.values:
+        if key not in (*_SCOPE_KEYS, *_OTHER_KEYS) and header.text(key):
+            source.warn(f"the header key `{key[:40]}` is not known, so it does not limit the rules")
+    if header.text("inclusion").lower() == "filematch" or header.text("trigger") == "glob":
+        source.warn("the header names no file pattern, so the rules apply to all files")
 
 
 def _fields(source: SourceFile, paths: Sequence[str]) -> dict[str, Any]:
     """Return the fields that say when a file's rules are given to the assistant."""
     header = source.header
     always = header.is_true("alwaysapply") or header.text("trigger") == "always_on"
+    if header.text("inclusion") == "always":
+        always = True
     description = header.text("description")
     cues = []
     if description and not always and not paths:
@@ -180,45 +204,31 @@ def _fields(source: SourceFile, paths: Sequence[str]) -> dict[str, Any]:
 
 
 def _entry(source: SourceFile, piece: Piece, file_fields: dict[str, Any]) -> Entry:
-    fields = file_fields | {"type": "fact", "title": _title(piece)}
-    if phrases.is_directive(piece.text) or phrases.is_directive(piece.context):
-        fields["type"] = "preference"
+    fields = file_fields | {"type": "preference", "title": _title(piece, "Rules")}
+    if source.file.name.lower() == "memory.md":
+        fields |= {"type": "fact", "title": _title(piece, "Notes")}
     entry = Entry.at_line(source, piece.start + 1, piece.context, piece.text, fields)
     entry.last_line = max(piece.lines) + 1
     entry.parts = piece.parts
     return entry
 
 
-def _title(piece: Piece) -> str | None:
+def _title(piece: Piece, untitled: str) -> str | None:
     """Return a title for the rule, or None where the usual one, its first sentence, will do.
 
     A title is sometimes given to the assistant without the text, so it must not mislead.
     """
-    room = min(len(piece.context) + _TITLE_ROOM, MAX_TITLE - 1)
-    reversal = _reversing_line(piece.text)
-    if reversal:
-        return shorten(piece.context + reversal, room)
-    if "\n" in piece.context:
-        return None
+    if not piece.is_one_statement:
+        # Any one of its lines could be reversed by another.
+        return shorten(piece.headings or untitled, MAX_TITLE - 1)
     # After a long context, the usual title shows little or nothing of the rule itself.
     usual = document.title_of(piece.context + piece.text)
     shown = len(usual) - len(piece.context)
     if shown <= 0 or (usual.endswith("…") and shown < _TITLE_ROOM / 2):
         first_line = piece.text.partition("\n")[0]
-        return shorten(piece.context + first_line, room)
-    return None
-
-
-def _reversing_line(text: str) -> str | None:
-    """Return a later line that reverses the first, such as `None of the above is allowed`."""
-    first, *later = text.split("\n")
-    if phrases.negates(first) or phrases.is_directive(first):
-        return None
-    for line in later:
-        if not phrases.negates(line) or phrases.ends_in_colon(line):
-            continue
-        if phrases.refers_to_all_above(line) or phrases.refers_back(line):
-            return line
+        if len(piece.context) + _TITLE_ROOM >= MAX_TITLE:
+            return shorten(piece.headings or untitled, MAX_TITLE - 1)
+        return shorten(piece.context + first_line, len(piece.context) + _TITLE_ROOM)
     return None
 
 

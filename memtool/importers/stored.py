@@ -10,7 +10,9 @@ from memtool.format.memory import PERSONAL, Memory
 from memtool.format.unchecked import RawFile
 from memtool.git.repo import Repo
 from memtool.importers.keys import ImportKey
+from memtool.index.catalog import Snapshot
 from memtool.index.library import Library
+from memtool.index.scope import Scope
 
 
 @dataclass(eq=False)
@@ -26,6 +28,8 @@ class StoreContents(NamedTuple):
     ids: set[str]
     paths: set[str]
     imported: list[ImportedMemory]
+    # For an import into the personal store, what the project's teams have imported.
+    imported_by_teams: list[ImportedMemory]
     # The memories that the project's readers see, live or not. An entry must not repeat one.
     visible: list[Memory]
     forgotten_ids: set[str]
@@ -58,15 +62,31 @@ def _read(
     library: Library, store: str, project: str | None, forgotten_ids: set[str]
 ) -> StoreContents:
     _, snapshot, scope = library.whole_store().view(store)
-    rows = snapshot.columns(scope, "row", "blob", "id", "path")
-    files = snapshot.repo.contents(blob for _, blob, _, _ in rows)
-
     ids = set()
     paths = set(snapshot.meta.problems)  # a file that is not valid still takes up its path
-    keys_by_row = {}
-    for (row, _, memory_id, path), data in zip(rows, files, strict=True):
+    for memory_id, path in snapshot.columns(scope, "id", "path"):
         ids.add(memory_id)
         paths.add(path)
+    imported = _imported(snapshot, scope)
+
+    by_teams = []
+    if store == PERSONAL and project:
+        for view in library.within(live=False, own_project=True).views:
+            if view.snapshot.store != PERSONAL and view.scope.project:
+                by_teams += _imported(view.snapshot, view.scope)
+
+    # The user sees every store, but a team sees only its own.
+    readable = library if store == PERSONAL else library.only(store)
+    visible = readable.within(project=project, also_read=(), live=False).select()
+    return StoreContents(ids, paths, imported, by_teams, visible, forgotten_ids)
+
+
+def _imported(snapshot: Snapshot, scope: Scope) -> list[ImportedMemory]:
+    """Return the memories in scope that have an `import_key`."""
+    rows = snapshot.columns(scope, "row", "blob", "path")
+    files = snapshot.repo.contents(blob for _, blob, _ in rows)
+    keys_by_row = {}
+    for (row, _, path), data in zip(rows, files, strict=True):
         # The index does not hold `import_key`, so it is read from the file.
         if data and b"import_key" in data:
             key = ImportKey.parse(RawFile(path, data).field("import_key"))
@@ -75,8 +95,4 @@ def _read(
     imported = []
     for row, memory in snapshot.at_rows(list(keys_by_row)).items():
         imported.append(ImportedMemory(keys_by_row[row], memory))
-
-    # The user sees every store, but a team sees only its own.
-    readable = library if store == PERSONAL else library.only(store)
-    visible = readable.within(project=project, also_read=(), live=False).select()
-    return StoreContents(ids, paths, imported, visible, forgotten_ids)
+    return imported

@@ -72,7 +72,7 @@ def _files_of_store(location: Location, files: list[Path], report: Report) -> di
         if layout.is_memory(path_text(file.relative_to(location.path))):
             chosen[file] = Kind.MEMORY
         else:
-            report.skip(location.label(file), "not one of that store's memories")
+            report.pass_over(location.label(file), "not one of that store's memories")
     return chosen
 
 
@@ -86,11 +86,11 @@ def _files_of_project(
             chosen[file] = kind
         elif kinds.is_document(file):
             reason = "not an instruction, rule or decision file (`--as notes` takes it)"
-            report.skip(location.label(file), reason)
+            report.pass_over(location.label(file), reason)
         else:
             other_files += 1
     if other_files:
-        report.skip(count(other_files, "other file"), _NOT_A_DOCUMENT)
+        report.pass_over(count(other_files, "other file"), _NOT_A_DOCUMENT)
     return chosen
 
 
@@ -104,7 +104,7 @@ def _files_of_folder(
         elif kinds.is_document(file):
             chosen[file] = chosen_kind or kind or Kind.NOTES
         else:
-            report.skip(location.label(file), _NOT_A_DOCUMENT)
+            report.pass_over(location.label(file), _NOT_A_DOCUMENT)
     return chosen
 
 

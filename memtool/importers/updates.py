@@ -9,6 +9,8 @@ from collections.abc import Set
 from typing import Any, NamedTuple
 
 from memtool import secrets
+from memtool.git.repo import Repo
+from memtool.importers import line_merge, stored
 from memtool.importers.entry import Entry
 from memtool.importers.keys import ImportKey, Keys
 from memtool.importers.kinds import DOCUMENT_SUFFIXES
@@ -25,12 +27,17 @@ class Update(NamedTuple):
 
     fields: dict[str, Any]
     text: str | None
-    # Whether the source and the user both changed the text. The user's is kept.
+    # Whether the source and the user both changed the same line or note. The user's is kept.
     has_conflict: bool
 
 
 def decide(
-    entry: Entry, key: ImportKey, imported: ImportedMemory, keys: Keys, origins: Set[str]
+    entry: Entry,
+    key: ImportKey,
+    imported: ImportedMemory,
+    keys: Keys,
+    origins: Set[str],
+    store: Repo,
 ) -> Update:
     """Return the update for an entry's memory. `origins` are those of all this import's entries."""
     memory = imported.memory
@@ -45,7 +52,14 @@ def decide(
             text = entry.text
             fields["title"] = entry.fields.get("title")
             fields["paths"] = entry.paths or None
-            new_key = new_key._replace(content=key.content)
+            if entry.source.is_rules and memory.type == "fact":  # earlier releases guessed it
+                fields["type"] = entry.fields["type"]
+            new_key = new_key._replace(content=key.content, lines=())
+        elif entry.source.is_rules and "\n" in entry.text:
+            text, has_conflict = merged_text(entry, imported, store)
+            lines = line_merge.line_hashes(entry.text)
+            new_key = new_key._replace(content=key.content, lines=lines)
+            fields["import_key"] = str(new_key)
         else:
             has_conflict = True
 
@@ -53,6 +67,7 @@ def decide(
     may_follow_status = memory.status == old_key.status and not memory.superseded_by
     if may_follow_status and key.status != memory.status:
         fields["status"] = key.status
+        fields["reason"] = entry.fields.get("reason")
         new_key = new_key._replace(status=key.status)
 
     if memory.pinned == new_key.pinned and key.pinned != memory.pinned:
@@ -71,6 +86,28 @@ def decide(
     if fields:
         fields["import_key"] = str(new_key)
     return Update(fields, text, has_conflict)
+
+
+def merged_text(entry: Entry, imported: ImportedMemory, store: Repo) -> line_merge.Merged:
+    """Return a rule's new text with the edits that the user has made to its memory."""
+    return line_merge.merge(_original_lines(imported, store), imported.memory.text, entry.text)
+
+
+def users_lines(imported: ImportedMemory, store: Repo) -> list[str]:
+    """Return the lines of a memory that the user wrote or reworded."""
+    original = set(_original_lines(imported, store))
+    text = imported.memory.text
+    written = []
+    for line, line_hash in zip(text.split("\n"), line_merge.line_hashes(text), strict=True):
+        if line.strip() and line_hash not in original:
+            written.append(line)
+    return written
+
+
+def _original_lines(imported: ImportedMemory, store: Repo) -> tuple[str, ...]:
+    if imported.key.lines:
+        return imported.key.lines
+    return line_merge.line_hashes(stored.text_as_imported(store, imported).strip())
 
 
 def was_pinned_by_import(entry: Entry, imported: ImportedMemory) -> bool:

@@ -30,9 +30,26 @@ def is_too_long(memory: Memory) -> bool:
     return len(memory.text) > _LONG_MEMORY
 
 
+def is_section(memory: Memory) -> bool:
+    """Return whether a memory is several lines of rules, of which one may reverse another."""
+    if "\n" not in memory.text:
+        return False
+    source = (memory.source or "").lower()
+    if memory.type != "preference":
+        return memory.type == "fact" and source.endswith("memory.md")
+    # A team's copy may have no source. An import writes the headings as the first line.
+    has_headings = memory.text.partition("\n\n")[0].endswith(":")
+    return has_headings or source.endswith((".md", ".mdc", "rules"))
+
+
 def excerpt(item: Item) -> Item:
     """Return the item as its title and conclusion, with the passage that matched."""
     memory = item.memory
+    if is_section(memory):
+        from memtool.inject import framing  # few prompts need it
+
+        passage = item.hit.passage if item.hit else passages.shown(memory)[0]
+        return item._replace(lead=memory.title, passage=framing.framed(memory.text, passage))
     lead = _conclusion(memory)
     if memory.title.rstrip("…") not in lead:
         lead = f"{memory.title}\n{lead}".strip()
@@ -53,6 +70,9 @@ def cut_further(item: Item) -> Item | None:
     """Cut a quarter off an excerpt's longer part. Return None if both are too short to cut."""
     lead = item.lead or ""
     passage = item.passage
+    if is_section(item.memory):
+        # Part of a frame could say the opposite of the whole, so only the title is left.
+        return item._replace(passage="") if passage else None
     if max(len(lead), len(passage)) <= _SHORTEST_EXCERPT:
         return None
     if len(lead) > len(passage):

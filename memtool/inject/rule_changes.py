@@ -63,7 +63,7 @@ def _catch_up_in(ctx: Context, start: bool) -> None:
         deadline = marker.stat().st_mtime + longest_wait
     except OSError:
         return
-    while marker.exists() and time.time() < deadline:
+    while followed.is_running(marker) and time.time() < deadline:
         time.sleep(_POLL_INTERVAL)
     ctx.reload()
 

@@ -98,6 +98,15 @@ def claim_start(store: Repo, root: Path, user: str | None, seconds: float) -> bo
     return True
 
 
+def mark_failed(marker: Path) -> None:
+    """Note in a start marker that the work has failed, so that nobody waits for it."""
+    files.write(marker, b"failed")
+
+
+def is_running(marker: Path) -> bool:
+    return files.read(marker) == b""
+
+
 def start_marker(store: Repo, root: Path, user: str | None) -> Path:
     """Return the file that exists while a checkout's files are read, or after that has failed."""
     return _file(store, str(root), user).with_suffix(".started")

@@ -5,7 +5,11 @@ from support import cli, cli_json, commit_files, git, make_repo, state_of, texts
 
 from memtool import Store
 
-RULES = "## Build\n\n- Install packages with npm\n- Tag releases by date\n- Deploy on Mondays\n"
+RULES = (
+    "## Build\n\nInstall packages with npm\n\n## Tags\n\nTag releases by date\n\n"
+    "## Deploy\n\nDeploy on Mondays\n"
+)
+LIST = "## Build\n\n- Install with npm\n- Tag by date\n- Deploy on Mondays\n"
 
 
 @pytest.fixture
@@ -29,18 +33,34 @@ def test_a_second_run_adds_nothing_whatever_happened_in_the_store(store, home, r
     assert state_of(store.root) == before
 
 
-def test_a_reworded_rule_is_updated_and_a_removed_one_stays(store, rules):
+def test_a_reworded_rule_is_updated_and_a_removed_one_is_archived(store, rules):
     first = store.import_path(rules).added[0]
     store.update(first.id, tags="mine")
-    rules.write_text("## Build\n\n- Squash every merge\n- Install packages with pnpm\n")
+    rules.write_text("## Git\n\nSquash every merge\n\n## Build\n\nInstall packages with pnpm\n")
     report = store.import_path(rules)
-    assert texts(report.added) == ["Build: Squash every merge"]
+    assert texts(report.added) == ["Git: Squash every merge"]
     now = store.show(first.id)
     assert (now.text, now.tags) == ("Build: Install packages with pnpm", ["mine"])
-    assert len(store.list()) == 4
+    assert len(store.list()) == 2
     rules.write_text(RULES.replace("Build", "Shipping"))
     assert store.import_path(rules).added == []
     assert store.show(first.id).text == "Shipping: Install packages with npm"
+    assert len(store.list()) == 3
+
+
+def test_the_users_line_outlasts_changes_to_the_lines_around_it(store, rules):
+    rules.write_text(LIST)
+    (memory,) = store.import_path(rules).added
+    file = store.root / memory.path
+    commit_files(store.root, {memory.path: file.read_text().replace("by date", "by my date")})
+    for source in (LIST.replace("npm", "pnpm"), LIST.replace("- Install with npm\n", "")):
+        rules.write_text(source)
+        store.import_path(rules)
+        expected = source.replace("## Build", "Build:").replace("by date", "by my date")
+        assert texts(store.list()) == [expected.strip()]
+    rules.write_text("")
+    store.import_path(rules)
+    assert texts(store.list()) == ["Build:\n\n- Tag by my date"]
 
 
 def test_a_note_changed_on_both_sides_keeps_the_stores_text(store, home):
@@ -111,8 +131,16 @@ def test_what_was_forgotten_does_not_return(store, home, rules):
     for path, count in ((rules, 1), (note, 1), (export, 2)):
         assert ["forget" in r.reason for r in store.import_path(path).skipped] == [True] * count
     assert state_of(store.root) == before
-    rules.write_text(RULES + "- Squash every merge\n")
-    assert texts(store.import_path(rules).added) == ["Build: Squash every merge"]
+    rules.write_text(RULES + "## Git\nSquash every merge\n")
+    assert texts(store.import_path(rules).added) == ["Git: Squash every merge"]
+
+
+@pytest.mark.slow
+def test_a_forgotten_list_does_not_return_with_a_new_item(store, rules):
+    rules.write_text(LIST)
+    store.forget(store.import_path(rules).added[0].id)
+    rules.write_text(LIST + "- Squash every merge\n")
+    assert texts(store.import_path(rules).added) == ["Build:\n\n- Squash every merge"]
 
 
 @pytest.mark.parametrize("in_between", [pytest.param(True, marks=pytest.mark.slow), False])
@@ -138,8 +166,8 @@ def test_a_like_note_in_another_file_is_another_memory(store, home):
 
 def test_rules_that_become_one_leave_no_fragment(store, rules):
     store.import_path(rules)
-    rules.write_text(RULES + "\nNone of the above is allowed.\n")
+    rules.write_text(RULES.replace("## Tags", "").replace("## Deploy", "") + "\nNone is allowed.")
     store.import_path(rules)
     (memory,) = store.list()
-    assert memory.title == "Build: None of the above is allowed."
+    assert memory.title == "Build"
     assert len(memory.supersedes) == 2

@@ -90,8 +90,10 @@ def test_several_projects_memory_is_not_mixed(store, home):
 def test_every_line_of_a_long_memory_file_is_read(store, home, line):
     lines = [line.format(f"n{n}") for n in range(250)]
     store.import_path(write(home, "memory/MEMORY.md", "\n".join(lines)))
-    assert sorted(texts(store.list())) == sorted(line.removeprefix("- ") for line in lines)
-    assert texts(store.search("n249")[:1]) == [lines[-1].removeprefix("- ")]
+    assert texts(store.list()) == ["\n".join(lines)]
+    block = store.recall("n200").block
+    assert lines[200] in block
+    assert lines[100] not in block
 
 
 def test_basic_memory_facts_and_relations(store, home):
@@ -182,7 +184,7 @@ def test_bad_paths_are_named(store, home):
 
 
 def test_the_kind_can_be_stated(store, home):
-    write(home, "style.md", "- Indent with tabs\n- Wrap at one hundred")
+    write(home, "style.md", "## Go\nIndent with tabs\n## Docs\nWrap at one hundred")
     assert len(cli_json("import", "style.md", "--as", "rules")["added"]) == 2
 
 

@@ -245,7 +245,7 @@ def test_an_undated_record_has_the_date_of_its_first_commit(store, home):
             "会话",
             "存入 Redis。",
         ),
-        ("# A\n\nDate: 2020-01-01\n\n## Context\n\nSlow.\n\n## B\n\nRest.", "A", "Context:\nSlow."),
+        ("# A\n\nDate: 2020-01-01\n\n## Context\n\nRest.\n\n## B\n\nDo it.", "A", "B:\nDo it."),
     ],
 )
 def test_the_decision_comes_first_under_the_records_own_title(home, text, title, opening):
@@ -330,3 +330,26 @@ def test_restructured_text(store, home):
     assert "peps/pep-0333.rst:25" in [remark.place for remark in report.skipped]
     assert (new.title, new.status, new.created) == ("Newer", "active", "2010-09-26")
     assert new.text.startswith("Go on.\n\n")
+
+
+@pytest.mark.parametrize(
+    ("top", "status"),
+    [
+        ("## Tila\n\nHylätty", "candidate"),
+        ("- **Tila**: Hylätty\n- Päivä: 2024-01-02", "candidate"),
+        ("| Tila | Hylätty |\n|---|---|\n| Päivä | 2024-01-02 |", "candidate"),
+        ("## Tila\n\nAccepted", "active"),
+        ("Päivä: 2024-01-02", "active"),
+    ],
+)
+def test_a_record_in_any_language_opens_with_its_decision(store, home, top, status):
+    text = (
+        f"# Jono\n\n{top}\n\n## Tausta\n\nTyöt ovat liian hitaita ja kasautuvat.\n\n"
+        "## Vaihtoehdot\n\n- jono\n- säikeet\n\n## Päätös\n\nKäytämme jonoa kaikkiin töihin.\n\n"
+        "## Seuraukset\n\nTarvitsemme yhden palvelimen lisää."
+    )
+    report = store.import_path(write(home, "adr/0001-jono.md", text), dry_run=True)
+    (memory,) = report.added
+    assert memory.text.startswith("Päätös:\nKäytämme jonoa")
+    assert memory.status == status
+    assert ("Hylätty" in (memory.reason or "")) == (status == "candidate")

@@ -1,7 +1,7 @@
 import pytest
 from support import cli, cli_json, git, make_repo, state_of, texts, write
 
-from memtool import Store
+from memtool import MemtoolError, Store
 from memtool.clients import rule_files
 
 CLAUDE = """# CLAUDE.md
@@ -57,12 +57,12 @@ def imported(store, path, **options):
 def test_each_conclusion_keeps_its_headings(store, home, saved):
     found = imported(store, write(home, "app/CLAUDE.md", saved))
     assert [text.replace("* ", "- ") for text in found] == [
-        "Testing: Run `pytest -q` before every commit",
-        "Testing: Never mock the database\n- use the container instead",
+        "Testing:\n\n- Run `pytest -q` before every commit\n- Never mock the database\n"
+        "  - use the container instead",
         "Testing / 端到端: 只在发布前运行。",
-        "Release / Never do these: push straight to the main branch",
-        "Release / Never do these: edit the changelog by hand",
-        "Release: Cut a release with:\n\n```sh\n# bump first\nmake release\n```",
+        "Release:\n\nNever do these:\n\n- push straight to the main branch\n"
+        "- edit the changelog by hand\n\n"
+        "Cut a release with:\n\n```sh\n# bump first\nmake release\n```",
         "Set-up:\n\n1. Install the tools\n2. Copy the settings",
         "Stack:\n\n- Vue\n- Vite\n- Pinia",
     ]
@@ -122,14 +122,37 @@ def test_a_repository_gives_its_rules_and_records_only(store, home):
         ("globs: [**/*.ts, *.js]", ["**/*.ts", "*.js"], False),
         ("globs:\n  - **/*.ts\n  - '*.js'\nalwaysApply: true", ["**/*.ts", "*.js"], True),
         ("description: When: always\nglobs:\nalwaysApply: True", [], True),
+        ("inclusion: fileMatch\nfileMatchPattern: 'web/**'", ["web/**"], False),
+        ("inclusion: always", [], True),
         ("", [], False),
     ],
 )
 def test_cursor_headers(store, home, header, paths, pinned):
     rule = write(home, "rules/a.mdc", f"---\n{header}\n---\n# React\n\nAvoid class components.")
     (memory,) = store.import_path(rule).added
-    assert memory.text == "React: Avoid class components."
+    assert memory.text.endswith("React: Avoid class components.")
     assert (list(memory.paths), memory.pinned) == (paths, pinned)
+
+
+def test_other_tools_folders_are_found_and_an_unknown_scope_is_reported(store, home):
+    repo = make_repo(home / "shop")
+    write(repo, ".kiro/steering/web.md", "---\nonlyFor: web/**\n---\nIndent with two spaces.")
+    write(repo, ".kiro/specs/plan.md", "A plan.")
+    write(repo, ".serena/memories/style.md", "Prices are in cents.")
+    for number in range(30):
+        write(repo, f"docs/page-{number}.md", "A page.")
+    done = cli("import", "shop", "--dry-run")
+    assert "Would import 2 memories" in done.stdout
+    assert len(done.stdout.splitlines()) == 4
+    assert "`onlyfor` is not known" in done.stderr
+
+
+def test_a_git_failure_is_reported(store, home):
+    repo = make_repo(home / "shop")
+    write(repo, "CLAUDE.md", "Prices are in cents.")
+    write(repo, ".git/index", "damaged")
+    with pytest.raises(MemtoolError, match="git ls-files failed"):
+        store.import_path(repo)
 
 
 def test_rule_names_repeat_in_subfolders(store, home):
@@ -149,20 +172,20 @@ def test_generated_blocks_and_comments_are_left_out(store, home):
     )
     report = store.import_path(write(home, "a/AGENTS.md", text))
     kept = ["Keep this.", "And this.", "A `<claude-mem-context>` block is generated."]
-    assert texts(report.added) == kept
+    assert texts(report.added) == ["\n\n".join(kept)]
     assert [(r.line, r.last_line) for r in report.skipped] == [
         *((3, 6), (8, 10), (11, 12), (13, 13), (15, 15))
     ]
 
 
 @pytest.mark.slow
-def test_a_secret_costs_only_its_own_rule(store, home):
+def test_a_secret_is_masked_and_the_rest_stays(store, home):
     key = "-----BEGIN PRIVATE KEY-----\nProc-Type: 4\n\nMIIEowIBAAKC\n-----END PRIVATE KEY-----"
     write(home, "a/CLAUDE.md", f"- Deploy with {TOKEN}\n- Deploy on Mondays\n\n{key}\n")
     write(home, f"a/{TOKEN}.mdc", f"---\ndescription: {TOKEN}\n---\nA rule.")
     outputs = [cli("import", "a", *flags) for flags in (["--dry-run"], [], ["--json"])]
     assert "CLAUDE.md:1" in outputs[1].stdout
-    assert texts(store.list()) == ["Deploy on Mondays"]
+    assert texts(store.list()) == ["- Deploy with [secret]\n- Deploy on Mondays\n\n[secret]"]
     seen = git(store.root, "log", "-p") + "".join(done.stdout + done.stderr for done in outputs)
     assert TOKEN not in seen
     assert "MIIEow" not in seen
@@ -203,11 +226,11 @@ def test_only_the_files_that_fit_the_brief_are_pinned(store, home):
     always("huge", 300)
     always("small", 20)
     done = cli("import", "app")
-    assert "20 pinned" in done.stdout
-    assert "huge.mdc: 300 rules not pinned" in done.stderr
-    always("later", 20)
+    assert "1 pinned" in done.stdout
+    assert "huge.mdc: 1 rule not pinned" in done.stderr
+    always("later", 50)
     assert "not pinned" in cli("import", "app/.cursor/rules/later.mdc").stderr
-    assert {m.text.split()[1] for m in store.list() if m.pinned} == {"small"}
+    assert {m.text.split()[2] for m in store.list() if m.pinned} == {"small"}
     assert store.inject("what is the capital of France").block.count("--o") == 20
 
 
@@ -240,4 +263,4 @@ def test_rules_in_a_moved_user_folder_apply_to_all_files(store, home, monkeypatc
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "moved"))
     write(home, "moved/rules/style.md", "- Indent with tabs\n- Wrap at one hundred")
     report = store.import_path(home / "moved", dry_run=True)
-    assert [list(memory.paths) for memory in report.added] == [[], []]
+    assert [list(memory.paths) for memory in report.added] == [[]]

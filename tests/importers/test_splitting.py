@@ -125,6 +125,40 @@ def test_a_forbidden_act_is_given_with_its_never(store, home):
     assert "Never do any" in cli("inject", "should I push straight to the main branch?").stdout
 
 
-def test_an_introduction_to_all_the_rules_is_not_repeated_in_each(home):
-    intro = "Follow these guidelines. Do not skip them."
-    assert read(home, f"{intro}\n\n## Git\n\nSign commits.")[0] == [intro, "Git: Sign commits."]
+def test_an_introduction_leads_the_sections_inside_it(home):
+    intro = "Nunca hagas lo siguiente"
+    memories, _ = read(home, f"{intro}.\n\n## Git\n\nSubir a main.")
+    assert memories == [f"{intro}.", f"{intro} / Git: Subir a main."]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "- ログを貼り付ける\n- テストを飛ばす\n\n上記はすべて避けること。",
+        "- Subir a main.\n- Editar a mano.\n- Nada de lo anterior está permitido.",
+        "1. Stop the worker.\n2. Migrate.\n\nThen:\n\n3. Start it again.",
+        "Read the [guide\nto releases](a.md).\nIgnore its second half.",
+    ],
+)
+def test_a_section_stays_whole_under_a_title_that_states_no_rule(store, home, body):
+    file = write(home, "CLAUDE.md", f"## Deploy\n\n{body}")
+    (memory,) = store.import_path(file, dry_run=True).added
+    assert memory.text.endswith(body)
+    assert memory.title.startswith("Deploy")
+    assert "main" not in memory.title
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("Verboten ist dies.\n\n", ""), ("", "\nAlles Verboten.\n"), ("", "- Alles Verboten.\n")],
+)
+def test_a_long_section_is_given_as_a_passage_that_keeps_its_meaning(store, home, before, after):
+    items = [f"- Das Werkzeug nummer{n} ohne Freigabe benutzen\n" for n in range(120)]
+    items[60] = "- Kubernetes Cluster von Hand neu starten\n"
+    store.import_path(write(home, "CLAUDE.md", f"## Betrieb\n\n{before}{''.join(items)}{after}"))
+    block = store.recall("Kubernetes Cluster von Hand neu starten").block
+    assert all(words in block for words in ("Betrieb", "Kubernetes", "Verboten"))
+    assert "nummer20 " not in block
+    small = store.recall("Kubernetes Cluster von Hand neu starten", budget=200).block
+    assert "Betrieb" in small
+    assert "Kubernetes" not in small

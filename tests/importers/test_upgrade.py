@@ -81,9 +81,8 @@ def test_fragments_become_whole_and_the_users_changes_stay(store, rules):
         "~/app/CLAUDE.md",
     )
     assert live.pop("Ask Ann first.")
-    (renaming,) = live.values()
-    assert renaming.text == "Schema / The following are forbidden: renaming a table"
-    assert (renaming.id, report.added) == (old["Schema: renaming a table"].id, [])
+    assert list(live) == ["Schema:\n\nThe following are forbidden.\n\n- renaming a table"]
+    assert report.added == []
     again = store.import_path(rules)
     assert (again.added, again.updated) == ([], [])
 
@@ -103,14 +102,14 @@ def test_a_rule_whose_title_is_now_cut_elsewhere_still_follows_its_file(store, h
 
 
 def test_a_flood_is_unpinned_and_a_later_pin_stays(store, home):
-    lines = [f"The tool takes the option --o{n}." for n in range(60)]
+    lines = [f"The tool takes the option --o{n}." for n in range(90)]
     file = write(home, "a/b.mdc", "---\nalwaysApply: true\n---\n- " + "\n- ".join(lines))
-    old = imported_before(store, file, lines, pinned="true")
+    imported_before(store, file, lines, pinned="true")
     store.import_path(file)
     assert not any(memory.pinned for memory in store.list())
-    store.update(old[lines[0]].id, pinned=True)
+    store.update(store.list()[0].id, pinned=True)
     store.import_path(file)
-    assert texts(memory for memory in store.list() if memory.pinned) == lines[:1]
+    assert texts(memory for memory in store.list() if memory.pinned) == texts(store.list())
 
 
 def test_records_get_their_status_date_and_decision_and_templates_go(store, home):

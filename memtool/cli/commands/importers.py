@@ -8,12 +8,14 @@ from memtool.api import Store
 from memtool.cli import output
 from memtool.cli.options import command
 from memtool.format.memory import PERSONAL, Memory
+from memtool.importers import live
 from memtool.importers.kinds import CHOICES
-from memtool.importers.report import Remark, Report
+from memtool.importers.report import Remark, Report, some_of
+from memtool.store import detached
 from memtool.text import count
 
 _MAX_MEMORIES_LISTED = 20  # after a real run; a dry run lists them all
-_MAX_PLACES_IN_WARNING = 5
+_BACKGROUND_SECONDS = 300
 
 
 @command("import", "import . --dry-run", "import docs/adr")
@@ -22,6 +24,7 @@ _MAX_PLACES_IN_WARNING = 5
 @click.option("--global", "is_global", is_flag=True, help="For every project.")
 @click.option("--store", "name", default=PERSONAL, metavar="NAME", help="Write to this team store.")
 @click.option("--as", "kind", type=click.Choice(CHOICES), help="Take every Markdown file for this.")
+@click.option("--background", is_flag=True, hidden=True)
 def import_command(
     store: Store,
     path: str,
@@ -29,21 +32,26 @@ def import_command(
     is_global: bool,
     name: str,
     kind: str | None,
+    background: bool,
 ) -> None:
     """Bring in rules, decision records, notes or an export.
 
     PATH is a file, a folder of notes or decision records, Claude Code's memory folder, or a
     repository's root. It is only read. The import is one commit, and a second run adds nothing.
     """
+    if background:
+        detached.exit_after(_BACKGROUND_SECONDS, 1)
+        live.follow_in_background(store)
+        return
     project = "global" if is_global else None
     report = store.import_path(path, dry_run=dry_run, project=project, store=name, kind=kind)
 
     lines = _memory_lines("+", report.added, dry_run)
     lines += _memory_lines("~", report.updated, dry_run)
-    lines += _skipped_lines(report.skipped)
+    lines += _skipped_lines(report)
     output.show_styled(report, *lines)
     for reason, places in _places_by_reason(report.warnings).items():
-        output.hint(_warning(reason, places))
+        output.hint(f"{some_of(places)}: {reason}")
     output.text(_summary(report))
 
 
@@ -61,20 +69,16 @@ def _memory_lines(mark: str, memories: list[Memory], dry_run: bool) -> list[str]
     return lines
 
 
-def _skipped_lines(skipped: list[Remark]) -> list[str]:
+def _skipped_lines(report: Report) -> list[str]:
+    """Return a line for the files that are not for import, and one for each other reason."""
+    passed_over = [remark.path for remark in report.skipped if remark in report.passed_over]
+    others = [remark for remark in report.skipped if remark not in report.passed_over]
     lines = []
-    for reason, places in _places_by_reason(skipped).items():
-        lines.append(output.plain(f"Skipped: {reason}"))
-        for place in places:
-            lines.append(output.plain(f"  {place}"))
-    return lines
-
-
-def _warning(reason: str, places: list[str]) -> str:
-    listed = ", ".join(places[:_MAX_PLACES_IN_WARNING])
-    if len(places) > _MAX_PLACES_IN_WARNING:
-        listed += f" and {len(places) - _MAX_PLACES_IN_WARNING:,} more"
-    return f"{listed}: {reason}"
+    if passed_over:
+        lines.append(f"Not for import: {some_of(passed_over)} (--json lists all, with reasons)")
+    for reason, places in _places_by_reason(others).items():
+        lines.append(f"Skipped {some_of(places)}: {reason}")
+    return [output.plain(line) for line in lines]
 
 
 def _places_by_reason(remarks: list[Remark]) -> dict[str, list[str]]:
