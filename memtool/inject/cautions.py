@@ -26,7 +26,7 @@ def with_cautions(library: Library, staleness: Staleness, items: Sequence[Item])
                 with_rivals.append(Item(rival, Trigger.DISPUTE))
 
     memories = library.with_authors([item.memory for item in with_rivals])
-    stale_ids = staleness.stale_ids([memory for memory in memories if memory.paths])
+    stale = staleness.cautions(memories)
     words = WORDING[library.settings["language"]]
     result = []
     for item, memory in zip(with_rivals, memories, strict=True):
@@ -39,7 +39,7 @@ def with_cautions(library: Library, staleness: Staleness, items: Sequence[Item])
             cautions.append(words["disputed"])
         if item.trigger == Trigger.WEAK_MATCH:
             cautions.append(words["weak"])
-        if memory.id in stale_ids:
-            cautions.append(words["stale"])
+        if memory.id in stale:
+            cautions.append(stale[memory.id])
         result.append(item._replace(memory=memory, cautions=cautions))
     return result

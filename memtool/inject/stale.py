@@ -1,134 +1,191 @@
-"""Whether the code that a memory is about has changed since the memory was last true."""
+"""Which memories are stale in a checkout, from a cache that a prompt can afford to read.
 
+What the cache lacks is worked out at once where that is cheap. Otherwise the result from an
+earlier commit stands in, and `memtool stale --background` is started to fill the cache.
+"""
+
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple
 
 from memtool import dates, files, state
+from memtool.errors import MemtoolError
 from memtool.format.memory import PERSONAL, Memory
-from memtool.git import revisions
-from memtool.git.repo import Repo, nul_split
+from memtool.git.repo import Repo
 from memtool.index.library import Library
-from memtool.inject import globs
-from memtool.inject.checksums import name_for
-from memtool.store import checkouts, projects
+from memtool.inject.ageing import looks, renames
+from memtool.inject.ageing.reasons import Reason
+from memtool.inject.ageing.renames import Rename
+from memtool.inject.checksums import name_for, wording_of
+from memtool.store import checkouts
 
-MAX_COMMITS = 50
-_MOST_FILES = 500  # past this, git is slow to pick out their commits
+_FORMAT = 2
+_QUICK_COMMITS = 30  # that a prompt can wait to have searched for renames
 
 
-class Commit(TypedDict):
+class _Result(NamedTuple):
+    """The reasons that were found for one version of a memory at one commit."""
+
+    version: str
     commit: str
-    date: str
-    subject: str
-
-
-class Stale(NamedTuple):
-    """A memory, those of its files that were changed or removed, and the commits that did it."""
-
-    memory: Memory
-    changed: list[str]
-    gone: list[str]
-    commits: list[Commit]
-
-    def to_json(self) -> dict[str, Any]:
-        evidence = {"changed": self.changed, "gone": self.gone, "commits": self.commits}
-        return {**self.memory.to_json(), **evidence}
+    reasons: Sequence[Sequence[Any]]
 
 
 class Staleness:
-    """Compares memories with the commit that a project's folder is at."""
+    """Compares memories with the commit that a project's folder is at.
 
-    def __init__(self, library: Library, checkout: checkouts.Checkout) -> None:
+    With `blocking`, it takes as long as is needed, and starts nothing in the background.
+    """
+
+    def __init__(
+        self, library: Library, checkout: checkouts.Checkout, *, blocking: bool = False
+    ) -> None:
         self._library = library
         self._checkout = checkout
-        self._diffs: dict[str, dict[str, bool]] = {}
+        self._blocking = blocking
         self._has_new_results = False
+        self._has_work_left = False
 
-    def stale_ids(self, memories: Sequence[Memory]) -> set[str]:
-        """Return the ids of the stale memories. Git is asked only about those not in the cache."""
-        ids = set()
+    def cautions(self, memories: Sequence[Memory]) -> dict[str, str]:
+        """Return the caution for each of these memories that has one, by id."""
+        language = self._library.settings["language"]
+        cautions = {}
+        for memory_id, reasons in self.reasons(memories).items():
+            cautions[memory_id] = reasons[0].caution(language)
+        return cautions
+
+    def reasons(self, memories: Sequence[Memory]) -> dict[str, list[Reason]]:
+        """Return the reasons of each of these memories that is stale or broken, by id."""
+        if not self.head:
+            return {}
+        about_code = [memory for memory in memories if memory.project or memory.paths]
+        versions = {memory.id: self._version(memory) for memory in about_code}
+        missing = []
+        for memory in about_code:
+            result = self._results.get(memory.id)
+            if not result or (result.version, result.commit) != (versions[memory.id], self.head):
+                missing.append(memory)
+        if missing:
+            self._examine(missing, versions)
+
+        found = {}
+        for memory_id, version in versions.items():
+            result = self._results.get(memory_id)
+            if result and result.version == version and result.reasons:
+                found[memory_id] = [Reason(*row) for row in result.reasons]
+        return found
+
+    def following_renames(self, memories: Sequence[Memory]) -> list[Memory]:
+        """Return the memories, with the new names of their renamed files added to `paths`."""
+        dates_of_creation = [memory.created for memory in memories if memory.paths]
+        if not self.head or not dates_of_creation:
+            return list(memories)
+        known = self._renames_since(int(dates.timestamp(min(dates_of_creation))))
+        root = self._checkout.root.as_posix()
+        followed = []
         for memory in memories:
-            key = name_for(memory.id, memory.verified_at, memory.updated, memory.paths)
-            if key not in self._results:
-                self._results[key] = self.examine(memory, most_commits=1) is not None
-                self._has_new_results = True
-            if self._results[key]:
-                ids.add(memory.id)
-        return ids
+            if known and memory.paths:
+                created = dates.timestamp(memory.created)
+                later = [rename for rename in known if rename.time >= created]
+                memory = memory._replace(paths=renames.extended(memory.paths, later, root))
+            followed.append(memory)
+        return followed
 
     def save_cache(self) -> None:
-        """Keep the results of `stale_ids` until the project's next commit."""
+        """Keep the new results. Once for each commit, start the work that was too slow to do."""
         if self._has_new_results:
-            files.write_json(self._cache_file(), self._head, self._results)
+            files.write_json(self._cache_file("results"), _FORMAT, self._results)
+        has_model = self._library.settings["capture.model"] != "none"
+        if not self._blocking and (self._has_work_left or has_model):
+            self._start_background_work()
 
-    def examine(self, memory: Memory, most_commits: int = MAX_COMMITS) -> Stale | None:
-        """Return what has made the memory stale, or None if it is not."""
-        if not self._head or memory.verified_at == self._head:
-            return None
-        base = self._base_commit(memory)
-        if not base:
-            return None
-        still_exists = self._changes_since(base)
-        touched = globs.matching(memory.paths, still_exists, self._checkout.root.as_posix())
-        if not touched:
-            return None
-        commits = self._commits(base, touched, most_commits)
-        if not commits:  # the folder is merely at an older commit
-            return None
-        changed = [path for path in touched if still_exists[path]]
-        gone = [path for path in touched if not still_exists[path]]
-        return Stale(memory, changed, gone, commits)
+    @cached_property
+    def head(self) -> str | None:
+        """The checkout's commit, if it has one."""
+        return self._repo.head() if self._checkout.is_repository else None
 
     @cached_property
     def _repo(self) -> Repo:
         return Repo(self._checkout.root)
 
     @cached_property
-    def _head(self) -> str | None:
-        return self._repo.head() if self._checkout.is_repository else None
+    def _store(self) -> Repo:
+        return self._library.view(PERSONAL).snapshot.repo
 
     @cached_property
-    def _results(self) -> dict[str, bool]:
-        return files.read_json(self._cache_file(), self._head) or {}
+    def _results(self) -> dict[str, _Result]:
+        rows = files.read_json(self._cache_file("results"), _FORMAT) or {}
+        return {memory_id: _Result(*row) for memory_id, row in rows.items()}
 
-    def _cache_file(self) -> Path:
-        folder = state.CONVERSATIONS.of(self._library.view(PERSONAL).snapshot.repo)
-        return folder / f"{name_for(str(self._checkout.root))}.json"
+    def _cache_file(self, kind: str) -> Path:
+        name = name_for(str(self._checkout.root), kind)
+        return state.CONVERSATIONS.of(self._store) / f"{name}.json"
 
-    def _base_commit(self, memory: Memory) -> str | None:
-        """Return the commit at which the memory was last true, or None if that is unknown."""
-        verified_at = memory.verified_at
-        if verified_at and verified_at in self._diffs:
-            return verified_at
-        if verified_at:
-            commit = self._repo.find_commit(verified_at)
-            if commit:
-                return commit
+    def _version(self, memory: Memory) -> str:
+        """Return a checksum of everything but the code that a result depends on."""
+        look = looks.last(self._store, memory)
+        return name_for(wording_of(memory), memory.verified_at, memory.updated, look, *memory.paths)
 
-        # The memory's date stands in, but it says nothing about another project's commits.
-        own = projects.of_checkout(self._checkout, self._library.projects)
-        if memory.project not in own[memory.store]:
-            return None
-        updated = dates.timestamp(memory.updated, end_of_day=True)
-        return revisions.last_before(self._repo, updated, str(self._head))
+    def _examine(self, memories: Sequence[Memory], versions: dict[str, str]) -> None:
+        """Put the memories' reasons in the cache, as far as time allows."""
+        # A prompt that finds everything in the cache does not load these.
+        from memtool.inject.ageing.code import TooSlow
+        from memtool.inject.ageing.examiner import Examiner
 
-    def _changes_since(self, base: str) -> dict[str, bool]:
-        """Return each path that differs between `base` and HEAD, with whether it still exists."""
-        if base not in self._diffs:
-            changes = self._repo.changes(base, str(self._head))
-            self._diffs[base] = {path: entry is not None for path, entry in changes.items()}
-        return self._diffs[base]
+        quick = not self._blocking
+        examiner = Examiner(self._library, self._checkout, str(self.head), memories, quick=quick)
+        for memory in memories:
+            try:
+                reasons = examiner.reasons(memory)
+            except TooSlow:
+                self._has_work_left = True
+                continue
+            except MemtoolError:
+                if self._blocking:
+                    raise
+                continue  # a repository that git cannot read must not cost the prompt its memories
+            self._results[memory.id] = _Result(versions[memory.id], examiner.code.head, reasons)
+            self._has_new_results = True
 
-    def _commits(self, base: str, paths: list[str], limit: int) -> list[Commit]:
-        """Return the newest commits since `base` that touch these paths."""
-        # The paths go on stdin, one a line, as a command line may be too short for them.
-        named = [path for path in paths[:_MOST_FILES] if "\n" not in path]
-        request = "\n".join([str(self._head), f"^{base}", "--", *named, ""]).encode()
-        options = ["--no-show-signature", "--format=%H %cs %s", f"--max-count={limit}", "--stdin"]
-        commits = []
-        for row in nul_split(self._repo.query("log", "-z", *options, stdin=request)):
-            commit, date, subject = row.split(" ", 2)
-            commits.append(Commit(commit=commit, date=date, subject=subject))
-        return commits
+    def _renames_since(self, time: int) -> list[Rename]:
+        """Return the renames since this time, asking git only about commits that are new."""
+        file = self._cache_file("renames")
+        since, commit, rows = files.read_json(file, _FORMAT) or (time, None, [])
+        known = [Rename(*row) for row in rows]
+        if commit == self.head and since <= time:
+            return known
+
+        revisions = [str(self.head), f"--since=@{max(time, 1)} +0000"]
+        if commit and since <= time:
+            revisions += ["--ignore-missing", f"^{commit}"]
+        if not self._blocking:
+            limit = f"--max-count={_QUICK_COMMITS + 1}"
+            count = self._repo.text("rev-list", "--count", limit, *revisions, "--", check=False)
+            if not count or int(count) > _QUICK_COMMITS:
+                self._has_work_left = True
+                return known
+        known = list(dict.fromkeys([*known, *renames.in_commits(self._repo, *revisions)]))
+        known.sort(key=lambda rename: rename.time)
+        files.write_json(file, _FORMAT, [min(since, time), self.head, known])
+        return known
+
+    def _start_background_work(self) -> None:
+        if not self.head or os.environ.get("MEMTOOL_NESTED"):  # the model itself is asking
+            return
+        # New memories may need the work too, and so may those that yesterday's cap left over.
+        occasion = [self.head, dates.now()[:10]]
+        if self._has_work_left:
+            occasion += [other.snapshot.meta.head for other in self._library.views]
+        marker = self._cache_file(f"started {self._has_work_left}")
+        if files.read_json(marker, occasion):
+            return
+        files.write_json(marker, occasion, True)
+
+        from memtool.store import detached
+
+        with suppress(OSError):
+            if marker.exists():  # or else every prompt would start one
+                detached.start(self._store.root, "stale", "--background", cwd=self._checkout.root)

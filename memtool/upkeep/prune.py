@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from memtool.format import field_rules
 from memtool.format.memory import IMPORTANCES, PERSONAL, Memory
 from memtool.git.repo import Repo
 from memtool.index.library import Library
-from memtool.store import lifecycle, usage
+from memtool.store import followed, lifecycle, usage
 from memtool.store.transaction import Transaction
 from memtool.store.usage import Use
 from memtool.text import fold
@@ -47,7 +47,7 @@ def prune(
 
     def run(library: Library) -> list[Proposal]:
         library = library.within(all_projects=all_projects, any_session=not ctx.session)
-        return _propose(library, ctx.repo)
+        return _propose(library, ctx.repo, followed.current_ids(ctx.repo, ctx.user))
 
     proposals = ctx.read(run)
     if only is not None:
@@ -78,8 +78,11 @@ def _archive(ctx: Context, proposals: Sequence[Proposal]) -> list[Proposal]:
     return done
 
 
-def _propose(library: Library, repo: Repo) -> list[Proposal]:
-    """Go through the active memories in scope, with the usage that `repo` has recorded."""
+def _propose(library: Library, repo: Repo, in_rule_files: Container[str]) -> list[Proposal]:
+    """Go through the active memories in scope, with the usage that `repo` has recorded.
+
+    `in_rule_files` has the ids of the imported rules that their files still hold.
+    """
     proposals = []
     live = []
     for memory in library.within(live=False, active=True).select():
@@ -91,10 +94,13 @@ def _propose(library: Library, repo: Repo) -> list[Proposal]:
     uses = usage.lookup(repo, [memory.id for memory in live])
     recorded_since = usage.since(repo) or time.time()
     for kept, *copies in _equal_groups(live, uses):
-        duplicates = [copy for copy in copies if not _adds_something(copy, kept)]
+        duplicates = []
+        for copy in copies:
+            if not (copy.pinned or copy.id in in_rule_files or _adds_something(copy, kept)):
+                duplicates.append(copy)
         for copy in duplicates:
             proposals.append(Proposal(copy, "duplicate", f"a duplicate of {kept.short_id}"))
-        if duplicates or _is_protected(kept):
+        if duplicates or kept.id in in_rule_files or _is_protected(kept):
             continue
         use = uses.get(kept.id, _UNUSED)
         if use.uses >= library.settings["prune.min_uses"] and not kept.session_only:

@@ -10,6 +10,7 @@ from memtool.embedding import model
 from memtool.format.memory import PERSONAL, RETIRED
 from memtool.index import disputes
 from memtool.index.library import Library
+from memtool.inject.stale import Staleness
 from memtool.store import checkouts, githook, projects, reports, transaction, validation
 from memtool.sync import background, known_teams
 
@@ -45,6 +46,7 @@ class Status(TypedDict):
     inbox: int
     capture: Mapping[str, Any]
     disputes: int
+    stale: int
     sync: SyncStatus
     unmounted: list[known_teams.Team]
     model: ModelStatus
@@ -81,6 +83,7 @@ def _status(ctx: Context, library: Library) -> Status:
         inbox=capture["waiting"],
         capture=capture,
         disputes=len(disputes.find(library)),
+        stale=_count_stale(ctx, library),
         sync=SyncStatus(auto=ctx.settings["sync.auto"], stores=background.standing(ctx)),
         unmounted=known_teams.unmounted(ctx),
         model=ModelStatus(name=ctx.settings["embedding.model"], state=model.state(ctx.settings)),
@@ -89,6 +92,15 @@ def _status(ctx: Context, library: Library) -> Status:
         uncommitted=_uncommitted(ctx),
         reports=_reports(ctx),
     )
+
+
+def _count_stale(ctx: Context, library: Library) -> int:
+    staleness = Staleness(library, ctx.checkout(), blocking=True)
+    if not staleness.head:
+        return 0
+    found = staleness.reasons(library.select())
+    staleness.save_cache()
+    return len(found)
 
 
 def _uncommitted(ctx: Context) -> list[str]:

@@ -75,8 +75,9 @@ def commit_as(
 
 
 def verification(ctx: Context, fields: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the `verified_at` field for a memory with `paths`: the project's current commit."""
+    """Return the `verified_at` field for a project's memory, or one with `paths`: HEAD's commit."""
     checkout = ctx.checkout()
-    if not fields.get("paths") or fields.get("verified_at") or not checkout.is_repository:
+    is_about_code = fields.get("paths") or fields.get("project") not in (None, "global")
+    if not is_about_code or fields.get("verified_at") or not checkout.is_repository:
         return {}
     return {"verified_at": Repo(checkout.root).head()}

@@ -1,4 +1,4 @@
-"""The `inject`, `stale` and `verify` commands."""
+"""The `inject` command."""
 
 import sys
 from typing import Any
@@ -8,8 +8,6 @@ import click
 from memtool.api import Store
 from memtool.cli import output
 from memtool.cli.options import TextCommand, command, text_or_stdin
-
-_MOST_SHOWN = 5
 
 
 @command("inject", 'inject "how should the new service authenticate?"', cls=TextCommand)
@@ -57,39 +55,3 @@ def inject_command(
     if with_prompt and prompt and not as_json:
         # With `color`, Click leaves any escape sequences in the prompt as they are.
         click.echo(prompt, nl=not prompt.endswith("\n"), color=True)
-
-
-@command("stale", "stale")
-def stale_command(store: Store) -> None:
-    """List memories whose files have since changed or gone."""
-    found = store.stale()
-    lines = []
-    for stale in found:
-        commits = [f"{c['commit'][:8]} {c['date']} {c['subject']}" for c in stale.commits]
-        lines.append(output.line(stale.memory))
-        lines += _labelled("changed", stale.changed)
-        lines += _labelled("gone", stale.gone)
-        lines += _labelled("by", commits)
-    output.show_styled(found, *lines)
-    if found:
-        output.hint(
-            "if one still holds, `memtool verify REF`; if not, `memtool supersede REF TEXT`"
-        )
-    else:
-        output.hint("no memory is stale")
-
-
-def _labelled(label: str, values: list[str]) -> list[str]:
-    """Return an indented line for each of the first few values."""
-    shown = values[:_MOST_SHOWN]
-    if len(values) > _MOST_SHOWN:
-        shown.append("…")
-    return [output.plain(f"    {label:<8}{value}") for value in shown]
-
-
-@command("verify", "verify 3f9a1c2e")
-@click.argument("ref")
-def verify_command(store: Store, ref: str) -> None:
-    """Record that a memory is still true of the code."""
-    memory = store.verify(ref)
-    output.show(memory, f"{memory.short_id} verified at {str(memory.verified_at)[:8]}")
