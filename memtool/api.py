@@ -85,6 +85,7 @@ if TYPE_CHECKING:
     import memtool.upkeep.doctor
     import memtool.upkeep.export
     import memtool.upkeep.prune
+    import memtool.upkeep.resolve.commands
     import memtool.upkeep.stats
     import memtool.upkeep.status
     import memtool.upkeep.status_line
@@ -174,6 +175,8 @@ class Store(Context):
     compacted = memtool.inject.commands.compacted
     stale = memtool.inject.verify.stale
     verify = memtool.inject.verify.verify
+    verify_all = memtool.inject.verify.verify_all
+    resolve_stale = memtool.upkeep.resolve.commands.resolve_stale
 
     check = memtool.check.commands.check
 
