@@ -2,46 +2,43 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, NamedTuple
 
 from mcp.server import MCPServer
-from mcp.server.elicitation import AcceptedElicitation, ElicitationResult
+from mcp.server.elicitation import ElicitationResult
 from mcp.server.mcpserver.resolve import Elicit, Resolve
 from mcp.types import ToolAnnotations
-from pydantic import BaseModel, Field, create_model
-from rich.console import Console
-from rich.text import Text
+from pydantic import BaseModel, Field
 
 from memtool.api import Store
-from memtool.assistants import writes
+from memtool.assistants import mcp_forms, writes
 from memtool.assistants.mcp_hooks import Request
 from memtool.errors import MemtoolError
 from memtool.inbox import choices, decisions
 from memtool.inbox.candidates import Candidate
 from memtool.inbox.decisions import Decision
-from memtool.inject.escaping import as_text, visible
+from memtool.inject.escaping import as_text
 from memtool.text import shorten
 
 WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 
-_FORMS_IN_A_CALL = 5
+_CANDIDATES_IN_A_CALL = 5
+_MOST_PAGES = 3  # of one candidate
+_MOST_CHARACTERS = 1500  # of a text that can be accepted here
+_READ_ON = "Read on"
 _LATER = "Leave for later"
 _IN_A_TERMINAL = "Ask the user to run `memtool review` in a terminal; that is theirs to run."
-# Claude Code shows four lines of a form's message and one under each field, and wraps neither.
-_MESSAGE_LINES = 4
-_MOST_LINES = 20
-_WIDTH = 66
 
 Opener = Callable[[Request], AbstractContextManager[Store]]
 Answers = list[ElicitationResult[BaseModel]]
 
 
 class Form(NamedTuple):
-    """One candidate, and its decisions by their labels."""
+    """One candidate, its decisions by their labels, and a question for each page of it."""
 
     candidate: Candidate
     offers: dict[str, Decision]
-    question: Elicit[BaseModel]
+    questions: list[Elicit[BaseModel]]
 
 
 class Forms(NamedTuple):
@@ -60,10 +57,10 @@ def register(server: MCPServer, opened: Opener) -> None:
             waiting = decisions.queue(store)[skip:]
             if not waiting:
                 return Forms([], 0)
-            group = decisions.by_conversation(waiting)[0][:_FORMS_IN_A_CALL]
+            group = decisions.by_conversation(waiting)[0][:_CANDIDATES_IN_A_CALL]
             forms = []
             for number, candidate in enumerate(group, 1):
-                forms.append(_form(store, candidate, f"{number} of {len(group)}"))
+                forms.append(_form(ctx, store, candidate, f"{number} of {len(group)}"))
             return Forms(forms, len(waiting) - len(group))
 
     def with_one_more(earlier: Callable[..., Answers]) -> Callable[..., Answers]:
@@ -78,10 +75,11 @@ def register(server: MCPServer, opened: Opener) -> None:
             batch: Annotated[Forms, Resolve(next_batch)],
             answers: Annotated[Answers, Resolve(earlier)],
         ) -> Elicit[BaseModel] | None:
-            left = batch.forms[len(answers) :]
-            if not left or not _shows_forms(ctx) or _is_cancelled(answers):
+            decided, page = _progress(answers)
+            left = batch.forms[len(decided) :]
+            if not left or not mcp_forms.are_shown(ctx) or _is_cancelled(answers):
                 return None
-            return left[0].question
+            return left[0].questions[page]
 
         def collect(
             answers: Annotated[Answers, Resolve(earlier)],
@@ -92,7 +90,7 @@ def register(server: MCPServer, opened: Opener) -> None:
         return collect
 
     ask_all: Callable[..., Answers] = _no_answers
-    for _ in range(_FORMS_IN_A_CALL):
+    for _ in range(_CANDIDATES_IN_A_CALL * _MOST_PAGES):
         ask_all = with_one_more(ask_all)
 
     @server.tool(annotations=WRITES, structured_output=False)
@@ -105,7 +103,7 @@ def register(server: MCPServer, opened: Opener) -> None:
         """When the user asks, show them forms to decide on the memories that wait for review."""
         if not batch.forms:
             return "Nothing more waits for review."
-        if not _shows_forms(ctx):
+        if not mcp_forms.are_shown(ctx):
             return f"This client cannot show the forms. {_IN_A_TERMINAL}"
         if answers[0].action == "cancel":
             return f"The form was closed, and nothing changed. If none was shown: {_IN_A_TERMINAL}"
@@ -122,14 +120,18 @@ def _is_cancelled(answers: Answers) -> bool:
     return any(answer.action == "cancel" for answer in answers)
 
 
-def _shows_forms(ctx: Request) -> bool:
-    if ctx.client_capabilities is None:
-        return False
-    declared = ctx.client_capabilities.elicitation
-    if declared is None:
-        return False
-    # In the protocol, a client that names neither kind of question supports forms.
-    return declared.form is not None or declared.url is None
+def _progress(answers: Answers) -> tuple[list[str], int]:
+    """Return the label chosen for each candidate so far, and the page that the next one is on."""
+    decided = []
+    page = 0
+    for answer in answers:
+        label = mcp_forms.chosen_label(answer) or _LATER
+        if label == _READ_ON:
+            page += 1
+        else:
+            decided.append(label)
+            page = 0
+    return decided, page
 
 
 def _offers(store: Store, candidate: Candidate) -> dict[str, Decision]:
@@ -144,60 +146,52 @@ def _offers(store: Store, candidate: Candidate) -> dict[str, Decision]:
         offers["Accept, not pinned"] = accept._replace(choices={"pinned": False})
     else:
         offers["Accept and pin"] = accept._replace(choices={"pinned": True})
-    if memory.commands and memory.guard:
+    if memory.guard:
         offers["Accept, with no guard"] = accept._replace(choices={"guard": False})
-    elif memory.commands:
+    elif memory.commands or memory.forbid:
         offers["Accept and guard its commands"] = accept._replace(choices={"guard": True})
     for place, chosen in choices.other_places(store, candidate).items():
         offers[f"Accept into {place}"] = accept._replace(choices=chosen)
     return offers
 
 
-def _form(store: Store, candidate: Candidate, title: str) -> Form:
-    """Build a form. What does not fit in its message goes on under its fields, so all is seen."""
+def _form(request: Request, store: Store, candidate: Candidate, title: str) -> Form:
+    """Build a candidate's form. Only its last page offers to accept, so all of it is seen first."""
     candidate = store.compare(candidate)
-    lines = _lines(candidate)
     offers = _offers(store, candidate)
-    if len(lines) > _MOST_LINES:
-        lines = lines[:_MESSAGE_LINES]
-        lines.append("It is too long to show. Accept it with `memtool review`.")
-        offers = {label: offer for label, offer in offers.items() if not offer.accepted}
-    message = "\n".join(lines[:_MESSAGE_LINES])
-    overflow = lines[_MESSAGE_LINES:]
+    refusals = {label: offer for label, offer in offers.items() if not offer.accepted}
+    pages = mcp_forms.pages(request, *_paragraphs(candidate))
+    text = candidate.memory.full_text
+    if len(pages) > _MOST_PAGES or len(text) > _MOST_CHARACTERS:
+        too_long = "It is too long to show. Accept it with `memtool review`."
+        pages = mcp_forms.pages(request, [shorten(text, mcp_forms.WIDTH), too_long])
+        offers = refusals
 
-    under_verdict = None
-    if overflow:
-        under_verdict = overflow.pop(0)
-    # With no default, a client that submits forms by itself cannot accept anything.
-    verdict = Field(title=title, description=under_verdict)
-    labels = (*offers, _LATER)
-    fields: dict[str, Any] = {"verdict": (Literal[labels], verdict)}
-    for number, line in enumerate(overflow):
-        fields[f"line_{number}"] = Literal["…"], Field("…", title="more", description=line)
-    return Form(candidate, offers, Elicit(message, create_model("Review", **fields)))
+    questions = []
+    for page in pages[:-1]:
+        questions.append(mcp_forms.question(request, page, title, [_READ_ON, *refusals, _LATER]))
+    questions.append(mcp_forms.question(request, pages[-1], title, [*offers, _LATER]))
+    return Form(candidate, offers, questions)
 
 
-def _lines(candidate: Candidate) -> list[str]:
-    """Return all that the user is shown of a candidate, wrapped to the form's width."""
+def _paragraphs(candidate: Candidate) -> tuple[list[str], list[str]]:
+    """Return what the user must see of a candidate before accepting it, and what only helps."""
     memory = candidate.memory
-    quotes = [shorten(quote, 2 * _WIDTH - 12) for quote in candidate.quotes[:1]]
-    parts = [memory.full_text]
-    parts += decisions.details(Candidate(memory._replace(source=None), quotes))
+    needed = [memory.full_text]
+    optional = [f"> {shorten(quote, 2 * mcp_forms.WIDTH - 12)}" for quote in candidate.quotes[:1]]
+    details = decisions.details(Candidate(memory._replace(source=None)))
+    # Any candidate with commands or patterns can be accepted as a guard.
+    if memory.commands or memory.forbid or candidate.goes_to_team:
+        needed += details
+    else:
+        optional += details
     for other in candidate.similar:
         relation = decisions.relation(candidate, other)
-        parts.append(shorten(f"{relation} {other.short_id}: {other.title}", _WIDTH))
-    team_warning = decisions.team_warning(candidate)
-    if team_warning is not None:
-        parts.append(team_warning)
-    facts = ", ".join(decisions.facts(candidate))
-    parts.append(f"{facts}; {decisions.heading(candidate)}")
-
-    lines = []
-    for part in parts:
-        one_line = " ".join(visible(part).split())
-        for line in Text(one_line).wrap(Console(), _WIDTH):  # Rich knows each character's width
-            lines.append(line.plain.rstrip())
-    return lines
+        needed.append(shorten(f"{relation} {other.short_id}: {other.title}", mcp_forms.WIDTH))
+    needed += decisions.warnings(candidate)
+    needed.append(", ".join(decisions.facts(candidate)))
+    optional.append(decisions.heading(candidate))
+    return needed, optional
 
 
 def _carry_out(store: Store, batch: Forms, answers: Answers, skip: int) -> str:
@@ -206,8 +200,8 @@ def _carry_out(store: Store, batch: Forms, answers: Answers, skip: int) -> str:
     It is told ids alone, since a candidate may have been rejected, or be of another project.
     """
     lines = ["The user decided:"]
-    for form, answer in zip(batch.forms, answers, strict=False):
-        outcome = _chosen_label(answer)
+    decided, _ = _progress(answers)
+    for form, outcome in zip(batch.forms, decided, strict=False):
         if outcome == _LATER:
             skip += 1
         else:
@@ -220,10 +214,3 @@ def _carry_out(store: Store, batch: Forms, answers: Answers, skip: int) -> str:
     if batch.following and not _is_cancelled(answers):
         lines.append(f"{batch.following} more wait. To show them, call review with skip={skip}.")
     return as_text("\n".join(lines))
-
-
-def _chosen_label(answer: ElicitationResult[BaseModel]) -> str:
-    # A form that was never asked also counts as accepted, with no data.
-    if not isinstance(answer, AcceptedElicitation) or answer.data is None:
-        return _LATER
-    return str(answer.data.model_dump()["verdict"])

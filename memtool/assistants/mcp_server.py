@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from mcp.server import MCPServer
+from mcp.server.elicitation import ElicitationResult
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.mcpserver.resolve import Resolve
 from mcp.types import ToolAnnotations
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from memtool.api import Store
-from memtool.assistants import mcp_review, writes
+from memtool.assistants import mcp_guard, mcp_review, writes
 from memtool.assistants.mcp_hooks import (
     HookServer,
     Request,
@@ -44,6 +46,9 @@ Cues = Annotated[
 ]
 Commands = Annotated[
     list[str] | str | None, Field(description="Starts of shell commands it applies to")
+]
+Forbid = Annotated[
+    list[str] | str | None, Field(description="Regexes for a command or added line that breaks it")
 ]
 Paths = Annotated[list[str] | str | None, Field(description="Globs of the code it is about")]
 
@@ -94,12 +99,15 @@ def _add_tools(server: MCPServer, opened: mcp_review.Opener) -> None:
     def remember(
         ctx: Request,
         text: Annotated[str, Field(description="One conclusion that can be read alone")],
+        confirmation: Annotated[ElicitationResult[BaseModel], Resolve(mcp_guard.question)],
         reason: Annotated[str, Field(description="Why it holds")] = "",
         cues: Cues = None,
         type: Literal["decision", "fact", "preference"] | None = None,
         tags: list[str] | str | None = None,
         paths: Paths = None,
         commands: Commands = None,
+        forbid: Forbid = None,
+        guard: Annotated[bool, Field(description="The user asked to have it blocked")] = False,
         importance: Literal["high", "normal", "low"] | None = None,
         scope: Literal["project", "global"] = "project",
         pinned: Annotated[bool | None, Field(description="Give it to every conversation")] = None,
@@ -110,22 +118,28 @@ def _add_tools(server: MCPServer, opened: mcp_review.Opener) -> None:
         project = None
         if scope == "global":
             project = "global"
+        fields: Fields = {
+            "project": project,
+            "type": type,
+            "cues": cues,
+            "tags": tags,
+            "paths": paths,
+            "commands": commands,
+            "forbid": forbid,
+            "importance": importance,
+            "pinned": pinned,
+            "expires": expires,
+        }
         with opened(ctx) as store:
-            memory = writes.remember(
-                store.using(notify=remarks.append),
-                _with_reason(text, reason),
-                project=project,
-                type=type,
-                cues=cues,
-                tags=tags,
-                paths=paths,
-                commands=commands,
-                importance=importance,
-                pinned=pinned,
-                expires=expires,
-            )
-            notes = [f"Note: {as_text(remark)}" for remark in remarks]
-            return "\n".join([_outcome(memory), *notes, *_similar(store, memory)])
+            if guard and not commands and not forbid:
+                raise MemtoolError("a guard needs something to block", "give commands or forbid")
+            text = _with_reason(text, reason)
+            memory = writes.remember(store.using(notify=remarks.append), text, **fields)
+            lines = [_outcome(memory)]
+            if guard:
+                lines.append(mcp_guard.settle(store, memory, confirmation, **fields))
+            lines += [f"Note: {as_text(remark)}" for remark in remarks]
+            return "\n".join([*lines, *_similar(store, memory)])
 
     @changes
     def supersede(
@@ -137,10 +151,11 @@ def _add_tools(server: MCPServer, opened: mcp_review.Opener) -> None:
         cues: Cues = None,
         paths: Paths = None,
         commands: Commands = None,
+        forbid: Forbid = None,
     ) -> str:
         """Replace a memory that no longer holds. The old one is archived, not erased."""
         with opened(ctx) as store:
-            hints: Fields = {"cues": cues, "paths": paths, "commands": commands}
+            hints: Fields = {"cues": cues, "paths": paths, "commands": commands, "forbid": forbid}
             # Some models send an empty string for an argument that they mean to leave out.
             memory = writes.supersede(store, ref, text or None, by or None, reason, **hints)
             return _outcome(memory)
@@ -150,6 +165,14 @@ def _add_tools(server: MCPServer, opened: mcp_review.Opener) -> None:
         """Archive a memory that no longer holds and has no replacement."""
         with opened(ctx) as store:
             return f"Archived {writes.retire(store, ref, reason).short_id}."
+
+    @changes
+    def take_back(ctx: Request, ref: str = "") -> str:
+        """When the user asks, unlearn a memory and restore what it replaced. No ref lists them."""
+        with opened(ctx) as store:
+            if ref:
+                return as_text(str(writes.take_back(store, ref)))
+            return as_text("\n".join(_lately_learned(store))) or "Nothing was learned lately."
 
     @changes
     def confirm(ctx: Request, ref: Id) -> str:
@@ -235,6 +258,13 @@ def _similar(store: Store, memory: Memory) -> list[str]:
         one_line = " ".join(other.full_text.split())
         lines.append(f"- {other.short_id}: {as_text(one_line[:400])}")
     return lines
+
+
+def _lately_learned(store: Store) -> list[str]:
+    """Return a line for each memory that this project has lately learned, newest first."""
+    project = store.project
+    here = [memory for memory in store.learned() if memory.project == project]
+    return [f"{memory.short_id} {memory.title}" for memory in reversed(here[-_MOST_LOG_LINES:])]
 
 
 def _last_given(store: Store) -> list[str]:

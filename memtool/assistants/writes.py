@@ -10,6 +10,7 @@ from memtool.api import Store
 from memtool.errors import MemtoolError
 from memtool.format import field_rules
 from memtool.format.memory import PERSONAL, Fields, Memory
+from memtool.inbox.learned import TakenBack
 from memtool.store import checkouts, past_checkouts
 
 _NEEDS_APPROVAL = "this change needs the user's approval"
@@ -62,6 +63,12 @@ def retire(store: Store, ref: str, reason: str) -> Memory:
     """Archive a memory."""
     memory = _changeable(store, ref, "memtool archive {}")
     return store.archive(memory.id, reason=reason)[0]
+
+
+def take_back(store: Store, ref: str) -> TakenBack:
+    """Unlearn a captured memory, and restore what it replaced."""
+    memory = _changeable(store, ref, "memtool review --take-back {}")
+    return store.take_back(memory.id)
 
 
 def confirm(store: Store, ref: str) -> Memory:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any, TypedDict
 
 from memtool import dates
-from memtool.capture import related, repetition
+from memtool.capture import guard_offers, related, repetition
 from memtool.capture.findings import Finding, distinct
 from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.format import field_rules
 from memtool.format.memory import PERSONAL, Memory
-from memtool.inbox import candidates, learning, propose, waiting
+from memtool.inbox import candidates, expiry, learning, propose, waiting
 from memtool.inbox.candidates import Candidate
 from memtool.store import lifecycle, restated
 from memtool.store.forgotten import WasForgotten
@@ -38,6 +38,7 @@ def store(ctx: Context, findings: Sequence[Finding], provenance: Provenance) -> 
         ctx.notify(f"only the last {MOST_CANDIDATES} conclusions of a reading are proposed")
         findings = findings[-MOST_CANDIDATES:]
 
+    expiry.set_aside_old(ctx)
     in_inbox = related.waiting_here(ctx)
     stored = []
     stated = []
@@ -45,15 +46,19 @@ def store(ctx: Context, findings: Sequence[Finding], provenance: Provenance) -> 
         candidate = _propose(ctx, finding, provenance, in_inbox)
         if candidate is None:
             continue
-        stored.append(candidate)
+        stored.append((finding, candidate))
         if finding.is_the_users:
             stated.append(candidate)
             restated.record(ctx.repo, candidate.memory.id, "at first", finding.times_said - 1)
 
     live = {memory.id: memory for memory in learning.learn(ctx, stated)}
     results = []
-    for candidate in stored:
-        results.append(candidate._replace(memory=live.get(candidate.memory.id, candidate.memory)))
+    for finding, candidate in stored:
+        memory = live.get(candidate.memory.id, candidate.memory)
+        results.append(candidate._replace(memory=memory))
+        offer = guard_offers.offer(ctx, finding, memory)
+        if offer:
+            results.append(offer)
     return results
 
 

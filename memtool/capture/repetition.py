@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from memtool import dates
-from memtool.capture import related
+from memtool.capture import guard_offers, related
 from memtool.capture.findings import Finding
 from memtool.context import Context
 from memtool.format.memory import Memory
-from memtool.inbox import claims, learned, learning
+from memtool.inbox import authorship, claims, learned, learning
 from memtool.inbox.candidates import Candidate
 from memtool.inbox.reviewed import Reviewed
 from memtool.index.library import Library
@@ -29,7 +29,7 @@ def without_repeats(
         stored = _stored_forms(ctx, finding, source)
         live = [memory for memory in stored if memory.active]
         if live:
-            _count(ctx, finding, live[0], source)
+            _note_repeat(ctx, finding, live[0], source)
             continue
         if stored and not _is_a_return(finding, stored):
             continue
@@ -45,7 +45,7 @@ def without_repeats(
             replaces = [*finding.replaces, twin.memory.short_id]
             fresh.append(finding._replace(repeats="", replaces=replaces))
         else:
-            _count(ctx, finding, twin.memory, source)
+            _note_repeat(ctx, finding, twin.memory, source)
     return fresh
 
 
@@ -72,10 +72,20 @@ def _stored_forms(ctx: Context, finding: Finding, source: str) -> list[Memory]:
 
 
 def _is_a_return(finding: Finding, retired: Sequence[Memory]) -> bool:
-    """Return whether the user has gone back to something that was replaced in the meantime."""
-    if not finding.is_the_users or not finding.replaces:
+    """Return whether the user has gone back to something that was replaced or tidied away."""
+    if not finding.is_the_users:
         return False
-    return all(memory.status == "superseded" for memory in retired)
+    for memory in retired:
+        if memory.status == "superseded" and finding.replaces:
+            continue
+        was_tidied = (memory.reason or "").startswith(authorship.TIDY_REASON)
+        if not was_tidied or not _is_since(finding, memory.updated):
+            return False
+    return True
+
+
+def _is_since(finding: Finding, date: str) -> bool:
+    return not finding.time or dates.timestamp(date) <= dates.timestamp(finding.time)
 
 
 def _was_reviewed(
@@ -104,12 +114,14 @@ def _can_take_its_place(ctx: Context, finding: Finding, twin: Candidate) -> bool
     memory = twin.memory
     if not twin.quotes or memory.supersedes or learning.needs_the_user(memory):
         return False
-    return not finding.time or dates.timestamp(memory.created) <= dates.timestamp(finding.time)
+    return _is_since(finding, memory.created)
 
 
-def _count(ctx: Context, finding: Finding, memory: Memory, source: str) -> None:
+def _note_repeat(ctx: Context, finding: Finding, memory: Memory, source: str) -> None:
+    """Count that the user said a memory again, and offer a guard if they now asked for one."""
     if finding.is_the_users and not _came_from(memory, finding, source):
         restated.record(ctx.repo, memory.id, f"{source} {finding.time}", finding.times_said)
+        guard_offers.offer(ctx, finding, memory)
 
 
 def _came_from(memory: Memory, finding: Finding, source: str) -> bool:

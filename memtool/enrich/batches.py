@@ -48,13 +48,13 @@ def first_batch(ctx: Context, language_model: LanguageModel, memories: Sequence[
     taken = memories[: len(entries)]
 
     privacy = Privacy(ctx)
-    nearest = ctx.read(lambda library: _neighbours(library, taken))
-    neighbours = [memory for memory in nearest if privacy.allows(memory)]
-    others = [_entry(memory, max_characters) for memory in neighbours]
+    nearest = ctx.read(lambda library: neighbours(library, taken))
+    allowed = [memory for memory in nearest if privacy.allows(memory)]
+    others = [_entry(memory, max_characters) for memory in allowed]
     others = related.within(others, allowance - tokens_of(entries) - _SPARE_TOKENS)
 
     shown_whole = {}
-    for memory, entry in zip([*taken, *neighbours], entries + others, strict=False):
+    for memory, entry in zip([*taken, *allowed], entries + others, strict=False):
         if entry["text"].split() == memory.full_text.split():
             shown_whole[memory.short_id] = memory
     return Batch(question.about(entries, others), taken, shown_whole)
@@ -73,7 +73,7 @@ def _entry(memory: Memory, max_characters: int) -> dict[str, Any]:
     return {**related.shown(memory, max_characters), "project": memory.place}
 
 
-def _neighbours(library: Library, memories: Sequence[Memory]) -> list[Memory]:
+def neighbours(library: Library, memories: Sequence[Memory]) -> list[Memory]:
     """Return the closest memories in the same project: each one's nearest first, then the next."""
     rankings = []
     for memory in memories:
@@ -83,9 +83,9 @@ def _neighbours(library: Library, memories: Sequence[Memory]) -> list[Memory]:
         rankings.append([hit.memory for hit in hits if hit.memory.place == memory.place])
 
     seen_ids = {memory.id for memory in memories}
-    neighbours = []
+    found = []
     for neighbour in related.interleaved(rankings):
         if neighbour.id not in seen_ids:
             seen_ids.add(neighbour.id)
-            neighbours.append(neighbour)
-    return neighbours
+            found.append(neighbour)
+    return found

@@ -11,14 +11,12 @@ from memtool.capture import accounts, backends, backlog, checks, related
 from memtool.capture.language_model import LanguageModel
 from memtool.capture.privacy import Privacy
 from memtool.context import Context
-from memtool.enrich import batches, gaps, problems, selection
+from memtool.enrich import batches, gaps, problems, selection, tidy
 from memtool.errors import MemtoolError
 from memtool.format.memory import Memory
 from memtool.store import checkouts, reports
 from memtool.text import count
 from memtool.write import followup
-
-_MAX_IDS_IN_REPORT = 10
 
 
 class Enriched(NamedTuple):
@@ -46,6 +44,8 @@ def enrich(
     Without `refs`, it takes this project's and the global memories of the personal store that it
     has not seen. With `background`, it takes those that were just written, and keeps what it has to
     say for the next conversation. A dry run sends nothing.
+
+    With `capture.accept: stated`, it then merges and retires captured memories, if that is due.
     """
     language_model = LanguageModel(ctx, background=background)
     if not language_model.is_on and not dry_run:
@@ -64,6 +64,8 @@ def enrich(
         raise MemtoolError(cause, "`memtool project on` turns it on")
     with backlog.starting_waiting_jobs(ctx), accounts.locked(ctx.repo, accounts.LOCK_TIMEOUT):
         result = _Run(ctx, language_model, background=False).enrich(_chosen(ctx, named))
+        if not named:
+            tidy.run_if_due(ctx, language_model, background=False)
     if language_model.problem and not result.enriched:
         raise language_model.problem
     language_model.report(ctx)
@@ -83,23 +85,19 @@ def _enrich_queue(ctx: Context, language_model: LanguageModel) -> Enriched:
         queued = followup.queued(ctx)
         result = run.enrich(selection.unseen_among(ctx, queued))
         followup.dequeue(ctx, set(queued) - {memory.id for memory in result.pending})
+        tidy.run_if_due(ctx, language_model, background=True)
 
     # These messages are kept for days, so they give ids, and no title that may yet be forgotten.
     if result.enriched:
         labelled = count(len(result.enriched), "memory", "memories")
-        ctx.notify(f"labelled {labelled} ({_short_ids(result.enriched)})")
+        ctx.notify(f"labelled {labelled} ({selection.short_ids(result.enriched)})")
     if result.proposed:
         proposed = count(len(result.proposed), "replacement")
-        ctx.notify(f"proposed {proposed} ({_short_ids(result.proposed)}); run `memtool review`")
+        ctx.notify(
+            f"proposed {proposed} ({selection.short_ids(result.proposed)}); run `memtool review`"
+        )
     language_model.report(ctx)
     return result
-
-
-def _short_ids(memories: Sequence[Memory]) -> str:
-    ids = [memory.short_id for memory in memories[:_MAX_IDS_IN_REPORT]]
-    if len(memories) > _MAX_IDS_IN_REPORT:
-        ids.append("…")
-    return ", ".join(ids)
 
 
 class _Run:

@@ -26,7 +26,7 @@ def propose_fix(ctx: Context, problem: Mapping[str, Any], olds: Sequence[Memory]
     texts = [checks.clean(item["text"]) for item in problem["proposed"]]
     if not _has_right_shape(kind, texts, olds) or not _have_one_audience(olds):
         return []
-    if not _is_faithful(kind, texts, olds) or _is_proposed_already(ctx, olds):
+    if not is_faithful(kind, texts, olds) or _is_proposed_already(ctx, olds):
         return []
     if len(selection.unchanged(ctx, olds)) < len(olds):
         return []
@@ -81,7 +81,7 @@ def _have_one_audience(memories: Sequence[Memory]) -> bool:
     return len(audiences) == 1
 
 
-def _is_faithful(kind: str, texts: Sequence[str], olds: Sequence[Memory]) -> bool:
+def is_faithful(kind: str, texts: Sequence[str], olds: Sequence[Memory]) -> bool:
     """Return whether the new texts neither invent nor drop much."""
     old_words: set[str] = set()
     for old in olds:

@@ -9,6 +9,7 @@ from memtool.format.memory import PERSONAL, Memory
 from memtool.text import short_hash
 
 _SEEN_RECORD = "enriched"
+_MAX_IDS_IN_REPORT = 10
 
 
 def named(ctx: Context, refs: Iterable[str]) -> list[Memory]:
@@ -43,6 +44,14 @@ def unchanged(ctx: Context, memories: Sequence[Memory]) -> list[Memory]:
         present[memory.store, memory.id, memory.text] = memory
     keys = [(memory.store, memory.id, memory.text) for memory in memories]
     return [present[key] for key in keys if key in present]
+
+
+def short_ids(memories: Sequence[Memory]) -> str:
+    """Return the first few ids, for a report."""
+    ids = [memory.short_id for memory in memories[:_MAX_IDS_IN_REPORT]]
+    if len(memories) > _MAX_IDS_IN_REPORT:
+        ids.append("…")
+    return ", ".join(ids)
 
 
 def record_seen(ctx: Context, memories: Iterable[Memory]) -> None:

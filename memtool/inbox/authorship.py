@@ -14,16 +14,20 @@ from memtool.index import changelog
 LEARN = "learn"
 TIDY = "tidy"
 UNLEARN = "unlearn"
+TIDY_REASON = "retired while tidying: "  # the start of the `reason` of a memory that it archives
 
 _ACCEPTING = ("accept", "supersede")
 _NOT_EDITS = (LEARN, TIDY, UNLEARN, "enrich", "verify", "undo")
 _LINE_OF_A_TRANSCRIPT = r".+:\d+"
 
 
-def captured(ctx: Context, memories: Sequence[Memory]) -> list[Memory]:
+def captured(
+    ctx: Context, memories: Sequence[Memory], *, unless_restored: bool = False
+) -> list[Memory]:
     """Return those of the memories that capture wrote, and that the user has not changed since.
 
     The store's history tells, so every machine that syncs it gives the same answer.
+    `unless_restored` leaves out those that were tidied away once, and that the user brought back.
     """
     eligible = [memory for memory in memories if _could_be_captured(memory)]
     if not eligible:
@@ -38,6 +42,8 @@ def captured(ctx: Context, memories: Sequence[Memory]) -> list[Memory]:
             continue
         first, *later = actions[memory.id]
         if any(action not in _NOT_EDITS for action in later):
+            continue
+        if unless_restored and TIDY in later:
             continue
         if first in (LEARN, TIDY) or (first in _ACCEPTING and _was_accepted(reviewed, memory)):
             found.append(memory)

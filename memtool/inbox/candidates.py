@@ -20,6 +20,7 @@ from memtool.text import digest
 # Header keys that only a candidate has: its evidence, the store it is for, and where it was said.
 PRIVATE_KEYS = ("quotes", "store", "checkout")
 ENRICH_SOURCE = "enrich:"  # the start of the `source` of what `enrich` proposes
+EXPIRED = f"{layout.INBOX}/expired_"  # the start of the path of a candidate that was set aside
 _LOCK_TIMEOUT = 30  # seconds
 
 
@@ -92,6 +93,8 @@ def _origin(checkout: object, project: str) -> list[str]:
 def read(repo: Repo, importance_default: str = "normal") -> Iterator[Candidate | MemtoolError]:
     """Yield every user's candidates. For a file that cannot be read, yield the error."""
     for path in location.inbox_paths(repo):
+        if path.startswith(EXPIRED):
+            continue
         try:
             data = validation.require_working(repo, path)
             if data is not None:

@@ -32,7 +32,7 @@ def applied(ctx: Context, candidate: Candidate, **choices: Unpack[Choices]) -> C
     before = candidate.memory
     given = lifecycle.tidy({name: choices.get(name) for name in FIELDS})
     memory = before._replace(**given, store=choices.get("store", before.store))
-    if choices.get("guard") and not memory.commands:
+    if choices.get("guard") and not memory.commands and not memory.forbid:
         fix = "give the start of the command to hold with --command"
         raise MemtoolError(f"{memory.short_id} names no command to guard", fix)
 

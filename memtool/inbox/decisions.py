@@ -114,11 +114,14 @@ def details(candidate: Candidate) -> list[str]:
     return lines
 
 
-def team_warning(candidate: Candidate) -> str | None:
-    """Return a sentence for a candidate that other people would get, and None for any other."""
-    if not candidate.goes_to_team:
-        return None
-    return f"Accepting shares this with the team store {candidate.memory.store}"
+def warnings(candidate: Candidate) -> list[str]:
+    """Return a sentence if accepting would set a guard, and one if other people would get it."""
+    found = []
+    if candidate.memory.guard:
+        found.append("Accepting sets a guard, which stops the assistant from doing this")
+    if candidate.goes_to_team:
+        found.append(f"Accepting shares this with the team store {candidate.memory.store}")
+    return found
 
 
 def relation(candidate: Candidate, other: Memory) -> str:

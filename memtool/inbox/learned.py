@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from memtool import files, state
 from memtool.context import Context
@@ -33,10 +33,6 @@ class TakenBack(NamedTuple):
 
     memory: Memory
     restored: Sequence[Memory]
-
-    def to_json(self) -> dict[str, Any]:
-        restored = [memory.to_json() for memory in self.restored]
-        return {**self.memory.to_json(), "restored": restored}
 
     def __str__(self) -> str:
         lines = [f"Took back {self.memory.short_id}: {self.memory.title}"]

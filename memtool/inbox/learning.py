@@ -12,6 +12,8 @@ from memtool.inbox.candidates import Candidate
 from memtool.store import restated
 from memtool.write import commits, followup
 
+MIN_TO_TIDY = 30  # with fewer memories, a project is not worth a call to merge them
+
 
 def is_on(ctx: Context) -> bool:
     return bool(ctx.settings["capture.accept"] == "stated")
@@ -40,6 +42,8 @@ def learn(ctx: Context, stated: Sequence[Candidate]) -> list[Memory]:
             restated.pass_on(ctx.repo, old_id, memory.id)
     learned.record(ctx, memories)
     followup.enrich_later(ctx, [memory for memory in memories if not memory.cues])
+    if ctx.read(lambda library: library.only(PERSONAL).count()) >= MIN_TO_TIDY:
+        followup.tidy_later(ctx)
     return memories
 
 

@@ -5,9 +5,9 @@ from typing import Any, Unpack
 
 from memtool.context import Context
 from memtool.errors import MemtoolError
-from memtool.format import document, field_rules
+from memtool.format import document, field_rules, patterns
 from memtool.format.memory import PERSONAL, Fields, Memory
-from memtool.inbox import candidates, waiting
+from memtool.inbox import candidates, expiry, waiting
 from memtool.inbox.reviewed import Reviewed
 from memtool.index.library import Library
 from memtool.store import lifecycle
@@ -29,6 +29,8 @@ def propose(
     A repeat of a live or waiting memory returns that one. A repeat of a rejected one is refused.
     """
     given = lifecycle.tidy({**fields, "reason": reason})
+    for pattern in given.get("forbid", ()):
+        patterns.check(pattern)
     if supersedes:
         old = ctx.find_live(supersedes)
         store = old.store
@@ -54,6 +56,7 @@ def propose(
         if not repeat and Reviewed(ctx.repo).has(text, draft.project, draft.user):
             fix = "if it is wanted after all, store it with `memtool add`"
             raise MemtoolError("this was proposed before, and has been reviewed", fix)
+    expiry.set_aside_old(ctx)
     return candidates.put(ctx.repo, text, header)
 
 

@@ -15,6 +15,8 @@ DUPLICATE_COSINE = 0.93
 DUPLICATE_OVERLAP = 0.8
 # A name is a capitalised word that does not start a sentence.
 _FIGURE_OR_NAME = r"\d+|(?<=[^.!?\n] )[A-Z][A-Za-z]+|(?<=[^\0-\x7f])[A-Z][A-Za-z]+"
+_TOKEN = r"[\u3040-\ud7af]|[^\W\u3040-\ud7af]+|[<>=]"  # a CJK character, a word or a comparison
+_FEW_WORDS = 4
 _NEGATION = r"(?i)\b(?:no|not|never)\b|n['’]t\b|不|别|禁止"
 
 
@@ -49,11 +51,31 @@ def _may_disagree(one: str, other: str) -> bool:
 
     Opposite decisions look most alike, and the assistant should see both.
     """
-    if _has_negation(one) != _has_negation(other):
+    if _differ_in_one_place(one, other) or _has_negation(one) != _has_negation(other):
         return True
     ours = _figures_and_names(one)
     theirs = _figures_and_names(other)
+    if _figures(ours) != _figures(theirs):
+        return True
     return not (ours <= theirs or theirs <= ours)
+
+
+def _differ_in_one_place(one: str, other: str) -> bool:
+    """Return whether the texts are the same but for a few words in a row.
+
+    In any language, that is how a rule is reversed or a value changed. A rewording differs more.
+    """
+    ours = re.findall(_TOKEN, one.casefold())
+    theirs = re.findall(_TOKEN, other.casefold())
+    for end in (-1, 0):  # drop the words that they end with alike, and then those they start with
+        while ours and theirs and ours[end] == theirs[end]:
+            del ours[end], theirs[end]
+    changed = max(len(ours), len(theirs))
+    return changed in range(1, _FEW_WORDS + 1)
+
+
+def _figures(found: frozenset[str]) -> set[str]:
+    return {item for item in found if item.isdecimal()}
 
 
 @lru_cache(maxsize=128)

@@ -5,7 +5,7 @@ import os
 
 import pytest
 from mcp import Client, StdioServerParameters
-from mcp.types import ElicitResult
+from mcp.types import ElicitResult, Implementation
 from support import git, state_of, texts
 from support.conversations import claims, talk
 
@@ -16,17 +16,18 @@ from memtool import Store
 def review(request):
     """Call the tool, with `user(form)` answering. Gives what the model is told."""
 
-    def call(user=None, **arguments):
+    def call(user=None, tool="review", name="claude-code", **arguments):
         async def answer(context, form):
             return user(form)
 
         async def main():
             server = StdioServerParameters(command="memtool", args=["mcp"], env=dict(os.environ))
             options = {"mode": request.param, "elicitation_callback": user and answer}
+            options["client_info"] = Implementation(name=name, version="1")
             async with Client(server, **options) as client:
-                [tool] = [t for t in (await client.list_tools()).tools if t.name == "review"]
-                assert set(tool.input_schema["properties"]) == {"skip"}
-                return (await client.call_tool("review", arguments)).content[0].text
+                [found] = [t for t in (await client.list_tools()).tools if t.name == "review"]
+                assert set(found.input_schema["properties"]) == {"skip"}
+                return (await client.call_tool(tool, arguments)).content[0].text
 
         return asyncio.run(main())
 
@@ -39,6 +40,7 @@ def choosing(*labels, forms=None):
 
     def user(form):
         fields = form.requested_schema["properties"].values()
+        assert len(fields) == 1
         if forms is not None:
             lines = [*form.message.split("\n")[:4], *(f.get("description", "") for f in fields)]
             forms.append(" ".join(line[:66] for line in lines))
@@ -102,9 +104,11 @@ def test_only_a_text_that_is_shown_whole_can_be_accepted(shop, review):
     shop.propose(long, session="one", created="2026-03-01")
     shop.propose(longer, session="two")
     forms = []
-    for _ in range(2):
-        review(choosing("Accept", forms=forms))
-    assert (long in forms[0], "too long" in forms[1]) == (True, True)
+    review(choosing("Accept"))  # which the first page does not offer
+    assert shop.list() == []
+    review(choosing("Read on", "Read on", "Accept", forms=forms))
+    review(choosing("Accept", forms=forms))
+    assert (long in " ".join(forms[:3]), "too long" in forms[3]) == (True, True)
     assert texts(shop.list()) == [long]
 
 
@@ -119,3 +123,29 @@ def test_an_answer_counts_only_for_the_text_that_was_shown(shop, review):
 
     review(user)
     assert texts(shop.list()) == []
+
+
+@pytest.mark.slow
+def test_a_client_that_shows_a_whole_message_gets_one_form(shop, review):
+    long = " ".join(f"word{n}" for n in range(100))
+    shop.propose(long)
+    review(choosing("Accept"), name="other")
+    assert texts(shop.list()) == [long]
+
+
+@pytest.mark.parametrize(
+    ("label", "guarded", "waiting"),
+    [
+        ("Block it", True, 0),
+        pytest.param("Do not block it", False, 0, marks=pytest.mark.slow),
+        pytest.param(None, False, 1, marks=pytest.mark.slow),
+    ],
+)
+def test_only_the_users_answer_sets_a_guard(shop, review, label, guarded, waiting):
+    forms = []
+    user = label and choosing(label, forms=forms)
+    rule = {"text": "Never force-push.", "commands": ["git push --force"], "forbid": ["push .*-f"]}
+    review(user, "remember", guard=True, confirmation={"verdict": "Block it"}, **rule)
+    assert [(m.guard, m.forbid) for m in shop.list()] == [(guarded, rule["forbid"])]
+    assert len(shop.review()) == waiting
+    assert all("git push --force" in form and "push .*-f" in form for form in forms)

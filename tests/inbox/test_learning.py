@@ -1,7 +1,7 @@
 """What becomes of a conclusion once it is found, with `capture.accept: stated`."""
 
 import pytest
-from support import git
+from support import cli, git
 
 from memtool import MemtoolError
 from memtool.capture import proposals
@@ -142,4 +142,24 @@ def test_undo_passes_over_what_was_learned_until_the_user_is_told(learner):
 
     reports.claim(reports.unseen(learner.repo, None))
     learner.undo()
+    assert live(learner) == ["Retry three times."]
+
+
+@pytest.mark.parametrize("accept", ["stated", "none"])
+def test_asking_to_be_blocked_offers_a_guard_that_only_accepting_sets(learner, accept):
+    learner.config("capture.accept", accept)
+    fields = {"commands": ["git push --force"]}
+    read(learner, said("Never force-push.", asks_to_block=True, fields=fields))
+    assert not any(memory.guard for memory in learner.list())
+    (offer,) = learner.review()
+    assert "sets a guard" in cli("review").stdout
+    learner.accept(offer.memory.id)
+    assert [(m.guard, m.commands) for m in learner.list()] == [(True, fields["commands"])]
+
+
+def test_review_lists_what_was_learned_and_takes_it_back(learner):
+    (old,) = read(learner, said("Retry three times."))
+    (new,) = read(learner, said("Retry five times.", 2, replaces=[old.short_id]))
+    assert f"replaced {old.short_id}" in cli("review").stdout
+    assert f"restored {old.short_id}" in cli("review", "--take-back", new.short_id).stdout
     assert live(learner) == ["Retry three times."]

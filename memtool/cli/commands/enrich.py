@@ -24,6 +24,9 @@ def enrich_command(store: Store, refs: tuple[str, ...], dry_run: bool, backgroun
     It takes the memories that it has not seen, of this project and global, or those that you name.
     It makes one commit, and never changes a text or a field that is there. What to do about
     memories that contradict or repeat each other, or hold several conclusions, goes to `review`.
+
+    With capture.accept set to stated, it also merges and retires captured memories that you have
+    not edited, once a project has many. `undo` takes that back.
     """
     if background:
         _in_background(store)

@@ -9,11 +9,11 @@ import click
 from memtool.api import Store
 from memtool.cli import output
 from memtool.cli.options import command
-from memtool.cli.review import cards, keys
+from memtool.cli.review import cards, keys, learned
 from memtool.errors import MemtoolError
 from memtool.format.memory import Memory
-from memtool.inbox import decisions
-from memtool.inbox.candidates import Candidate
+from memtool.inbox import decisions, expiry
+from memtool.text import count
 
 
 @command(
@@ -35,6 +35,13 @@ from memtool.inbox.candidates import Candidate
 @click.option("--store", "into", metavar="NAME", help="With --accept: the store to put it in.")
 @click.option("--global", "everywhere", is_flag=True, help="With --accept: for every project.")
 @click.option("--reject", multiple=True, metavar="REF", help="Drop this candidate for good.")
+@click.option(
+    "--take-back",
+    multiple=True,
+    metavar="REF",
+    help="Unlearn this captured memory, and restore what it replaced.",
+)
+@click.option("--expired", is_flag=True, help="First bring back what had waited too long.")
 @click.option("--edit", metavar="REF", help="Open this candidate in $EDITOR.")
 @click.option(
     "--accept-all",
@@ -48,6 +55,8 @@ def review_command(
     store: Store,
     accept: tuple[str, ...],
     reject: tuple[str, ...],
+    take_back: tuple[str, ...],
+    expired: bool,
     edit: str | None,
     accept_all: bool,
     as_list: bool,
@@ -55,7 +64,7 @@ def review_command(
     everywhere: bool,
     **options: Any,
 ) -> None:
-    """Go through the candidates, one key each.
+    """Go through what was learned and what waits, one key each.
 
     Without a terminal they are listed, and the flags decide.
     """
@@ -66,12 +75,14 @@ def review_command(
     how = {name: value for name, value in options.items() if value}
     if how and len(accept) != 1:
         raise click.UsageError("the options that say how to accept go with one --accept")
-    if not (accept or reject or edit or accept_all):
+    if expired:
+        output.hint(f"brought back {count(expiry.bring_back(store), 'candidate')}")
+    if not (accept or reject or take_back or edit or accept_all):
         in_terminal = sys.stdin.isatty() and sys.stdout.isatty()
         if in_terminal and not as_list and not as_json:
-            keys.Review(store).run()
+            _go_through(store)
         else:
-            _list(store.review())
+            _list(store)
         return
 
     done = []
@@ -86,6 +97,11 @@ def review_command(
         if not edited:
             raise MemtoolError("the candidate was left as it was")
         report("edited", edited.memory)
+    for ref in take_back:
+        taken = store.take_back(ref)
+        report("took back", taken.memory)
+        for memory in taken.restored:
+            report("restored", memory)
     for ref in reject:
         report("rejected", store.reject(ref))
     for ref in accept:
@@ -97,6 +113,23 @@ def review_command(
     output.show(done)
     if refused:
         raise MemtoolError(f"{refused} could not be accepted, and still wait")
+
+
+def _go_through(store: Store) -> None:
+    recent = store.learned()
+    if not learned.go_through(store, recent):
+        return
+    if decisions.queue(store):
+        keys.Review(store).run()
+    elif not recent:
+        output.say("nothing to review")
+    _mention_expired(store)
+
+
+def _mention_expired(store: Store) -> None:
+    expired = len(expiry.set_aside(store.repo))
+    if expired:
+        output.hint(f"{count(expired, 'candidate')} set aside; --expired brings them back")
 
 
 def _accept_all(store: Store, report: Callable[[str, Memory], None]) -> int:
@@ -115,14 +148,22 @@ def _accept_all(store: Store, report: Callable[[str, Memory], None]) -> int:
     return refused
 
 
-def _list(candidates: list[Candidate]) -> None:
+def _list(store: Store) -> None:
+    candidates = store.review()
+    recent = store.learned()
     lines = []
+    if recent:
+        lines.append(output.style("Learned from what you said", bold=True, underline=True))
+        lines += [learned.describe(memory) + "\n" for memory in recent]
     for group in decisions.by_conversation(candidates):
         lines.append(cards.heading(group[0]))
         for candidate in group:
             lines.append(cards.card(candidate) + "\n")
     output.show_styled(candidates, *lines)
 
+    _mention_expired(store)
+    if recent:
+        output.hint("--take-back REF unlearns a memory, and restores what it replaced")
     if all(candidate.is_handoff for candidate in candidates):
         output.hint("nothing to review")
         return

@@ -28,8 +28,7 @@ def card(candidate: Candidate) -> str:
         where = f"{other.short_id} ({other.place}, {other.updated[:10]})"
         described = output.plain(f"{where}: {shorten(other.full_text, 300)}")
         lines.append(f"  {number}. {relation} {described}")
-    warning = decisions.team_warning(candidate)
-    if warning:
+    for warning in decisions.warnings(candidate):
         lines.append(output.style(f"  {warning}", fg="magenta", bold=True))
     return "\n".join(lines)
 

@@ -58,9 +58,6 @@ class Review:
         self._failures = 0
 
     def run(self) -> None:
-        if not self._queue:
-            output.say("nothing to review")
-            return
         _exit_cleanly_on_signals()
         try:
             goes_on = True
@@ -86,6 +83,8 @@ class Review:
         return True
 
     def _offer_last_undo(self) -> bool:
+        if not self._undo_point:
+            return False
         question = f"\nThat was the last. [u]ndo within {_LAST_UNDO_SECONDS} s, or Enter to finish"
         click.echo(output.style(question, fg="cyan"))
         if keyboard.key_within(_LAST_UNDO_SECONDS) != "u":
@@ -182,7 +181,7 @@ class Review:
         self._position = len(self._queue)
 
     def _toggle_guard(self, memory: Memory) -> None:
-        if not memory.guard and not memory.commands:
+        if not memory.guard and not memory.commands and not memory.forbid:
             question = "Hold which command? Give its start, such as `git push`"
             typed = click.prompt(question, "", show_default=False).strip()
             if not typed:
