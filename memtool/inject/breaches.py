@@ -63,7 +63,7 @@ class _Finder:
     def in_command(self, folder: str) -> list[Breach]:
         """Match each line of the command, and each simple command in it where that may differ."""
         command = self._moment.command
-        roots = set()
+        roots: set[str] = set()
         for its_folder in shell.folders_in(command, folder):
             roots.update(self._roots_of(its_folder))
 

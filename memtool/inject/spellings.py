@@ -125,7 +125,7 @@ def _is_option(word: str) -> bool:
 
 def _has_option(options: list[str], wanted: str) -> bool:
     """Look for an option. A short one is taken to be the first letter of the long one."""
-    letters = set()
+    letters: set[str] = set()
     initials = set()
     long_names = []
     for option in options:
