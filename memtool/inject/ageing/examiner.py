@@ -114,7 +114,7 @@ class Examiner:
 
     def _is_reverted(self, commit: str, memory: Memory) -> bool:
         """Return whether the files of a commit are again as they were when the memory was true."""
-        listing = ["diff-tree", "-rz", "--no-commit-id", "--name-only", commit]
+        listing = ["diff-tree", "-r", "-z", "--no-commit-id", "--name-only", commit]
         touched = nul_split(self.code.repo.query(*listing))
         changes = self.code.changes(self.base(memory) or self.code.head)
         return bool(touched) and changes.keys().isdisjoint(touched)
