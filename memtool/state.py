@@ -62,6 +62,7 @@ KEPT_ASIDE = Record("kept-aside", backed_up=True)  # own lines of memories that 
 WRITTEN_WHILE_OFF = Record("written-while-off", backed_up=True, forget="matching")
 MADE_HERE = Record("made-here.json", forget="all")
 LAST_ERASURE = Record("last-erasure")  # only its time counts
+LAST_REVIEWED = Record("last-reviewed")  # when the last commit that a review dropped was made
 RECEIVED = Record("received.json")
 UNREACHABLE = Record("unreachable")
 SITES = Record("sites")

@@ -28,7 +28,8 @@ def commits(repo: Repo) -> dict[str, float]:
         exists = size > 0
         if exists and commit not in dropped and len(found) < _LATEST:
             found[commit] = times[commit]
-    return found
+    # A commit that was made again after a review has no place in the reflog.
+    return dict(sorted(found.items(), key=lambda item: item[1], reverse=True))
 
 
 def keep(repo: Repo) -> None:
