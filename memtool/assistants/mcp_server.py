@@ -15,7 +15,7 @@ from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
 from memtool.api import Store
-from memtool.assistants import mcp_guard, mcp_review, writes
+from memtool.assistants import mcp_check, mcp_guard, mcp_review, writes
 from memtool.assistants.mcp_hooks import (
     HookServer,
     Request,
@@ -82,6 +82,7 @@ def build(options: ServerOptions) -> MCPServer:
 
     _add_tools(server, opened)
     mcp_review.register(server, opened)
+    mcp_check.register(server, opened)
     return server
 
 

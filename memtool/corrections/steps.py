@@ -12,7 +12,7 @@ from memtool.write.followup import BACKGROUND_ACTOR
 
 _BOOKKEEPING = ("init", "mount", "decline", "sync", "relink")
 # Background work of these kinds changes what is believed, so it counts once the user is told of it.
-_ANNOUNCED = (authorship.LEARN, authorship.TIDY)
+_ANNOUNCED = (authorship.LEARN, authorship.TIDY, "import")
 
 
 class Step(NamedTuple):
@@ -107,7 +107,7 @@ def _undo_of(step: Step, undos: Sequence[Step]) -> Step | None:
     of_announced = [undo_reason(action) for action in _ANNOUNCED]
     for undo in undos:
         if step.action in _ANNOUNCED:
-            shares_a_memory = not set(undo.ids).isdisjoint(step.ids)
+            shares_a_memory = not step.ids or not set(undo.ids).isdisjoint(step.ids)
             if undo.subject.endswith(step.subject) and shares_a_memory:
                 return undo
         elif undo.reason not in of_announced:
@@ -118,5 +118,8 @@ def _undo_of(step: Step, undos: Sequence[Step]) -> Step | None:
 def _is_unannounced(ctx: Context, step: Step) -> bool:
     if step.action == authorship.LEARN:
         return not learned.untold(ctx).isdisjoint(step.ids)
-    first_id = step.ids[0][:8]
-    return any(first_id in report.message for report in reports.unseen(ctx.repo, ctx.user))
+    # The report of such work offers `undo`, and is saved just after its commit.
+    for report in reports.unseen(ctx.repo, ctx.user):
+        if "memtool undo" in report.message and report.time >= int(step.time):
+            return True
+    return False

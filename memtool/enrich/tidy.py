@@ -15,7 +15,7 @@ from memtool.enrich import batches, tidy_changes
 from memtool.format.memory import PERSONAL, Memory
 from memtool.inbox import authorship, learning
 from memtool.store import checkouts
-from memtool.text import digest
+from memtool.text import digest, short_hash
 
 _MIN_NEW = 15  # memories that the model has yet to compare
 _MIN_GROWTH = 0.5  # of those that it has compared, so that all the runs together stay cheap
@@ -61,7 +61,7 @@ def run_if_due(ctx: Context, language_model: LanguageModel, *, background: bool)
         return
 
     memories = _changeable(ctx)
-    new = [memory for memory in memories if digest(memory.id) not in seen]
+    new = [memory for memory in memories if short_hash(memory.id) not in seen]
     enough_new = max(_MIN_NEW, _MIN_GROWTH * (len(memories) - len(new)))
     if len(memories) < learning.MIN_TO_TIDY or len(new) < enough_new:
         return
@@ -73,7 +73,7 @@ def run_if_due(ctx: Context, language_model: LanguageModel, *, background: bool)
     if reply is None:
         return
     merged = tidy_changes.apply(ctx, reply, shown)
-    seen += [digest(memory.id) for memory in [*shown, *merged]]
+    seen += [short_hash(memory.id) for memory in [*shown, *merged]]
     accounts.save(ctx.repo, record_name, (today, sorted(set(seen))))
 
 

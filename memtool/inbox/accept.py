@@ -121,7 +121,8 @@ def _make_live(
         overrides = _taken_over(ctx, olds[0], memory) | dict(overrides)
 
     if not olds and not candidate.committed:
-        fields = _new_header(ctx, tx, candidate, olds, _changes(candidate, [], None) | overrides)
+        changes = _changes(candidate, [], None) | dict(overrides)
+        fields = _new_header(ctx, tx, candidate, olds, changes)
         repeat = repeats.find(ctx, memory.store, memory.text, fields)
         if repeat:
             return repeats.apply(waiting.seen_from_origin(ctx, candidate), tx, repeat, fields)

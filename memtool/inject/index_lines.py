@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from memtool.format.memory import IMPORTANCES, PERSONAL, Memory
 from memtool.index import disputes
 from memtool.index.library import Library
+from memtool.inject import excerpts
 from memtool.inject.block import WORDING, IndexLine, Item
 from memtool.inject.budget import Room
 from memtool.inject.conversation import Conversation, IndexState
@@ -122,6 +123,8 @@ class IndexPlanner:
 def statement_of(memory: Memory) -> str:
     """Return the title, with the first sentence if the title is only a label or was cut short."""
     title = memory.title
+    if excerpts.is_section(memory):  # a later line of it may reverse its first sentence
+        return title
     if not _is_label(title) and not title.endswith("…"):
         return title
     for sentence in sentences(memory.text[:2000]):
