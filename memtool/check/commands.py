@@ -32,6 +32,7 @@ def check(
     for file in files:
         all_excerpts += excerpts.of(file)
 
+    ctx.read(ctx.mention_doubts)
     memories = ctx.read(_live_memories)
     found = forbidden.find(memories, files, root)
     found += bearing.by_names(memories, all_excerpts)

@@ -28,6 +28,7 @@ _HEADINGS = {
 def render(ctx: Context, store: str | None) -> str:
     """Return the block for this project from a team's store, with a line end after it."""
     name = _team_store(ctx, store)
+    ctx.read(ctx.mention_doubts)
     memories = ctx.read(lambda library: _exportable(library, name))
     memories.sort(key=_priority)
 

@@ -7,7 +7,7 @@ import sysconfig
 
 import pytest
 import yaml
-from support import CHECKOUT, commit_files, git, run
+from support import CHECKOUT, commit_files, git, run, write
 from support.clones import bare
 
 pytestmark = [
@@ -37,15 +37,15 @@ def test_a_new_machine_checks_a_pull_request_and_serves_an_agent(shop, home):
     git(checkout, "checkout", "-q", "--detach")
     commit_files(checkout, {"pay.py": "import os\nprint(1)\n"})
     remote_before = git(url, "for-each-ref")
+    # memtool itself is built and installed. To save a minute, pip finds its dependencies there.
+    program = {"base": machine / ".memtool-program"}
+    packages = sysconfig.get_path("purelib", "venv", program)
+    write(packages, "dependencies.pth", sysconfig.get_path("purelib"))
     env = {
         "HOME": str(machine),
         "GITHUB_BASE_REF": "main",
         "MEMTOOL_SOURCE": str(CHECKOUT),
         "MEMORY_TOKEN": "not-a-real-token",
-        # memtool itself is built and installed. Its dependencies are those of this test run.
-        "PIP_NO_DEPS": "1",
-        "PYTHONPATH": sysconfig.get_path("purelib"),
-        "PIP_IGNORE_INSTALLED": "1",
         "HF_HUB_OFFLINE": "1",
     }
 

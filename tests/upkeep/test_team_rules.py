@@ -20,6 +20,7 @@ def team(shop, home):
         folder = "memories/projects/shop/active"
         by_path = {f"{folder}/{name}.md": content for name, content in memories.items()}
         commit_files(shop.repo_of("team").root, by_path)
+        shop.project_link("shop", store="team")
 
     return commit
 
