@@ -8,6 +8,7 @@ stay as they are, so one update of the branch does it, and a kill leaves either 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from memtool import files, state
 from memtool.format import layout
 from memtool.format.unchecked import RawFile
 from memtool.git import log, objects, references, revisions
@@ -41,6 +42,11 @@ def count(repo: Repo) -> int:
 def includes(repo: Repo, commit: str) -> bool:
     """Whether this commit of HEAD's history is known not to have left the machine."""
     return commit in repo.text("rev-list", *_UNSENT).split()
+
+
+def last_reviewed(repo: Repo) -> float:
+    """When the last commit was made that a squash, a rebase or a rejection has dropped; else 0."""
+    return float(files.read_json(state.LAST_REVIEWED.of(repo), 1) or 0)
 
 
 def start_push(repo: Repo) -> None:
@@ -116,11 +122,11 @@ def _undone_by(
 ) -> _TakenBack | None:
     """An undo's subject quotes that of the commit which it takes back."""
     subject = details[undo.commit].subject.removeprefix("Undo: ")
-    files = {change.path: change.after for change in undo.changes}
+    paths = {change.path: change.after for change in undo.changes}
     for commit in reversed(earlier):
-        touches_them = any(change.path in files for change in commit.changes)
+        touches_them = any(change.path in paths for change in commit.changes)
         if touches_them and details[commit.commit].subject.split() == subject.split():
-            return _TakenBack(commit.commit, undo, files)
+            return _TakenBack(commit.commit, undo, paths)
     return None
 
 
@@ -131,7 +137,7 @@ def _moved_out_by(
     if len(move.changes) != 1 or move.changes[0].after:
         return None
     memory_ids = details[move.commit].ids
-    files: dict[str, Entry | None] = {}
+    paths: dict[str, Entry | None] = {}
     first = None
     for commit in earlier:
         if len(commit.parents) > 1:
@@ -143,8 +149,8 @@ def _moved_out_by(
         if first is None and added:
             first = commit.commit
         for version in added:
-            files[version.path] = None
-    return _TakenBack(first, move, files) if first else None
+            paths[version.path] = None
+    return _TakenBack(first, move, paths) if first else None
 
 
 def _versions(repo: Repo, entries: Iterable[Entry | None], ids: Collection[str]) -> list[RawFile]:

@@ -111,6 +111,11 @@ def rebase(
     """
     later = log.walk(repo, [ours, f"^{onto}", f"^{commits.proposed}", f"^{commits.reviewed}"])
     made_here = local_commits.commits(repo)
+    dropped = repo.text("rev-list", commits.proposed, f"^{onto}").split()
+    times = [made_here[commit] for commit in dropped if commit in made_here]
+    if times:  # `undo` cannot take these back any more, and must not take an earlier one instead
+        files.write_json(state.LAST_REVIEWED.of(repo), 1, max(times))
+
     conflicts: list[str] = []
     for commit in later:
         if len(commit.parents) != 1:

@@ -87,3 +87,10 @@ def test_unsafe_urls_are_refused_and_not_repeated(tmp_path, url):
     with pytest.raises(MemtoolError) as refusal:
         named_in(tmp_path, f"team: {url}\n")
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_rule_that_both_stores_hold_is_given_once(shop, home):
+    shop.store_add("team", bare(home / "team.git"))
+    shop.add("Prices are stored in cents.", store="team")
+    shop.add("Prices are stored in cents.", pinned=True)
+    assert shop.inject("how are prices stored, in cents?").block.count("stored in cents") == 1
