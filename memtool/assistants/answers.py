@@ -92,7 +92,7 @@ class Answer:
         self._tells_user = event.kind != "tool" and not asker.agent(event)
 
         self._needs_nothing = False
-        self._untold: list[Breach] | None = None  # what to tell after the call, if anything matched
+        self._breaches: list[Breach] | None = None  # None unless a pattern matches the call
         self._decided: tuple[Context, Decision] | None = None
         self._reminders: list[Reminder] = []
         self._remarks: list[str] = []
@@ -112,7 +112,7 @@ class Answer:
             conversation.given_ids if moment.files else (),
         )
         if not self._start and not _may_need_memories(event, moment, watchlist, conversation):
-            self._note_untold(watchlist)
+            self._note_breaches(watchlist)
             self._needs_nothing = True
             return
         tool_call = _tool_call(event)
@@ -132,10 +132,10 @@ class Answer:
                 start=self._start,
                 may_hold=may_hold,
                 may_give=event.takes_context or not may_hold,
-                tool_call=_finished_call(event),
+                tool_call=_earlier_call(event),
             )
             decision = read_and_decide(moment, conversation, request)
-            self._note_untold(watchlist)
+            self._note_breaches(watchlist)
             claims_brief = self._start and not conversation.was_briefed
             decision = decision._replace(claims_brief=claims_brief, tool_call=tool_call)
             # From here on the block is delivered, even if git is too slow for the reminders.
@@ -145,8 +145,10 @@ class Answer:
 
     def commit(self) -> None:
         """Record what was decided, and put it in the event. It never opens the index."""
-        if self._untold is not None:
-            self._conversation.save_untold_breaches(_call_name(self._event), self._untold)
+        if self._breaches is not None:
+            is_held = self._decided is not None and bool(self._decided[1].holds)
+            told = self._event.takes_context and not is_held
+            self._conversation.save_breaches(_call_name(self._event), self._breaches, told=told)
         if self._needs_nothing:
             self._commit_cursor([])
         if self._decided is None:
@@ -176,13 +178,10 @@ class Answer:
         if self._conversation.is_new:
             delete_old_conversations(self._repo)
 
-    def _note_untold(self, watchlist: Watchlist) -> None:
-        """Keep what the event after this call must tell. By then, a file's old lines are gone."""
-        if not self._event.before_tool or not watchlist.matches_forbidden:
-            return
-        self._untold = []
-        if not self._event.takes_context:
-            self._untold = watchlist.broken()
+    def _note_breaches(self, watchlist: Watchlist) -> None:
+        """Keep a call's breaches for the event after it, when a file's old lines are gone."""
+        if self._event.before_tool and watchlist.matches_forbidden:
+            self._breaches = watchlist.broken()
 
     def _deliver(self, decision: Decision, injection: Injection) -> None:
         event = self._event
@@ -286,7 +285,7 @@ def _may_need_memories(
         return True
     if not event.takes_context:
         return False
-    if conversation.breaches_to_tell(watchlist, _finished_call(event)):
+    if conversation.breaches_to_tell(watchlist, _earlier_call(event)):
         return True
     not_given = []
     for match in watchlist.matches():
@@ -312,9 +311,10 @@ def _call_name(event: HookEvent) -> str:
     return event["tool_use_id"] or str(event.fields.get("tool_input"))
 
 
-def _finished_call(event: HookEvent) -> str:
-    if event.kind != "tool" or event.before_tool:
-        return ""
+def _earlier_call(event: HookEvent) -> str:
+    """Return the name under which an earlier event may have dealt with this same call."""
+    if event.before_tool:  # a call with the same arguments and no id may be a new one
+        return event["tool_use_id"]
     return _call_name(event)
 
 

@@ -13,8 +13,11 @@ _MOST_TITLES = 3
 
 
 def announcement(settings: Settings, injection: Injection) -> str:
-    """Return one line on the memories that were given in full, or nothing."""
-    items = injection.items
+    """Return one line on the memories that were given in full, or nothing.
+
+    Pinned memories are left out, as every conversation gets them.
+    """
+    items = [item for item in injection.items if item.trigger != Trigger.PINNED]
     if not items or not settings["announce"]:
         return ""
     titles = _titles(items)
@@ -38,7 +41,7 @@ def announcement(settings: Settings, injection: Injection) -> str:
 
 def _titles(items: Sequence[Item]) -> str:
     # What the work called for is more worth naming than what every conversation gets.
-    ordered = sorted(items, key=lambda item: item.trigger in (Trigger.PINNED, Trigger.HANDOFF))
+    ordered = sorted(items, key=lambda item: item.trigger == Trigger.HANDOFF)
     memories = [item.memory for item in ordered[:_MOST_TITLES]]
     width = _LINE_WIDTH // len(memories)
     if not all(memory.title.isascii() for memory in memories):

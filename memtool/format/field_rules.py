@@ -7,7 +7,8 @@ x-merge      What happens when a memory takes in a repeat of itself or an accept
              ignores it.
 x-sync       What sync does when two machines changed the field differently. `union` applies the
              additions and removals of both, `latest` takes the later date, `furthest` takes the
-             later status, `join` keeps both texts, and `clash` starts a dispute.
+             later status, `either` takes one of the two, `join` keeps both texts, and `clash`
+             starts a dispute.
 x-inherit    Whether a replacement starts with the value of the memory that it replaces.
 x-share      Whether the value goes to a team with the memory: `always`, `never`, only if it is a
              `url`, or only those `links` that lead to a memory of that team.
@@ -32,7 +33,7 @@ from memtool.format.memory import Memory
 
 Actor = Literal["user", "assistant", "model", "import"]
 Merge = Literal["union", "replace", "keep"]
-Sync = Literal["union", "latest", "furthest", "join", "clash"]
+Sync = Literal["union", "latest", "furthest", "either", "join", "clash"]
 Share = Literal["always", "never", "url", "links"]
 Split = Literal["commas", "tags", "phrases", "never"]
 

@@ -38,7 +38,7 @@ _VISITED = "visited."  # a repository; the file holds its path
 _EVIDENCE = f"evidence{scratch.SUFFIX}"
 _INDEX = f"index{scratch.SUFFIX}"
 _CURSOR = f"cursor{scratch.SUFFIX}"
-_UNTOLD = "untold."  # a tool call follows
+_BREACHES = "breaches."  # the tool call that they were found in follows
 
 
 class IndexState(NamedTuple):
@@ -98,21 +98,23 @@ class Conversation:
     def was_held(self, hold: Hold) -> bool:
         return _held_marker(hold) in self._markers
 
-    def breaches_to_tell(self, watchlist: Watchlist, tool_call: str = "") -> list[Breach]:
+    def breaches_to_tell(self, watchlist: Watchlist, tool_call: str) -> list[Breach]:
         """Return the moment's breaches, without those that the assistant knows of.
 
-        It knows of those for which the call was held, and of those that it was told before the
-        `tool_call` ran.
+        It knows of those for which the call was held, and of those that it was told at an earlier
+        event of this `tool_call`.
         """
         breaches = watchlist.broken()
         if not breaches:
             return []
         held_ids = {hold.match.id for hold in watchlist.holds() if self.was_held(hold)}
         breaches = [breach for breach in breaches if breach.id not in held_ids]
-        saved = self._load(_untold_file(tool_call)) if tool_call else {}
-        if saved:
-            return [breach for breach in breaches if breach.key in saved["keys"]]
-        return breaches
+        saved = self._load(_breaches_file(tool_call)) if tool_call else {}
+        if not saved:
+            return breaches
+        if watchlist.moment.has_run:  # only the earlier event could see which lines are new
+            breaches = [breach for breach in breaches if breach.key in saved["found"]]
+        return [breach for breach in breaches if breach.key not in saved["told"]]
 
     def was_told(self, topic: str) -> bool:
         return _TOLD + name_for(topic) in self._markers
@@ -162,7 +164,7 @@ class Conversation:
 
     def clear_context(self) -> None:
         """Record that the context was compacted or cleared, so all may be given or held again."""
-        self._markers.remove(self._markers.starting_with((_GIVEN, _HELD, _UNTOLD)))
+        self._markers.remove(self._markers.starting_with((_GIVEN, _HELD, _BREACHES)))
         self._markers.remove([_STARTED, _BRIEFED, _EVIDENCE, _INDEX])
         self.index = None
 
@@ -196,9 +198,10 @@ class Conversation:
             self._save(_CURSOR, cursor)
             self.cursor = cursor
 
-    def save_untold_breaches(self, tool_call: str, breaches: Sequence[Breach]) -> None:
-        """Record which breaches are left to tell once this call has run."""
-        self._save(_untold_file(tool_call), {"keys": [breach.key for breach in breaches]})
+    def save_breaches(self, tool_call: str, breaches: Sequence[Breach], *, told: bool) -> None:
+        """Record the breaches of a call that is about to run, for its later events."""
+        keys = [breach.key for breach in breaches]
+        self._save(_breaches_file(tool_call), {"found": keys, "told": keys if told else []})
 
     def _commit_hold(self, decision: Decision) -> Injection | None:
         if not self.claim_holds(decision.holds):
@@ -327,8 +330,8 @@ def _held_marker(hold: Hold) -> str:
     return f"{_HELD}{hold.match.id}.{hold.key}"
 
 
-def _untold_file(tool_call: str) -> str:
-    return f"{_UNTOLD}{name_for(tool_call)}{scratch.SUFFIX}"
+def _breaches_file(tool_call: str) -> str:
+    return f"{_BREACHES}{name_for(tool_call)}{scratch.SUFFIX}"
 
 
 def _given_marker(memory: Memory, part: str | None) -> str:

@@ -16,6 +16,7 @@ from memtool.inject.evidence import Evidence
 from memtool.inject.index_lines import IndexPlanner
 from memtool.inject.moment import Moment
 from memtool.inject.selection import Selection
+from memtool.inject.stale import Staleness
 from memtool.inject.watchlist import MOST_DEFINITIONS, Match, Watched, Watchlist
 from memtool.search import lookup
 from memtool.search.hit import Hit
@@ -39,7 +40,7 @@ class Request(NamedTuple):
     start: bool = False  # open with the brief and the index
     may_hold: bool = False  # the call has not run yet
     may_give: bool = True  # false if holding the call is the only possible answer
-    tool_call: str = ""  # names a call that has run, of which an earlier event may have told
+    tool_call: str = ""  # names the call, of whose breaches an earlier event may have told
 
 
 def read_and_decide(moment: Moment, conversation: Conversation, request: Request) -> Decision:
@@ -218,5 +219,8 @@ def fill_watchlist(ctx: Context, library: Library, watchlist: Watchlist) -> None
             own = ctx.using(visited=()).scoped(library)
         # The cache outlives a change of branch, so it keeps the rules that this branch hides.
         own = own.within(any_session=True, hidden=())
-        by_root[checkout.root] = Watched(own.within(watched=True).select(), ties.names_in(own))
+        staleness = Staleness(library, checkout)
+        memories = staleness.following_renames(own.within(watched=True).select())
+        staleness.save_cache()
+        by_root[checkout.root] = Watched(memories, ties.names_in(own))
     watchlist.fill(by_root, [view.snapshot.meta.head for view in library.views])

@@ -299,14 +299,14 @@ class Selection:
         """Return whether the memory is in a file that the client reads by itself."""
         if not self._client:
             return False
-        if memory.store != PERSONAL and self._is_exported(self._client, memory):
+        if len(self.library.views) > 1 and self._is_exported(self._client, memory):
             return True
         if not memory.source:
             return False
         return self._loads_itself(self._client, memory.source, self._checkout.root)
 
     def _is_exported(self, client: str, memory: Memory) -> bool:
-        from memtool.inject import exported  # only a team's memories need it
+        from memtool.inject import exported  # it is needed only with a team store
 
         if self._exported_blocks is None:
             self._exported_blocks = exported.loaded_blocks(client, self._checkout.root)

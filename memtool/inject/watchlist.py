@@ -82,7 +82,7 @@ class Watchlist:
         self._repo = repo
         self._cwd = cwd
         self._folder = os.path.join(cwd, moment.folder)
-        self._moment = moment
+        self.moment = moment
         self._given_ids = given_ids
         self._table: _Table | None = None
 
@@ -96,7 +96,7 @@ class Watchlist:
             self._file = state.CONVERSATIONS.of(repo) / f"{name}.json"
             stores = [repo, *location.teams(repo.root).values()]
             self._heads = [store.head() for store in stores]
-            self._key = [*self._heads, time.time() // _CACHE_SECONDS, _FORMAT]
+            self._key = [*self._heads, self._commit_mark(), time.time() // _CACHE_SECONDS, _FORMAT]
             self._table = _read_cache(self._file, _file_version(self._file), tuple(self._key))
 
     @property
@@ -133,25 +133,36 @@ class Watchlist:
         """Return a hold for each guard whose command the moment runs, or which it breaks."""
         if self._table is None:
             return []
-        call = [os.path.normpath(self._folder), *self._moment.command.split()]
+        command = name_for(os.path.normpath(self._folder), self.moment.command.split())
         by_id = {match.id: match._replace(trigger=Trigger.GUARD) for match in self._command_matches}
-        keys: dict[str, set[str]] = {}
+        causes: dict[str, set[str]] = {memory_id: {command} for memory_id in by_id}
         for breach in self.broken():
             by_id[breach.id] = Match(breach.id, Trigger.FORBID_HELD, breach.pattern, 1, "")
-            keys.setdefault(breach.id, set()).add(breach.key)
+            # An edit is known by its lines alone, as Codex may announce one patch in two forms.
+            causes.setdefault(breach.id, set()).add(breach.key if breach.path else command)
 
         holds = []
         for memory_id, match in by_id.items():
             if memory_id in self._table["guards"]:
-                holds.append(Hold(match, name_for(call, sorted(keys.get(memory_id, ())))))
+                holds.append(Hold(match, name_for(sorted(causes[memory_id]))))
         return holds
+
+    def _commit_mark(self) -> str:
+        """Return a value that changes with each of the project's commits, which may rename files.
+
+        It comes from the reflog, as asking for HEAD can start git.
+        """
+        root = checkouts.root_of(self._cwd)
+        if root is None:
+            return ""
+        return str(_file_version(Repo(root).git_dir / "logs" / "HEAD"))
 
     def _acted_on(self) -> list[Path]:
         """Return the other repositories in which the moment runs commands or edits files."""
         folders = []
-        if self._moment.command:
-            folders += shell.folders_in(self._moment.command, self._folder)
-        for edit in self._moment.edits:
+        if self.moment.command:
+            folders += shell.folders_in(self.moment.command, self._folder)
+        for edit in self.moment.edits:
             folders.append(os.path.dirname(os.path.join(self._folder, edit.path)))
         roots = []
         for folder in dict.fromkeys(folders):
@@ -191,16 +202,16 @@ class Watchlist:
         assert self._table
         if not any(self._table["forbidden"].values()):
             return breaches.Findings([], has_match=False)
-        return breaches.find(self._table["forbidden"], self._roots_of, self._moment, self._folder)
+        return breaches.find(self._table["forbidden"], self._roots_of, self.moment, self._folder)
 
     @cached_property
     def _paths_by_root(self) -> dict[str, list[str]]:
         assert self._table
-        if not self._moment.files:
+        if not self.moment.files:
             return {}
         by_root = {}
         for root in self._table["paths"]:
-            by_root[root] = _relative_paths(self._moment.files, self._cwd, Path(root))
+            by_root[root] = _relative_paths(self.moment.files, self._cwd, Path(root))
         return by_root
 
     @cached_property
@@ -253,7 +264,7 @@ class Watchlist:
     @cached_property
     def _command_matches(self) -> list[Match]:
         assert self._table
-        line = self._moment.command
+        line = self.moment.command
         if not line:
             return []
         possible = {}

@@ -11,7 +11,7 @@ from memtool.format.memory import PERSONAL
 from memtool.git.repo import Repo
 from memtool.inbox import summaries
 from memtool.index.library import Library
-from memtool.store import injection_log, restated, usage
+from memtool.store import followed, injection_log, restated, usage
 from memtool.store.injection_log import NOISE, USEFUL
 from memtool.store.usage import Use
 
@@ -85,7 +85,7 @@ class _Stored:
     def __init__(self, library: Library) -> None:
         self.ids: list[str] = []
         self.live: set[str] = set()
-        self.pinned = 0
+        self.pinned: set[str] = set()
         self.statuses: Counter[str] = Counter()
         self.projects: Counter[str] = Counter()
         self.types: Counter[str] = Counter()
@@ -102,7 +102,7 @@ class _Stored:
                     continue
                 self.live.add(memory_id)
                 if pinned:
-                    self.pinned += 1
+                    self.pinned.add(memory_id)
                 self.projects[_place(view.snapshot.store, project)] += 1
                 self.types[kind] += 1
                 self.importances[importance or library.settings["importance_default"]] += 1
@@ -145,13 +145,14 @@ def stats(ctx: Context, *, all_projects: bool = True) -> Stats:
 def _gather(ctx: Context, library: Library) -> Stats:
     stored = _Stored(library)
     uses = usage.lookup(ctx.repo, stored.ids)
+    always_needed = stored.pinned | followed.current_ids(ctx.repo, ctx.user)
     use_counts: Counter[str] = Counter()
     injections_of_unused: Counter[str] = Counter()
     for memory_id in sorted(stored.live):  # so that ties are ranked by id
         use = uses.get(memory_id, Use(0, 0, 0.0))
         if use.uses:
             use_counts[memory_id] = use.uses
-        else:
+        elif memory_id not in always_needed:
             injections_of_unused[memory_id] = use.injections
 
     never_needed = []
@@ -161,7 +162,7 @@ def _gather(ctx: Context, library: Library) -> Stats:
     return Stats(
         total=len(stored.ids),
         live=len(stored.live),
-        pinned=stored.pinned,
+        pinned=len(stored.pinned),
         by_status=dict(stored.statuses.most_common()),
         by_project=dict(stored.projects.most_common()),
         by_type=dict(stored.types.most_common()),

@@ -30,6 +30,13 @@ def test_one_line_tells_the_user_what_was_given_in_full(shop, rule):
     assert prompt(QUESTION, session="three").notice == ""
 
 
+def test_pins_are_given_but_not_announced(shop):
+    pinned = shop.add("Answer in English", pinned=True)
+    reply = start()
+    assert pinned.text in reply.full
+    assert reply.notice == ""
+
+
 def test_the_log_says_what_and_why_and_keeps_no_prompt(shop, rule):
     start()
     prompt(QUESTION)

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import cli, commit_files, make_repo, write
+from support import cli, commit_files, git, make_repo, write
 from support.hooks import bash, send
 
 from memtool import Store
@@ -102,6 +102,26 @@ def test_a_guard_holds_each_different_edit_once(shop, rule):
     assert held["permissionDecisionReason"].count("</memory-context>") == 1
     assert edit("a.py", "", "print('</memory-context>')").stdout == ""
     assert edit("a.py", "", "print(2)").output["permissionDecision"] == "deny"
+
+
+def test_a_patch_that_is_announced_as_a_command_and_then_as_a_patch_counts_once(shop, rule):
+    patch = "*** Begin Patch\n*** Add File: a.py\n+print(1)\n*** End Patch"
+    command = f"apply_patch <<'EOF'\n{patch}\nEOF"
+    assert BREAKS in bash(command, tool_use_id="a").context
+    assert tool("apply_patch", call_id="a", command=patch).stdout == ""
+    shop.update(rule.id, guard=True)
+    assert bash(command, tool_use_id="b").output["permissionDecision"] == "deny"
+    assert bash(command, tool_use_id="c").stdout == ""
+    assert tool("apply_patch", call_id="c", command=patch).stdout == ""
+
+
+def test_patterns_follow_a_renamed_file(shop):
+    commit_files(shop.cwd, {"pay.py": "x = 1\n"})
+    shop.add(RULE, forbid="print", paths="pay.py", created="2020-01-01")
+    bash("ls")
+    git(shop.cwd, "mv", "pay.py", "billing.py")
+    git(shop.cwd, "commit", "-m", "Rename")
+    assert BREAKS in edit("billing.py", "x = 1", "print(1)").context
 
 
 def test_a_call_that_breaks_nothing_ends_at_the_watchlist(shop, rule, monkeypatch):
