@@ -24,14 +24,14 @@ _NOT_ANNOUNCED = (
 )
 _PASTE_START = re.compile(
     r"(?m)<(?P<tag>pasted[\w-]*)[^<>\n]*>"
-    r"|^<(?P<block>[\w:-]+)(?: [^<>\n]*)?>$"
-    r'|^(?P<rule>"""|---+)$'
-    r"|^(?P<fence>[ \t]*(?:```|~~~)\S*)$"  # never closed, or it would be gone by now
+    r"|^<(?P<block>[\w:-]+)(?: [^<>\n]*)?> *$"
+    r'|^(?P<rule>"""|---+) *$'
+    r"|^(?P<fence>[ \t]*(?:```|~~~)\S*) *$"  # never closed, or it would be gone by now
     r"|^(?=#{1,4} \S|--- Content from referenced files ---|\[记忆上下文\]$)"
     r"|^(?P<shell>)(?=\$ \S)"
     rf"|[:：][ \t]*\n(?P<announced>)(?!\s*(?:{_NOT_ANNOUNCED}))"
 )
-_RULE = re.compile(r'(?m)^(?:"""|---+)$')
+_RULE = re.compile(r'(?m)^(?:"""|---+) *$')
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 _LAST_PARAGRAPH = re.compile(r"\n[ \t]*\n(?=[^\n]+\Z)")
 

@@ -105,7 +105,7 @@ def ends_in_private(text: str) -> bool:
 
 
 def _without_spans(text: str, gap: str) -> str:
-    text = without_colours(text)
+    text = without_colours(text).replace("\r\n", "\n")
     if any(start in text for start in _NOT_SAID_STARTS):  # the search is slow, and rarely needed
         text = _without_private(text)
         for _ in range(_MOST_NESTING):  # the innermost elements go first

@@ -119,7 +119,9 @@ def _starts_with_element(prompt: str, name: str) -> bool:
     if not prompt.startswith(f"<{name}"):
         return False
     is_alone_on_its_line = prompt.partition("\n")[0].endswith(">")
-    return is_alone_on_its_line or f"</{name}" in prompt
+    content = prompt.partition(">")[2]
+    touches_its_content = content[:1].isascii() and content[:1].isalnum()
+    return is_alone_on_its_line or touches_its_content or f"</{name}" in prompt
 
 
 def _inside(text: str, name: str) -> str:

@@ -43,6 +43,7 @@ def codex(kind, **payload):
         f"Two things:\n- {SAID}\n- Be brief.",
         f"{SAID}\nMein Kollege schrieb:\nHallo,\n\n{NOISE}",
         f"About the carts:\nas I see it, they are slow. {SAID}",
+        f"{SAID}\r\nHe wrote:\r\n{NOISE}",
         f"{SAID}\n同事发来的：\n{NOISE}",
         f"$ make\n{NOISE}\n\n{SAID}",
         f"10:01 start\n10:02 {NOISE}\n10:03 stop\n{SAID}",

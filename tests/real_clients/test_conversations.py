@@ -68,7 +68,7 @@ def test_a_command_an_error_and_a_guard_reach_the_model(clients, project, client
     about_error = store.add("If ls cannot access the vendored folder, run make vendor first")
     guard = store.add("Only the release script may touch that", commands="touch", guard=True)
     cli("setup", client)
-    commands = ("git branch --list", "ls vendored", "touch first", "touch second")
+    commands = ("git branch --list", "ls vendored", "touch first", "touch second", "touch second")
     flags = {"claude": "--allowedTools=Bash", "codex": "--sandbox=danger-full-access"}
     replies = [running(client, command) for command in commands]
     exchange = clients.ask(
@@ -98,7 +98,7 @@ def test_one_conversation_shows_the_hooks_and_the_server(clients, project, home,
     other = store.add("Staging databases are wiped on Sundays", reason="disks fill up")
     cli("setup", client, "--scope", scope, cwd=project)
     cli("setup", "claude", "--project", cwd=project)  # which Copilot runs too
-    commands = ("git branch --list", "ls vendored", "touch first", "touch second")
+    commands = ("git branch --list", "ls vendored", "touch first", "touch second", "touch second")
     show = {"qwen": "mcp__memtool__show", "copilot": "memtool-show", "opencode": "memtool_show"}
     replies = [reading(client, project), *(running(client, command) for command in commands)]
     exchange = clients.ask(

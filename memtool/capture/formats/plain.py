@@ -36,9 +36,10 @@ _SPECSTORY_TOOL_USE = re.compile(
     r"(?ms)<tool-use[ >](?:(?!^<tool-use[ >]).)*</tool-use>"
     r"|<details[ >](?:(?!<details[ >]).)*</details>"
     r"|^<(?:tool-use|details)[ >].*"
-    r"|^---$"
+    r"|^--- *$"
 )
 _SPECSTORY_END_OF_TURN = re.compile(r"\n---\s*\Z")
+_CLOSING_SIGN = re.compile(r"```|~~~|(?:<|&lt;|\[)\s*/")
 _TURN_SIZE = 2000  # characters after which text without speakers is cut into turns
 _NOBODY = ""  # the role of text that is left out
 
@@ -65,6 +66,9 @@ class Text(Format):
         self._size = 0
         self._max_size = _TURN_SIZE
         self._enclosed_speaker = 0  # the index of its first line that names one inside a block
+        # These spare searching the whole turn again at each speaker inside a long block.
+        self._was_open = False
+        self._may_have_closed = False
 
     def feed(self, data: bytes, line: int, start: int) -> bool:
         try:
@@ -120,11 +124,16 @@ class Text(Format):
             self._turn = self._turn._replace(line=line.number, start=line.start)
         self._lines.append(line)
         self._size += len(line.text) + 1
+        if _CLOSING_SIGN.search(line.text):
+            self._may_have_closed = True
 
     def _is_enclosed(self, speaker: re.Match[str]) -> bool:
         """Return whether a speaker's label is only quoted, in a code block or the like."""
         if not self._is_specstory:
-            return is_open(self._text())
+            if not self._enclosed_speaker or self._may_have_closed:
+                self._was_open = is_open(self._text())
+                self._may_have_closed = False
+            return self._was_open
         # Here a tool may have printed an earlier export, whose times are in the past.
         time = moment(speaker["time"])
         if not time or not self._turn.time:
