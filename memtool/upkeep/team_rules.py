@@ -1,6 +1,5 @@
 """A team's rules as a marked block, for a file that assistants read without memtool."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from memtool import files, secrets
@@ -109,7 +108,7 @@ def _exportable(library: Library, store: str) -> list[Memory]:
     return exportable
 
 
-def _priority(memory: Memory) -> Sequence[object]:
+def _priority(memory: Memory) -> tuple[bool, bool, int, int, str, str]:
     """Sort standing rules first. Nothing in the key changes with the time or with use."""
     is_enforced = memory.guard or bool(memory.forbid)
     kind = _TYPE_ORDER.index(memory.type)

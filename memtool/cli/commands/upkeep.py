@@ -18,6 +18,7 @@ from memtool.clients import rule_files
 from memtool.errors import MemtoolError
 from memtool.index.updates import CATCH_UP_SECONDS
 from memtool.store import detached
+from memtool.sync import proposal
 from memtool.upkeep import checks, team_rules
 from memtool.upkeep.stats import Stats
 from memtool.upkeep.status import Status
@@ -82,6 +83,13 @@ def _attention_rows(status: Status) -> list[Row]:
     rows: list[Row] = []
     if status["disputes"]:
         rows.append(("Disputes", f"{status['disputes']}; `memtool doctor` lists them"))
+    if status["stale"]:
+        rows.append(("Stale", f"{status['stale']} no longer fit the code; run `memtool stale`"))
+    for remote in status["sync"]["stores"]:
+        if remote["proposal"]:
+            rows.append(
+                ("Proposed", f"{remote['store']}: {proposal.described(remote['proposal'])}")
+            )
     for problem in checks.remotes(status["sync"]["stores"]):
         rows.append(("Sync", f"{problem.cause}; {problem.fix}"))
     for team in status["unmounted"]:
@@ -202,6 +210,8 @@ def _stats_rows(stats: Stats) -> list[Row]:
         rows.append(("Tokens", _TOKENS.format(**stats["tokens"])))
     if stats["recorded_since"] and stats["never_used"]:
         rows.append(("Never used", str(stats["never_used"])))
+    rows += _ranking("Broken", stats["broken"], "times")
+    rows += _ranking("Said again", stats["restated"], "times")
     rows += _ranking("Most used", stats["most_used"], "uses")
     rows += _ranking("Useful", stats["most_useful"], "verdicts")
     rows += _ranking("Noisy", stats["noisiest"], "verdicts")
