@@ -53,7 +53,7 @@ def import_path(
         return report
     with commits.writing(ctx, store) as tx:
         add_to(tx)
-        commit(ctx, tx, location.path.name, report)
+        commit(ctx, tx, "import", location.path.name, report)
     followup.enrich_later(ctx, report.added + report.updated)
     if project is None:
         live.start_following(project_ctx, found, store)

@@ -64,7 +64,7 @@ def follow_in_background(ctx: Context) -> None:
     marker = followed.start_marker(ctx.repo, root, ctx.user)
     try:
         with reports.collecting(ctx.repo, ctx.user, "import") as notify:
-            follow(ctx.using(notify=notify))
+            follow(ctx.using(notify=notify, actor=followup.BACKGROUND_ACTOR))
     except (MemtoolError, OSError) as error:
         failures.log(ctx.repo, "import", f"the rule files of {root}: {explained(error)}")
         if marker.exists():
@@ -81,7 +81,7 @@ def follow(ctx: Context) -> None:
     with commits.writing(ctx) as tx:
         run = _Run(ctx, tx, Location(root, ctx.repo))
         merge = run.merge()
-        commit(ctx, tx, some_of(run.changed_files()), run.report)
+        commit(ctx, tx, "follow", some_of(run.changed_files()), run.report)
         run.save(merge)
     followup.enrich_later(ctx, run.report.added)
     for message in run.messages():

@@ -28,6 +28,7 @@ _SAME_FILE_THRESHOLD = 0.7
 _RENAMED_FILE_THRESHOLD = 0.8
 _MAX_COMPARISONS = 10_000
 _COMPARED_CHARACTERS = 400
+_TELLING_LINE_BYTES = 16  # a shorter line, such as a code fence, is in many sections
 
 
 @dataclass
@@ -318,7 +319,15 @@ def _likeness(entry: Entry, text: str, threshold: float) -> float:
     old = text.removeprefix(entry.context)[:_COMPARED_CHARACTERS]
     new = entry.body[:_COMPARED_CHARACTERS]
     ratio = likeness.character_ratio(old.lower(), new.lower(), threshold)
-    headings = entry.context.strip()
-    if entry.source.is_rules and headings and text.startswith(headings):
-        return max(ratio, _SAME_FILE_THRESHOLD)  # it is the same section, however it was rewritten
+    if entry.source.is_rules and _is_same_section(entry, text):
+        return max(ratio, _SAME_FILE_THRESHOLD)
     return ratio
+
+
+def _is_same_section(entry: Entry, text: str) -> bool:
+    """Return whether a memory's text has an entry's headings, or a whole line in common with it."""
+    headings = entry.context.strip()
+    if headings and text.startswith(headings):
+        return True
+    shared = entry.plain_lines.intersection(markdown.plain_lines(text))
+    return any(len(line.encode()) >= _TELLING_LINE_BYTES for line in shared)

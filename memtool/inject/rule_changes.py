@@ -5,7 +5,7 @@ import zlib
 
 from memtool.context import Context
 from memtool.index.library import Library
-from memtool.store import checkouts, detached, followed
+from memtool.store import checkouts, detached, followed, reports
 
 # In seconds. A prompt that does not wait long enough gets nothing from the changed files.
 _HOOK_WAIT = 1.5
@@ -66,6 +66,14 @@ def _catch_up_in(ctx: Context, start: bool) -> None:
     while followed.is_running(marker) and time.time() < deadline:
         time.sleep(_POLL_INTERVAL)
     ctx.reload()
+    if ctx.blocking and not ctx.actor:  # the hook shows reports itself, and a server has no user
+        _tell_user(ctx)
+
+
+def _tell_user(ctx: Context) -> None:
+    unseen = [report for report in reports.unseen(ctx.repo, ctx.user) if report.source == "import"]
+    for report in reports.claim(unseen):
+        ctx.notify(report.message)
 
 
 def _needs_reading(ctx: Context, start: bool) -> bool:

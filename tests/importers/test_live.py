@@ -33,8 +33,9 @@ def test_a_deleted_rule_is_gone_at_the_next_prompt_and_the_user_is_told(shop, re
     block = shop.recall("deploy with make ship, invoices rounded").block
     assert "half up" in block
     assert "make ship" not in block
-    (report,) = reports.unseen(shop.repo, None)
+    (report,) = reports.recent(shop.repo, None)
     assert "CLAUDE.md changed" in report.message
+    assert shop.undo()["action"] == "follow"
 
 
 def test_branches_keep_their_own_rules_and_switching_writes_nothing(shop, repo):
