@@ -140,11 +140,7 @@ class _Run:
     def save(self, merge: Merge) -> None:
         """Record, after the commit, what this checkout holds and what the others must not serve."""
         ctx = self._ctx
-        held = {label: ids for label, ids in merge.held.items() if ids}
-        for label in self._unreadable:  # what it said last is the best that is known
-            held[label] = [one.memory.id for one in self._by_file[label]]
-            if self._previous:
-                held[label] = self._previous["held"].get(label, [])
+        held = self._held_by_file(merge)
         held_ids = set().union(*held.values())
 
         changed = self.report.added + self.report.updated
@@ -173,7 +169,18 @@ class _Run:
             absent=sorted(absent),
             sources=ctx.read(sources_checksum),
         )
+        followed.save_lines(ctx.repo, record, _source_lines(merge))
         followed.save(ctx.repo, record)
+
+    def _held_by_file(self, merge: Merge) -> dict[str, list[str]]:
+        held: dict[str, list[str]] = {}
+        for entry, ids in merge.held.items():
+            held.setdefault(entry.source.label, []).extend(ids)
+        for label in self._unreadable:  # what it said last is the best that is known
+            held[label] = [one.memory.id for one in self._by_file[label]]
+            if self._previous:
+                held[label] = self._previous["held"].get(label, [])
+        return held
 
     def changed_files(self) -> list[str]:
         changed = self.report.added + self.report.updated
@@ -290,6 +297,16 @@ class _Run:
             if foreign and _is_same_project(other, self._ctx.checkout()):
                 record["absent"] += sorted(foreign)
                 followed.save(self._ctx.repo, record)
+
+
+def _source_lines(merge: Merge) -> dict[str, list[str]]:
+    """Return, for the memory of each rule, the lines of its file that it stands for."""
+    lines_by_id = {}
+    for entry, ids in merge.held.items():
+        if entry.source.is_rules:
+            lines = entry.source.body.split("\n")[entry.line - 1 : entry.last_line]
+            lines_by_id.update(dict.fromkeys(ids, lines))
+    return lines_by_id
 
 
 def _is_same_project(one: checkouts.Checkout, other: checkouts.Checkout) -> bool:

@@ -65,8 +65,8 @@ class Merge:
         constraints: Constraints,
     ) -> None:
         self._constraints = constraints
-        # For each file, by its label, the ids of the memories that stand for what it now says.
-        self.held: dict[str, list[str]] = defaultdict(list)
+        # For each entry, the ids of the memories that stand for it, in any store.
+        self.held: dict[Entry, list[str]] = defaultdict(list)
         # The memories whose source is gone, and that stay because the user has changed them.
         self.kept: list[Memory] = []
         self._tx = tx
@@ -175,7 +175,7 @@ class Merge:
         """Take out of `entry_keys` the new entries that a team's store has already."""
         by_teams = self._existing.imported_by_teams
         for entry, parts in matching.held_by_teams(entry_keys, by_teams, self._keys).items():
-            self.held[entry.source.label] += [part.memory.id for part in parts]
+            self.held[entry] += [part.memory.id for part in parts]
             if entry not in matches.pairs:
                 del entry_keys[entry]
                 self._skip(entry, f"the team store {parts[0].memory.store} has it already")
@@ -213,7 +213,7 @@ class Merge:
         origins = {key.origin for key in entry_keys.values()}
         for done, (entry, key) in enumerate(entry_keys.items(), 1):
             progress("Importing", done, len(entry_keys))
-            held = self.held[entry.source.label]
+            held = self.held[entry]
             was_undone = key.content in self._constraints.undone
             with self._skip_on_error(entry):
                 if entry in new_memories:
@@ -270,7 +270,7 @@ class Merge:
             raise MemtoolError(_ERASED)
         same = stored_by_text.get(comparable(entry.text, entry.paths))
         if same:
-            self.held[entry.source.label].append(same.id)
+            self.held[entry].append(same.id)
             raise MemtoolError(f"already stored as {same.short_id}")
         # With no draft, `create` validates the memory again, and raises the reason for the skip.
         memory = lifecycle.create(

@@ -7,8 +7,8 @@ from memtool.context import Context
 from memtool.index.library import Library
 from memtool.store import checkouts, detached, followed, reports
 
-# In seconds. A prompt that does not wait long enough gets nothing from the changed files.
-_HOOK_WAIT = 1.5
+# In seconds. A prompt that does not wait long enough goes without the changed rules.
+_HOOK_WAIT = 0.7  # the hook needs the rest of its time to answer
 _COMMAND_WAIT = 20
 _RETRY_AFTER = 60
 _POLL_INTERVAL = 0.02

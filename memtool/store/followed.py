@@ -8,6 +8,7 @@ This module reads that record on a prompt's path, where it costs one `stat` for 
 import os
 import time
 import zlib
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TypedDict
 
@@ -66,15 +67,46 @@ def changed_paths(record: Record) -> list[str]:
 def hidden_ids(store: Repo, root: Path, user: str | None) -> tuple[str, ...]:
     """Return the ids of the imported memories that must not be served in a checkout.
 
-    Those of a file that has changed are among them until the file has been read again.
+    Until a changed file has been read again, those that may have lost a line are among them.
     """
     record = load(store, root, user)
     if record is None:
         return ()
     hidden = list(record["absent"])
-    for path in changed_paths(record):
-        hidden += record["held"].get(path, [])
+    changed = [path for path in changed_paths(record) if path in record["held"]]
+    if not changed:
+        return tuple(hidden)
+
+    lines_by_id = files.read_json(_lines_file(store, record), _FORMAT) or {}
+    for path in changed:
+        present = set(_line_checksums_of(root / path))
+        for memory_id in record["held"][path]:
+            if memory_id not in lines_by_id or not present.issuperset(lines_by_id[memory_id]):
+                hidden.append(memory_id)
     return tuple(hidden)
+
+
+def save_lines(store: Repo, record: Record, lines_by_id: Mapping[str, Iterable[str]]) -> None:
+    """Keep checksums of the lines that each rule was read from. Only a changed file needs them."""
+    checksums = {memory_id: _checksums(lines) for memory_id, lines in lines_by_id.items()}
+    files.write_json(_lines_file(store, record), _FORMAT, checksums)
+
+
+def _line_checksums_of(file: Path) -> list[int]:
+    try:
+        if not file.is_file():
+            return []
+        return _checksums(file.read_text("utf-8-sig", "replace").splitlines())
+    except OSError:
+        return []
+
+
+def _checksums(lines: Iterable[str]) -> list[int]:
+    return [zlib.crc32(line.strip().encode()) for line in lines if line.strip()]
+
+
+def _lines_file(store: Repo, record: Record) -> Path:
+    return _file(store, record["root"], record["user"]).with_suffix(".lines")
 
 
 def current_ids(store: Repo, user: str | None) -> set[str]:

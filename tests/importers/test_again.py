@@ -140,7 +140,9 @@ def test_a_forgotten_list_does_not_return_with_a_new_item(store, rules):
     rules.write_text(LIST)
     store.forget(store.import_path(rules).added[0].id)
     rules.write_text(LIST + "- Squash every merge\n")
-    assert texts(store.import_path(rules).added) == ["Build:\n\n- Squash every merge"]
+    report = store.import_path(rules)
+    assert "a part of it was erased" in report.skipped[0].reason
+    assert "npm" not in "".join(texts(store.list()))
 
 
 @pytest.mark.parametrize("in_between", [pytest.param(True, marks=pytest.mark.slow), False])

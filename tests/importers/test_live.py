@@ -29,7 +29,7 @@ def served(folder):
 
 def test_a_deleted_rule_is_gone_at_the_next_prompt_and_the_user_is_told(shop, repo):
     write(repo, "CLAUDE.md", SHIP.replace("- Deploy with make ship\n", "") + TESTS)
-    assert texts(shop.list()) == []  # nothing of a changed file is trusted until it is read
+    assert texts(shop.list()) == ["Tests: Never mock the database"]  # before the file is read
     block = shop.recall("deploy with make ship, invoices rounded").block
     assert "half up" in block
     assert "make ship" not in block
