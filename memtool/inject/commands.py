@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from memtool.context import Context
 from memtool.format.memory import Memory
 from memtool.index.library import Library
-from memtool.inject import budget, log
+from memtool.inject import budget, log, rule_changes
 from memtool.inject.block import Injection, Item
 from memtool.inject.budget import Limits
 from memtool.inject.cautions import with_cautions
@@ -50,6 +50,7 @@ def inject(
         selection = Selection(ctx, library, conversation, limits)
         return selection.for_prompt(prompt, start=start, index=planner, explain=explain)
 
+    rule_changes.catch_up(ctx, start=start)
     decision = ctx.read(run)
     decision.staleness.save_cache()
     if not agent:
@@ -93,6 +94,7 @@ def inject_messages(
 def recall(ctx: Context, query: str, k: int = 5, **limits: Unpack[Limits]) -> Injection:
     """Search for plain text, and return a block of what is relevant or else the nearest few."""
     check_length(query)
+    rule_changes.catch_up(ctx)
     hits = ctx.read(lambda library: lookup.rank(library, query, k))
     if not hits:
         return Injection()

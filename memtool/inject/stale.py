@@ -46,7 +46,8 @@ class Staleness:
         self._library = library
         self._checkout = checkout
         self._blocking = blocking
-        self._has_new_results = False
+        self._shards: dict[str, dict[str, Sequence[Any]]] = {}
+        self._changed_shards: set[str] = set()
         self._has_work_left = False
 
     def cautions(self, memories: Sequence[Memory]) -> dict[str, str]:
@@ -65,7 +66,7 @@ class Staleness:
         versions = {memory.id: self._version(memory) for memory in about_code}
         missing = []
         for memory in about_code:
-            result = self._results.get(memory.id)
+            result = self._result_of(memory.id)
             if not result or (result.version, result.commit) != (versions[memory.id], self.head):
                 missing.append(memory)
         if missing:
@@ -73,7 +74,7 @@ class Staleness:
 
         found = {}
         for memory_id, version in versions.items():
-            result = self._results.get(memory_id)
+            result = self._result_of(memory_id)
             if result and result.version == version and result.reasons:
                 found[memory_id] = [Reason(*row) for row in result.reasons]
         return found
@@ -96,8 +97,8 @@ class Staleness:
 
     def save_cache(self) -> None:
         """Keep the new results. Once for each commit, start the work that was too slow to do."""
-        if self._has_new_results:
-            files.write_json(self._cache_file("results"), _FORMAT, self._results)
+        for name in self._changed_shards:
+            files.write_json(self._cache_file(name), _FORMAT, self._shards[name])
         has_model = self._library.settings["capture.model"] != "none"
         if not self._blocking and (self._has_work_left or has_model):
             self._start_background_work()
@@ -115,10 +116,15 @@ class Staleness:
     def _store(self) -> Repo:
         return self._library.view(PERSONAL).snapshot.repo
 
-    @cached_property
-    def _results(self) -> dict[str, _Result]:
-        rows = files.read_json(self._cache_file("results"), _FORMAT) or {}
-        return {memory_id: _Result(*row) for memory_id, row in rows.items()}
+    def _result_of(self, memory_id: str) -> _Result | None:
+        row = self._shard(_shard_name(memory_id)).get(memory_id)
+        return _Result(*row) if row else None
+
+    def _shard(self, name: str) -> dict[str, Sequence[Any]]:
+        """Return one part of the cache: its memories' results, by id."""
+        if name not in self._shards:
+            self._shards[name] = files.read_json(self._cache_file(name), _FORMAT) or {}
+        return self._shards[name]
 
     def _cache_file(self, kind: str) -> Path:
         name = name_for(str(self._checkout.root), kind)
@@ -147,8 +153,9 @@ class Staleness:
                 if self._blocking:
                     raise
                 continue  # a repository that git cannot read must not cost the prompt its memories
-            self._results[memory.id] = _Result(versions[memory.id], examiner.code.head, reasons)
-            self._has_new_results = True
+            name = _shard_name(memory.id)
+            self._shard(name)[memory.id] = _Result(versions[memory.id], examiner.code.head, reasons)
+            self._changed_shards.add(name)
 
     def _renames_since(self, time: int) -> list[Rename]:
         """Return the renames since this time, asking git only about commits that are new."""
@@ -175,9 +182,9 @@ class Staleness:
     def _start_background_work(self) -> None:
         if not self.head or os.environ.get("MEMTOOL_NESTED"):  # the model itself is asking
             return
-        # New memories may need the work too, and so may those that yesterday's cap left over.
-        occasion = [self.head, dates.now()[:10]]
-        if self._has_work_left:
+        # A new hour retries what a failure or the daily cap left undone.
+        occasion: list[str | None] = [self.head, dates.now()[:13]]
+        if self._has_work_left:  # which may be due to new memories
             occasion += [other.snapshot.meta.head for other in self._library.views]
         marker = self._cache_file(f"started {self._has_work_left}")
         if files.read_json(marker, occasion):
@@ -189,3 +196,8 @@ class Staleness:
         with suppress(OSError):
             if marker.exists():  # or else every prompt would start one
                 detached.start(self._store.root, "stale", "--background", cwd=self._checkout.root)
+
+
+def _shard_name(memory_id: str) -> str:
+    """The cache is in 16 parts, so that a prompt reads little of a large store's."""
+    return f"results {name_for(memory_id)[0]}"

@@ -86,8 +86,7 @@ def record(
                 changes = {"verified_at": commit, "updated": memory.updated}
                 memory = lifecycle.amend(transactions[memory.store], memory, changes)
                 changed.setdefault(memory.store, []).append(memory)
-            else:
-                looks.save(ctx.repo, memory, looks.confirmed(commit))
+            looks.save(ctx.repo, memory, looks.confirmed(commit))
             results.append(memory._replace(verified_at=commit))
         for store, amended in changed.items():
             commits.commit_as(ctx, transactions[store], "verify", amended, None)

@@ -107,6 +107,8 @@ def test_code_that_only_another_branch_has_is_marked(shop, is_committed_first):
     assert "caution" not in shop.inject("where does the cart live?").block
     git(shop.cwd, "checkout", "-q", "-")
     assert "`cart2.py` is not on this branch" in shop.inject("where does the cart live?").block
+    shop.verify(shop.stale()[0].memory.id)
+    assert shop.stale() == []
 
 
 def test_a_large_change_is_left_to_one_background_process(shop, monkeypatch):

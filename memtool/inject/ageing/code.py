@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple, TypedDict
 
-from memtool.git.repo import Change, Entry, Repo, nul_split, raw_diff
+from memtool.git.repo import Change, Entry, Env, Repo, nul_split, raw_diff
 from memtool.inject.ageing import renames
 from memtool.inject.ageing.renames import Rename
 from memtool.symbols.definitions import MAX_FILE_BYTES, is_prose
@@ -17,6 +17,7 @@ _FILES_AT_ONCE = 500  # that are read into memory
 _LONGEST_LINE = 400  # a longer one is generated
 
 # What a prompt can wait for.
+_QUICK_GIT_CALLS = 16
 _QUICK_FILES = 60
 _QUICK_BYTES = 500_000
 _QUICK_STAGING_AREA_BYTES = 200_000  # about 2,000 files
@@ -24,6 +25,18 @@ _QUICK_STAGING_AREA_BYTES = 200_000  # about 2,000 files
 
 class TooSlow(Exception):
     """The answer takes more work than a prompt can wait for."""
+
+
+class _QuickRepo(Repo):
+    """A repository that runs git only as often as a prompt can wait for."""
+
+    _calls = 0
+
+    def query(self, *args: str, stdin: bytes = b"", check: bool = True, env: Env = None) -> bytes:
+        self._calls += 1
+        if self._calls > _QUICK_GIT_CALLS:
+            raise TooSlow
+        return super().query(*args, stdin=stdin, check=check, env=env)
 
 
 class Commit(TypedDict):
@@ -50,8 +63,8 @@ class Code:
     Comparing reads only the files that changed. With `quick`, large work raises `TooSlow`.
     """
 
-    def __init__(self, repo: Repo, head: str, names: Collection[str], *, quick: bool) -> None:
-        self.repo = repo
+    def __init__(self, root: Path, head: str, names: Collection[str], *, quick: bool) -> None:
+        self.repo = _QuickRepo(root) if quick else Repo(root)
         self.head = head
         self._names = frozenset(names)
         self._quick = quick
@@ -75,6 +88,12 @@ class Code:
         if base not in self._renames:
             self._renames[base] = renames.in_commits(self.repo, f"{base}..{self.head}")
         return self._renames[base]
+
+    def surviving_rename(self, base: str, path: str) -> Rename | None:
+        """Return the last rename of a file since `base`, if HEAD has it under that new name."""
+        rename = renames.last_of(path, self.renames(base))
+        change = self.changes(base).get(rename.new) if rename else None
+        return rename if change and change.after else None
 
     def use(self, base: str, name: str) -> Use:
         """Return the lines of code with this name, in the files that changed since `base`."""

@@ -6,18 +6,17 @@ from typing import Any, NamedTuple
 from memtool import dates
 from memtool.format.memory import PERSONAL, Memory
 from memtool.git import revisions
-from memtool.git.repo import Repo, nul_split
+from memtool.git.repo import nul_split
 from memtool.index.library import Library
 from memtool.inject import globs
 from memtool.inject.ageing import looks, signs
-from memtool.inject.ageing.code import Code, Commit, TooSlow
+from memtool.inject.ageing.code import Code, Commit
 from memtool.inject.ageing.looks import Look
-from memtool.inject.ageing.reasons import Reason
+from memtool.inject.ageing.reasons import Kind, Reason
 from memtool.store import projects
 from memtool.store.checkouts import Checkout
 
 _MOST_COMMITS = 50
-_QUICK_BASES = 3  # each takes a few calls to git
 
 
 class Stale(NamedTuple):
@@ -67,23 +66,29 @@ class Examiner:
         names = set()
         for memory in memories:
             names.update(signs.names_in(memory.full_text).identifiers)
-        self.code = Code(Repo(checkout.root), head, names, quick=quick)
+        self.code = Code(checkout.root, head, names, quick=quick)
         self._store = library.view(PERSONAL).snapshot.repo
         self._own_projects = projects.of_checkout(checkout, library.projects)
-        self._quick = quick
         self._found: dict[str | float, str | None] = {}  # commits, by name or by time
 
     def reasons(self, memory: Memory) -> list[Reason]:
         """Return why the memory is probably false, or else how the code breaks it."""
         look = self.open_look(memory)
         if look:
-            kind = "broken" if look.verdict == "broken" else "outdated"
+            kind: Kind = "broken" if look.verdict == "broken" else "outdated"
             return [Reason(kind, detail=look.why, commit=look.cause)]
+        names = signs.names_in(memory.full_text)
+        if not (memory.paths or names.files or names.identifiers):
+            return []
         base = self.base(memory)
         if not base:
             return []
+        found = list(signs.reasons(self.code, base, memory))
+        last = looks.last(self._store, memory)
+        if not (last and last.held_at):  # whoever confirmed it could see what the branch has
+            found += signs.only_on_other_branches(self.code, memory)
         by_name: dict[str, Reason] = {}
-        for reason in signs.reasons(self.code, base, memory):
+        for reason in found:
             by_name.setdefault(reason.name, reason)
         return list(by_name.values())
 
@@ -143,8 +148,6 @@ class Examiner:
         if name_or_time == self.code.head:
             return self.code.head
         if name_or_time not in self._found:
-            if self._quick and len(self._found) >= _QUICK_BASES:
-                raise TooSlow
             if isinstance(name_or_time, str):
                 commit = self.code.repo.find_commit(name_or_time)
             else:

@@ -6,7 +6,6 @@ from functools import lru_cache
 
 from memtool.format.memory import Memory
 from memtool.inject import globs
-from memtool.inject.ageing import renames
 from memtool.inject.ageing.code import Code, Line, files_called, words_of
 from memtool.inject.ageing.reasons import Reason
 from memtool.symbols import mentions
@@ -45,16 +44,17 @@ def reasons(code: Code, base: str, memory: Memory) -> Iterator[Reason]:
             yield from _covered_files_are_gone(code, base, glob)
         for name in names.identifiers:
             yield from _identifier_has_changed(code, base, name, memory)
-    yield from _is_only_on_another_branch(code, memory)
 
 
 def _named_file_is_gone(code: Code, base: str, name: str, named: Sequence[str]) -> Iterator[Reason]:
     changes = code.changes(base)
     removed = [path for path in files_called(name, changes) if not changes[path].after]
-    if not removed or files_called(name, code.files_now):
+    if not removed:
         return
-    rename = renames.last_of(removed[0], code.renames(base))
-    if not rename or rename.new not in code.files_now:
+    if not _is_whole_path(name, removed) and files_called(name, code.files_now):
+        return
+    rename = code.surviving_rename(base, removed[0])
+    if not rename:
         yield _gone(name, code.last_commit(base, removed[0]))
     elif not any(files_called(other, [rename.new]) for other in named):  # or it tells of the rename
         yield Reason("renamed", name, rename.new, rename.commit)
@@ -64,13 +64,16 @@ def _covered_files_are_gone(code: Code, base: str, glob: str) -> Iterator[Reason
     root = code.repo.root.as_posix()
     changes = code.changes(base)
     removed = [path for path in globs.matching([glob], changes, root) if not changes[path].after]
-    if not removed or globs.matching([glob], code.files_now, root):
+    if not removed or any(code.surviving_rename(base, path) for path in removed):
+        return  # a memory follows its files
+    if not _is_whole_path(glob, removed) and globs.matching([glob], code.files_now, root):
         return
-    for path in removed:
-        rename = renames.last_of(path, code.renames(base))
-        if rename and rename.new in code.files_now:
-            return  # the memory follows its files
     yield _gone(glob.lstrip("/"), code.last_commit(base, removed[0]))
+
+
+def _is_whole_path(name: str, paths: Sequence[str]) -> bool:
+    """Return whether a name can only mean one of these paths, so no others need to be listed."""
+    return "/" in name and name.lstrip("/") in paths
 
 
 def _gone(name: str, commit: str) -> Reason:
@@ -83,14 +86,17 @@ def _gone(name: str, commit: str) -> Reason:
 def _identifier_has_changed(code: Code, base: str, name: str, memory: Memory) -> Iterator[Reason]:
     use = code.use(base, name)
     lost = _lost_lines(use.before, use.after)
-    if not lost:
+    said = words_of(memory.full_text)
+    # Searching the whole repository is slow, and could only make the share smaller.
+    may_be_rewritten = len(lost) >= _REWRITTEN_SHARE * max(len(use.before), len(use.after))
+    has_lost_number = any(word[0].isdigit() for word in said & _words_in(lost))
+    if not lost or not (may_be_rewritten or has_lost_number):
         return
     now = code.lines_now(name)
     if not now:
         yield _gone(name, code.last_commit(base, lost[0].path, name))
         return
 
-    said = words_of(memory.full_text)
     if len(said & _words_in(use.after)) > len(said & _words_in(use.before)):
         return  # the code has come closer to the memory, as when a decision is carried out
     said_but_absent = said - _words_in(now)
@@ -146,8 +152,11 @@ def _was_built_otherwise(code: Code, base: str, memory: Memory, glob: str) -> It
         yield Reason("unbuilt", absent[0], glob, added[0]["commit"] if added else "")
 
 
-def _is_only_on_another_branch(code: Code, memory: Memory) -> Iterator[Reason]:
-    """This also finds a file that was still uncommitted when the memory was written."""
+def only_on_other_branches(code: Code, memory: Memory) -> Iterator[Reason]:
+    """Yield the memory's files that another branch has added, and this one has never had.
+
+    Comparing commits misses those that were still uncommitted when the memory was written.
+    """
     named = [name for name in names_in(memory.full_text).files if "/" in name]
     for name in [*memory.paths, *named]:
         path = name.lstrip("/")
@@ -156,5 +165,7 @@ def _is_only_on_another_branch(code: Code, memory: Memory) -> Iterator[Reason]:
         if (code.repo.root / path).exists():
             continue
         others = ["--branches", "--remotes", f"^{code.head}"]
-        if code.repo.text("log", "-1", "--format=%H", "--diff-filter=A", *others, "--", path):
+        if not code.repo.text("rev-list", "-1", *others, "--", path):
+            continue
+        if not code.repo.text("rev-list", "-1", code.head, "--", path):
             yield Reason("elsewhere", path)

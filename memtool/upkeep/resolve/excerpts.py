@@ -95,7 +95,7 @@ class Excerpts:
     def _windows_of(self, base: str, path: str) -> list[Window]:
         if (base, path) not in self._windows:
             lines = [line for line in self._diff(base, path) if any(map(str.isalnum, line))]
-            windows = []
+            windows: list[Window] = []
             for start in range(0, len(lines), _WINDOW_LINES):
                 text = "\n".join(lines[start : start + _WINDOW_LINES])
                 windows.append(Window(path, len(windows), text))
@@ -116,7 +116,7 @@ class Excerpts:
         key = (base, window.path)
         if key not in self._secrets:
             change = self._code.changes(base)[window.path]
-            pieces = set()
+            pieces: set[str] = set()
             for data in self._code.repo.read([change.before, change.after]).values():
                 content = data.decode(errors="replace")
                 for secret in secrets.find(content):
