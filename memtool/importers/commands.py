@@ -45,7 +45,9 @@ def import_path(
             exports.restore_all(tx, contents.exported, existing, report, ctx.progress)
         if contents.sources:
             target = Target.of(project_ctx, tx, location, store, project)
-            constraints = merge.Constraints(live.held_elsewhere(project_ctx, location))
+            constraints = merge.Constraints()
+            if store == PERSONAL:  # a team has one version of a rule, whatever the user's branches
+                constraints = merge.Constraints(live.held_elsewhere(project_ctx, location))
             target.merge(tx, contents, report, constraints)
 
     if dry_run:
@@ -53,7 +55,7 @@ def import_path(
         return report
     with commits.writing(ctx, store) as tx:
         add_to(tx)
-        commit(ctx, tx, "import", location.path.name, report)
+        commit(ctx, tx, location.path.name, report)
     followup.enrich_later(ctx, report.added + report.updated)
     if project is None:
         live.start_following(project_ctx, found, store)

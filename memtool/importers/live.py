@@ -81,7 +81,7 @@ def follow(ctx: Context) -> None:
     with commits.writing(ctx) as tx:
         run = _Run(ctx, tx, Location(root, ctx.repo))
         merge = run.merge()
-        commit(ctx, tx, "follow", some_of(run.changed_files()), run.report)
+        commit(ctx, tx, some_of(run.changed_files()), run.report)
         run.save(merge)
     followup.enrich_later(ctx, run.report.added)
     for message in run.messages():

@@ -58,10 +58,10 @@ class Target(NamedTuple):
         return merge
 
 
-def commit(ctx: Context, tx: Transaction, action: str, source: str, report: Report) -> None:
+def commit(ctx: Context, tx: Transaction, source: str, report: Report) -> None:
     """Commit what the report lists as added or updated, if there is any."""
     ids = [memory.id for memory in report.added + report.updated]
     if not ids:
         return
     title = f"{len(ids)} from {source}"
-    tx.commit(Message(action, title, ids, source=source, session=ctx.session, actor=ctx.author))
+    tx.commit(Message("import", title, ids, source=source, session=ctx.session, actor=ctx.author))

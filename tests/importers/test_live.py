@@ -35,7 +35,7 @@ def test_a_deleted_rule_is_gone_at_the_next_prompt_and_the_user_is_told(shop, re
     assert "make ship" not in block
     (report,) = reports.recent(shop.repo, None)
     assert "CLAUDE.md changed" in report.message
-    assert shop.undo()["action"] == "follow"
+    assert shop.undo()["subject"].endswith("1 from CLAUDE.md")
 
 
 def test_branches_keep_their_own_rules_and_switching_writes_nothing(shop, repo):
