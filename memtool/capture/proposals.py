@@ -48,8 +48,11 @@ def store(ctx: Context, findings: Sequence[Finding], provenance: Provenance) -> 
             continue
         stored.append((finding, candidate))
         if finding.is_the_users:
-            stated.append(candidate)
-            restated.record(ctx.repo, candidate.memory.id, "at first", finding.times_said - 1)
+            memory = candidate.memory
+            said_at = dates.timestamp(memory.created)
+            restated.record(ctx.repo, memory.id, said_at, "at first", finding.times_said - 1)
+            if not _leaves_a_contradiction(ctx, finding, memory):
+                stated.append(candidate)
 
     live = {memory.id: memory for memory in learning.learn(ctx, stated)}
     results = []
@@ -75,7 +78,7 @@ def _propose(
     rivals = [other for other in in_inbox if other.memory.short_id in finding.replaces]
     replaced = _replaced(ctx, finding, rivals)
     contradicted = replaced + [rival.memory for rival in rivals]
-    if any(_is_later(memory, finding) for memory in contradicted):
+    if any(_is_later(ctx, memory, finding) for memory in contradicted):
         return None
     try:
         memory = _put(ctx, finding, provenance, replaced)
@@ -96,10 +99,20 @@ def _propose(
     return candidate
 
 
-def _is_later(memory: Memory, finding: Finding) -> bool:
+def _is_later(ctx: Context, memory: Memory, finding: Finding) -> bool:
+    """Return whether the memory was said, or said again, after the finding."""
     if not finding.time:
         return False
-    return dates.timestamp(memory.created) > dates.timestamp(finding.time)
+    last_said = max(dates.timestamp(memory.created), restated.last_time(ctx.repo, memory.id))
+    return last_said > dates.timestamp(finding.time)
+
+
+def _leaves_a_contradiction(ctx: Context, finding: Finding, candidate: Memory) -> bool:
+    """Return whether the finding goes against a live memory that its candidate cannot replace."""
+    others = set(finding.replaces) - {old[:8] for old in candidate.supersedes}
+    if not others:
+        return False
+    return any(memory.short_id in others for memory in ctx.read(lambda library: library.select()))
 
 
 def _replaced(ctx: Context, finding: Finding, rivals: Sequence[Candidate]) -> list[Memory]:

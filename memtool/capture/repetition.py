@@ -120,7 +120,8 @@ def _can_take_its_place(ctx: Context, finding: Finding, twin: Candidate) -> bool
 def _note_repeat(ctx: Context, finding: Finding, memory: Memory, source: str) -> None:
     """Count that the user said a memory again, and offer a guard if they now asked for one."""
     if finding.is_the_users and not _came_from(memory, finding, source):
-        restated.record(ctx.repo, memory.id, f"{source} {finding.time}", finding.times_said)
+        said_at = dates.timestamp(finding.time or dates.now())
+        restated.record(ctx.repo, memory.id, said_at, source, finding.times_said)
         guard_offers.offer(ctx, finding, memory)
 
 

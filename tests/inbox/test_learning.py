@@ -163,3 +163,12 @@ def test_review_lists_what_was_learned_and_takes_it_back(learner):
     assert f"replaced {old.short_id}" in cli("review").stdout
     assert f"restored {old.short_id}" in cli("review", "--take-back", new.short_id).stdout
     assert live(learner) == ["Retry three times."]
+
+
+def test_what_was_said_again_since_or_holds_everywhere_is_not_overridden(learner):
+    (rule,) = read(learner, said("Retry three times."))
+    read(learner, said("Three retries.", 9, repeats=rule.short_id), session="new")
+    assert read(learner, said("Retry once.", 5, replaces=[rule.short_id]), session="old") == []
+    everywhere = learner.add("Indent with tabs.", project="global", created="2026-01-01")
+    read(learner, said("Indent with spaces.", 9, replaces=[everywhere.short_id]))
+    assert live(learner) == ["Indent with tabs.", "Retry three times."]
