@@ -463,14 +463,19 @@ def find(text: str, stored: bytes = b"") -> Iterator[Secret]:
             yield secret
 
 
-def mask(text: str) -> str:
-    """Return the text with a marker in place of every secret."""
+def mask(text: str, *, keep_lines: bool = False) -> str:
+    """Return the text with a marker in place of every secret.
+
+    With `keep_lines`, the line ends within a secret stay, so that line numbers still hold.
+    """
     pieces = []
     position = 0
     for secret in sorted(find(text), key=lambda secret: secret.start):
         if secret.start >= position:  # or else it overlaps the one before
             pieces.append(text[position : secret.start])
             pieces.append(MASK)
+        if keep_lines:
+            pieces.append("\n" * text.count("\n", max(position, secret.start), secret.end))
         position = max(position, secret.end)
     pieces.append(text[position:])
     return "".join(pieces)
