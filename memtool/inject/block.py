@@ -96,8 +96,8 @@ class IndexLine(NamedTuple):
     caution: str = ""
 
     def __str__(self) -> str:
-        line = f"{self.memory.short_id} {' '.join(as_text(self.statement).split())}"
-        return f"{line} ({self.caution})" if self.caution else line
+        text = f"{self.statement} ({self.caution})" if self.caution else self.statement
+        return f"{self.memory.short_id} {' '.join(as_text(text).split())}"
 
     @property
     def tokens(self) -> int:

@@ -171,3 +171,16 @@ def test_verify_needs_the_memorys_own_repository(shop, home):
 )
 def test_globs(patterns, covered, not_covered):
     assert globs.matching(patterns.split(), [covered, not_covered], "/work/shop") == [covered]
+
+
+def test_a_teams_memory_is_confirmed_for_oneself(shop):
+    team = Store.init(shop.root / "stores/team", model=False)
+    memory = shop.add("Old orders are handled in src/old.py", store="team")
+    rename(shop, "src/old.py", "src/orders.py")
+    before = git(team.root, "rev-parse", "HEAD")
+    assert len(shop.stale()) == 1
+    assert "for you only" in cli("verify", memory.short_id).stdout
+    assert shop.stale() == []
+    assert git(team.root, "rev-parse", "HEAD") == before
+    shop.verify(memory.id, team=True)
+    assert shop.show(memory.id).verified_at == git(shop.cwd, "rev-parse", "HEAD")

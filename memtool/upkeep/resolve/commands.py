@@ -175,9 +175,10 @@ class _Run:
         items = {item["id"]: item for item in reply["verdicts"]}
         present = selection.unchanged(self._ctx, [case.memory for case in batch])
         for case in batch:
-            if case.memory not in present or case.entry["id"] not in items:
+            if case.memory not in present:
                 continue
-            look = verdicts.act_on(self._ctx, case, items[case.entry["id"]], self._head)
+            item = items.get(case.entry["id"], question.NO_VERDICT)
+            look = verdicts.act_on(self._ctx, case, item, self._head)
             looks.save(self._ctx.repo, case.memory, look)
             self._read += 1
             if look.verdict == "holds":

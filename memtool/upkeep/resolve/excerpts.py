@@ -106,7 +106,7 @@ class Excerpts:
         """Return all the lines of a file, old and new. A binary or huge file has none."""
         options = ["-p", "--no-renames", "--histogram", _WHOLE_FILE]
         output = self._code.repo.query("diff-tree", *options, base, self._code.head, "--", path)
-        if len(output) > MAX_FILE_BYTES:
+        if len(output) > MAX_FILE_BYTES or b"\0" in output:
             return []
         hunk = output.decode(errors="replace").partition("\n@@")[2]
         return [line.rstrip() for line in hunk.split("\n")[1:] if line.startswith(("+", "-", " "))]

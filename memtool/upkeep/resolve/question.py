@@ -18,6 +18,8 @@ For outdated and broken give the commit responsible and one short sentence why. 
 
 _VERDICT = {"type": "string", "enum": ["holds", "outdated", "broken", "unsure"]}
 _SCHEMA = record(verdicts=records(id=TEXT, why=TEXT, verdict=_VERDICT, commit=TEXT, text=TEXT))
+# For a memory that the answer passes over, which would otherwise be paid for again and again.
+NO_VERDICT = {"why": "", "verdict": "unsure", "commit": "", "text": ""}
 
 
 def about(entries: object = ()) -> Question:

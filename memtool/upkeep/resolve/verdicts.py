@@ -43,9 +43,10 @@ def act_on(ctx: Context, case: Case, item: Mapping[str, Any], head: str) -> Look
 
 def report(memory: Memory, look: Look) -> str:
     """Return what the user is told of a finding that was made in the background."""
+    # A report is kept for days, so it retells nothing of a memory that may yet be forgotten.
     if look.verdict == "broken":
-        return f"commit {look.cause[:7]} broke {memory.short_id}, which is kept: {look.why}"
-    return f"{memory.short_id} is out of date: {look.why}; see `memtool stale`"
+        return f"commit {look.cause[:7]} broke the decision {memory.short_id}; see `memtool stale`"
+    return f"{memory.short_id} is out of date; see `memtool stale`"
 
 
 def _commit_named(given: str, case: Case) -> str:
