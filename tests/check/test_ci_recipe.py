@@ -25,7 +25,7 @@ def test_a_new_machine_checks_a_pull_request_and_serves_an_agent(shop, home):
     url = bare(home / "memories.git")
     shop.store_add("team", url)
     rule = shop.add("Log with the logger.", forbid=[r"print\("], pinned=True)
-    shop.share([rule.id], store="team")
+    shop.share(rule.id, store="team")
     shop.add("I dislike imports.", forbid=["import"], pinned=True)
     shop.sync()
     script = from_page("ci/memtool.sh")
