@@ -1,6 +1,6 @@
 """Word the news of a store: who changed which memory, and why."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -38,21 +38,19 @@ class _Item(NamedTuple):
 def save(ctx: Context, store: str, since: Mapping[str, str], head: str) -> None:
     """Save reports of what others changed in each folder, since the commit given for it."""
     repo = ctx.repo_of(store)
-    items: dict[str, _Item] = {}
+    items: list[_Item] = []
     for start in set(since.values()):
         folders = tuple(f"{folder}/" for folder in since if since[folder] == start)
-        commits = _Commits(repo, start, head)
-        for change in memory_changes.between(repo, start, head):
-            item = commits.item_for(change) if _bears_on(ctx, change, folders) else None
-            if item:
-                items[change.latest.id] = item
+        for item in _Span(repo, start, head).items():
+            if _bears_on(ctx, item.change, folders):
+                items.append(item)
 
     forgotten_ids = set()
     for entry in repo.tree(head, TOMBSTONE_FOLDER):
         forgotten_ids.add(entry.path.rpartition("/")[2])
     others = []
-    for memory_id, item in items.items():
-        if memory_id in forgotten_ids and item.change.after is None:
+    for item in items:
+        if item.change.latest.id in forgotten_ids and item.change.after is None:
             _save_forgotten(ctx, store, item)
         elif item.alert:
             _save_item(ctx, store, item, items)
@@ -82,46 +80,68 @@ def _is_for(ctx: Context, file: RawFile) -> bool:
     return file.visible_to(ctx.reader) and file.field("session_only").lower() != "true"
 
 
-class _Commits:
-    """The commits between two, for finding who made a change."""
+class _Step(NamedTuple):
+    """What one commit did to one memory."""
+
+    commit: str
+    change: Changed
+
+
+class _Span:
+    """The commits between two, and what each did to which memory."""
 
     def __init__(self, repo: Repo, start: str, head: str) -> None:
         self._repo = repo
         commits = log.walk(repo, [head, f"^{start}"])
         self._details = log.details(repo, [commit.commit for commit in commits])
-        self._by_path: dict[str, list[log.Commit]] = {}
-        self._positions = {commit.commit: number for number, commit in enumerate(commits)}
-        for commit in commits:
-            for change in commit.changes:
-                self._by_path.setdefault(change.path, []).append(commit)
+        self._merges = [commit.commit for commit in commits if len(commit.parents) > 1]
+        commits = [commit for commit in commits if len(commit.parents) < 2]
+        self._steps: dict[str, list[_Step]] = {}
+        changes_by_commit = memory_changes.paired(repo, [commit.changes for commit in commits])
+        for commit, changes in zip(commits, changes_by_commit, strict=True):
+            for change in changes:
+                self._steps.setdefault(change.latest.id, []).append(_Step(commit.commit, change))
+        self._net = {}
+        for change in memory_changes.between(repo, start, head):
+            self._net[change.latest.id] = change
 
-    def item_for(self, change: Changed) -> _Item | None:
-        """Return the change with the commit that made it, unless it is the user's own."""
-        alert = _alert(change)
-        commit = self._commit_for(change, alert)
-        if commit is None or commit in self._made_here:
-            return None
-        details = self._details[commit]
+    def items(self) -> Iterator[_Item]:
+        """Yield the alerts for each memory that someone else changed, or else one plain item."""
+        for memory_id in self._steps | self._net:
+            steps = self._steps.get(memory_id, [])
+            if not steps and self._merges:  # only a merge changed it
+                steps = [_Step(self._merges[-1], self._net[memory_id])]
+            yield from self._items_for(memory_id, steps)
+
+    def _items_for(self, memory_id: str, steps: Sequence[_Step]) -> list[_Item]:
+        theirs = [step for step in steps if step.commit not in self._made_here]
+        if not theirs:
+            return []
+        now = self._net.get(memory_id, steps[-1].change).after
+
+        # The user may have made a guard since they were last told, so any step may be its loss.
+        # One that was later taken back is none, so the alert must also hold against HEAD.
+        alerts = []
+        for step in theirs:
+            if not _alert(step.change) or not (step.change.before or now):
+                continue
+            change = Changed(step.change.before, now)
+            alert = _alert(change)
+            if alert:
+                alerts.append(_Item(change, alert, self._details[step.commit], step.commit))
+        if alerts:
+            latest_by_alert = {item.alert: item for item in alerts}
+            return list(latest_by_alert.values())
+
         # Anyone can put the user's name on a commit, so that alone never hides an alert.
-        if not alert and details.author == self._own_identity:
-            return None
-        return _Item(change, alert, details, commit)
-
-    def _commit_for(self, change: Changed, alert: str | None) -> str | None:
-        """Return the latest commit that did what the alert says, or else that touched the file."""
-        touching = {}
-        for path in change.paths:
-            for commit in self._by_path.get(path, ()):
-                touching[self._positions[commit.commit]] = commit
-        latest_first = [touching[position] for position in sorted(touching, reverse=True)]
-        steps = [commit for commit in latest_first if len(commit.parents) < 2]
-        if alert and len(latest_first) > 1:
-            for commit in steps:
-                files = [file for file in commit.changes if file.path in change.paths]
-                if any(_alert(step) == alert for step in memory_changes.paired(self._repo, files)):
-                    return commit.commit
-        candidates = steps or latest_first  # a merge counts only if nothing else did it
-        return candidates[0].commit if candidates else None
+        theirs = [
+            step for step in theirs if self._details[step.commit].author != self._own_identity
+        ]
+        if not theirs or not (theirs[0].change.before or now):
+            return []
+        change = Changed(theirs[0].change.before, now)
+        commit = theirs[0].commit if change.action == "add" else theirs[-1].commit
+        return [_Item(change, None, self._details[commit], commit)]
 
     @cached_property
     def _made_here(self) -> Mapping[str, float]:
@@ -140,13 +160,16 @@ def _alert(change: Changed) -> str | None:
         return None
     before = _in_force(change.before)
     after = _in_force(change.after)
+    verbs = _gains(before, after) if after else []
     if before and (before.guard or before.forbid):
         loss = _loss(change, before, after)
         if loss:
-            return f"{loss} the {'guard' if before.guard else 'enforced rule'}"
-    if after is None:
-        return None
+            verbs.append(f"{loss} the {'guard' if before.guard else 'enforced rule'}")
+    return ", and ".join(verbs) or None
 
+
+def _gains(before: Memory | None, after: Memory) -> list[str]:
+    """Return the words for a new pin, a new guard and new patterns."""
     gains = []
     new_patterns = [
         pattern for pattern in after.forbid if not before or pattern not in before.forbid
@@ -154,10 +177,10 @@ def _alert(change: Changed) -> str | None:
     if after.pinned and not (before and before.pinned):
         gains.append("pinned")
     if after.guard and not (before and before.guard):
-        gains.append("made a guard of")
+        gains.append("added the guard")
     if new_patterns:
         gains.append(f"forbade {_quoted(', '.join(new_patterns), 60)} with")
-    return ", and ".join(gains) or None
+    return gains
 
 
 def _may_matter(file: RawFile) -> bool:
@@ -196,7 +219,7 @@ def _end_of(memory: Memory) -> float:
     return dates.timestamp(memory.expires) if memory.expires else float("inf")
 
 
-def _save_item(ctx: Context, store: str, item: _Item, items: Mapping[str, _Item]) -> None:
+def _save_item(ctx: Context, store: str, item: _Item, items: Sequence[_Item]) -> None:
     change = item.change
     is_shown = change.after is not None and _is_for(ctx, change.after)
     file = change.after if is_shown else change.before
@@ -213,11 +236,11 @@ def _save_item(ctx: Context, store: str, item: _Item, items: Mapping[str, _Item]
     reports.save(ctx.repo, ctx.user, store, message, quotes=titles, event=item.hash)
 
 
-def _successors(change: Changed, items: Mapping[str, _Item]) -> Sequence[RawFile]:
+def _successors(change: Changed, items: Sequence[_Item]) -> Sequence[RawFile]:
     """Return the replacements that the user may see. The reason for replacing may quote them."""
     found = []
     for link in change.latest.links("superseded_by"):
-        for item in items.values():
+        for item in items:
             file = item.change.latest
             if file.id.startswith(link) or file.name == link:
                 found.append(file)

@@ -1,6 +1,6 @@
 """What happened to each memory between two commits, whatever its file was called."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from memtool import secrets
@@ -21,10 +21,6 @@ class Changed(NamedTuple):
         file = self.after or self.before
         assert file, "a change has at least one side"
         return file
-
-    @property
-    def paths(self) -> set[str]:
-        return {file.path for file in self if file}
 
     @property
     def action(self) -> str:
@@ -56,14 +52,29 @@ def is_active(file: RawFile) -> bool:
 def between(repo: Repo, old: str, new: str) -> list[Changed]:
     """Return the memories that differ between two commits."""
     output = repo.query("diff-tree", "-r", "-z", "--no-renames", old, new, "--", "memories")
-    return paired(repo, raw_diff(output)[""])
+    (found,) = paired(repo, [raw_diff(output)[""]])
+    return found
 
 
-def paired(repo: Repo, changes: list[Change]) -> list[Changed]:
-    """Return these changes to files as changes to memories."""
-    before = {file.path: file for file in read(repo, [change.before for change in changes])}
-    after = read(repo, [change.after for change in changes])
-    old_paths = unchecked.pair(before.values(), after)
+def paired(repo: Repo, commits: Sequence[Sequence[Change]]) -> list[list[Changed]]:
+    """Return each commit's changes to files as changes to memories, with one call of git."""
+    entries: list[Entry | None] = []
+    for changes in commits:
+        for change in changes:
+            entries.extend(change)
+    files = _files(repo, entries)
+    return [_pairs(changes, files) for changes in commits]
+
+
+def _pairs(changes: Sequence[Change], files: Mapping[Entry, RawFile]) -> list[Changed]:
+    before = {}
+    after = []
+    for old, new in changes:
+        if old in files:
+            before[old.path] = files[old]
+        if new in files:
+            after.append(files[new])
+    old_paths = unchecked.pair(before.values(), after) if before else {}
     found = []
     for file in after:
         earlier = before.pop(old_paths[file.path]) if file.path in old_paths else None
@@ -73,8 +84,12 @@ def paired(repo: Repo, changes: list[Change]) -> list[Changed]:
 
 def read(repo: Repo, entries: Iterable[Entry | None]) -> list[RawFile]:
     """Return the memories among these files."""
+    return list(_files(repo, entries).values())
+
+
+def _files(repo: Repo, entries: Iterable[Entry | None]) -> dict[Entry, RawFile]:
     wanted = [entry for entry in entries if entry and layout.is_memory(entry.path)]
-    return [RawFile(entry.path, data) for entry, data in repo.read(wanted).items()]
+    return {entry: RawFile(entry.path, data) for entry, data in repo.read(wanted).items()}
 
 
 def excerpt(text: str, limit: int) -> str:

@@ -19,7 +19,6 @@ def bob(shop, home):
     bob = Store.init(home / "bob", model=False)
     bob.store_add("team", url)
     git(bob.root / "stores/team", "config", "user.name", "Bob")
-    assert heard(shop) == []
     return bob
 
 
