@@ -73,7 +73,11 @@ def take_back(store: Store, ref: str) -> TakenBack:
 
 def confirm(store: Store, ref: str) -> Memory:
     """Record that a stale memory still holds."""
-    memory = _changeable(store, ref, "memtool verify {}")
+    refuse_if_off(store)
+    memory = _visible(store, ref)
+    # A team's memory is confirmed on this machine only, so nothing goes to the team.
+    if _needs_review(store, _is_wide(store, memory)):
+        raise _for_the_user(f"memtool verify {memory.short_id}")
     return store.verify(memory.id)
 
 

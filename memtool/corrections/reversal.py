@@ -11,7 +11,7 @@ from memtool.errors import MemtoolError
 from memtool.format import document, layout
 from memtool.format.unchecked import RawFile
 from memtool.git.repo import Change, Entry, Repo
-from memtool.store import validation
+from memtool.store import unsent, validation
 
 _BY_NAME = "`memtool archive REF` retires a memory, and `memtool restore REF` brings one back"
 
@@ -43,6 +43,9 @@ def plan(ctx: Context) -> list[Reversal]:
     _refuse_after_forget(ctx, latest)
     if not latest:
         raise MemtoolError("there is no change of this machine's left to undo", _BY_NAME)
+    # A team's review drops the user's commits, and an earlier change must not go in their place.
+    if latest.time < max(unsent.last_reviewed(repo) for repo in ctx.repos().values()):
+        raise MemtoolError("your last change has been through a team's review", _BY_NAME)
 
     reversals = [_reverse(ctx, latest)]
     if latest.action == "move" and not reversals[0].taken_out:

@@ -1,6 +1,6 @@
 """The index: one line for each memory, so that the assistant knows what there is to know."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from memtool.format.memory import IMPORTANCES, PERSONAL, Memory
 from memtool.index import disputes
@@ -15,6 +15,8 @@ from memtool.text import is_chinese, sentences, shorten
 _OPENING_SHARE = 0.35  # of the budget, if the store outgrows it; the rest follows the work
 _SHORTEST_LINE = 8  # tokens
 _LISTED_TYPES = ("decision", "fact", "preference")
+
+Cautions = Callable[[Sequence[Memory]], Mapping[str, str]]  # of those that may be stale, by id
 
 
 class IndexPlanner:
@@ -42,6 +44,7 @@ class IndexPlanner:
         items: Sequence[Item],
         near: Sequence[Memory],
         needs_line: Callable[[Memory], bool],
+        cautions_of: Cautions = lambda memories: {},
     ) -> tuple[list[IndexLine], bool]:
         """Return the lines that fit beside the items, and whether the opening has more to come.
 
@@ -60,18 +63,25 @@ class IndexPlanner:
             if memory.id not in in_full and not self.has_line(memory.id) and needs_line(memory):
                 wanted[memory.id] = memory
 
-        affordable = self._lines_within(list(wanted.values()), limit, room.language)
+        possible = list(wanted.values())[: limit // _SHORTEST_LINE]
+        affordable = self._lines_within(possible, limit, room.language, cautions_of(possible))
         lines = room.lines_beside(items, affordable)
         return lines, self.is_opening and len(lines) < len(affordable)
 
-    def _lines_within(self, memories: list[Memory], limit: int, language: str) -> list[IndexLine]:
+    def _lines_within(
+        self, memories: list[Memory], limit: int, language: str, stale: Mapping[str, str]
+    ) -> list[IndexLine]:
         """Return lines for the first memories, until the whole index would exceed `limit`."""
         disputed = disputes.rivals(self._library, memories)
         tokens = self._state.tokens
         lines = []
         for memory in memories:
-            caution = WORDING[language]["disputed"] if memory.id in disputed else ""
-            line = IndexLine(memory, statement_of(memory), caution)
+            cautions = []
+            if memory.id in disputed:
+                cautions.append(WORDING[language]["disputed"])
+            if memory.id in stale:
+                cautions.append(stale[memory.id])
+            line = IndexLine(memory, statement_of(memory), "; ".join(cautions))
             tokens += line.tokens
             if tokens > limit:
                 break
