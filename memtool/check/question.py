@@ -80,19 +80,3 @@ def shown_lines(excerpt: Excerpt, masked: Sequence[str]) -> list[str]:
         if position < excerpt.start:
             rows.append("…")
     return rows
-
-
-def masked_lines(texts: Sequence[str]) -> list[str]:
-    """Return the lines without their secrets, even one that runs over several, as a key does."""
-    text = "\n".join(texts)
-    pieces = []
-    position = 0
-    for secret in sorted(secrets.find(text), key=lambda secret: secret.start):
-        if secret.end <= position:
-            continue
-        start = max(position, secret.start)
-        line_ends = "\n" * text.count("\n", start, secret.end)
-        pieces += [text[position:start], secrets.MASK, line_ends]
-        position = secret.end
-    pieces.append(text[position:])
-    return "".join(pieces).split("\n")

@@ -158,7 +158,8 @@ def _pieces(files: Sequence[FilePatch], excerpts: Sequence[Excerpt], room: int) 
     for excerpt in excerpts:
         if excerpt.hunk is not hunk:  # a secret may begin outside the excerpt
             hunk = excerpt.hunk
-            masked = question.masked_lines([line.text for line in hunk.lines])
+            text = "\n".join(line.text for line in hunk.lines)
+            masked = secrets.mask(text, keep_lines=True).split("\n")
         for rows in _packed(question.shown_lines(excerpt, masked), room, tokens_of):
             shown = ShownChange(path=secrets.mask(excerpt.file.path), lines="\n".join(rows))
             pieces.append(_Piece(excerpt.file, excerpt, shown))
