@@ -132,7 +132,7 @@ class Answer:
                 start=self._start,
                 may_hold=may_hold,
                 may_give=event.takes_context or not may_hold,
-                tool_call=_earlier_call(event),
+                tool_call=_earlier_call(event, moment),
             )
             decision = read_and_decide(moment, conversation, request)
             self._note_breaches(watchlist)
@@ -146,9 +146,7 @@ class Answer:
     def commit(self) -> None:
         """Record what was decided, and put it in the event. It never opens the index."""
         if self._breaches is not None:
-            is_held = self._decided is not None and bool(self._decided[1].holds)
-            told = self._event.takes_context and not is_held
-            self._conversation.save_breaches(_call_name(self._event), self._breaches, told=told)
+            self._commit_breaches(self._breaches)
         if self._needs_nothing:
             self._commit_cursor([])
         if self._decided is None:
@@ -182,6 +180,14 @@ class Answer:
         """Keep a call's breaches for the event after it, when a file's old lines are gone."""
         if self._event.before_tool and watchlist.matches_forbidden:
             self._breaches = watchlist.broken()
+
+    def _commit_breaches(self, breaches: list[Breach]) -> None:
+        is_held = self._decided is not None and bool(self._decided[1].holds)
+        told = self._event.takes_context and not is_held
+        self._conversation.save_breaches(_call_name(self._event), breaches, told=told)
+        # Codex announces a patch that is in a command once more, as an edit with another id.
+        if self._moment.command and self._moment.edits:
+            self._conversation.save_breaches(str(self._moment.edits), breaches, told=told)
 
     def _deliver(self, decision: Decision, injection: Injection) -> None:
         event = self._event
@@ -285,7 +291,7 @@ def _may_need_memories(
         return True
     if not event.takes_context:
         return False
-    if conversation.breaches_to_tell(watchlist, _earlier_call(event)):
+    if conversation.breaches_to_tell(watchlist, _earlier_call(event, moment)):
         return True
     not_given = []
     for match in watchlist.matches():
@@ -311,11 +317,11 @@ def _call_name(event: HookEvent) -> str:
     return event["tool_use_id"] or str(event.fields.get("tool_input"))
 
 
-def _earlier_call(event: HookEvent) -> str:
+def _earlier_call(event: HookEvent, moment: Moment) -> str:
     """Return the name under which an earlier event may have dealt with this same call."""
-    if event.before_tool:  # a call with the same arguments and no id may be a new one
-        return event["tool_use_id"]
-    return _call_name(event)
+    if not event.before_tool:
+        return _call_name(event)
+    return str(moment.edits) if _is_before_edit(event, moment) else ""
 
 
 def _limits(event: HookEvent) -> Limits:

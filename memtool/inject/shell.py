@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
 _MAX_LINE = 200_000  # characters that are read
+_MAX_VALUE = 300  # characters of a variable, which could double at each assignment
 _MAX_DEPTH = 3  # of scripts inside scripts
 _MAX_FILE_WORDS = 200  # that are tried as file names
 
@@ -48,6 +49,11 @@ class Command(NamedTuple):
     words: list[str]
     folder: str
     text: str  # as it was written
+
+    @property
+    def paths(self) -> list[str]:
+        """Where each argument leads that is written as a path."""
+        return [_joined(self.folder, word) for word in self.words[1:] if "/" in word]
 
 
 def commands_in(line: str, folder: str) -> list[Command]:
@@ -144,7 +150,8 @@ class _Reader:
         start = self._folder
         root = Parser(_bash()).parse(script.encode(errors="replace")).root_node
         self._walk(root)
-        if root.has_error:  # such as PowerShell, of which the parser may have lost a part
+        # The parser may have lost a part of PowerShell, or taken its blocks for arguments.
+        if root.has_error or any("}" in command.words for command in self.commands):
             self._folder = start
             for part in re.split(r"[;|&(){}\n]", script):
                 self._add_command(_plain_words(part), part.strip())
@@ -172,7 +179,7 @@ class _Reader:
         elif node.type == "variable_assignment":
             value = node.child_by_field_name("value")
             if value is not None:
-                self._variables[_text_of(node.children[0])] = self._value(value)
+                self._variables[_text_of(node.children[0])] = self._value(value)[:_MAX_VALUE]
         elif node.type == "file_redirect":
             for target in node.children_by_field_name("destination"):
                 self.named.append((self._folder, self._value(target)))
@@ -203,7 +210,7 @@ class _Reader:
             text = text[1:-1]
         # A backslash before a letter stays, as it is more likely part of a Windows path.
         text = re.sub(r"""\\([ "'$`;()&|])""", r"\1", text)
-        return re.sub(r"\$\{?(\w+)\}?", self._variable, text)[:_MAX_LINE]
+        return re.sub(r"\$\{?(\w+)\}?", self._variable, text)
 
     def _variable(self, use: re.Match[str]) -> str:
         if use[1] == "PWD":

@@ -12,6 +12,7 @@ from memtool.inject import shell
 
 # Other names for a program, most of them PowerShell's.
 _ALIASES = {"remove-item": "rm", "ri": "rm", "del": "rm", "move-item": "mv", "copy-item": "cp"}
+_MAX_PREFIX = 100  # words before the program that a wrapper runs
 _LONGEST_BUNDLE = 4  # letters; a longer word after one dash is a long option, as in `find -delete`
 
 
@@ -38,7 +39,7 @@ def matches(run: shell.Command, command: str, root: str = "", *, is_guard: bool 
     program = _program(wanted[0])
     # git has one subcommand, but `make clean deploy` runs each of its arguments.
     needs_subcommand = program == "git" or not is_guard
-    for position, word in enumerate(shell.runnable_words(run.words)):
+    for position, word in enumerate(shell.runnable_words(run.words[:_MAX_PREFIX])):
         if _program(word) != program:
             continue
         arguments = run.words[position + 1 :]

@@ -275,12 +275,20 @@ class Watchlist:
 
         command_by_id: dict[str, str] = {}
         for run in shell.commands_in(line, self._folder):
-            for root in self._roots_of(run.folder):
+            for root in self._roots_reached_by(run):
                 command_by_id |= self._commands_run_by(run, root, possible.get(root, ()))
         matches = []
         for memory_id, command in command_by_id.items():
             matches.append(self._match(memory_id, Trigger.COMMAND, command, len(command_by_id)))
         return matches
+
+    def _roots_reached_by(self, run: shell.Command) -> list[str]:
+        """Return the roots for a command's folder, and for the paths that lead out of it."""
+        roots = self._roots_of(run.folder)
+        for path in run.paths:
+            if not path.startswith(run.folder + os.sep) and checkouts.root_of(Path(path)):
+                roots += self._roots_of(path)
+        return list(dict.fromkeys(roots))
 
     def _commands_run_by(
         self, run: shell.Command, root: str, commands: Sequence[str]

@@ -108,11 +108,11 @@ def test_a_patch_that_is_announced_as_a_command_and_then_as_a_patch_counts_once(
     patch = "*** Begin Patch\n*** Add File: a.py\n+print(1)\n*** End Patch"
     command = f"apply_patch <<'EOF'\n{patch}\nEOF"
     assert BREAKS in bash(command, tool_use_id="a").context
-    assert tool("apply_patch", call_id="a", command=patch).stdout == ""
+    assert tool("apply_patch", call_id="a2", command=patch).stdout == ""
     shop.update(rule.id, guard=True)
     assert bash(command, tool_use_id="b").output["permissionDecision"] == "deny"
     assert bash(command, tool_use_id="c").stdout == ""
-    assert tool("apply_patch", call_id="c", command=patch).stdout == ""
+    assert tool("apply_patch", call_id="c2", command=patch).stdout == ""
 
 
 def test_patterns_follow_a_renamed_file(shop):

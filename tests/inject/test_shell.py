@@ -63,6 +63,7 @@ def runs(line, command, folder="/work", **options):
         ("if ($?) { git push --force }", "git push -f"),
         ("& 'C:\\Program Files\\Git\\git.exe' push `\n -f", "git push --force"),
         ("Remove-Item -Recurse -Force .\\uploads", "rm -rf uploads"),
+        ("try { echo a } finally { git push -f }", "git push --force"),
         ("$out = git push -f", "git push --force"),
     ],
 )
