@@ -78,6 +78,7 @@ def test_what_a_change_to_a_named_line_shows(shop, text, before, after, reason):
         assert why(shop) == []
 
 
+@pytest.mark.slow
 def test_a_plan_is_stale_if_the_code_was_written_without_what_it_names(shop):
     shop.add("The worker will use `lease_job`", paths="worker/*.py")
     shop.add("The worker will use `poll_jobs`", paths="worker/*.py")
@@ -173,6 +174,7 @@ def test_globs(patterns, covered, not_covered):
     assert globs.matching(patterns.split(), [covered, not_covered], "/work/shop") == [covered]
 
 
+@pytest.mark.slow
 def test_a_teams_memory_is_confirmed_for_oneself(shop):
     team = Store.init(shop.root / "stores/team", model=False)
     memory = shop.add("Old orders are handled in src/old.py", store="team")

@@ -86,6 +86,7 @@ def test_a_new_wording_is_listed_until_it_is_decided(shop, memory, model, decide
 
 
 @pytest.mark.parametrize(("names_a_commit", "proposal"), [(True, "retire"), (False, "")])
+@pytest.mark.slow
 def test_only_a_commit_can_overturn_a_decision(shop, memory, model, names_a_commit, proposal):
     model.says(verdict("outdated", head(shop) if names_a_commit else "1234567"))
     shop.resolve_stale()
@@ -104,6 +105,7 @@ def test_a_large_change_is_sent_in_few_tokens_and_without_secrets(shop, memory, 
     assert key not in model.prompts[0]
 
 
+@pytest.mark.slow
 def test_nothing_is_sent_over_the_cap_or_while_off(shop, memory, model):
     shop.config("capture.daily_tokens", 100)
     assert [waiting.id for waiting in shop.resolve_stale().pending] == [memory.id]
