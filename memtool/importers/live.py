@@ -12,6 +12,7 @@ from pathlib import Path
 from memtool.clients import rule_files
 from memtool.context import Context
 from memtool.errors import MemtoolError, explained
+from memtool.format import field_rules
 from memtool.format.memory import PERSONAL, RETIRED
 from memtool.git.repo import Repo
 from memtool.importers import kinds, matching, reader, stored, survey
@@ -149,6 +150,10 @@ class _Run:
         absent: set[str] = set()
         for memories in self._by_file.values():
             absent.update(one.memory.id for one in memories if one.memory.status not in RETIRED)
+        for imported in self._target.existing.imported_by_teams:
+            # An edit to a file must not switch off what a teammate set up by hand, such as a guard.
+            if field_rules.protected("import", imported.memory):
+                served.add(imported.memory.id)
         absent -= served
         self._newly_hidden = absent - set(self._previous["absent"] if self._previous else ())
 
