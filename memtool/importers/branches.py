@@ -9,7 +9,7 @@ from pathlib import Path
 from memtool import files, state
 from memtool.context import Context
 from memtool.git.repo import Repo
-from memtool.importers.stored import ImportedMemory
+from memtool.importers.stored import ImportedMemory, StoreContents
 from memtool.store import followed
 from memtool.text import short_hash
 
@@ -55,15 +55,17 @@ class History:
                     ids.update(held)
         return ids
 
-    def undone(self, imported: list[ImportedMemory]) -> set[str]:
+    def undone(self, existing: StoreContents) -> set[str]:
         """Return the ids and the content hashes of the changes that the user has taken back."""
-        keys = {one.memory.id: str(one.key) for one in imported}
+        keys = {one.memory.id: str(one.key) for one in existing.imported}
         undone = set()
         for memory_id, (key_before, content_after) in self.changes.items():
-            if keys.get(memory_id, "") != key_before:
-                continue
-            was_archived = content_after in key_before
-            undone.add(memory_id if was_archived else content_after)
+            if not key_before:
+                if memory_id not in existing.ids:
+                    undone.add(content_after)
+            elif keys.get(memory_id) == key_before:
+                was_archived = content_after in key_before
+                undone.add(memory_id if was_archived else content_after)
         return undone
 
     def record_changes(self, before: list[ImportedMemory], after: list[ImportedMemory]) -> None:

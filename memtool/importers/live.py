@@ -122,10 +122,14 @@ class _Run:
         read = {source.label for source in contents.sources}
         self._watch(read)
 
-        orphans: set[str] = set()
         failed = {remark.path for remark in self.report.failures}
+        read_files = {source.file.resolve() for source in contents.sources}
+        orphans: set[str] = set()
         for label in self._by_file.keys() - (read - failed):
-            if label in failed and os.path.exists(self._root / label):
+            file = self._root / label
+            is_wanted = file in files or label in failed
+            is_link_to_other = label not in read and file.resolve() in read_files
+            if is_wanted and file.exists() and not is_link_to_other:
                 self._unreadable.add(label)
             else:
                 orphans.update(one.memory.id for one in self._by_file[label])
@@ -133,7 +137,7 @@ class _Run:
         self._history.kinds |= dict.fromkeys(read - self._history.kinds.keys(), Kind.INCLUDED)
 
         held = self._history.held_elsewhere(self._ctx, self._root)
-        undone = self._history.undone(self._target.existing.imported)
+        undone = self._history.undone(self._target.existing)
         constraints = Constraints(held, orphans, undone)
         self._keep_to_teams_selection(contents)
         return self._target.merge(self._tx, contents, self.report, constraints)
@@ -181,10 +185,10 @@ class _Run:
         held: dict[str, list[str]] = {}
         for entry, ids in merge.held.items():
             held.setdefault(entry.source.label, []).extend(ids)
+        absent_before = self._previous["absent"] if self._previous else []
         for label in self._unreadable:  # what it said last is the best that is known
-            held[label] = [one.memory.id for one in self._by_file[label]]
-            if self._previous:
-                held[label] = self._previous["held"].get(label, [])
+            ids = [one.memory.id for one in self._by_file[label]]
+            held[label] = [memory_id for memory_id in ids if memory_id not in absent_before]
         return held
 
     def changed_files(self) -> list[str]:
@@ -254,7 +258,7 @@ class _Run:
         for label, name in self._history.kinds.items():
             self._watch([label])
             if name != Kind.INCLUDED and os.path.exists(self._root / label):
-                files.setdefault(self._root / label, Kind(name))
+                files[self._root / label] = Kind(name)
         return files
 
     def _keep_to_teams_selection(self, contents: reader.Contents) -> None:

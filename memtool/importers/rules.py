@@ -1,8 +1,7 @@
 """Read a rule file, such as CLAUDE.md, AGENTS.md, a `.mdc` file or Claude Code's MEMORY.md.
 
-`splitter.py` cuts the text into sections, each of which is one *rule*. This
-module removes what is no rule before that, gives each rule its fields afterwards, and
-reports every line that is in no rule.
+`splitter.py` cuts the text into sections, each of which is one *rule*. This module removes what is
+no rule before that, gives each rule its fields afterwards, and reports the lines that are in none.
 """
 
 import os

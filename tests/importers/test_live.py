@@ -128,3 +128,18 @@ def test_a_teams_rules_are_not_imported_again_and_its_store_is_never_written(sho
         ("Tests: Never mock the database", "team"),
     }
     assert shop.repo_of("team").head() == head
+
+
+@pytest.mark.slow
+def test_notes_stay_and_links_and_includes_are_followed(shop, repo):
+    write(repo, "docs/01-intro.md", "Welcome to the shop.")
+    shop.import_path("docs")
+    (repo / "CLAUDE.md").rename(repo / "AGENTS.md")
+    (repo / "CLAUDE.md").symlink_to("AGENTS.md")
+    write(repo, "style.md", "Indent with tabs.")
+    write(repo, "AGENTS.md", f"@style.md\n\n{HELM}")
+    now = served(repo)
+    assert all(words in now for words in ("Welcome", "tabs", "helm"))
+    assert len(shop.list()) == 3
+    write(repo, "AGENTS.md", HELM)
+    assert "tabs" not in served(repo)
