@@ -7,7 +7,11 @@ from memtool.embedding import api_client
 from memtool.errors import MemtoolError
 from memtool.inject.block import count_tokens
 
-_BAD_REQUEST = (400, 422)
+_BAD_REQUEST = (400, 422, 500, 501)  # some servers answer 500 to a field that they do not know
+# A request with an extra field is not repeated after such an answer, as the field may be the cause.
+_AFTER_OTHER_ERRORS = api_client.AFTER_TRANSIENT_ERRORS._replace(
+    statuses=tuple(set(api_client.AFTER_TRANSIENT_ERRORS.statuses) - set(_BAD_REQUEST))
+)
 # A server that read less than this share of our estimate of the tokens has cut the prompt,
 _MIN_SHARE_READ = 0.4
 # unless it reports fewer tokens than this, which may be the uncached part of a cached prompt.
@@ -30,8 +34,9 @@ def complete(
     client = api_client.Client(url, key, timeout)
     refusals = []
     for request in requests:
+        retry = api_client.AFTER_TRANSIENT_ERRORS if request is plain else _AFTER_OTHER_ERRORS
         try:
-            answer = client.post("/chat/completions", request, api_client.AFTER_TRANSIENT_ERRORS)
+            answer = client.post("/chat/completions", request, retry)
         except api_client.Refused as refused:
             if refused.status not in _BAD_REQUEST:
                 raise

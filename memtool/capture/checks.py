@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
 from memtool.capture.findings import Finding, is_about_a_memory
+from memtool.capture.forbid import PatternTests
+from memtool.capture.quotes import Quotable, Said
 from memtool.capture.turns import SAVED, USER, Turn, prose, safe
 from memtool.git.repo import Repo
 from memtool.text import fold, shorten
 
 Item = Mapping[str, Any]  # one object of the model's answer, in the shape of the question's schema
 
-_LONGEST_TEXT = 900  # characters
+LONGEST_TEXT = 1500  # characters
 _LONGEST_LABEL = 120  # characters of a title or a cue
-_SHORTEST_QUOTE = 6  # bytes, so that two Chinese characters are enough
-_MOST_CONCLUSIONS = 25  # in one answer
+_MOST_CONCLUSIONS = 80  # in one answer
 _MOST_IN_A_LIST = 5
 _MOST_TAGS = 3
 _TAG = r"[^\W\d][\w.+#-]{1,23}"
@@ -27,20 +29,28 @@ _EVERYDAY = re.compile(
 )
 
 
-def conclusions(items: Sequence[Item], turns: Sequence[Turn], root: Path | None) -> list[Finding]:
-    """Return the conclusions whose quote was really said in one of these turns."""
-    said = [(turn, _plain_words(turn.text)) for turn in turns]
+def conclusions(
+    items: Sequence[Item], conversations: Sequence[Sequence[Turn]], root: Path | None
+) -> list[list[Finding]]:
+    """Return for each conversation the conclusions whose quote was really said in it."""
+    quotable = Quotable(conversations)
+    turns = list(chain.from_iterable(conversations))
     everything = "\n".join(turn.text + turn.pasted for turn in turns)
-    found = []
+    pattern_tests = PatternTests(turns, root)
+
+    found: list[list[Finding]] = [[] for _ in conversations]
     for item in items[:_MOST_CONCLUSIONS]:
         text = clean(item["text"])
-        if not text or len(text) > _LONGEST_TEXT:
+        if not text or len(text) > LONGEST_TEXT:
             continue
         if is_about_a_memory(item["quote"]) or is_about_a_memory(text):
             continue
-        turn = _turn_with(_plain_words(item["quote"]), said)
-        if turn is not None:
-            found.append(_finding(item, text, turn, labels(item, everything, root)))
+        source = quotable.find(item["quote"])
+        if source is None:
+            continue
+        fields = labels(item, everything, root)
+        fields["forbid"] = pattern_tests.passing(item["forbid"], fields["paths"])
+        found[source.conversation].append(_finding(item, text, source, quotable, fields))
     return found
 
 
@@ -73,44 +83,44 @@ def clean(text: str) -> str:
     return safe(prose(text))
 
 
-def _turn_with(quote: str, said: Sequence[tuple[Turn, str]]) -> Turn | None:
-    """Return the turn that has this quote. If several do, the user's is preferred."""
-    if len(quote.encode()) < _SHORTEST_QUOTE:
-        return None
-    sources = [turn for turn, words in said if quote in words]
-    for turn in sources:
-        if turn.role == USER:
-            return turn
-    return next(iter(sources), None)
+def _finding(
+    item: Item, text: str, source: Said, quotable: Quotable, fields: dict[str, Any]
+) -> Finding:
+    # What is asked about commits has no `basis`, `agreed`, `again`, `block` or `scope`.
+    agreed = item.get("agreed", "")
+    acceptance = quotable.acceptance(source, agreed)
+    quotes = [f"{source.speaker}: {shorten(clean(item['quote']), 600)}"]
+    if acceptance is not None:
+        quotes.append(f"{USER}: {shorten(clean(agreed), 600)}")
 
-
-def _finding(item: Item, text: str, turn: Turn, fields: dict[str, Any]) -> Finding:
-    from_user = turn.role in (USER, SAVED)
     fields["importance"] = item["importance"] or None
     fields["tags"] = _tags(item["tags"])
-    fields["source"] = turn.source or None
-    if from_user and item.get("scope") == "personal":
-        fields["project"] = "global"
-    return Finding(
+    fields["source"] = source.turn.source or None
+    finding = Finding(
         claim=text,
-        type=_type(item, from_user),
-        line=turn.line,
-        quotes=[f"{turn.role}: {shorten(clean(item['quote']), 600)}"],
-        time=turn.time,
+        type="decision" if item["type"] == "decision" else "fact",
+        line=source.turn.line,
+        quotes=quotes,
+        time=source.turn.time,
         reason=shorten(clean(item["reason"]), 400),
         fields=fields,
         repeats=item["repeats"],
         replaces=item["replaces"],
+        basis=quotable.basis(item.get("basis", ""), text, source, acceptance),
     )
 
-
-def _type(item: Item, from_user: bool) -> str:
-    is_rule = item.get("standing") or item["type"] == "preference"
-    if is_rule and from_user:  # only the user can set a rule
-        return "preference"
-    if item["type"] == "decision":
-        return "decision"
-    return "fact"
+    # Only the user can set a rule, or speak for all their projects.
+    if finding.is_the_users or source.turn.role == SAVED:
+        if item["type"] == "preference":
+            finding = finding._replace(type="preference")
+        if item["scope"] == "personal":
+            finding = finding._replace(fields=fields | {"project": "global"})
+    if finding.is_the_users:
+        times_said = max(1, quotable.times_typed([item["quote"], *item["again"]]))
+        names_a_command = bool(fields["commands"] or fields["forbid"])
+        asks_to_block = item["block"] and names_a_command
+        finding = finding._replace(times_said=times_said, asks_to_block=asks_to_block)
+    return finding
 
 
 def _tags(given: Iterable[str]) -> list[str]:
@@ -157,9 +167,3 @@ def _relative(given: str, root: Path | None) -> str:
 def _tracked(root: Path, glob: str) -> list[str]:
     # `related.root_of` has seen git read this repository, so a failure means a bad pattern.
     return Repo(root).tracked(f":(glob){glob}", check=False)
-
-
-def _plain_words(text: str) -> str:
-    """Return a text without the marks that a model drops or changes when it copies."""
-    unmarked = re.sub(r"[*`_\"'“”‘’…]", "", fold(text))
-    return " ".join(unmarked.split()).strip(" .。")

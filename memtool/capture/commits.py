@@ -1,4 +1,4 @@
-"""Learning from a repository's history: reverts, and messages that give a reason."""
+"""Learning from a repository's history: commits whose message says more than a subject."""
 
 import math
 import re
@@ -16,21 +16,14 @@ from memtool.errors import MemtoolError
 from memtool.git.repo import Repo, nul_split
 from memtool.inbox.candidates import Candidate
 from memtool.store import off
-from memtool.text import digest, shorten
+from memtool.text import digest
 
-_MOST_WITHOUT_MODEL = 20  # commits are quoted by one run, as nothing tells what they are worth
 _MOST_A_CALL = 60  # commits
 _MOST_FILES = 4  # are named for each commit
 _LONGEST_MESSAGE = 1200  # characters
 _KNOWN_SHARE = 0.15  # of a call is for related memories
 _MOST_COMMITS = 20_000  # the latest
-_PLAIN_REASON = re.compile(r"(?i)\b(?:because|otherwise)\b|因为|否则|不然")
-_REASON = re.compile(
-    r"(?i)\b(?:because|otherwise|since|so that|due to|instead of|rather than|in order to|reason|why"
-    r"|to (?:avoid|prevent)|work-?around|turn(?:s|ed) out|caus(?:e[sd]|ing)|broke|breaks|must)\b"
-    r"|因为|否则|不然|由于|原因|避免|为了|导致|而不是"
-)
-_REVERT = re.compile(r"(?i)revert|roll(?:ed|ing)? ?back|back(?:ed)? out|回滚|回退|撤销")
+_LONGEST_PLAIN_SUBJECT = 72  # bytes; a longer one may have the explanation in it
 _REVERTED = re.compile(
     r"This reverts commit ([0-9a-f]{7,64})(?:, reversing\s+changes made to \w+)?\.?"
 )
@@ -44,10 +37,12 @@ class ReadCommit(NamedTuple):
     time: str
     subject: str
     body: str
+    is_revert: bool
 
     @property
-    def is_revert(self) -> bool:
-        return bool(_REVERT.match(self.subject))
+    def is_explained(self) -> bool:
+        """Whether the message has room for more than what was changed."""
+        return bool(self.body) or len(self.subject.encode()) > _LONGEST_PLAIN_SUBJECT
 
     def as_turn(self) -> Turn:
         text = abridged(safe(prose(f"{self.subject}\n{self.body}")), _LONGEST_MESSAGE)
@@ -56,43 +51,37 @@ class ReadCommit(NamedTuple):
 
 def learn(ctx: Context, language_model: LanguageModel) -> list[Candidate]:
     """Propose what the commits teach, newest first. Those that were read before are passed over."""
-    commits = unread(ctx, language_model.is_on)
-    if not language_model.is_on and len(commits) > _MOST_WITHOUT_MODEL:
-        more = len(commits) - _MOST_WITHOUT_MODEL
-        ctx.notify(f"{more:,} more commits give a reason; run it again")
-        commits = commits[:_MOST_WITHOUT_MODEL]
+    commits = unread(ctx)
+    if not language_model.is_on:
+        ctx.notify("commits are read only by a model; `memtool setup --learn` turns one on")
+        return []
 
     added = []
     done = 0
     while done < len(commits):
         language_model.show_progress(ctx, "Reading commits", done, len(commits))
         with accounts.locked(ctx.repo, accounts.LOCK_TIMEOUT):
-            if language_model.is_on:
-                taken, findings = _read_by_model(
-                    ctx, language_model, commits[done : done + _MOST_A_CALL]
-                )
-            else:
-                taken = commits
-                findings = [_quoted(commit) for commit in commits]
+            next_commits = commits[done : done + _MOST_A_CALL]
+            taken, findings = _read_by_model(ctx, language_model, next_commits)
             if not taken:
                 break
             added += proposals.store(ctx, findings, Provenance(source="commits", session=None))
-            _mark_as_read(ctx, taken, language_model.is_on)
+            _mark_as_read(ctx, taken)
         done += len(taken)
     ctx.progress("Reading commits", len(commits), len(commits))
     return added
 
 
-def unread(ctx: Context, with_model: bool) -> list[ReadCommit]:
+def unread(ctx: Context) -> list[ReadCommit]:
     """Return the commits that may teach something: reverts first, then the newest first."""
     checkout = ctx.checkout()
     if not checkout.is_repository:
         raise MemtoolError("this folder is not in a git repository", "run it in one")
-    read = set(accounts.load(ctx.repo, _record_name(ctx, with_model)) or ())
+    read = set(accounts.load(ctx.repo, _record_name(ctx)) or ())
     off_periods = off.off_periods(ctx.repo, checkout.root)
     found = []
     for commit in _standing(Repo(checkout.root)):
-        if commit.hash[:12] in read or not _may_teach(commit, with_model):
+        if commit.hash[:12] in read or not commit.is_explained:
             continue
         if commit.time and off.covers(off_periods, dates.timestamp(commit.time)):
             continue
@@ -108,15 +97,6 @@ def estimate(commits: Sequence[ReadCommit]) -> int:
         tokens += tokens_of(message) + 40  # with its date and files
     calls = math.ceil(len(commits) / _MOST_A_CALL)
     return tokens + calls * tokens_of(prompts.about_commits().prompt)
-
-
-def _may_teach(commit: ReadCommit, with_model: bool) -> bool:
-    if commit.is_revert and commit.body:
-        return True
-    message = f"{commit.subject}\n{commit.body}"
-    if with_model:
-        return bool(_REASON.search(message))
-    return bool(_PLAIN_REASON.search(message))
 
 
 def _standing(repo: Repo) -> list[ReadCommit]:
@@ -142,9 +122,10 @@ def _standing(repo: Repo) -> list[ReadCommit]:
         name, seconds, author, subject, body = f"{entry}\n\n".split("\n", 4)
         if name[:7] in reverted or author.endswith("[bot]"):
             continue
-        reverted.update(other[:7] for other in _REVERTED.findall(body))
+        reverts = _REVERTED.findall(body)
+        reverted.update(other[:7] for other in reverts)
         body = _TRAILER.sub("", _REVERTED.sub("", body)).strip()
-        commits.append(ReadCommit(name, moment(int(seconds or 0)), subject, body))
+        commits.append(ReadCommit(name, moment(int(seconds or 0)), subject, body, bool(reverts)))
     return commits
 
 
@@ -161,12 +142,12 @@ def _read_by_model(
         entries.append({"date": commit.time[:10], "message": turn.text, "files": files})
     entries = related.within(entries, int(room * (1 - _KNOWN_SHARE))) or entries[:1]
     turns = turns[: len(entries)]
-    known = related.find(ctx, turns, int(room * _KNOWN_SHARE))
+    known = related.find(ctx, [turns], int(room * _KNOWN_SHARE))
 
     reply = language_model.ask(prompts.about_commits(known=known, commits=entries))
     if reply is None:
         return [], []
-    findings = checks.conclusions(reply["conclusions"], turns, root)
+    [findings] = checks.conclusions(reply["conclusions"], [turns], root)
     return commits[: len(entries)], related.resolved(findings, known)
 
 
@@ -175,21 +156,13 @@ def _files(repo: Repo, commit: ReadCommit) -> list[str]:
     return nul_split(repo.query("diff-tree", *options, commit.hash))[:_MOST_FILES]
 
 
-def _mark_as_read(ctx: Context, commits: Sequence[ReadCommit], with_model: bool) -> None:
-    name = _record_name(ctx, with_model)
+def _mark_as_read(ctx: Context, commits: Sequence[ReadCommit]) -> None:
+    name = _record_name(ctx)
     read = accounts.load(ctx.repo, name) or []
     read += [commit.hash[:12] for commit in commits]
     accounts.save(ctx.repo, name, read)
 
 
-def _quoted(commit: ReadCommit) -> Finding:
-    turn = commit.as_turn()
-    subject, _, body = turn.text.partition("\n")
-    text = f"{subject}\n\n{body}".strip()
-    quotes = [f"commit: {shorten(subject, 200)}"]
-    return Finding(text, "decision", 0, quotes, commit.time, fields={"source": turn.source})
-
-
-def _record_name(ctx: Context, with_model: bool) -> str:
-    """The rules and the model each have a record, so a model that is switched on reads all."""
-    return f"commits-{digest(f'{ctx.user} {ctx.project} {with_model}')}"
+def _record_name(ctx: Context) -> str:
+    # Stores already have records under this name, in which "True" stands for "by a model".
+    return f"commits-{digest(f'{ctx.user} {ctx.project} True')}"

@@ -1,21 +1,26 @@
 """Reading a transcript on from where the last capture stopped."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from memtool.capture import rules, summary
 from memtool.capture.findings import Finding
-from memtool.capture.model_reading import Reading
+from memtool.capture.model_reading import Excerpt, Reading
 from memtool.capture.transcript import Batch, Transcript
 from memtool.capture.turns import Turn
+from memtool.store.settings import Settings
 
 # The end of a conversation is read again by the next capture, so that a hand-off can be built.
 _CONTEXT_PROMPTS = 12
 _CONTEXT_TURNS = 400
 MOST_FOR_MODEL = 2000  # turns; of a longer backlog, the rules read the start
 
-# Its arguments are the batch, the turns to read, those before them, and whether a hand-off is due.
-ModelReader = Callable[[Batch, Sequence[Turn], Sequence[Turn], bool], Reading]
+# When a conversation gets a hand-off: after enough work; then only if its own last turn is recent,
+# whatever the time of its file, which copying changes; or in any case.
+HandoffRule = Literal["if due", "if due and recent", "always"]
+
+ModelReader = Callable[[Batch, Excerpt], Reading]
 
 
 class Cursor(NamedTuple):
@@ -49,13 +54,19 @@ def steps(
     cursor: Cursor,
     leave_out: Callable[[Batch], Batch],
     model: ModelReader | None,
-    summary_turns: int,
+    settings: Settings,
+    handoff_rule: HandoffRule,
 ) -> Iterator[Step]:
     """Yield a step for each batch that is new, and then one for each call to the model.
 
-    With a model, the rules are used only on the turns that it could not read.
+    With a model, the rules are used only on the turns that it could not read. If there must be a
+    hand-off, the last turns are read again for it, even if nothing is new.
     """
+    handoff_wanted = handoff_rule == "always"
+    summary_turns = settings["capture.summary_turns"]
     cursor = cursor.within(transcript)
+    if handoff_wanted:
+        cursor = cursor._replace(judged=min(cursor.start, cursor.judged))
     if cursor.judged == transcript.size:
         return
     model_reads_all = model is not None and (cursor.with_model or cursor.done == 0)
@@ -65,9 +76,10 @@ def steps(
         batch = leave_out(transcript.read(cursor.start, cursor.line, cursor.done))
         is_last = not batch.more
         context = _handoff_context(batch.turns, summary_turns)
-        handoff_due = is_last and summary.is_due(context, summary_turns)
+        handoff_due = is_last and is_handoff_due(transcript, batch, settings, handoff_rule)
+        has_new_turns = any(turn.end > cursor.done for turn in batch.turns)
         handoff = ""
-        if handoff_due and any(turn.end > cursor.done for turn in batch.turns):
+        if handoff_due and (has_new_turns or handoff_wanted):
             handoff = summary.build(context)
 
         for_rules = [turn for turn in batch.turns if turn.end > cursor.judged]
@@ -84,12 +96,36 @@ def steps(
 
     while model is not None and for_model:
         before = batch.turns[: -len(for_model)]
-        reading = model(batch, for_model, before, handoff_due)
+        if handoff_wanted:  # so that the model is asked, however little it is sent
+            before = []
+        reading = model(batch, Excerpt(for_model, before, handoff_due))
         if reading.turns_read == 0:  # it failed, or today's tokens are spent
             yield Step(batch, rules.find(for_model), "", _rewound(cursor, context, for_model))
             return
         for_model = for_model[reading.turns_read :]
         yield Step(batch, reading.findings, reading.summary, _rewound(cursor, context, for_model))
+
+
+def handoff_time(transcript: Transcript, batch: Batch, rule: HandoffRule) -> float:
+    """Return the time with which the conversation's hand-off is dated."""
+    if rule == "always":
+        return time.time()
+    if rule == "if due and recent":
+        return summary.end_of(batch.turns, transcript.modified)
+    return min(transcript.modified, time.time())
+
+
+def is_handoff_due(
+    transcript: Transcript, batch: Batch, settings: Settings, rule: HandoffRule
+) -> bool:
+    """Return whether the conversation that ends with this batch gets a hand-off."""
+    if rule == "always":
+        return True
+    if not summary.is_recent(handoff_time(transcript, batch, rule), settings):
+        return False
+    summary_turns = settings["capture.summary_turns"]
+    context = _handoff_context(batch.turns, summary_turns)
+    return summary.is_due(context, batch.places, summary_turns)
 
 
 def _handoff_context(turns: list[Turn], summary_turns: int) -> list[Turn]:

@@ -1,23 +1,23 @@
 """Turning one transcript into candidates."""
 
-import time
-from collections.abc import Callable, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from memtool import dates, secrets
-from memtool.capture import accounts, model_reading, off, places, proposals
-from memtool.capture.cursor import Cursor, ModelReader, Step, steps
+from memtool.capture import accounts, handoffs, model_reading, off, places, proposals
+from memtool.capture.cursor import Cursor, HandoffRule, ModelReader, Step, handoff_time, steps
 from memtool.capture.findings import Finding
 from memtool.capture.language_model import LanguageModel
+from memtool.capture.model_reading import Excerpt, Reading
 from memtool.capture.proposals import Provenance
+from memtool.capture.read_ahead import ReadAhead
 from memtool.capture.transcript import Batch, Transcript
-from memtool.capture.turns import Turn, moment
+from memtool.capture.turns import moment
 from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.format.memory import PERSONAL
-from memtool.inbox import candidates, propose
+from memtool.inbox import propose
 from memtool.inbox.candidates import Candidate
 from memtool.inbox.reviewed import Reviewed
 from memtool.store.forgotten import WasForgotten
@@ -26,15 +26,23 @@ _MOST_SKIPPED_NAMED = 3  # lines
 _MEBIBYTE = 2**20
 
 
+class Options(NamedTuple):
+    """How one transcript is to be read."""
+
+    not_before: float = 0  # earlier turns are left out
+    ahead: ReadAhead | None = None  # what the model has made of it already
+    handoff_rule: HandoffRule = "if due"
+
+
 def from_transcript(
     ctx: Context,
     transcript: Transcript,
     language_model: LanguageModel,
     cursor: Cursor,
     advance: Callable[[Cursor], None],
-    not_before: float = 0,
+    options: Options,
 ) -> list[Candidate]:
-    """Propose what is new in a transcript, from the time `not_before` on; return the candidates.
+    """Propose what is new in a transcript, and return the candidates.
 
     `advance` is given the new cursor each time that everything before it has been stored.
     """
@@ -44,17 +52,18 @@ def from_transcript(
 
     model: ModelReader | None = None
     if language_model.is_on:
-        model = partial(_read_one_project, ctx, language_model)
-    off_filter = off.Filter(ctx, transcript, not_before)
-    summary_turns = ctx.settings["capture.summary_turns"]
+        model = partial(_read_one_project, ctx, language_model, options.ahead)
+    off_filter = off.Filter(ctx, transcript, options.not_before)
 
     added: list[Candidate] = []
     skipped: dict[int, str] = {}
-    for step in steps(transcript, cursor, off_filter.apply, model, summary_turns):
+    for step in steps(
+        transcript, cursor, off_filter.apply, model, ctx.settings, options.handoff_rule
+    ):
         session = ctx.session or step.batch.session
         provenance = Provenance(source=Path(transcript.name).name, session=session)
         added += _store_findings(ctx, step, transcript, provenance)
-        added += _store_handoff(ctx, step, transcript, provenance)
+        added += _store_handoff(ctx, step, transcript, provenance, options.handoff_rule)
         skipped |= step.batch.skipped
         advance(step.cursor)
         ctx.progress("Reading", step.batch.end // _MEBIBYTE, transcript.size // _MEBIBYTE)
@@ -70,20 +79,21 @@ def from_transcript(
 def _read_one_project(
     ctx: Context,
     language_model: LanguageModel,
+    ahead: ReadAhead | None,
     batch: Batch,
-    turns: Sequence[Turn],
-    before: Sequence[Turn],
-    handoff_due: bool,
-) -> model_reading.Reading:
+    excerpt: Excerpt,
+) -> Reading:
     """Make one call, which ends where the conversation moves to another project.
 
     The model is shown one project's memories, and its paths are checked in one repository.
     """
-    there, leading = places.ProjectFinder(ctx, batch).leading_turns(turns)
-    reaches_the_end = len(leading) == len(turns)
-    return model_reading.read(
-        there, language_model, leading, before, handoff_due and reaches_the_end
-    )
+    # The transcript may have grown, or been rewritten, since it was read ahead.
+    if ahead is not None and ahead.turns == excerpt.turns[: len(ahead.turns)]:
+        return ahead.reading
+    there, leading = places.ProjectFinder(ctx, batch).leading_turns(excerpt.turns)
+    if len(leading) < len(excerpt.turns):
+        excerpt = Excerpt(leading, excerpt.before, handoff_due=False)
+    return model_reading.read(there, language_model, excerpt)
 
 
 def _store_findings(
@@ -109,31 +119,20 @@ def _store_findings(
 
 
 def _store_handoff(
-    ctx: Context, step: Step, transcript: Transcript, provenance: Provenance
+    ctx: Context, step: Step, transcript: Transcript, provenance: Provenance, rule: HandoffRule
 ) -> list[Candidate]:
-    """Replace the conversation's hand-off with this step's, if it has one that is still useful."""
-    ended = datetime.fromtimestamp(min(transcript.modified, time.time())).astimezone()
-    until = ended + timedelta(days=ctx.settings["capture.summary_days"])
-    expires = until.isoformat(timespec="seconds")
-    if not step.handoff or dates.has_passed(expires):
+    """Replace the conversation's hand-off with this step's, unless the user has withdrawn that."""
+    if not step.handoff:
         return []
-
-    text = secrets.mask(step.handoff)
     there = ctx.working_in(places.handoff_folder(step.batch) or ctx.cwd)
-    fields = propose.addressed(there, provenance, PERSONAL)
-    if Reviewed(ctx.repo).has(text, fields["project"], ctx.user):
+    project = propose.addressed(there, provenance, PERSONAL)["project"]
+    if rule != "always" and Reviewed(ctx.repo).has(step.handoff, project, ctx.user):
         return []
-    branch = step.batch.branch
-    if branch in (None, "HEAD"):  # the transcript does not name it
-        branch = there.checkout().branch
-    if branch:
-        fields["checkout"].append(f"branch {branch}")
-    fields["created"] = ended.isoformat(timespec="seconds")
-    fields["expires"] = expires
-    fields["importance"] = "low"
 
-    conversation = f"{ctx.user} {provenance['session'] or transcript.name}"
+    ended = handoff_time(transcript, step.batch, rule)
+    conversation = provenance["session"] or transcript.name
+    branch = step.batch.branch
     try:
-        return [Candidate(candidates.put_handoff(ctx.repo, conversation, text, fields))]
+        return [handoffs.put(there, step.handoff, provenance, conversation, ended, branch)]
     except WasForgotten:
         return []

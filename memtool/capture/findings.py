@@ -89,7 +89,12 @@ def distinct(findings: Iterable[Finding], most: int) -> list[Finding]:
     """
     first_said: dict[str, Finding] = {}
     for finding in findings:
-        first_said.setdefault(claims.key(finding.claim), finding)
+        key = claims.key(finding.claim)
+        earlier = first_said.get(key)
+        if earlier is None or (finding.is_the_users and not earlier.is_the_users):
+            first_said[key] = finding
+        elif finding.is_the_users and finding.line != earlier.line:
+            first_said[key] = earlier._replace(times_said=earlier.times_said + finding.times_said)
 
     kept: list[Finding] = []
     for finding in reversed(first_said.values()):

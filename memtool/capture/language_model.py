@@ -1,6 +1,7 @@
 """The language model that writes memories: how much it may be sent, and whether it answered."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from memtool import secrets
@@ -45,10 +46,11 @@ class LanguageModel:
     """Calls the model within the daily limit.
 
     `problem` is set once the model has failed, and `capped` once today's tokens are spent. In the
-    `background`, progress is not reported.
+    `background`, progress is not reported. `share` is how much of the daily limit may be reached.
     """
 
-    def __init__(self, ctx: Context, *, background: bool = False) -> None:
+    def __init__(self, ctx: Context, *, background: bool = False, share: float = 1) -> None:
+        self._daily_tokens = int(ctx.settings["capture.daily_tokens"] * share)
         self._repo = ctx.repo
         self._settings = ctx.settings
         self._background = background
@@ -110,7 +112,7 @@ class LanguageModel:
             )
 
     def _left_today(self) -> int:
-        return int(self._settings["capture.daily_tokens"]) - accounts.spend(self._repo).tokens
+        return self._daily_tokens - accounts.spend(self._repo).tokens
 
 
 def _context(settings: Settings) -> int:
@@ -128,16 +130,30 @@ def _context(settings: Settings) -> int:
 
 def _parsed(text: str, schema: dict[str, Any]) -> dict[str, Any]:
     """Return the answer in the schema's shape. It must at least have the schema's first list."""
-    # Local models wrap their JSON in a code fence, or think aloud first.
+    # Local models think aloud first, or put their JSON in a code fence between remarks.
     body = text.rpartition("</think>")[2]
-    try:
-        reply = json.loads(body[body.index("{") : body.rindex("}") + 1])
-    except (ValueError, RecursionError):
-        reply = {}
     first_key = schema["required"][0]
-    if not isinstance(reply.get(first_key), list):
+    replies = [reply for reply in _objects_in(body) if isinstance(reply.get(first_key), list)]
+    if not replies:
         raise MemtoolError(f"its answer is not what was asked for: {text.strip()}")
-    return _shaped_object(reply, schema)
+    fullest = max(replies, key=lambda reply: len(reply[first_key]))  # a remark may show the shape
+    return _shaped_object(fullest, schema)
+
+
+def _objects_in(text: str) -> Iterator[dict[str, Any]]:
+    """Yield the JSON objects in a text, but not those inside another."""
+    decoder = json.JSONDecoder()
+    start = text.find("{")
+    while start >= 0:
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            end = max(error.pos, start + 1)
+        except (ValueError, RecursionError):  # a number or a nesting that is too large
+            return
+        else:
+            yield value
+        start = text.find("{", end)
 
 
 def _shaped(value: object, schema: dict[str, Any]) -> object:

@@ -2,19 +2,23 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
+from functools import partial
+from itertools import chain, zip_longest
 from pathlib import Path
-from typing import TypedDict, TypeVar
+from typing import NotRequired, TypedDict, TypeVar
 
+from memtool import dates
+from memtool.capture.checks import LONGEST_TEXT
 from memtool.capture.findings import Finding
 from memtool.capture.language_model import tokens_of
 from memtool.capture.privacy import Privacy
 from memtool.capture.turns import USER, Turn, prose, safe
 from memtool.context import Context
 from memtool.errors import MemtoolError
+from memtool.format.gist import gist
 from memtool.format.memory import Memory
 from memtool.git.repo import Repo
-from memtool.inbox import claims, waiting
+from memtool.inbox import waiting
 from memtool.inbox.candidates import Candidate
 from memtool.index.library import Library
 from memtool.search import lookup
@@ -22,8 +26,8 @@ from memtool.text import shorten
 
 T = TypeVar("T")
 
-_MOST = 20  # live memories are shown, and as many candidates
-_QUERIES = 8  # a conversation is split into this many parts, and each is searched for
+_MOST_HITS = 10  # for each query
+_QUERIES = 8  # a conversation that is read alone is split into this many parts, each searched for
 _QUERY_CHARACTERS = 2000
 _CHARACTERS_OF_A_TURN = 400  # in a query
 
@@ -34,18 +38,31 @@ class Shown(TypedDict):
     id: str
     date: str
     text: str
+    newer: NotRequired[bool]  # than everything that the model reads beside it
 
 
-def find(ctx: Context, turns: Sequence[Turn], tokens: int) -> list[Shown]:
-    """Return the closest live memories and waiting candidates, alternating, as far as they fit."""
-    live = ctx.read(lambda library: _closest_live(library, turns))
+def find(ctx: Context, conversations: Sequence[Sequence[Turn]], tokens: int) -> list[Shown]:
+    """Return the closest live memories and waiting candidates, alternating, as far as they fit.
+
+    They are shown whole, as the model must carry over what still holds of one that it replaces.
+    """
+    parts = _parts(conversations)
+    live = ctx.read(lambda library: _closest_live(library, parts))
     privacy = Privacy(ctx)
     by_id = {}
-    for memory in interleaved([live, _closest_waiting(ctx, turns)]):
+    for memory in interleaved([live, _closest_waiting(ctx, parts)]):
         if privacy.allows(memory):
             by_id[memory.id] = memory
-    memories = list(by_id.values())[: 2 * _MOST]
-    return within(map(shown, memories), tokens)
+
+    times = [dates.timestamp(turn.time) for turn in chain.from_iterable(parts) if turn.time]
+    last_said = max(times, default=math.inf)
+    entries = []
+    for memory in by_id.values():
+        entry = shown(memory, LONGEST_TEXT)
+        if dates.timestamp(memory.created) > last_said:
+            entry["newer"] = True
+        entries.append(entry)
+    return within(entries, tokens)
 
 
 def shown(memory: Memory, longest: int = 300) -> Shown:
@@ -74,13 +91,18 @@ def within(items: Iterable[T], tokens: int) -> list[T]:
 
 
 def resolved(findings: Iterable[Finding], known: Sequence[Shown]) -> list[Finding]:
-    """Return the findings that repeat nothing, without links to what the model was never shown."""
+    """Return the findings without links to what the model was never shown.
+
+    One that repeats a memory is kept only if it is the user's, so that it can be counted.
+    """
     ids = {entry["id"] for entry in known}
     kept = []
     for finding in findings:
         if finding.repeats not in ids:
             replaces = [other for other in finding.replaces if other in ids]
-            kept.append(finding._replace(replaces=replaces))
+            kept.append(finding._replace(repeats="", replaces=replaces))
+        elif finding.is_the_users:
+            kept.append(finding._replace(replaces=[]))
     return kept
 
 
@@ -118,30 +140,47 @@ def root_of(ctx: Context) -> Path | None:
     return checkout.root
 
 
-def _closest_live(library: Library, turns: Sequence[Turn]) -> list[Memory]:
-    if library.count() <= _MOST:
-        return library.select()
-    part_size = math.ceil(len(turns) / _QUERIES)
+def _parts(conversations: Sequence[Sequence[Turn]]) -> list[Sequence[Turn]]:
+    """Split the conversations into the runs of turns that are each searched for."""
+    parts_of_each = math.ceil(_QUERIES / len(conversations))
+    parts = []
+    for turns in conversations:
+        size = math.ceil(len(turns) / parts_of_each)
+        for start in range(0, len(turns), size):
+            parts.append(turns[start : start + size])
+    return parts
+
+
+def _closest_live(library: Library, parts: Sequence[Sequence[Turn]]) -> list[Memory]:
+    """Return each part's best hits, and then the other memories if there are only a few."""
     rankings = []
-    for start in range(0, len(turns), part_size):
-        hits = lookup.rank(library, _query(turns[start : start + part_size]), _MOST // 2)
-        rankings.append([hit.memory for hit in hits])
+    for part in parts:
+        rankings.append([hit.memory for hit in lookup.rank(library, _query(part), _MOST_HITS)])
+    closest = interleaved(rankings)
+    if library.count() <= 2 * _MOST_HITS:
+        closest += library.select()
+    return closest
+
+
+def _closest_waiting(ctx: Context, parts: Sequence[Sequence[Turn]]) -> list[Memory]:
+    """Candidates are not indexed, so they are ranked by the words that they share with a part."""
+    memories = [candidate.memory for candidate in waiting_here(ctx)]
+    if not memories:
+        return []
+    rankings = []
+    for part in parts:
+        words: set[str] = set()
+        for turn in part:
+            words.update(gist(turn.text))
+        ranked = sorted(memories, key=partial(_closeness, words), reverse=True)
+        rankings.append(ranked[: 2 * _MOST_HITS])
     return interleaved(rankings)
 
 
-def _closest_waiting(ctx: Context, turns: Sequence[Turn]) -> list[Memory]:
-    """Candidates are not indexed, so they are ranked by the words shared with the turns."""
-    words: set[str] = set()
-    for turn in turns:
-        words.update(claims.gist(turn.text))
-
-    def closeness(memory: Memory) -> float:
-        shared = words.intersection(claims.gist(memory.text))
-        about_its_words = len(memory.text) / 6
-        return len(shared) / (5 + about_its_words)  # the 5 keeps very short texts from leading
-
-    memories = [candidate.memory for candidate in waiting_here(ctx)]
-    return sorted(memories, key=closeness, reverse=True)[:_MOST]
+def _closeness(words: set[str], memory: Memory) -> float:
+    shared = words.intersection(gist(memory.text))
+    about_its_words = len(memory.text) / 6
+    return len(shared) / (5 + about_its_words)  # the 5 keeps very short texts from leading
 
 
 def _query(turns: Sequence[Turn]) -> str:

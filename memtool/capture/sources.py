@@ -72,13 +72,11 @@ def _is_read_up_to(path: Path, offset: int) -> bool:
 
 
 def _unread_commits(ctx: Context, language_model: LanguageModel) -> Source:
-    """The cost is that with a model even if none is on, so that the user can decide."""
-    for_model = commits.unread(ctx, with_model=True)
-    if language_model.is_on:
-        count = len(for_model)
-    else:
-        count = len(commits.unread(ctx, with_model=False))
-    return Source("commits", count, commits.estimate(for_model))
+    """Only a model reads commits, so without one there are none to read."""
+    if not language_model.is_on:
+        return Source("commits", 0)
+    found = commits.unread(ctx)
+    return Source("commits", len(found), commits.estimate(found))
 
 
 def _importable(ctx: Context) -> list[Source]:
@@ -114,9 +112,9 @@ def _estimate(language_model: LanguageModel, paths: Sequence[Path]) -> int:
             if costs:  # the first is read however large it is
                 size += opened.size
             if size <= _SAMPLE_BYTES:
-                costs.append(
-                    model_reading.estimate(language_model, opened.read().turns[-MOST_FOR_MODEL:])
-                )
+                excerpt = model_reading.Excerpt(opened.read().turns[-MOST_FOR_MODEL:])
+                costs.append(model_reading.cost(language_model, excerpt))
     if not costs:
         return 0
-    return sum(costs) * len(paths) // len(costs)
+    turn_tokens = sum(costs) * len(paths) // len(costs)
+    return model_reading.estimate(language_model, turn_tokens, len(paths))
