@@ -36,6 +36,7 @@ from memtool.inbox.candidates import Candidate
 from memtool.inbox.handoff import sweep
 from memtool.store import checkouts, reports
 from memtool.text import count
+from memtool.write import followup
 
 _READING_PAST = "Reading conversations"
 _PAST_SHARE = 0.8  # of the daily cap, in the background; the rest is for the day's conversations
@@ -108,6 +109,8 @@ def _learn(ctx: Context, kind: resume.Kind, read: _Work, *, background: bool) ->
             resume.note_unfinished(ctx, kind, capped=True)
         elif not language_model.problem:
             resume.note_finished(ctx, kind)
+            if background and kind == "past":
+                resume.start_waiting_commits(ctx)
         return added
 
     if background:
@@ -167,7 +170,8 @@ def _in_background(ctx: Context, work: _Work, share: float = 1) -> list[Candidat
     if checkouts.is_off(ctx.cwd):
         return []
     # Each remark is saved at once, because a process that takes too long is ended without warning.
-    ctx = ctx.using(notify=partial(reports.save, ctx.repo, ctx.user, "capture"))
+    notify = partial(reports.save, ctx.repo, ctx.user, "capture")
+    ctx = ctx.using(notify=notify, actor=followup.BACKGROUND_ACTOR)
     try:
         language_model = LanguageModel(ctx, background=True, share=share)
         added = work(ctx, language_model)

@@ -22,10 +22,20 @@ class _Unfinished(NamedTuple):
     capped_on: str  # the day on which the daily cap stopped it, if it did
 
 
-def start(ctx: Context, kind: Kind = "past") -> None:
-    """Read this repository's earlier conversations, or its commits, in a background process."""
+def start(ctx: Context, kind: Kind) -> None:
+    """Read this repository's earlier conversations, or its commits, in a background process.
+
+    Conversations get the daily cap first, so commits wait for any that are still to be read.
+    """
     note_unfinished(ctx, kind)
-    _start(ctx, _Unfinished(kind, str(ctx.cwd), ctx.named_project, ""))
+    if kind == "past" or not accounts.file(ctx.repo, _name(ctx, "past")).exists():
+        _start(ctx, _Unfinished(kind, str(ctx.cwd), ctx.named_project, ""))
+
+
+def start_waiting_commits(ctx: Context) -> None:
+    """Start the reading of this repository's commits, if it waited for the conversations."""
+    if accounts.file(ctx.repo, _name(ctx, "commits")).exists():
+        start(ctx, "commits")
 
 
 def note_unfinished(ctx: Context, kind: Kind, *, capped: bool = False) -> None:
@@ -41,15 +51,22 @@ def note_finished(ctx: Context, kind: Kind) -> None:
 
 def start_unfinished(ctx: Context) -> None:
     """Start each of this user's unfinished readings, unless the cap has stopped it today."""
+    if not ctx.settings["capture.auto"]:
+        return
+    by_folder: dict[str, _Unfinished] = {}
     for file in state.CAPTURE.of(ctx.repo).glob(f"{_prefix(ctx)}-*.json"):
         row = accounts.load(ctx.repo, file.stem)
         if not row:
             continue
         unfinished = _Unfinished(*row)
-        folder = Path(unfinished.folder)
-        if not folder.is_dir():
+        if not os.path.isdir(unfinished.folder):
             file.unlink(missing_ok=True)
-        elif unfinished.capped_on != date.today().isoformat() and not checkouts.is_off(folder):
+        elif unfinished.kind == "past" or unfinished.folder not in by_folder:
+            by_folder[unfinished.folder] = unfinished
+
+    today = date.today().isoformat()
+    for unfinished in by_folder.values():
+        if unfinished.capped_on != today and not checkouts.is_off(Path(unfinished.folder)):
             _start(ctx, unfinished)
 
 

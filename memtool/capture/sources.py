@@ -45,7 +45,7 @@ def survey(ctx: Context) -> list[Source]:
             Source("conversations", len(conversations), _estimate(language_model, conversations))
         )
         if is_repository:
-            found.append(_unread_commits(ctx, language_model))
+            found.append(_unread_commits(ctx))
     except MemtoolError as error:  # git refuses this repository, and `setup` must still finish
         ctx.notify(str(error))
     return [source for source in found if source.count]
@@ -71,10 +71,8 @@ def _is_read_up_to(path: Path, offset: int) -> bool:
         return False
 
 
-def _unread_commits(ctx: Context, language_model: LanguageModel) -> Source:
-    """Only a model reads commits, so without one there are none to read."""
-    if not language_model.is_on:
-        return Source("commits", 0)
+def _unread_commits(ctx: Context) -> Source:
+    """Only a model reads them. They are listed without one too, so that the user can decide."""
     found = commits.unread(ctx)
     return Source("commits", len(found), commits.estimate(found))
 

@@ -22,25 +22,40 @@ def latest(
     if not found:
         return None
     last = max(found, key=lambda summary: dates.timestamp(summary.created))
+    return _read(repo, last, user)
 
+
+def by_id(repo: Repo, user: str | None) -> dict[str, Memory]:
+    """Return this user's hand-offs, from any place."""
+    found = {}
+    for summary in summaries.pending(repo, user):
+        if not summary.handoff:
+            continue
+        memory = _read(repo, summary, user)
+        if memory is not None:
+            found[memory.id] = memory
+    return found
+
+
+def _read(repo: Repo, summary: summaries.Summary, user: str | None) -> Memory | None:
     # The text is the end of the file. Knowing its length saves loading YAML for the header.
-    content = files.decode(files.read(repo.root / last.handoff) or b"", last.handoff).rstrip()
-    text = content[len(content) - last.length :]
+    content = files.decode(files.read(repo.root / summary.handoff) or b"", summary.handoff).rstrip()
+    text = content[len(content) - summary.length :]
     if not text:
         return None
     return Memory(
-        id=last.id,
-        path=last.handoff,
+        id=summary.id,
+        path=summary.handoff,
         title=text.partition("\n")[0],
         text=text,
         status="candidate",
-        created=last.created,
-        updated=last.created,
+        created=summary.created,
+        updated=summary.created,
         type="summary",
-        project=last.project,
-        expires=last.expires,
-        user=user if last.owner else None,
-        session=last.session,
+        project=summary.project,
+        expires=summary.expires,
+        user=user if summary.owner else None,
+        session=summary.session,
     )
 
 

@@ -21,7 +21,7 @@ def test_a_correction_in_one_conversation_arrives_at_the_command_in_the_next(sto
     clients, project = RealClients(home), make_repo(home / "shop")
     cli("setup", "claude", "--yes", "--capture-model", "claude", env=clients.env, cwd=project)
     labels = {"title": "Tag with the script", "commands": ["git tag"], "reason": REASON}
-    learned = answer(conclusion(RULE, "why did you tag that by hand", standing=True, **labels))
+    learned = answer(conclusion(RULE, "why did you tag that by hand", type="preference", **labels))
     first = clients.run(
         ["sh", "-c", f"claude -p {shlex.quote(COMPLAINT)} && {UNTIL_CAPTURED}"],
         cwd=project,

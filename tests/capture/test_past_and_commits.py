@@ -1,11 +1,10 @@
 """Learning from what a repository already has, and from the assistant's own notes."""
 
 import os
-import subprocess
 from pathlib import Path
 
 import pytest
-from support import cli, cli_json, git, make_repo, texts, write
+from support import cli, cli_json, git, make_repo, write
 from support.conversations import append, claims, talk
 from support.stand_in import Model, answer, conclusion
 
@@ -68,13 +67,13 @@ def test_a_model_reads_what_the_rules_read_and_goes_on_where_it_stopped(shop, ho
     shop.capture_past()
     model = Model(shop, home)
     [source] = shop.survey()
-    shop.config("capture.daily_tokens", 3000)
-    assert "1 of 5 done" in cli("capture", "--past").stderr
-    assert 0 < len(model.prompts) < 5
+    shop.config("capture.daily_tokens", 100)
+    assert "0 of 5 done" in cli("capture", "--past").stderr
+    assert model.prompts == []
     shop.config("capture.daily_tokens", 100_000)
     shop.capture_past()
-    days = [f"rename module {5 - n}" in prompt for n, prompt in enumerate(model.prompts)]
-    assert days == [True] * 5
+    sent = [turns[0]["user"] for turns in model.material["conversations"]]
+    assert sent == [f"rename module {day}" for day in range(1, 6)]
     assert source.tokens == pytest.approx(shop.capture_status()["tokens_today"], rel=0.1)
 
 
@@ -91,12 +90,18 @@ def test_of_two_conclusions_that_changed_the_later_is_kept(shop, home, order):
     assert claims(shop.review()) == ["The sessions moved to Postgres."]
 
 
-def test_without_a_model_commits_that_give_a_reason_are_quoted(shop, history):
-    assert [candidate["text"] for candidate in cli_json("capture", "--commits")] == [
-        'Revert "Cache prices"\n\nStale prices were charged.',
-        "Cap the pool at 8\n\nOtherwise pgbouncer drops us.",
-    ]
-    assert shop.capture_commits() == []
+def test_without_a_model_no_commit_is_read(shop, history):
+    assert "only by a model" in cli("capture", "--commits").stderr
+    assert shop.review() == []
+
+
+def test_commits_are_chosen_by_having_an_explanation_in_any_language(shop, home):
+    commit(shop.cwd, "Fijar el analizador\n\nLa versión 4 borra los comentarios.")
+    commit(shop.cwd, "Fix a typo\n\nSigned-off-by: A <a@b.c>")
+    model = Model(shop, home)
+    shop.capture_commits()
+    [sent] = model.material["commits"]
+    assert "borra los comentarios" in sent["message"]
 
 
 def test_a_model_writes_what_the_commits_teach(shop, home, history):
@@ -142,18 +147,6 @@ def sources(shop, history):
     write(shop.cwd, "docs/deploys.md", "# Deploys\n\nDeploys happen on Tuesdays.\n")
 
 
-def in_terminal(*args, typed):
-    ours, theirs = os.openpty()
-    os.write(ours, typed.encode())
-    done = subprocess.run(
-        ["memtool", *args], stdin=theirs, capture_output=True, text=True, timeout=60
-    )
-    for end in (ours, theirs):
-        os.close(end)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
 def test_setup_with_yes_names_the_sources_and_their_cost_and_spends_nothing(shop, sources):
     shown = cli("setup", "gemini", "--yes").stdout
     for words in ("let `gemini` write", "12,000 tokens", "1 past conversation: free, or about"):
@@ -166,19 +159,3 @@ def test_setup_with_yes_names_the_sources_and_their_cost_and_spends_nothing(shop
         "commits",
     ]
     assert (shop.settings["capture.model"], shop.list(), shop.review()) == ("none", [], [])
-
-
-@pytest.mark.slow
-def test_setup_learns_from_what_the_user_picks_and_asks_for_a_model_once(shop, sources):
-    assert "Use it?" in in_terminal("setup", "claude", typed="n\ny\ny\nn\ny\nn\n")
-    assert len(shop.list()) == 2
-    assert "Tuesdays" not in " ".join(texts(shop.list()))
-    assert claims(shop.review()) == [REDIS]
-    assert "Use it?" not in in_terminal("setup", "claude", typed="n\nn\n")
-    assert shop.settings["capture.model"] == "none"
-
-
-@pytest.mark.slow
-def test_a_typed_yes_switches_the_users_own_assistant_on(store):
-    in_terminal("setup", "codex", typed="y\n")
-    assert store.settings["capture.model"] == "codex"

@@ -8,9 +8,11 @@ from support import write
 
 def conclusion(text, quote, **fields):
     """A conclusion as the model gives it, with every field of the schema."""
-    empty = {key: [] for key in ("cues", "commands", "paths", "tags", "replaces")}
-    empty |= dict.fromkeys(("reason", "title", "repeats"), "")
-    usual = {"type": "fact", "standing": False, "scope": "project", "importance": "normal"}
+    empty = {
+        key: [] for key in ("cues", "commands", "paths", "tags", "replaces", "again", "forbid")
+    }
+    empty |= dict.fromkeys(("reason", "title", "repeats", "basis", "agreed"), "")
+    usual = {"type": "fact", "block": False, "scope": "project", "importance": "normal"}
     return {"quote": quote, "text": text, **empty, **usual, **fields}
 
 
