@@ -44,7 +44,7 @@ class IndexPlanner:
         items: Sequence[Item],
         near: Sequence[Memory],
         needs_line: Callable[[Memory], bool],
-        cautions_of: Cautions = lambda memories: {},
+        cautions_of: Cautions,
     ) -> tuple[list[IndexLine], bool]:
         """Return the lines that fit beside the items, and whether the opening has more to come.
 

@@ -179,7 +179,9 @@ class Selection:
             if index.has_begun:  # an earlier block has explained what memories and lines are
                 self._room = self._room._replace(heading="more_lines", explained=False)
             candidates = [*missing, *near]
-            lines, opening_continues = index.plan(self._room, items, candidates, self._needs_line)
+            lines, opening_continues = index.plan(
+                self._room, items, candidates, self._needs_line, self._staleness.cautions
+            )
             missing = [memory for memory in missing if not index.has_line(memory.id)]
         if start:
             missing += pinned_left_out
