@@ -81,10 +81,11 @@ class Staleness:
 
     def following_renames(self, memories: Sequence[Memory]) -> list[Memory]:
         """Return the memories, with the new names of their renamed files added to `paths`."""
-        dates_of_creation = [memory.created for memory in memories if memory.paths]
-        if not self.head or not dates_of_creation:
+        with_paths = [memory for memory in memories if memory.paths]
+        if not self.head or all(map(self._was_written_at_head, with_paths)):
             return list(memories)
-        known = self._renames_since(int(dates.timestamp(min(dates_of_creation))))
+        oldest = min(memory.created for memory in with_paths)
+        known = self._renames_since(int(dates.timestamp(oldest)))
         root = self._checkout.root.as_posix()
         followed = []
         for memory in memories:
@@ -115,6 +116,10 @@ class Staleness:
     @cached_property
     def _store(self) -> Repo:
         return self._library.view(PERSONAL).snapshot.repo
+
+    def _was_written_at_head(self, memory: Memory) -> bool:
+        """A memory that was only verified at this commit has a look, and may be much older."""
+        return memory.verified_at == self.head and not looks.last(self._store, memory)
 
     def _result_of(self, memory_id: str) -> _Result | None:
         row = self._shard(_shard_name(memory_id)).get(memory_id)

@@ -50,6 +50,7 @@ def test_the_caution_says_why_until_the_memories_are_verified(shop):
     commit = rename(shop, "CHANGES.rst", "CHANGES.md")
     renamed = f"`CHANGES.rst` is now `CHANGES.md`, since {commit}"
     assert f'caution="stale: {renamed}"' in shop.inject("where do release notes go?").block
+    assert f"CHANGES.rst (stale: {renamed})" in shop.inject(start=True, session="new").block
     commit_files(shop.cwd, {"pay.py": "", "docs/a.md": "We had retry_later."})
     assert sorted(why(shop)) == [renamed, f"`retry_later` is gone, since {short_head(shop)}"]
     assert shop.status()["stale"] == 2
