@@ -9,7 +9,8 @@ from memtool.errors import MemtoolError
 from memtool.format import document, layout, unchecked
 from memtool.format.memory import PERSONAL, Memory
 from memtool.git.log import Message
-from memtool.store import lifecycle, project_file, projects
+from memtool.git.repo import Repo
+from memtool.store import followed, lifecycle, project_file, projects
 from memtool.store.checkouts import Checkout
 from memtool.store.transaction import Transaction
 from memtool.text import count
@@ -47,7 +48,7 @@ class Transfer:
             if self._store == PERSONAL:
                 memory = self._write_whole(original, data, project)
             else:
-                memory = self._write_for_team(original, project)
+                memory = self._write_for_team(original, data, project)
         copy = Copy(original, memory, (self._target.read(memory.path) or b"").decode())
         self.copies.append(copy)
         return copy
@@ -91,18 +92,33 @@ class Transfer:
         memory = original._replace(project=project, store=self._store)
         return lifecycle.refile(self._target, memory, data, present=False)
 
-    def _write_for_team(self, original: Memory, project: str | None) -> Memory:
+    def _write_for_team(self, original: Memory, old_data: bytes, project: str | None) -> Memory:
         """Write a new file that holds only the text and the fields that may be shared."""
         links = [*original.supersedes, *original.superseded_by, *original.conflicts_with]
         team_ids = {linked.id for linked in self._in_new_store(links)}
         memory = original._replace(project=project, store=self._store)
         data = document.compose_for_team(memory, team_ids)
+        import_key = unchecked.RawFile(original.path, old_data).field("import_key")
+        if import_key and self._is_from_tracked_file(original):
+            # The team can read that file already, and with these two its copy follows the file.
+            origin = {"source": original.source, "import_key": import_key}
+            data = document.amend(memory.path, data, origin)
         # The old name may come from an earlier, private title. It stays only if the id is
         # derived from it, since a teammate's new file of that name would get the same id.
         if not unchecked.is_derived(memory.id):
             name = layout.free_name(memory.title, memory.id, lambda name: False)
             memory = memory._replace(path=layout.memory_path(project, name, memory.status))
         return lifecycle.refile(self._target, memory, data, present=False)
+
+    def _is_from_tracked_file(self, memory: Memory) -> bool:
+        """Whether a memory follows a rule file that git tracks in the working repository."""
+        root = self._ctx.checkout().root
+        record = followed.load(self._ctx.repo, root, self._ctx.user)
+        if not record or not memory.source:
+            return False
+        if memory.id not in record["held"].get(memory.source, []):
+            return False
+        return bool(Repo(root).query("ls-files", "--", memory.source))
 
     def _project(self, original: Memory, to: str | None) -> str | None:
         key = (original.project, to)

@@ -1,7 +1,7 @@
 """`share` shows what a team will get, sends what is accepted, and remembers a no."""
 
 import pytest
-from support import cli, cli_json, git, memory_file, texts, write
+from support import cli, cli_json, commit_files, git, memory_file, texts, write
 from support.clones import assert_sound, bare, clone, holders
 
 from memtool import MemtoolError, Store
@@ -99,12 +99,17 @@ def test_a_file_with_uncommitted_edits_or_a_teammates_id_is_named_and_left(work,
     assert len([notice for notice in notices if "is not offered" in notice]) == 2
 
 
-def test_an_imported_rule_is_not_imported_again_after_it_was_shared(work):
-    write(work.cwd, "CLAUDE.md", "- Use pnpm for every install.\n")
-    work.import_path(".")
+def test_a_shared_rule_is_not_imported_again_and_still_follows_its_file(work, team):
+    commit_files(work.cwd, {"CLAUDE.md": "Use pnpm for every install.\n"})
+    write(work.cwd, "docs/adr/ZEBRA.md", "# Untracked\n\nKeep the queue short.\n")
+    work.import_path("CLAUDE.md")
+    work.import_path("docs/adr/ZEBRA.md")
     work.share(*work.share_offers())
-    work.import_path(".")
-    assert [memory.store for memory in work.list()] == ["team"]
+    assert holders(team, "CLAUDE.md") and not holders(team, "ZEBRA")
+    work.import_path("CLAUDE.md")
+    assert [memory.store for memory in work.list()] == ["team", "team"]
+    write(work.cwd, "CLAUDE.md", "Use bun for every install.\n")
+    assert "pnpm" not in work.inject("what do we use for every install").block
 
 
 def test_it_needs_a_team_and_a_personal_live_memory(store, home):
