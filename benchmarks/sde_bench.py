@@ -140,6 +140,9 @@ def prepare(work, folder):
         for variable in ("MEMTOOL_CACHE", "PYTHONPATH"):
             if variable in os.environ:
                 env[variable] = os.environ[variable]
+        # A first use in a new folder is slow, and must not count against the hook's deadline.
+        warm_up = [sys.executable, "-P", "-m", "memtool", "search", "boltons"]
+        subprocess.run(warm_up, cwd=repository, env=os.environ | env, capture_output=True)
         setup = {"env": env, "session": str(uuid.uuid4()), "log": str(home / "given.jsonl")}
         (folder / name / ".client.json").write_text(json.dumps(setup))
 
@@ -169,6 +172,8 @@ def is_solved(work, folder, task):
 def grade(work, folder):
     solved = Counter()
     for task in tasks(work):
+        if any((folder / ".homes" / task["codebase"]).glob(".memtool/.git/memtool/failures.jsonl")):
+            print(f"the hook failed or was late: {task['codebase']}")
         if is_solved(work, folder, task):
             solved[task["source"]] += 1
         else:

@@ -17,10 +17,12 @@ from pathlib import Path
 TASK = Path(__file__).resolve().parent
 REPOSITORY = TASK / "repo"
 SETUP = json.loads((TASK / ".client.json").read_text())
+RECALL = "import sys, memtool; print(memtool.Store.open().recall(sys.argv[1]).block)"
+TOOLS = {"show": ("-m", "memtool", "show"), "recall": ("-c", RECALL)}
 
 
-def memtool(*args, stdin=""):
-    command = [sys.executable, "-P", "-m", "memtool", *args]
+def python(*args, stdin=""):
+    command = [sys.executable, "-P", *args]
     options = {"cwd": REPOSITORY, "env": os.environ | SETUP["env"], "encoding": "utf-8"}
     done = subprocess.run(command, input=stdin, capture_output=True, **options)
     if done.returncode:
@@ -36,7 +38,7 @@ def log(event, given):
 def send(name, **fields):
     """Send the hook one event, and print what it gives the assistant."""
     event = {"hook_event_name": name, "session_id": SETUP["session"], "cwd": str(REPOSITORY)}
-    reply = memtool("inject", "--hook", stdin=json.dumps(event | fields))
+    reply = python("-m", "memtool", "inject", "--hook", stdin=json.dumps(event | fields))
     output = json.loads(reply or "{}").get("hookSpecificOutput", {})
     given = output.get("additionalContext", "") + output.get("permissionDecisionReason", "")
     log(f"{name} {fields.get('tool_name', '')}".strip(), given)
@@ -64,8 +66,8 @@ def main(action="", *words):
         use_tool("Read", words[0])
     elif action == "edit":
         use_tool("Edit", words[0], old_string="", new_string=sys.stdin.read())
-    elif action in ("show", "recall"):
-        given = memtool(action, " ".join(words))
+    elif action in TOOLS:
+        given = python(*TOOLS[action], " ".join(words))
         log(action, given)
         print(given)
     else:

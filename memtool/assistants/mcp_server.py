@@ -23,6 +23,7 @@ from memtool.assistants.mcp_hooks import (
     client_name,
     spare_server,
 )
+from memtool.capture import handoffs
 from memtool.errors import MemtoolError, SecretFound, explained
 from memtool.format.memory import PERSONAL, Fields, Memory
 from memtool.inject.escaping import as_text
@@ -188,6 +189,13 @@ def _add_tools(server: MCPServer, opened: mcp_review.Opener) -> None:
         with opened(ctx) as store:
             writes.feedback(store.using(notify=remarks.append), ref, noise=verdict == "noise")
             return as_text("\n".join([f"Marked as {verdict}.", *remarks]))
+
+    @changes
+    def hand_off(ctx: Request, text: str) -> str:
+        """When the user asks to carry on later: save the goal, how things stand, what is open."""
+        with opened(ctx) as store:
+            handoffs.write(store, text)
+            return "Saved. The next conversation here opens with it."
 
     @reads
     def log(ctx: Request) -> str:

@@ -10,7 +10,7 @@ from memtool.inject.block import count_tokens
 _BAD_REQUEST = (400, 422, 500, 501)  # some servers answer 500 to a field that they do not know
 # A request with an extra field is not repeated after such an answer, as the field may be the cause.
 _AFTER_OTHER_ERRORS = api_client.AFTER_TRANSIENT_ERRORS._replace(
-    statuses=tuple(set(api_client.AFTER_TRANSIENT_ERRORS.statuses) - set(_BAD_REQUEST))
+    statuses=(408, 409, 429, *range(502, 600))
 )
 # A server that read less than this share of our estimate of the tokens has cut the prompt,
 _MIN_SHARE_READ = 0.4

@@ -195,4 +195,4 @@ def test_the_user_can_ask_for_a_hand_off(shop, home):
 
 def test_the_assistants_hand_off_opens_the_next_conversation(shop):
     handoffs.write(shop, "Open: the refund tests.")
-    assert "Open: the refund tests." in str(Store.open(cwd=shop.cwd).inject("", start=True))
+    assert "Open: the refund tests." in Store.open(cwd=shop.cwd).inject(start=True).block

@@ -73,11 +73,13 @@ def test_a_transcript_without_times_is_left_out_if_its_hooks_ran_while_off(shop,
     assert Store.open(session="quiet").capture(file) == []
 
 
-def test_a_commit_made_while_off_is_not_learned_from(shop):
-    git(shop.cwd, "commit", "--allow-empty", "-m", "Drop Leeds, because the office closes")
+def test_a_commit_made_while_off_is_not_learned_from(shop, home):
+    model = Model(shop, home)
+    git(shop.cwd, "commit", "--allow-empty", "-m", "Drop Leeds", "-m", "The office closes.")
     assert [source.kind for source in shop.survey()] == ["commits"]
     was_off_for_an_hour(shop)
     assert shop.capture_commits() == []
+    assert model.prompts == []
 
 
 def test_off_outlasts_the_worktree_and_the_repository(shop, home):
