@@ -7,7 +7,7 @@ import click
 
 from memtool.api import Store
 from memtool.cli import output
-from memtool.cli.commands import first_day
+from memtool.cli.commands import consent, first_day
 from memtool.cli.options import command, store_options, yes_option
 from memtool.clients import known
 from memtool.clients.client import SCOPES
@@ -16,8 +16,15 @@ from memtool.clients.commands import HOOKS, SetupReport
 _SIGNS = {"add": ("+", "green"), "update": ("~", "yellow"), "remove": ("-", "red")}
 
 
-@command("setup", "setup claude", opens=False)
+@command("setup", "setup claude --learn", opens=False)
 @click.argument("client", type=click.Choice(known.CLIENTS, case_sensitive=False), required=False)
+@click.option(
+    "--learn",
+    is_flag=True,
+    help="Learn from conversations, and apply what you said or agreed to. It spends your tokens.",
+)
+@click.option("--allow-tools", is_flag=True, help="Let memtool's tools run without a question.")
+@click.option("--status-line", is_flag=True, help="Add the status line, unless you have your own.")
 @click.option(
     "--scope",
     type=click.Choice(SCOPES, case_sensitive=False),
@@ -40,6 +47,9 @@ _SIGNS = {"add": ("+", "green"), "update": ("~", "yellow"), "remove": ("-", "red
 @yes_option
 def setup_command(
     client: str | None,
+    learn: bool,
+    allow_tools: bool,
+    status_line: bool,
     scope: str,
     here: bool,
     hooks: str | None,
@@ -51,25 +61,54 @@ def setup_command(
     """Give an assistant a memory: hooks and the MCP server.
 
     With no name, it sets up every assistant that is installed. It makes the store if there is
-    none, keeps every other setting, and is safe to repeat. It ends by offering
-    a model to write memories, and what this repository has to learn from.
+    none, keeps every other setting, and is safe to repeat. It asks whether to learn from your
+    conversations, and remembers the answer. --yes asks nothing and agrees to nothing.
     """
+    if remove and (learn or allow_tools or status_line):
+        raise click.UsageError("--remove takes no --learn, --allow-tools or --status-line")
     if here:
         scope = "project"
     store = Store(**store_options())
-    report = store.setup(client, scope=scope, hooks=hooks, remove=remove, dry_run=dry_run)
-    has_installed = not remove and not dry_run
-    if has_installed and capture_model:
-        store.config("capture.model", capture_model)
-
+    report = store.setup(
+        client,
+        scope=scope,
+        hooks=hooks,
+        allow_tools=allow_tools,
+        status_line=status_line,
+        remove=remove,
+        dry_run=dry_run,
+    )
     if not output.wants_json():
         _show(report, dry_run)
-        if has_installed:
-            ask = sys.stdin.isatty() and not yes
-            if not capture_model:
-                first_day.offer_model(store, report["clients"][0], ask=ask)
-            first_day.offer_sources(store, ask=ask)
+    if not remove and not dry_run:
+        _finish(store, report, capture_model, learn=learn, ask=sys.stdin.isatty() and not yes)
+    if report["steps"] and not output.wants_json():
+        click.echo(output.plain("\n  ".join(["\nLeft for you to do:", *report["steps"]])))
     output.show(report)
+
+
+def _finish(
+    store: Store, report: SetupReport, capture_model: str | None, *, learn: bool, ask: bool
+) -> None:
+    """Record the consent that the flags give, and ask about or mention the rest."""
+    model = capture_model or consent.model_for(store, report["client"], report["clients"])
+    if learn:
+        consent.set_learning(store, consent.APPLY, model)
+    elif capture_model:
+        store.config("capture.model", capture_model)
+        store.config("capture.auto", True)
+    if output.wants_json():
+        if learn:
+            first_day.start_reading_past(store)
+        return
+
+    if learn:
+        click.echo(f"\n{consent.outcome(consent.APPLY)}\n{consent.terms(store, model)}")
+    elif not capture_model:
+        consent.offer_learning(store, model, ask=ask)
+    consent.offer_extras(store, report["clients"], report["scope"], ask=ask)
+    first_day.offer_team_store(store, ask=ask)  # first, so that what it has is not imported again
+    first_day.offer_sources(store, ask=ask)
 
 
 def _show(report: SetupReport, dry_run: bool) -> None:
@@ -89,5 +128,3 @@ def _show(report: SetupReport, dry_run: bool) -> None:
         click.echo("Already set up." if report["steps"] else "memtool is not set up there.")
     if dry_run:
         click.echo("Dry run: nothing was changed.")
-    if report["steps"]:
-        click.echo(output.plain("\n  ".join(["\nLeft for you to do:", *report["steps"]])))

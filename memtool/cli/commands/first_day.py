@@ -1,88 +1,106 @@
-"""How `setup` ends: the question about a model, and what there is to learn from here."""
+"""How `setup` ends: the team's store, and what there is to learn from here."""
 
 import shlex
-import shutil
 
 import click
 
 from memtool.api import Store
-from memtool.capture import accounts
+from memtool.capture import resume
 from memtool.capture.sources import Source
 from memtool.cli import output
-from memtool.cli.commands.capture import show_added
-from memtool.clients import known
+from memtool.cli.commands import consent
 from memtool.errors import MemtoolError
-from memtool.text import count
+from memtool.store import checkouts
+from memtool.sync import joining
+from memtool.text import count, short_hash
 
-_OFFER = """
-Recommended: let `{model}` write your memories. Without a model, only statements such as
-"we decided" and "from now on" are found, and most conclusions are missed.
-  Sent:  your prompts, its replies, failed commands with their errors, its own notes, and
-         related or newly added memories. Secrets are masked. It gets no tools.
-  Cost:  about 12,000 tokens for a long conversation, on your own plan or key, and at most
-         {tokens:,} tokens a day (capture.daily_tokens).
-  What it finds waits for `memtool review`."""
 _NAMES = {
     "notes": ("note in Claude Code's memory folder", "notes in Claude Code's memory folder"),
     "records": ("rule or decision record", "rules and decision records"),
     "docs": ("note from docs/", "notes from docs/"),
     "conversations": ("past conversation", "past conversations"),
-    "commits": ("commit that reverts or gives a reason", "commits that revert or give a reason"),
+    "commits": ("commit", "commits"),
 }
 
 
-def offer_model(store: Store, client: str, *, ask: bool) -> None:
-    """Recommend a model. Only a typed yes switches it on, and after a no it is not asked again."""
-    if store.settings["capture.model"] != "none":
-        return
-    usable = _usable_model(client)
-    model = usable or known.models()[0]
-    if not accounts.load(store.repo, "declined"):
-        click.echo(_OFFER.format(model=model, tokens=store.settings["capture.daily_tokens"]))
-        if ask and usable:
-            if click.confirm("Use it?", default=False):
-                store.config("capture.model", model)
-                return
-            accounts.save(store.repo, "declined", True)
-    click.echo(f"The model is off. To switch it on: memtool config capture.model {model}")
+def offer_team_store(store: Store, *, ask: bool) -> None:
+    """Offer the store that this repository names. Only a typed yes joins it."""
+    try:
+        url = joining.offer(store, again=True)
+        if url is None:
+            return
+        click.echo(output.plain(f"\nThis repository names the team store {url}."))
+        question = f"team {short_hash(url)}"
+        if not ask or consent.was_asked(store, question):
+            click.echo("`memtool store add` joins it.")
+            return
+        joining.mark_offered(store, url)
+        if click.confirm("Join it? It will serve only the repositories that name it."):
+            added = store.store_add()
+            click.echo(output.plain(f"Joined as {added['name']}."))
+        else:
+            consent.note_asked(store, question)
+    except MemtoolError as error:  # the set-up itself has succeeded
+        output.say(str(error))
+
+
+def start_reading_past(store: Store) -> bool:
+    """Start reading this repository's past in the background, if the user lets memtool learn.
+
+    Return whether it was started.
+    """
+    if not consent.may_read_past(store) or checkouts.is_off(store.cwd):
+        return False
+    resume.start(store, "past")
+    if store.settings["capture.model"] != "none" and store.checkout().is_repository:
+        resume.start(store, "commits")
+    return True
 
 
 def offer_sources(store: Store, *, ask: bool) -> None:
-    """List what there is to learn from, and learn from what the user picks."""
+    """Offer the files that can be imported, and then read the past or say how to."""
     sources = store.survey()
-    if not sources:
-        return
-    has_model = store.settings["capture.model"] != "none"
-    daily_tokens = store.settings["capture.daily_tokens"]
+    past = [source for source in sources if not source.path]
+    importable = [source for source in sources if source.path]
+    if importable:
+        click.echo("\nThere is already something to import here:")
+        _list(store, importable)
+    if ask:
+        for source in importable:
+            _offer_import(store, source)
 
-    click.echo("\nThere is already something to learn from here:")
+    if not past:
+        return
+    if not start_reading_past(store):
+        click.echo("\nThis repository's past has not been read:")
+        _list(store, past)
+        return
+    amounts = " and ".join(_amount(source) for source in past)
+    click.echo(f"\nReading {amounts} in the background, newest first.")
+    if store.settings["capture.model"] != "none":
+        tokens = _rounded(sum(source.tokens for source in past))
+        daily_tokens = store.settings["capture.daily_tokens"]
+        click.echo(f"That takes {tokens}, and at most {daily_tokens:,} a day.")
+
+
+def _list(store: Store, sources: list[Source]) -> None:
+    has_model = store.settings["capture.model"] != "none"
     for source in sources:
         click.echo(output.plain(f"  {_amount(source)}: {_cost(source, has_model)}"))
         click.echo(output.plain(f"      {_command(source)}"))
-    if has_model and sum(source.tokens for source in sources) > daily_tokens:
-        click.echo(f"It stops at {daily_tokens:,} tokens a day. Run the command again to go on.")
-    if not ask:
+
+
+def _offer_import(store: Store, source: Source) -> None:
+    # Imports go live without review, and most documentation is not conclusions.
+    default = source.kind != "docs"
+    if not source.path or not click.confirm(f"Import {_amount(source)}?", default):
         return
-
-    for source in sources:
-        costs_tokens = has_model and source.tokens > 0
-        # Imports go live without review, and most documentation is not conclusions.
-        default = source.kind != "docs" and not costs_tokens
-        if click.confirm(f"Learn from {_amount(source)}?", default):
-            try:
-                _learn(store, source)
-            except MemtoolError as error:  # the set-up itself has succeeded
-                output.say(str(error))
-
-
-def _usable_model(client: str) -> str | None:
-    """Return this client if it can be the model, or else one that can and is installed."""
-    if client in known.models():
-        return client
-    for name in known.models():
-        if shutil.which(name):
-            return name
-    return None
+    try:
+        added = store.import_path(source.path).added
+    except MemtoolError as error:  # the set-up itself has succeeded
+        output.say(str(error))
+        return
+    click.echo(f"Imported {count(len(added), 'memory', 'memories')}.")
 
 
 def _amount(source: Source) -> str:
@@ -90,12 +108,15 @@ def _amount(source: Source) -> str:
     return count(source.count, singular, plural)
 
 
+def _rounded(tokens: int) -> str:
+    return f"about {max(1000, round(tokens, -3)):,} tokens"
+
+
 def _cost(source: Source, has_model: bool) -> str:
+    if source.tokens and has_model:
+        return _rounded(source.tokens)
     if source.tokens:
-        tokens = f"about {max(1000, round(source.tokens, -3)):,} tokens"
-        if has_model:
-            return tokens
-        return f"free, or {tokens} with a model"
+        return f"free, or {_rounded(source.tokens)} with a model"
     if has_model and source.path:
         return "free, then about 150 tokens each to enrich"
     return "free"
@@ -107,13 +128,3 @@ def _command(source: Source) -> str:
     if source.kind == "commits":
         return "memtool capture --commits"
     return "memtool capture --past"
-
-
-def _learn(store: Store, source: Source) -> None:
-    if source.path:
-        added = store.import_path(source.path).added
-        click.echo(f"Imported {count(len(added), 'memory', 'memories')}.")
-    elif source.kind == "commits":
-        show_added(store.capture_commits())
-    else:
-        show_added(store.capture_past())
