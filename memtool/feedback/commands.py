@@ -8,6 +8,7 @@ from memtool import dates
 from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.format.memory import Memory
+from memtool.inbox import handoff
 from memtool.index import terms
 from memtool.store import injection_log, triggers, usage
 from memtool.store.injection_log import NOISE, USEFUL, LogEntry
@@ -36,7 +37,8 @@ class Given(NamedTuple):
 def log(ctx: Context, *, session: str | None = None, limit: int | None = 10) -> list[Given]:
     """Return what was given, newest first: to the `session`, or the last `limit` conversations."""
     entries = injection_log.newest(ctx.repo, session=session or ctx.session)
-    memories = visible_memories(ctx, entries)
+    # A hand-off is given while it is in the inbox, so the index does not have it.
+    memories = visible_memories(ctx, entries) | handoff.by_id(ctx.repo, ctx.reader)
     entries = [entry for entry in entries if entry.id in memories]
     sessions = list(dict.fromkeys(entry.session for entry in entries))
     latest_sessions = set(sessions[:limit])

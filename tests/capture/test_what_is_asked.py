@@ -9,7 +9,6 @@ from support import cli, git, make_repo, write
 from support.conversations import claims, talk
 from support.stand_in import Model, answer, conclusion
 
-from memtool import Store
 from memtool.capture import accounts, checks, handoffs, resume, summary
 from memtool.capture.formats.base import Whereabouts
 from memtool.capture.turns import Turn
@@ -193,6 +192,7 @@ def test_the_user_can_ask_for_a_hand_off(shop, home):
     assert claims(shop.capture(file, handoff=True)) == ["Open: the other half."]
 
 
-def test_the_assistants_hand_off_opens_the_next_conversation(shop):
+def test_the_assistants_hand_off_opens_the_next_conversation_and_is_logged(shop):
     handoffs.write(shop, "Open: the refund tests.")
-    assert "Open: the refund tests." in Store.open(cwd=shop.cwd).inject(start=True).block
+    assert "Open: the refund tests." in shop.inject(start=True, session="next").block
+    assert "Open: the refund tests." in cli("log").stdout
