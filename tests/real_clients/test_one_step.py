@@ -37,7 +37,7 @@ def test_allowed_tools_run_without_a_question(clients, project, store):
 def test_learn_alone_brings_a_past_decision_to_the_next_conversation(clients, project):
     rule = "Carts are kept for thirty days."
     clients.ask("claude", "Keep carts for thirty days, the auditors want it", cwd=project)
-    learned = answer(conclusion(rule, "Keep carts for thirty days"))
+    learned = answer(conclusion(rule, "Keep carts for thirty days", basis="stated"))
     wait = "for i in $(seq 60); do memtool list | grep -q Carts && break; sleep 1; done"
     script = f"memtool setup claude --learn && {wait}"
     clients.run(["sh", "-c", script], cwd=project, replies=[tool("StructuredOutput", **learned)])
