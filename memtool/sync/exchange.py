@@ -86,6 +86,8 @@ class _Attempt:
         if self._on_side_branch:
             validation.check_commit(repo, tips[-1])
         reviewed = [proposed.reviewed] if proposed else []
+        if reviewed:
+            validation.check_commit(repo, reviewed[0], "the proposal's branch")
 
         # Both histories lose whatever either side has forgotten, before they are merged.
         wanted = tombstones.read(repo, *references.branches(repo), *tips, *reviewed)
@@ -167,11 +169,14 @@ class _Attempt:
             host_says = "closed"
         found = verdict.judge(repo, self._proposed, self._theirs, host_says)
         self._require_kept(found.declined, self._theirs)
+        was_rejected = found.has_ended and not found.was_merged
+        if was_rejected or found.declined:
+            proposal.keep_dropped(repo, self._record.branch, ours, found.declined)
         if not found.has_ended:
             return ours
 
         outcome = "was merged"
-        if not found.was_merged:
+        if was_rejected:
             outcome = "was rejected, or merged only in part. What the team did not take is undone"
         self._remarks.append(f"your proposal {self._record.link or self._record.branch} {outcome}")
         ours, self._conflicts = verdict.rebase(

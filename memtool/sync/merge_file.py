@@ -134,6 +134,8 @@ def _merge_value(name: str, base: Any, ours: Any, theirs: Any) -> Any:
             return max(both, key=lambda status: _STATUS_ORDER.index(status.strip().lower()))
     except (ValueError, TypeError):
         raise Clash("a value is not valid") from None
+    if how == "either":
+        return max(both)  # any will do, as long as every machine takes the same one
     if how == "join":
         return "; ".join(both)
     raise Clash("both sides changed it")

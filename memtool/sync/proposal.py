@@ -5,10 +5,11 @@ has one proposal at a time. Its commits are held by refs, which `forget` rewrite
 """
 
 import os
+from collections.abc import Collection
 from typing import NamedTuple, TypedDict
 
 from memtool import files, state
-from memtool.git import log, references, remote, revisions
+from memtool.git import log, objects, references, remote, revisions
 from memtool.git.repo import Repo
 from memtool.store import unsent
 from memtool.sync import pull_request
@@ -16,6 +17,7 @@ from memtool.text import count
 
 _BASE = "refs/memtool/proposal-base"  # the remote's main branch, when the proposal was last sent
 _REVIEWED = "refs/memtool/reviewed"  # during a sync: the branch, if someone else has pushed to it
+_REJECTED = "refs/memtool/rejected/"
 _FORMAT = 1
 
 
@@ -70,6 +72,18 @@ def end(repo: Repo) -> None:
     state.PROPOSAL.of(repo).unlink(missing_ok=True)
     references_to_delete = f"delete {unsent.PROPOSED}\ndelete {_BASE}\n"
     repo.run("update-ref", "--stdin", stdin=references_to_delete.encode())
+
+
+def keep_dropped(repo: Repo, branch: str, tip: str, moved_ids: Collection[str]) -> None:
+    """Keep the history that a review turned down under a ref, which no sync sends.
+
+    Its last commit says which memories went to the personal store, so that forgetting one of them
+    there also erases it here.
+    """
+    note = objects.blob(repo, "rejected", branch.encode())  # a rewrite would drop an empty commit
+    message = log.Message("move", "what the team did not take", sorted(moved_ids))
+    commit = objects.commit(repo, objects.tree(repo, tip, {note.path: note}), [tip], message)
+    references.update(repo, {_REJECTED + branch.rpartition("/")[2]: commit})
 
 
 def waiting(repo: Repo) -> Waiting | None:

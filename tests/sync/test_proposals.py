@@ -136,6 +136,16 @@ def test_a_rejection_loses_nothing_and_proposes_only_later_work(store, host, not
 
 
 @pytest.mark.slow
+def test_forgetting_a_rejected_memory_erases_it_from_the_team_store_too(store, host):
+    slip = store.add("The ZEBRA contract ends in May.", store="team")
+    store.sync()
+    host.delete_branch()
+    store.sync()
+    store.forget(slip.id)
+    assert not holders(store.root, "ZEBRA")
+
+
+@pytest.mark.slow
 def test_it_receives_meanwhile_and_keeps_what_a_reviewer_removes(store, host):
     store.add("Kept.", store="team")
     store.add("Removed.", store="team")
@@ -152,7 +162,7 @@ def test_it_receives_meanwhile_and_keeps_what_a_reviewer_removes(store, host):
     host.commit()
     tip = git(host.url, "rev-parse", branch)
 
-    assert "wait for review" in cli("sync").stdout
+    assert "wait for review" in cli("sync").stdout and branch in cli("status").stdout
     assert git(host.url, "rev-parse", branch) == tip
     stores = {memory.text: memory.store for memory in store.list()}
     assert stores == {FIRST: "team", "Kept.": "team", "New.": "team", "Removed.": "personal"}

@@ -7,6 +7,7 @@ import click
 from memtool.api import Store
 from memtool.cli import output
 from memtool.cli.options import command, yes_option
+from memtool.history import whole_store
 from memtool.history.commands import RECENT
 
 # By the start of a line. An event's details are indented.
@@ -30,7 +31,9 @@ def history_command(store: Store, ref: str | None, limit: int, diff: bool) -> No
     for event in events:
         heading, *details = str(event).split("\n")
         if ref is None:
-            heading += f" in {event.memory.place}"
+            when = event.date[:16].replace("T", " ")
+            what = f"{event.action} in {event.memory.place}"
+            heading = f"{when}  {event.commit[:8]}  {what} by {whole_store.who(event)}"
         lines.append(output.style(heading, bold=True))
         for line in details:
             lines.append(output.style(line, fg=_DIFF_COLOURS.get(line[:5])))
