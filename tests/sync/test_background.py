@@ -108,7 +108,9 @@ def test_being_offline_shows_only_in_status(store, mate, home):
     assert "could not be synced in the background" in cli("status").stdout
     (home / "away.git").rename(home / "team.git")
     in_background()
-    assert store.status()["sync"]["stores"] == [{"store": "team", "unsent": 0, "unreachable": None}]
+    assert store.status()["sync"]["stores"] == [
+        {"store": "team", "unsent": 0, "unreachable": None, "proposal": None}
+    ]
 
 
 @pytest.mark.slow
