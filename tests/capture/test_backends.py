@@ -28,7 +28,7 @@ def server(store, monkeypatch):
             message = {"content": f"```json\n{json.dumps(ANSWER)}\n```"}
             reply = {"choices": [{"message": message}], "usage": server.usage}
             refusal = server.refuse(body)
-            self.send_response(400 if refusal else 200)
+            self.send_response(server.refusal_status if refusal else 200)
             self.end_headers()
             self.wfile.write(
                 json.dumps({"error": {"message": refusal}} if refusal else reply).encode()
@@ -37,6 +37,7 @@ def server(store, monkeypatch):
     monkeypatch.setenv("MODEL_KEY", "dummy")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.seen, server.usage, server.refuse = [], {"total_tokens": 5000}, lambda body: ""
+        server.refusal_status = 400
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/v1/"
         chosen = {
@@ -75,6 +76,13 @@ def test_an_endpoint_is_asked_for_the_schema(store, home, server):
 def test_a_server_is_asked_in_the_form_that_it_accepts(store, home, server, refuse):
     server.refuse = refuse
     assert claims(store.capture(talk(home / "s.jsonl", HINT))) == [FACT]
+
+
+def test_a_server_that_fails_on_a_schema_is_asked_once_without(store, home, server):
+    server.refusal_status = 500
+    server.refuse = lambda body: "response_format" in body and "unknown field"
+    assert claims(store.capture(talk(home / "s.jsonl", HINT))) == [FACT]
+    assert len(server.seen) == 2
 
 
 def test_a_refusal_gives_the_servers_reason(store, home, server, notices):
