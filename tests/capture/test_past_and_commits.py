@@ -149,7 +149,7 @@ def sources(shop, history):
 
 def test_setup_with_yes_names_the_sources_and_their_cost_and_spends_nothing(shop, sources):
     shown = cli("setup", "gemini", "--yes").stdout
-    for words in ("let `gemini` write", "12,000 tokens", "1 past conversation: free, or about"):
+    for words in ("memtool setup --learn", "12,000 tokens", "1 past conversation: free, or about"):
         assert words in shown
     assert [s.kind for s in shop.survey()] == [
         "notes",

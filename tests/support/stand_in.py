@@ -11,8 +11,9 @@ def conclusion(text, quote, **fields):
     empty = {
         key: [] for key in ("cues", "commands", "paths", "tags", "replaces", "again", "forbid")
     }
-    empty |= dict.fromkeys(("reason", "title", "repeats", "basis", "agreed"), "")
-    usual = {"type": "fact", "block": False, "scope": "project", "importance": "normal"}
+    empty |= dict.fromkeys(("reason", "title", "repeats", "agreed"), "")
+    empty["block"] = False
+    usual = {"type": "fact", "basis": "stated", "scope": "project", "importance": "normal"}
     return {"quote": quote, "text": text, **empty, **usual, **fields}
 
 
