@@ -22,10 +22,12 @@ _FIELDS = f"""\
 - reason: why, if a reason was given. Never invent one.
 {HANDLES}
 - tags: up to 3 one-word topics. importance: high only if ignoring it does real harm.
-- forbid: only if one shell command or one added line of code plainly shows the rule broken: a
-  regular expression for that, a line that `breaks` the rule, and a similar one that `obeys` it.
-  It is tried on every command and every line added under paths (any file, without paths), so
-  anchor it or give paths, such that no innocent line of either kind matches.
+- forbid: whenever a shell command or an added line would show the rule broken or the trap sprung,
+  such as a command not to run, shell syntax that fails here, or a call or output not to write: a
+  regular expression, a line that `breaks` the rule, and a similar one that `obeys` it. A match
+  only reminds the assistant, so cover the whole kind in its usual spellings, not just the instance
+  that you saw. It is tried on every command and on every line added under paths (any file,
+  without paths), so make one that is meant for commands match only what starts like a command.
 - repeats: the id of a `known` memory that already says this, else "".
 - replaces: ids of `known` memories that this contradicts or amends. Keep in text what still holds
   of them. One marked `newer` wins: note only what it lacks and leaves standing, and list it here
@@ -42,14 +44,16 @@ in a month, on another task, and would get wrong without being told:
 - decision: a lasting choice of design, tool, scope, process or business rule that the user made
   or agreed to, with what was ruled out, which later work could break without knowing.
 - fact: what was costly to learn and is not plain from the code: a confirmed cause of trouble that
-  can recur, a trap or limit of a tool, the data or the environment, the command that works where
-  the obvious one failed, what the user told about the product, the team or themselves.
+  can recur, a trap or limit of a tool, the data or the environment, a wrong assumption about this
+  code's own interfaces that cost a failed attempt and that the next person would make too, the
+  command that works where the obvious one failed, how and where it is run and deployed, with the
+  exact commands, and what the user told about the product, the data, the team or themselves.
 
 Leave out the specification of the thing being built: what one screen, report or function is to
 contain, how it is to look, what it is called, the steps of a plan. The finished code records that.
 Keep from it only a reason or a convention that binds other work too, or a policy that the obvious
 change would break. Leave out reports of work done, explanations of how the code works, the present
-state of things, slips that were fixed for good, guesses, unanswered proposals, general knowledge,
+state of things, slips that cannot recur, guesses, unanswered proposals, general knowledge,
 recalled memories and remarks on their usefulness. A routine conversation has no conclusion.
 
 Give each subject one entry, however often it comes up. If it changed, even in a later conversation,
@@ -68,7 +72,7 @@ For each conclusion, in the language that the user writes in:
 - scope: personal if it is about this user in any project, such as how to answer them; else project.
 {_FIELDS}
 If `summarise` is true, write in `summary` a few lines for whoever goes on with the last
-conversation: the goal, how things stood at the end, and what was left open.
+conversation: the goal, how things stood at the end, and what was left open. Else leave it empty.
 {ANSWER}"""
 
 _COMMITS = f"""\
