@@ -123,7 +123,8 @@ def conversation_examples(repository, mode):
         return result
 
     decide.add_moment = recording
-    with in_process.replaying(repository, mode, position.follow) as machine:
+    memories = in_process.memories_of(repository, mode)
+    with in_process.replaying(memories, mode, position.follow) as machine:
         for talk, labels in in_process.conversations_of(repository):
             moments.clear()
             position.begin(talk)

@@ -5,6 +5,7 @@ import json
 import math
 import os
 import pickle
+import random
 import sys
 import tempfile
 from contextlib import contextmanager
@@ -27,6 +28,7 @@ from memtool.search import relevance_model
 PROGRAMS = Path(sys.executable).parent
 REPLAY = harness.SHARED / "evals" / "replay"
 REPOSITORIES = ("cipher-box", "chkit", "context-evaluator")
+CAPTURED = "league-analyzer"  # memtool's own capture wrote its memories; no weights are fitted to it
 LEFT_OUT = harness.CACHE / "judge-left-out.json"
 MODES = ("full", "plain", "crowd")
 
@@ -91,6 +93,15 @@ def memories_of(repository, mode):
     return memories
 
 
+def sample_of(repository, labels, size):
+    """Return the memories that one conversation needs, and seeded random others up to `size`."""
+    needed = {need["key"] for need in labels["needed"]}
+    memories = memories_of(repository, "full")
+    random.Random(labels["id"]).shuffle(memories)
+    memories.sort(key=lambda memory: memory["key"] not in needed)
+    return memories[:size]
+
+
 def conversations_of(repository):
     """Each conversation with its labels."""
     labels = {row["id"]: row for row in harness.read_lines(REPLAY / repository / "labels.jsonl")}
@@ -148,7 +159,7 @@ def real_prompts(repository, *, cues):
 
 
 @contextmanager
-def replaying(repository, mode, before=lambda event: None):
+def replaying(memories, mode, before=lambda event: None):
     """The replay's machine, whose hook runs here. `before` is told of each event."""
 
     class Machine(driver().Machine):
@@ -170,4 +181,4 @@ def replaying(repository, mode, before=lambda event: None):
             return json.dumps(event.reply())
 
     with tempfile.TemporaryDirectory() as root:
-        yield Machine(Path(root).resolve(), memories_of(repository, mode), mode == "plain")
+        yield Machine(Path(root).resolve(), memories, mode == "plain")

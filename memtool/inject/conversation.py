@@ -219,7 +219,7 @@ class Conversation:
 
         lost_brief = decision.claims_brief and not self.claim_brief()
         if lost_brief:  # the hook that has the brief also opens the index
-            in_brief = (Trigger.PINNED, Trigger.HANDOFF)
+            in_brief = (Trigger.PINNED, Trigger.STANDING, Trigger.HANDOFF)
             items = [item for item in items if item.trigger not in in_brief]
 
         claimed = []
@@ -245,7 +245,7 @@ class Conversation:
             return []
         # It is read again, because a parallel hook may have added lines meanwhile.
         before = self._load_index() or IndexState(0, {}, is_opened=False)
-        tokens = before.tokens
+        tokens = before.tokens + decision.rule_tokens
         checksums = dict(before.lines)
         for memory_id in decision.corrected:
             checksums.pop(memory_id, None)

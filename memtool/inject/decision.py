@@ -31,6 +31,7 @@ class Decision(NamedTuple):
     all_corrected: bool = False  # nothing else that was given earlier is out of date
     store_version: str = ""
     opens_index: bool = False  # its lines belong to the opening of the index
+    rule_tokens: int = 0  # what its standing rules use up of the index's budget
     opening_continues: bool = False  # the opening did not fit, so the next block has more of it
 
     # Only one of the hooks that run at once may do these.

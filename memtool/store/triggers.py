@@ -23,6 +23,7 @@ class Trigger(StrEnum):
     FORBID_HELD = "forbid-held"
     # The memory is in the brief, or has a line in the index.
     PINNED = "pinned"
+    STANDING = "standing"
     HANDOFF = "start"
     INDEX = "index"
     TOPIC = "topic"
@@ -55,6 +56,7 @@ REASONS: dict[str, str] = {
     Trigger.FORBID: "the assistant broke it: it forbids {}",
     Trigger.FORBID_HELD: "the assistant was about to break it, and was held: it forbids {}",
     Trigger.PINNED: "it is pinned",
+    Trigger.STANDING: "it is a rule for every task",
     Trigger.HANDOFF: "it is the latest hand-off",
     Trigger.INDEX: "it is in the opening index",
     Trigger.TOPIC: "the work came near its topic",
