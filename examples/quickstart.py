@@ -12,6 +12,7 @@ def memtool(*args):
     subprocess.run([sys.executable, "-m", "memtool", *args], check=True, cwd=folder)
 
 
+sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows would not take Chinese
 with tempfile.TemporaryDirectory() as folder:
     os.environ["MEMTOOL_HOME"] = os.path.join(folder, "store")
     memtool("init")

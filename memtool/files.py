@@ -1,5 +1,6 @@
 """Reading, writing and locking plain files."""
 
+import codecs
 import json
 import os
 import time
@@ -26,6 +27,10 @@ def decode(data: bytes, path: str) -> str:
     try:
         return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
+        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            cause = "the text is not UTF-8 but UTF-16, which Windows PowerShell's `>` writes"
+            fix = "save it as UTF-8, as `Out-File -Encoding utf8` does"
+            raise MemtoolError(cause, fix, path, 1) from None
         line = data.count(b"\n", 0, error.start) + 1
         raise MemtoolError("the text is not UTF-8", "save it as UTF-8", path, line) from None
 

@@ -6,6 +6,7 @@ Events go by Claude Code's names here. Each client's module says how its own dif
 import json
 import os
 
+from memtool import platforms
 from memtool.clients import known, tags
 from memtool.clients.records import Record, string_at
 from memtool.errors import MemtoolError
@@ -68,7 +69,7 @@ class HookEvent:
 
     @property
     def cwd(self) -> str:
-        return self["cwd"] or os.getcwd()
+        return platforms.native_path(self["cwd"]) or os.getcwd()
 
     @property
     def session(self) -> str | None:
@@ -78,7 +79,7 @@ class HookEvent:
     def transcript(self) -> str:
         """The path of the conversation's transcript, or empty. Nothing may be there yet."""
         if self["transcript_path"]:
-            return os.path.join(self.cwd, self["transcript_path"])
+            return os.path.join(self.cwd, platforms.native_path(self["transcript_path"]))
         if not self.session:
             return ""
         return known.get(self.client).transcript_of(self.session)

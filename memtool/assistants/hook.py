@@ -12,6 +12,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
+from memtool import platforms
 from memtool.assistants.events import HookEvent
 
 TYPE_CHECKING = False  # spares importing `typing`
@@ -33,7 +34,7 @@ def main(argv: list[str]) -> int:
     if text:
         _finishes_within(REPORT_SECONDS, lambda: _send(text))
     if not is_in_time:
-        _stop_children()
+        platforms.stop_children()
     return 0
 
 
@@ -85,7 +86,7 @@ class Call:
         from memtool.assistants import answers
 
         if not in_server:
-            _start_process_group()
+            platforms.start_process_group()
         self._answer = answers.receive(event)
         if self._answer:
             self._answer.decide()
@@ -147,25 +148,3 @@ def _finishes_within(seconds: float, action: Callable[[], None]) -> bool:
 def _send(text: str) -> None:
     sys.stdout.buffer.write(f"{text}\n".encode())
     sys.stdout.buffer.flush()
-
-
-def _start_process_group() -> None:
-    """Leave the client's process group, so that `_stop_children` cannot reach the client."""
-    if sys.platform != "win32" and os.getpgrp() != os.getpid():
-        os.setpgid(0, 0)
-
-
-def _stop_children() -> None:
-    """End a git that hangs. Background work is in a session of its own, and goes on."""
-    if "subprocess" not in sys.modules:
-        return
-    import signal
-    import subprocess
-
-    if sys.platform == "win32":
-        for child in gc.get_objects():
-            if isinstance(child, subprocess.Popen) and child.stdout:
-                child.kill()
-    elif os.getpgrp() == os.getpid():
-        signal.signal(signal.SIGTERM, lambda number, frame: None)  # this process gets it too
-        os.killpg(0, signal.SIGTERM)

@@ -4,6 +4,7 @@ import os
 import re
 from typing import Any
 
+from memtool import platforms
 from memtool.assistants.events import HookEvent
 from memtool.clients import known
 from memtool.clients.client import Client
@@ -29,7 +30,7 @@ def call_of(event: HookEvent) -> Moment:
             return Moment()
         return Moment(task=string_at(arguments, "prompt"))
 
-    paths = _strings(arguments, client.path_arguments)
+    paths = [platforms.native_path(path) for path in _strings(arguments, client.path_arguments)]
     command = _command(arguments, client)
     if command:
         # A command's only path argument is the folder to run it in.
@@ -56,7 +57,7 @@ def _command_call(command: str, folder: str) -> Moment:
     if patch:
         folders = shell.folders_in(command, folder) or [folder]
         for edit in patch:
-            path = os.path.join(folders[-1], edit.path)
+            path = os.path.join(folders[-1], platforms.native_path(edit.path))
             edits.append(edit._replace(path=path))
             files.append(path)
     return Moment(files=files, command=command, edits=edits, folder=folder)

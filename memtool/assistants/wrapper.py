@@ -4,8 +4,6 @@ import io
 import os
 import re
 import shutil
-import signal
-import subprocess
 import sys
 import tempfile
 import threading
@@ -13,10 +11,10 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import IO, NoReturn, cast
 
+from memtool import platforms
+from memtool.errors import MemtoolError
 from memtool.search.query import MAX_PROMPT
 
-# The system's limit on one argument, less some room.
-MAX_ARGUMENT = 30_000 if sys.platform == "win32" else 128_000
 _INTERPRETER = r"(?i)(\w*sh|python[\d.]*|node|perl|ruby)(\.exe)?"
 
 # Returns the block of memories for a prompt, within a number of bytes if one is given.
@@ -36,13 +34,14 @@ def run(
     is_argument = place == "argument" or (may_be_argument and not _is_one_word(command[-1]))
 
     stdin = None
-    if not is_argument and (place == "stdin" or not sys.stdin.isatty()):
+    if not is_argument and (place == "stdin" or not platforms.is_terminal(sys.stdin)):
         start = sys.stdin.buffer.read(MAX_PROMPT)
         stdin = _stdin_with_block(start, block_for)
         is_argument = may_be_argument and not start
     if is_argument:
+        command = _without_cmd(command)
         command[-1] = _argument_with_block(command[-1], block_for)
-    _become(command, stdin, env)
+    platforms.become(command, stdin, env)
 
 
 def copy_with_block(source: IO[bytes], target: IO[bytes], block_for: BlockMaker) -> None:
@@ -61,7 +60,7 @@ def copy_with_block(source: IO[bytes], target: IO[bytes], block_for: BlockMaker)
 
 def _argument_with_block(prompt: str, block_for: BlockMaker) -> str:
     data = os.fsencode(prompt)
-    room = max(0, MAX_ARGUMENT - len(data))
+    room = max(0, platforms.MAX_ARGUMENT - len(data))
     block = block_for(data.decode(errors="replace"), room)
     if not block:
         return prompt
@@ -78,17 +77,15 @@ def _stdin_with_block(start: bytes, block_for: BlockMaker) -> IO[bytes]:
     return _streamed(file, cast(io.BufferedReader, sys.stdin.buffer))
 
 
-def _become(command: list[str], stdin: IO[bytes] | None, env: Mapping[str, str]) -> NoReturn:
-    """Replace this process with the program. Windows cannot, so there it waits for a child."""
-    if sys.platform == "win32":
-        signal.signal(signal.SIGINT, lambda number, frame: None)  # the child gets it too
-        program = shutil.which(command[0]) or command[0]
-        sys.exit(subprocess.call([program, *command[1:]], stdin=stdin, env=env))
-    if stdin is not None:
-        os.dup2(stdin.fileno(), 0)
-    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(ignored_by_python, signal.SIG_DFL)
-    os.execvpe(command[0], command, env)
+def _without_cmd(command: list[str]) -> list[str]:
+    """Return the command in a form that keeps its arguments from Windows's cmd.exe."""
+    if not platforms.is_batch_file(command[0]):
+        return command
+    direct = platforms.npm_command(command[0])
+    if direct is None:
+        cause = f"{command[0]} is a batch file, which cannot take memories in an argument"
+        raise MemtoolError(cause, "give the prompt on stdin")
+    return [*direct, *command[1:]]
 
 
 def _streamed(start: IO[bytes], rest: io.BufferedReader) -> IO[bytes]:

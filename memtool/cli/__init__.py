@@ -4,8 +4,14 @@ import gc
 import os
 import sys
 
-_BLAS_THREADS = "OPENBLAS_NUM_THREADS"
-_USER_SET_BLAS_THREADS = _BLAS_THREADS in os.environ
+from memtool import platforms
+
+_DEFAULT_VARIABLES = {
+    # Idle BLAS threads cost more than they save on one prompt. Bulk work starts its own threads.
+    "OPENBLAS_NUM_THREADS": "1",
+    platforms.PATH_ONLY_VARIABLE: "1",  # for what libraries start, such as the editor
+}
+_ADDED_VARIABLES = [name for name in _DEFAULT_VARIABLES if name not in os.environ]
 _GLOBAL_OPTIONS_WITH_VALUES = ("--project", "--user")
 # These leave nothing to clean up, and Python's own shutdown would be a tenth of their time.
 _EXIT_AT_ONCE = ("inject", "add")
@@ -16,8 +22,8 @@ def main() -> None:
     if sys.getfilesystemencoding() != "utf-8":  # file names are UTF-8 in git, whatever the locale
         command = [sys.executable, "-P", "-X", "utf8", "-m", "memtool", *args]
         os.execv(sys.executable, [part.encode(errors="surrogateescape") for part in command])
-    # Idle BLAS threads cost more than they save on one prompt. Bulk work starts its own threads.
-    os.environ.setdefault(_BLAS_THREADS, "1")
+    for name, value in _DEFAULT_VARIABLES.items():
+        os.environ.setdefault(name, value)
     # Imports create many objects that live on, and scanning them would be a tenth of a run.
     gc.set_threshold(200_000)
 
@@ -40,8 +46,8 @@ def main() -> None:
 def user_environment() -> dict[str, str]:
     """Return the environment as it was before `main` added to it."""
     environment = dict(os.environ)
-    if not _USER_SET_BLAS_THREADS:
-        environment.pop(_BLAS_THREADS, None)
+    for name in _ADDED_VARIABLES:
+        environment.pop(name, None)
     return environment
 
 

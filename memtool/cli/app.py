@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from memtool import files
+from memtool import files, platforms
 from memtool.cli import output
 from memtool.errors import MemtoolError, explained
 
@@ -140,16 +140,25 @@ def run() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
-        app(prog_name="memtool")
+        # On Windows, Click would expand variables and globs in every argument, even a quoted one.
+        app(prog_name="memtool", windows_expand_args=False)
     except (MemtoolError, OSError) as error:
-        output.say(_masked(str(explained(error))))
+        if not platforms.is_closed_pipe(error):
+            output.say(_masked(str(explained(error))))
         sys.exit(1)
     except sqlite3.Error as error:
         output.say(_masked(str(files.database_failure(error))))
         sys.exit(1)
     finally:
         gc.freeze()  # the system reclaims memory faster than a last collection does
-        try:
-            sys.stdout.flush()
-        except BrokenPipeError:  # as under `| head`; Python would complain when it flushes again
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _flush_output()
+
+
+def _flush_output() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        if not platforms.is_closed_pipe(error):
+            raise
+        # Python would complain when it flushes again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

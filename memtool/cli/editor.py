@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import click
 
-from memtool import files
+from memtool import files, platforms
 from memtool.cli import output
 from memtool.errors import MemtoolError
 
@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 def edit_file(file: Path, check: Callable[[], T]) -> T:
     """Open a file in the editor until `check` passes. Raise if the user gives up."""
-    terminal = sys.stdin.isatty()
+    terminal = platforms.is_terminal(sys.stdin)
     if not (terminal or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
         fix = "set EDITOR, or edit the file yourself and run `memtool commit`"
         raise MemtoolError("there is no terminal to open an editor in", fix)

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from memtool import files
+from memtool import files, platforms
 from memtool.api import Store
 from memtool.cli import output
 from memtool.errors import MemtoolError
@@ -144,7 +144,7 @@ def text_or_stdin(text: str | None, what: str) -> str:
     """Return a text argument, or stdin if it is missing or `-`. `what` names it in errors."""
     if text is not None and text != "-":
         return text
-    if text is None and sys.stdin.isatty():
+    if text is None and platforms.is_terminal(sys.stdin):
         raise click.UsageError(f"give the {what} as an argument, or on stdin")
     max_bytes = 4 * MAX_PROMPT  # UTF-8 takes at most four bytes for a character
     data = sys.stdin.buffer.read(max_bytes + 1)

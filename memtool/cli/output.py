@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from memtool import platforms
 from memtool.format.memory import Memory
 from memtool.inject.escaping import visible
 from memtool.search.hit import Hit
@@ -56,7 +57,7 @@ def show(result: object, *lines: str) -> None:
 def show_styled(result: object, *lines: str) -> None:
     """Like `show`, for lines that `style` or `plain` has already made safe."""
     if wants_json():
-        indent = 2 if sys.stdout.isatty() else None
+        indent = 2 if platforms.is_terminal(sys.stdout) else None
         click.echo(json.dumps(_as_json(result), ensure_ascii=False, indent=indent))
     elif lines:
         click.echo("\n".join(lines))
@@ -82,7 +83,7 @@ def hint(message: object) -> None:
 
 def confirm(question: str) -> bool:
     """Ask a yes-or-no question. The answer is no when there is nobody to ask."""
-    if not sys.stdin.isatty() or wants_json():
+    if not platforms.is_terminal(sys.stdin) or wants_json():
         return False
     return click.confirm(plain(question), err=True)
 
@@ -130,7 +131,7 @@ class ProgressBar:
 
     def __init__(self) -> None:
         self._shown: tuple[Progress, TaskID] | None = None
-        self._terminal = sys.stderr.isatty()
+        self._terminal = platforms.is_terminal(sys.stderr)
 
     def __call__(self, task: str, done: int, total: int) -> None:
         needs_bar = self._terminal and total >= _MIN_STEPS_FOR_A_BAR and done < total

@@ -2,12 +2,11 @@
 
 import os
 import shlex
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
-from memtool import files, state
+from memtool import files, platforms, state
 from memtool.clients import extras, health, installed, known, originals, wiring
 from memtool.clients.client import SERVER, Client
 from memtool.clients.client_file import SettingsFile
@@ -93,7 +92,7 @@ def setup(
 
 def is_present(client: Client) -> bool:
     """Return whether the client is installed. One that starts from a desktop may not be on PATH."""
-    if any(shutil.which(program) for program in client.programs):
+    if any(platforms.find_program(program) for program in client.programs):
         return True
     return client.user_folder().is_dir()
 

@@ -1,13 +1,12 @@
 """Whether what is installed in the clients can work."""
 
 import shlex
-import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypedDict
 
-from memtool import files
+from memtool import files, platforms
 from memtool.clients import installed, known
 from memtool.clients.client import HOOK_TOOL, SCOPES, SERVER, Client
 from memtool.clients.client_file import SettingsFile
@@ -114,7 +113,7 @@ def _problems_if_installed(client: Client, path: Path, root: Path) -> list[str] 
 
 def _plugin_problems(client: Client, root: Path) -> list[str]:
     problems = []
-    if not shutil.which("memtool"):
+    if not platforms.find_program("memtool"):
         problems.append("the plugin cannot find memtool on PATH")
     if client.withholds_keys and not has_server(client.name, root):
         passed_on = " and ".join(PLUGIN_KEYS)
@@ -176,7 +175,7 @@ def _missing_programs(programs: list[str]) -> list[str]:
     problems = []
     for program in programs:
         is_assignment = "=" in program  # a command written by hand may start with NAME=value
-        if not is_assignment and not shutil.which(program):
+        if not is_assignment and not platforms.find_program(program):
             problems.append(f"{program} is gone")
     return problems
 

@@ -2,17 +2,14 @@
 
 import json
 import os
-import shutil
-import signal
 import subprocess
-import sys
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memtool import files
+from memtool import files, platforms
 from memtool.errors import MemtoolError
 
 NESTED = "MEMTOOL_NESTED"  # set for the model's process, so that its hooks do nothing
@@ -45,10 +42,6 @@ class ModelCall(NamedTuple):
         files.write(path, content.encode())
         return path
 
-    def is_batch_file(self, program: str) -> bool:
-        """Return whether Windows runs this program through cmd.exe, as it does those from npm."""
-        return (shutil.which(program) or "").lower().endswith((".cmd", ".bat"))
-
     def run(
         self,
         command: str | list[str],
@@ -61,7 +54,7 @@ class ModelCall(NamedTuple):
         `env` changes the environment. A variable whose value is None is taken out of it.
         """
         if isinstance(command, list):
-            program = shutil.which(command[0])
+            program = platforms.find_program(command[0])
             if not program:
                 raise MemtoolError(f"{command[0]} is not on PATH")
             command = [program, *command[1:]]
@@ -83,7 +76,7 @@ class ModelCall(NamedTuple):
                 except subprocess.TimeoutExpired:
                     raise MemtoolError(f"there was no answer in {self.timeout} seconds") from None
                 finally:
-                    _kill(process)
+                    platforms.stop_tree(process, force=True)
             output_file.seek(0)
             errors_file.seek(0)
             output = output_file.read(_MAX_OUTPUT_BYTES).decode(errors="replace")
@@ -114,14 +107,3 @@ def _failure_reason(output: str, errors: str) -> str:
             return str(reply.get("result") or reply["error"]["message"])
     message = errors.strip() or output.strip()
     return message.split("\n")[-1]
-
-
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    """Stop a process that is still running, and whatever it started."""
-    if process.poll() is not None:
-        return
-    if sys.platform == "win32":
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
-    else:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)

@@ -4,15 +4,14 @@ import json
 import os
 import re
 import shlex
-import shutil
 import sys
 import sysconfig
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from memtool import platforms
 from memtool.clients.client import HOOK_TOOL, SERVER, Client
 
-WINDOWS = os.name == "nt"
 PLUGIN_VARIABLE = "MEMTOOL_PLUGIN"  # names the client whose plugin started this server
 # A plugin is the same for everyone, so it can ask a client for keys only by fixed names.
 PLUGIN_KEYS = ("MEMTOOL_EMBEDDING_KEY", "MEMTOOL_CAPTURE_KEY")
@@ -88,7 +87,7 @@ class Wiring(NamedTuple):
         client = self.client
         command = self._hook_command()
         handler: dict[str, Any] = {"type": "command"}
-        if not WINDOWS:
+        if not platforms.WINDOWS:
             handler[client.command_key] = f"{shlex.join(command)} 2>/dev/null || true"
         elif client.windows_shell == "none":
             handler["command"] = command[0]
@@ -102,7 +101,7 @@ class Wiring(NamedTuple):
 
 def installed_program() -> list[str]:
     """Return an absolute command for memtool: a client started from a desktop has a short PATH."""
-    script = shutil.which("memtool", path=sysconfig.get_path("scripts"))
+    script = platforms.find_program(os.path.join(sysconfig.get_path("scripts"), "memtool"))
     if script:
         return [Path(script).as_posix()]
     return [Path(sys.executable).as_posix(), "-P", "-m", "memtool"]

@@ -1,10 +1,10 @@
 """Everything that keeps old commits alive in a repository: refs, stashes, logs and objects."""
 
 import re
-import shutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from memtool import platforms
 from memtool.errors import MemtoolError
 from memtool.git.repo import Env, Repo, line_joined
 
@@ -145,10 +145,7 @@ def purge(repo: Repo) -> None:
     """Delete every object that no ref, stash or staged file needs."""
     for pattern in _LEFTOVERS:
         for path in repo.git_dir.glob(pattern):
-            if path.is_dir():
-                shutil.rmtree(path)
-            else:
-                path.unlink()
+            platforms.remove(path)
     repo.run("update-index", "--clear-resolve-undo")
     # Expire the reflogs through settings, since `git reflog expire` would also drop the stashes.
     expire_reflogs = ("-c", "gc.reflogExpire=now", "-c", "gc.reflogExpireUnreachable=now")

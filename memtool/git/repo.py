@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from memtool import files, state
+from memtool import files, platforms, state
 from memtool.errors import Busy, MemtoolError
 from memtool.format import layout
 
@@ -22,7 +22,8 @@ Env = Mapping[str, str] | None
 # For a command whose paths are patterns in git's own syntax. By default they are literal.
 PATTERNS = {"GIT_LITERAL_PATHSPECS": "0"}
 # The user's global ignore file is meant for their code, and must not hide memories.
-OWN_IGNORES = ("-c", f"core.excludesFile={os.devnull}")
+# Git for Windows knows this name too, and refuses Windows's own `nul`.
+OWN_IGNORES = ("-c", "core.excludesFile=/dev/null")
 LOCK_TIMEOUT = 2.0
 NETWORK_SECONDS = 300
 
@@ -55,6 +56,7 @@ _ALWAYS_SET = {
     "GIT_LITERAL_PATHSPECS": "1",
     "GIT_OPTIONAL_LOCKS": "0",  # `git status` would otherwise lock the staging area
     "LANGUAGE": "C",  # we look for some of git's messages
+    platforms.PATH_ONLY_VARIABLE: "1",  # git-filter-repo starts git by its bare name
 }
 _NO_PROMPT = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
 _LOCK_EXISTS = ".lock': File exists"
@@ -120,8 +122,11 @@ def _without_inherited_variables() -> Iterator[None]:
         os.environ.update(removed)
 
 
-def _git_is_missing() -> MemtoolError:
-    return MemtoolError("git is not installed, or not on PATH", "install git 2.30 or later")
+def _git_program() -> str:
+    program = platforms.find_program("git")
+    if program is None:
+        raise MemtoolError("git is not installed, or not on PATH", "install git 2.30 or later")
+    return program
 
 
 def _unmark(marker: Path, status: int) -> None:
@@ -189,15 +194,12 @@ class Repo:
         """
         import subprocess
 
-        try:
-            done = subprocess.run(
-                ["git", "-C", str(self.root), *args],
-                input=stdin,
-                capture_output=True,
-                env=git_environment() | dict(env or {}),
-            )
-        except FileNotFoundError:
-            raise _git_is_missing() from None
+        done = subprocess.run(
+            [_git_program(), "-C", str(self.root), *args],
+            input=stdin,
+            capture_output=True,
+            env=git_environment() | dict(env or {}),
+        )
         if done.returncode == 0:
             return done.stdout
         if check:
@@ -224,12 +226,9 @@ class Repo:
 
     def _run_once(self, args: tuple[str, ...], stdin: bytes, env: Env) -> tuple[int, str, str]:
         """Run git through GitPython, and return its exit status, output and error output."""
-        import shutil
         import tempfile
 
-        # Importing GitPython fails, with a long message, if git is missing.
-        if not shutil.which("git"):
-            raise _git_is_missing()
+        program = _git_program()  # first, as without git GitPython's import fails at length
         from git import Git  # it is slow to import, and a prompt never needs it
 
         with tempfile.TemporaryFile() as source, _without_inherited_variables():
@@ -237,7 +236,7 @@ class Repo:
             source.seek(0)
             marker = self._mark_running()
             status, output, errors = Git(self.root).execute(
-                ["git", *args],
+                [program, *args],
                 istream=source,
                 with_extended_output=True,
                 with_exceptions=False,
@@ -261,10 +260,9 @@ class Repo:
 
         Without a terminal, nothing may prompt and the command has a time limit.
         """
-        import signal
         import subprocess
 
-        attended = sys.stdin is not None and sys.stdin.isatty()
+        attended = platforms.is_terminal(sys.stdin)
         env = git_environment()
         timeout = None
         if not attended:
@@ -272,7 +270,7 @@ class Repo:
             timeout = NETWORK_SECONDS
         marker = self._mark_running()
         with subprocess.Popen(
-            ["git", "-C", str(self.root), *args],
+            [_git_program(), "-C", str(self.root), *args],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -284,10 +282,10 @@ class Repo:
             try:
                 output, errors = process.communicate(timeout=timeout)
             except BaseException as error:
-                if attended or sys.platform == "win32":
+                if attended:
                     process.terminate()
-                elif process.poll() is None:
-                    os.killpg(process.pid, signal.SIGTERM)  # git, and the ssh that it started
+                else:
+                    platforms.stop_tree(process)  # git, and the ssh that it started
                 if isinstance(error, subprocess.TimeoutExpired):
                     return False, f"no answer in {NETWORK_SECONDS} seconds"
                 raise

@@ -1,10 +1,8 @@
 """Make a store from the template, or from a remote."""
 
-import shutil
-import sys
 from pathlib import Path
 
-from memtool import files, state
+from memtool import files, platforms, state
 from memtool.errors import MemtoolError
 from memtool.format import layout
 from memtool.git import locks, log, remote, urls
@@ -99,7 +97,7 @@ def clone(url: str, root: Path) -> None:
 def _check_out(repo: Repo, commit: str) -> None:
     """Write a commit's files. Only those that an interrupted checkout left are overwritten."""
     begun = state.CLONING.of(repo)
-    if [path.name for path in repo.root.iterdir()] == [".git"]:
+    if platforms.names_in(repo.root) == [".git"]:
         begun.touch()
     if begun.exists():
         repo.run("read-tree", "--reset", "-u", commit)
@@ -110,18 +108,15 @@ def _check_out(repo: Repo, commit: str) -> None:
 
 
 def remove(folder: Path) -> None:
-    """Delete a repository. On Windows, its read-only objects must first be made writable."""
-    if sys.platform == "win32":
-        for file in folder.rglob("*"):
-            file.chmod(0o700)
-    shutil.rmtree(folder, ignore_errors=True)
+    """Delete a repository, or as much of it as can be deleted."""
+    platforms.remove(folder, ignore_errors=True)
 
 
 def _refuse_foreign(repo: Repo) -> None:
     """Refuse a folder that holds other files, and a store of a newer format."""
     if not repo.root.exists():
         return
-    has_files = any(path.name != ".git" for path in repo.root.iterdir())
+    has_files = any(name != ".git" for name in platforms.names_in(repo.root))
     looks_like_store = (repo.root / "memories").is_dir() or repo.state.exists()
     if has_files and not looks_like_store:
         fix = "set MEMTOOL_HOME to a new or empty folder"

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from memtool import platforms
 from memtool.git.repo import git_environment
 
 
@@ -24,8 +25,7 @@ def start(home: Path, *args: str, cwd: Path | str | None = None) -> None:
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
-        # On Windows, a hidden console. With none at all, each git would open a visible one.
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        creationflags=platforms.BACKGROUND_FLAGS,
     )
 
 
@@ -40,7 +40,7 @@ def exit_after(seconds: float, status: int) -> None:
 
 @contextmanager
 def time_limit(seconds: float) -> Iterator[None]:
-    """Raise `TimeUp` then, so that the work stops its own children. Windows ends the process."""
+    """Raise `TimeUp` then, so that the work stops its own children."""
     import signal
     import threading
 
@@ -48,7 +48,7 @@ def time_limit(seconds: float) -> Iterator[None]:
         raise TimeUp
 
     before = signal.signal(signal.SIGTERM, interrupt)
-    timer = threading.Timer(seconds, os.kill, [os.getpid(), signal.SIGTERM])
+    timer = threading.Timer(seconds, platforms.signal_main_thread)
     timer.start()
     try:
         yield

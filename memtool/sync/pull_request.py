@@ -2,13 +2,13 @@
 
 import json
 import re
-import shutil
 import subprocess
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 from urllib.parse import quote
 
+from memtool import platforms
 from memtool.format import layout
 from memtool.git import remote, urls
 from memtool.git.repo import Repo, git_environment
@@ -132,7 +132,7 @@ def _page_to_open(url: str, branch: str, base: str) -> str | None:
 
 def _run(repo: Repo, program: str, *arguments: str) -> str | None:
     """Return the program's output, or None if it is missing or fails. It may not ask anything."""
-    path = shutil.which(program)
+    path = platforms.find_program(program)
     if path is None:
         return None
     try:

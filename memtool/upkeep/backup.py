@@ -142,7 +142,7 @@ def _files_to_copy(repo: Repo, repos: Sequence[Repo]) -> dict[str, dict[str, Pat
             skipped_files.append(other.root.relative_to(repo.root).as_posix())
     site_manifest = repo.root / "site" / out_folder.MANIFEST
     if site_manifest.exists():  # built pages can be built again
-        skipped_files += [f"site/{name}" for name in site_manifest.read_text().split()]
+        skipped_files += [f"site/{name}" for name in site_manifest.read_text("utf-8").split()]
 
     skipped_state = [r".*-journal"]  # SQLite's, while a prompt is writing
     for record in state.RECORDS:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from memtool import files, state
+from memtool import files, platforms, state
 from memtool.errors import MemtoolError
 from memtool.forget import erasure
 from memtool.format import layout
@@ -35,7 +35,7 @@ _CLOUD_MARKERS = (".dropbox.cache", ".stfolder", ".sync/ID")
 def permissions(repo: Repo) -> Iterator[Problem]:
     """Find a store that other users can read, or that its own user cannot write."""
     mode = repo.root.stat().st_mode & 0o777
-    if os.name == "posix" and mode != 0o700:
+    if platforms.HAS_FILE_MODES and mode != 0o700:
         cause = f"{repo.root} has mode {mode:o}, not 700"
         fix = f"run `chmod 700 {shlex.quote(str(repo.root))}`"
         yield Problem(cause, fix, repair=lambda: repo.root.chmod(0o700))

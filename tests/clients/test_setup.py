@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import tomllib
 
@@ -126,10 +127,13 @@ def test_the_server_is_given_an_endpoints_key(store, client):
 
 
 def test_with_no_name_it_finds_the_clients(store, home, monkeypatch):
-    monkeypatch.setattr("shutil.which", lambda name, **_: None)
+    git_path = shutil.which("git")
+    monkeypatch.setattr("memtool.platforms.find_program", {"git": git_path}.get)
     with pytest.raises(MemtoolError, match="no assistant"):
         store.setup()
-    monkeypatch.setattr("shutil.which", lambda name, **_: name == "qwen" and "/bin/qwen")
+    monkeypatch.setattr(
+        "memtool.platforms.find_program", {"git": git_path, "qwen": "/bin/qwen"}.get
+    )
     broken = write(home, ".cursor/mcp.json", "[]")
     with pytest.raises(MemtoolError, match="object"):
         store.setup()
@@ -141,7 +145,7 @@ def test_with_no_name_it_finds_the_clients(store, home, monkeypatch):
 
 @pytest.mark.parametrize("client", CLIENTS)
 def test_on_windows_each_hook_suits_its_shell(store, home, client, monkeypatch):
-    monkeypatch.setattr(wiring, "WINDOWS", True)
+    monkeypatch.setattr("memtool.platforms.WINDOWS", True)
     before = contents(home)
     for program, quoted in (("C:/bin/memtool.exe", False), ("C:/A B/memtool.exe", True)):
         monkeypatch.setattr(wiring, "installed_program", lambda program=program: [program])

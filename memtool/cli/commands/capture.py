@@ -4,12 +4,12 @@ import os
 import sys
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
 import click
 
+from memtool import platforms
 from memtool.api import Store
 from memtool.capture.accounts import LOCK_TIMEOUT
 from memtool.cli import output
@@ -67,7 +67,7 @@ def capture_command(
     if file is None and handoff:
         show_added(store.capture(handoff=True))
         return
-    if file is None and sys.stdin.isatty():
+    if file is None and platforms.is_terminal(sys.stdin):
         raise click.UsageError("name a transcript, or give one on stdin")
     source: Path | BinaryIO = sys.stdin.buffer
     if file is not None and file != "-":
@@ -129,6 +129,4 @@ def become_background_process(store: Store, seconds: float = 2 * LOCK_TIMEOUT) -
     """
     store.notify = lambda message: None
     detached.exit_after(seconds, 0)
-    if sys.platform != "win32":
-        with suppress(OSError):
-            os.nice(5)
+    platforms.lower_priority()

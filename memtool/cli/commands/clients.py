@@ -5,6 +5,7 @@ from itertools import groupby
 
 import click
 
+from memtool import platforms
 from memtool.api import Store
 from memtool.cli import output
 from memtool.cli.commands import consent, first_day
@@ -81,7 +82,13 @@ def setup_command(
     if not output.wants_json():
         _show(report, dry_run)
     if not remove and not dry_run:
-        _finish(store, report, capture_model, learn=learn, ask=sys.stdin.isatty() and not yes)
+        _finish(
+            store,
+            report,
+            capture_model,
+            learn=learn,
+            ask=platforms.is_terminal(sys.stdin) and not yes,
+        )
     if report["steps"] and not output.wants_json():
         click.echo(output.plain("\n  ".join(["\nLeft for you to do:", *report["steps"]])))
     output.show(report)

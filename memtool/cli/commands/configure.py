@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from memtool import platforms
 from memtool.api import Store
 from memtool.cli import output
 from memtool.cli.options import command
@@ -88,7 +89,7 @@ def split_project(store: Store, name: str, refs: tuple[str, ...], store_name: st
 
     With no REF, a terminal asks about each memory of the project that it leaves.
     """
-    if not refs and not output.wants_json() and sys.stdin.isatty():
+    if not refs and not output.wants_json() and platforms.is_terminal(sys.stdin):
         refs = _ask_which_to_move(store, name, store_name)
     moved = store.project_split(name, refs, store=store_name)
     done = f"This folder is now the project {name}; {len(moved)} moved there"

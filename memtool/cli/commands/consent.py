@@ -3,11 +3,11 @@
 Each answer is remembered, so that running `setup` again does not ask again.
 """
 
-import shutil
 from collections.abc import Sequence
 
 import click
 
+from memtool import platforms
 from memtool.api import Store
 from memtool.capture import accounts
 from memtool.clients import extras, known
@@ -72,7 +72,7 @@ def model_for(store: Store, named: str | None, clients: Sequence[str]) -> str:
     if current != "none":
         return current
     for name in [*clients, *models]:
-        if name in models and shutil.which(name):
+        if name in models and platforms.find_program(name):
             return name
     return "none"
 

@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from memtool import platforms
 from memtool.api import Store
 from memtool.cli import output
 from memtool.cli.options import command, yes_option
@@ -53,7 +54,7 @@ def restore_command(
 
     Whatever had replaced it is superseded in turn, unless you keep both.
     """
-    if not yes and not keep_both and sys.stdin.isatty():
+    if not yes and not keep_both and platforms.is_terminal(sys.stdin):
         replacements = store.replacements(ref)
         if replacements:
             click.echo("It was replaced by:", err=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from memtool import platforms
 from memtool.api import Store
 from memtool.cli import output
 from memtool.cli.options import command
@@ -78,7 +79,7 @@ def review_command(
     if expired:
         output.hint(f"brought back {count(expiry.bring_back(store), 'candidate')}")
     if not (accept or reject or take_back or edit or accept_all):
-        in_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+        in_terminal = platforms.is_terminal(sys.stdin) and platforms.is_terminal(sys.stdout)
         if in_terminal and not as_list and not as_json:
             _go_through(store)
         else:

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from memtool import platforms
 from memtool.api import Store
 from memtool.cli import output
 from memtool.cli.options import TextCommand, command, text_or_stdin
@@ -39,7 +40,12 @@ def inject_command(
                 click.echo(f"{output.line(hit.memory)}\n    {output.explanation(hit)}", err=True)
         return injection.block
 
-    if with_prompt and not as_json and prompt in (None, "-") and not sys.stdin.isatty():
+    if (
+        with_prompt
+        and not as_json
+        and prompt in (None, "-")
+        and not platforms.is_terminal(sys.stdin)
+    ):
         from memtool.assistants import wrapper
 
         wrapper.copy_with_block(sys.stdin.buffer, sys.stdout.buffer, block_for)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import click
 
+from memtool import platforms
 from memtool.api import Store
 from memtool.cli import output
 from memtool.cli.keyboard import ask_key
@@ -30,7 +31,11 @@ def share_command(store: Store, refs: tuple[str, ...], team: str | None, yes: bo
     if not offers:
         output.show([], "Nothing is left to decide on")
         return
-    has_terminal = sys.stdin.isatty() and sys.stdout.isatty() and not output.wants_json()
+    has_terminal = (
+        platforms.is_terminal(sys.stdin)
+        and platforms.is_terminal(sys.stdout)
+        and not output.wants_json()
+    )
     if has_terminal and not (refs or yes):
         accepted, declined = _ask_about_each(offers)
         store.share_decline(*declined)

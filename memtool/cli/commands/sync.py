@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from memtool import platforms
 from memtool.api import Store
 from memtool.cli import output
 from memtool.cli.options import command, rewrite_option, store_options, yes_option
@@ -81,7 +82,7 @@ def sync_command(
     if keep and not (options["remote"] or any(row["url"] for row in store.store_list())):
         left = {"stores": [], "forks": store.forks()}
         return output.show(left, f"Kept {', '.join(keep)}")
-    asking = sys.stdin.isatty() and not yes and not output.wants_json()
+    asking = platforms.is_terminal(sys.stdin) and not yes and not output.wants_json()
     try:
         result = store.sync(store=name, yes=yes, can_ask=asking, **options)
     except WouldShare as error:
@@ -176,7 +177,7 @@ def _offer_team_file(store: Store, name: str, *, yes: bool) -> None:
         return
     if yes or output.confirm(f"Write {team_file.NAME} here, so that teammates are offered {url}?"):
         _write_team_file(store, name)
-    elif not sys.stdin.isatty():
+    elif not platforms.is_terminal(sys.stdin):
         output.hint(f"to offer it to teammates in {team_file.NAME}, add --write-file")
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from memtool import platforms
 from memtool.api import Store
 from memtool.assistants import hook
 from memtool.assistants.events import HookEvent
@@ -50,7 +51,11 @@ def status_command(store: Store, line: bool) -> None:
 
 
 def _status_line(store: Store) -> str:
-    event = HookEvent() if sys.stdin.isatty() else hook.waiting_event(_STATUS_INPUT_SECONDS)
+    event = (
+        HookEvent()
+        if platforms.is_terminal(sys.stdin)
+        else hook.waiting_event(_STATUS_INPUT_SECONDS)
+    )
     here = store.using(session=event.session, cwd=Path(event.cwd).absolute(), blocking=False)
     return here.status_line()
 

@@ -7,6 +7,7 @@ import os
 import re
 from contextlib import suppress
 
+from memtool import platforms
 from memtool.clients.client import EVENT_FIELDS, SERVER, TOOL_FIELDS, Client
 from memtool.clients.records import ASSISTANT, USER, object_at, objects_at, string_at, text_of
 
@@ -224,7 +225,7 @@ class Claude(Client):
         command = ["claude", "-p", "--safe-mode", "--strict-mcp-config", "--tools", ""]
         command += ["--disable-slash-commands", "--no-session-persistence"]
         command += ["--output-format", "json", "--model", call.model_name or "haiku"]
-        if call.is_batch_file("claude"):  # cmd.exe would mangle the quotes in these arguments
+        if platforms.is_batch_file("claude"):  # cmd.exe would mangle the quotes in these arguments
             system = call.write("system.md", f"{call.instructions}\n{json.dumps(call.schema)}")
             command += ["--system-prompt-file", str(system)]
         else:

@@ -1,5 +1,6 @@
 """Cursor. Its transcripts are plain chat messages, which the default reader takes."""
 
+from memtool import platforms
 from memtool.clients.client import Client
 from memtool.clients.records import Record, string_at
 
@@ -35,10 +36,8 @@ class Cursor(Client):
         roots = fields.get("workspace_roots")
         if not cwd and isinstance(roots, list) and roots:
             cwd = str(roots[0])
-        if cwd.startswith("/") and cwd[2:4] in (":", ":/"):  # on Windows it writes /c:/Users
-            cwd = cwd.removeprefix("/")
         session = string_at(fields, "conversation_id") or string_at(fields, "session_id")
-        return fields | {"cwd": cwd, "session_id": session}
+        return fields | {"cwd": platforms.native_path(cwd), "session_id": session}
 
     def hook_needs(self, line: bytes) -> bool:
         return b'"assistant"' in line
