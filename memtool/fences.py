@@ -9,20 +9,14 @@ import re
 _LINE_START = r"^[ \t>]*(?:(?:[-*+]|\d+[.)]) +)?"
 # Backticks that are closed on their own line make a code span, and open no block.
 _BLOCK = rf"{_LINE_START}(`{{3,}}+(?![^\n]*`)|~{{3,}}).*?(?:^[ \t>]*\1[`~]*|\Z)"
-_BLOCK_ANYWHERE = r"(`{3,}|~~~).*?(?:\1|\Z)"
 _SPAN = r"```.*?```|`[^`\n]*`"
 _FLAGS = re.MULTILINE | re.DOTALL
 
 
-def strip_blocks(text: str, *, mid_line: bool = False) -> str:
-    """Return the text without its fenced code blocks.
-
-    In Markdown a fence starts its line. With `mid_line` it may be anywhere, as in a chat message.
-    """
+def strip_blocks(text: str) -> str:
+    """Return the text without its fenced code blocks."""
     if "```" not in text and "~~~" not in text:
         return text
-    if mid_line:
-        return re.sub(_BLOCK_ANYWHERE, "", text, flags=_FLAGS)
     return re.sub(_BLOCK, "", text, flags=_FLAGS)
 
 

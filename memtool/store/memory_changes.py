@@ -70,9 +70,9 @@ def _pairs(changes: Sequence[Change], files: Mapping[Entry, RawFile]) -> list[Ch
     before = {}
     after = []
     for old, new in changes:
-        if old in files:
+        if old and old in files:
             before[old.path] = files[old]
-        if new in files:
+        if new and new in files:
             after.append(files[new])
     old_paths = unchecked.pair(before.values(), after) if before else {}
     found = []

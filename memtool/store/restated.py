@@ -1,7 +1,7 @@
 """How often the user has had to say a memory again. Local to this machine, never committed.
 
-Each time is an empty file named `ID.SECONDS-OCCASION`. So counting takes no lock, and a conversation that
-is read twice counts once.
+Each time is an empty file named `ID.SECONDS-OCCASION`. So counting takes no lock, and a
+conversation that is read twice counts once.
 """
 
 import os
