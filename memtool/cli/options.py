@@ -140,6 +140,14 @@ _json_option = click.option(
 )
 
 
+def expanded_paths(arguments: tuple[str, ...]) -> list[str]:
+    """Return the paths that these arguments name, with what the shell has not expanded."""
+    paths = []
+    for argument in arguments:
+        paths += platforms.expand_pattern(argument)
+    return paths
+
+
 def text_or_stdin(text: str | None, what: str) -> str:
     """Return a text argument, or stdin if it is missing or `-`. `what` names it in errors."""
     if text is not None and text != "-":

@@ -122,6 +122,21 @@ class Report:
         )
 
 
+def combined(reports: list[Report]) -> Report:
+    """Return one report for several imports into the same store."""
+    total = Report(reports[0].dry_run, reports[0].store)
+    for report in reports:
+        total.added += report.added
+        total.updated += report.updated
+        total.unchanged += report.unchanged
+        total.skipped += report.skipped
+        total.warnings += report.warnings
+        total.passed_over |= report.passed_over
+        total.failures += report.failures
+        total.conflicts += report.conflicts
+    return total
+
+
 def some_of(names: list[str]) -> str:
     """Return the first few names, and how many more there are."""
     listed = ", ".join(names[:_MAX_NAMED])

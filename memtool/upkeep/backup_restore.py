@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from memtool import platforms
 from memtool.errors import MemtoolError
 from memtool.git import log, references
 from memtool.git.repo import Repo
@@ -27,7 +28,7 @@ Description = Mapping[str, Any]
 
 def restore(source: Path, root: Path) -> None:
     """Make the store at `root`, which must be new or empty. It appears whole, or not at all."""
-    if root.exists() and any(root.iterdir()):
+    if root.exists() and platforms.names_in(root):
         fix = "move that folder aside, or set MEMTOOL_HOME to a new one"
         raise MemtoolError(f"{root} is not empty, and a backup never overwrites", fix)
     root.parent.mkdir(parents=True, exist_ok=True)
@@ -48,8 +49,8 @@ def restore(source: Path, root: Path) -> None:
             fix = "name a file made by `memtool backup`; `memtool import` reads exports"
             raise MemtoolError(cause, fix, str(source)) from None
         store.chmod(0o700)
-        with suppress(FileNotFoundError):
-            root.rmdir()
+        if root.exists() and not platforms.names_in(root):
+            platforms.remove(root)
         store.rename(root)
 
 

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import sys
 
 import pytest
@@ -206,7 +207,7 @@ def test_gh_opens_the_pull_request_and_says_when_it_is_closed(store, host, home,
 )
 def test_without_a_program_the_link_is_given(store, monkeypatch, url, link):
     git(store.root, "remote", "add", "origin", url)
-    monkeypatch.setattr("shutil.which", lambda program: None)
+    monkeypatch.setattr("memtool.platforms.find_program", {"git": shutil.which("git")}.get)
     opened = pull_request.create(store.repo, "b", "main", pull_request.Words("Title", "Text"))
     assert opened.link.startswith(link) and opened.program is None
 

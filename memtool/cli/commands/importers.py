@@ -6,11 +6,11 @@ import click
 
 from memtool.api import Store
 from memtool.cli import output
-from memtool.cli.options import command
+from memtool.cli.options import command, expanded_paths
 from memtool.format.memory import PERSONAL, Memory
 from memtool.importers import live
 from memtool.importers.kinds import CHOICES
-from memtool.importers.report import Remark, Report, some_of
+from memtool.importers.report import Remark, Report, combined, some_of
 from memtool.store import detached
 from memtool.text import count
 
@@ -19,7 +19,7 @@ _BACKGROUND_SECONDS = 300
 
 
 @command("import", "import . --dry-run", "import docs/adr")
-@click.argument("path")
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @click.option("--dry-run", is_flag=True, help="Show what would be imported, and change nothing.")
 @click.option("--global", "is_global", is_flag=True, help="For every project.")
 @click.option("--store", "name", default=PERSONAL, metavar="NAME", help="Write to this team store.")
@@ -27,7 +27,7 @@ _BACKGROUND_SECONDS = 300
 @click.option("--background", is_flag=True, hidden=True)
 def import_command(
     store: Store,
-    path: str,
+    paths: tuple[str, ...],
     dry_run: bool,
     is_global: bool,
     name: str,
@@ -37,15 +37,26 @@ def import_command(
     """Bring in rules, decision records, notes or an export.
 
     PATH is a file, a folder of notes or decision records, Claude Code's memory folder, or a
-    repository's root. It is only read. The import is one commit, and a second run adds nothing.
+    repository's root. It is only read. Each PATH is one commit, and a second run adds nothing.
     """
     if background:
         detached.exit_after(_BACKGROUND_SECONDS, 1)
         live.follow_in_background(store)
         return
     project = "global" if is_global else None
-    report = store.import_path(path, dry_run=dry_run, project=project, store=name, kind=kind)
+    reports = []
+    try:
+        for path in expanded_paths(paths):
+            reports.append(
+                store.import_path(path, dry_run=dry_run, project=project, store=name, kind=kind)
+            )
+    finally:
+        if reports:  # what was imported stays so, even if a later path is refused
+            _show(combined(reports))
 
+
+def _show(report: Report) -> None:
+    dry_run = report.dry_run
     lines = _memory_lines("+", report.added, dry_run)
     lines += _memory_lines("~", report.updated, dry_run)
     lines += _skipped_lines(report)

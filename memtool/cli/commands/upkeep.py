@@ -14,7 +14,7 @@ from memtool.api import Store
 from memtool.assistants import hook
 from memtool.assistants.events import HookEvent
 from memtool.cli import output
-from memtool.cli.options import command, store_options
+from memtool.cli.options import command, expanded_paths, store_options
 from memtool.clients import rule_files
 from memtool.errors import MemtoolError
 from memtool.index.updates import CATCH_UP_SECONDS
@@ -140,7 +140,7 @@ def validate_command(paths: tuple[str, ...], staged: bool) -> None:
     """Check the store's files, or just PATHS."""
     options = store_options()
     store = Store(**options) if staged else Store.open(**options)  # the settings may be at fault
-    problems = store.validate(paths, staged=staged)
+    problems = store.validate(expanded_paths(paths), staged=staged)
     if problems or staged:  # a git hook that passes says nothing
         output.show(problems)
     else:
@@ -267,6 +267,8 @@ def export_command(
     file = file or out
     if str(file) == "-":
         file = None
+    if file:
+        file = Path(os.path.expanduser(file))  # cmd.exe and PowerShell 5 leave `~` as it is
     if format == "rules":
         _export_rules(store, store_name, file)
         return
