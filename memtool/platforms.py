@@ -10,7 +10,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
     from pathlib import Path
     from subprocess import Popen
     from typing import IO, Any, NoReturn
@@ -106,6 +106,25 @@ def become(command: list[str], stdin: IO[bytes] | None, env: Mapping[str, str]) 
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     os.execvpe(command[0], command, env)
+
+
+def feed_in_background(feed: Callable[[], None], reading: int, writing: int) -> None:
+    """Run `feed`, which fills and closes a pipe, in such a way that it goes on after `become`."""
+    if sys.platform == "win32":
+        import threading
+
+        threading.Thread(target=feed, daemon=True).start()
+        return
+    # A thread would end when this process becomes the program, so a child process feeds the pipe.
+    child = os.fork()
+    if child == 0:
+        try:
+            for descriptor in (reading, 1, 2):
+                os.close(descriptor)
+            feed()
+        finally:
+            os._exit(0)
+    os.close(writing)
 
 
 # Processes

@@ -1,6 +1,7 @@
 """Every test has a HOME of its own, with no git identity and no model."""
 
 import os
+import sys
 import sysconfig
 from pathlib import Path
 
@@ -25,6 +26,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    """The tests read and write their files as UTF-8, which Windows does only when told to."""
+    if sys.platform != "win32" or sys.flags.utf8_mode:
+        return
+    if not config.getoption("numprocesses", None):
+        raise pytest.UsageError("on Windows, pass `-n auto`, or set PYTHONUTF8=1")
+    os.environ["PYTHONUTF8"] = "1"  # for the workers
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     home = tmp_path / "home"
@@ -35,6 +45,7 @@ def home(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     for name in ("PYTHONDONTWRITEBYTECODE", "EMAIL", "EDITOR", "VISUAL", "LOCALAPPDATA"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.delenv("PYTHONUTF8", raising=False)  # memtool itself must do without it
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("USERPROFILE", str(home))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")

@@ -6,7 +6,6 @@ import re
 import shutil
 import sys
 import tempfile
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import IO, NoReturn, cast
@@ -101,20 +100,7 @@ def _streamed(start: IO[bytes], rest: io.BufferedReader) -> IO[bytes]:
                 pipe.write(chunk)
                 pipe.flush()
 
-    if sys.platform == "win32":
-        threading.Thread(target=feed, daemon=True).start()
-        return open(reading, "rb")
-
-    # A thread would end when this process becomes the program, so a child process feeds the pipe.
-    child = os.fork()
-    if child == 0:
-        try:
-            for descriptor in (reading, 1, 2):
-                os.close(descriptor)
-            feed()
-        finally:
-            os._exit(0)
-    os.close(writing)
+    platforms.feed_in_background(feed, reading, writing)
     return open(reading, "rb")
 
 

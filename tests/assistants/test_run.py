@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from support import cli, run, write
+from support.systems import NEEDS_SIGNALS, not_on_windows
 
 RULE = "Payment callbacks retry three times"
 QUESTION = "payment callbacks retry?"
@@ -62,8 +63,10 @@ def test_the_environment_is_the_users(tool, monkeypatch):
     assert tool(QUESTION, env={"OPENBLAS_NUM_THREADS": "3"})[2]["OPENBLAS_NUM_THREADS"] == "3"
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGPIPE])
-def test_signals_reach_the_tool(store, number):
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGINT", "SIGPIPE"])
+@NEEDS_SIGNALS
+def test_signals_reach_the_tool(store, name):
+    number = signal.Signals[name]
     command = ["memtool", "run", "--", "sh", "-c", "echo ready; exec sleep 60"]
     with subprocess.Popen(
         command,
@@ -102,6 +105,7 @@ def test_the_prompt_passes_byte_for_byte(store, command, copies):
     ids=["run", "import", "eval"],
 )
 @pytest.mark.slow
+@not_on_windows("Windows has no /dev/stdin")
 def test_an_endless_pipe_is_streamed_or_refused(store, command, status, expected):
     done = run(["sh", "-c", f"yes | memtool {command}"], status=status)
     assert expected in done.stdout + done.stderr

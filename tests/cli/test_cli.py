@@ -1,11 +1,11 @@
 import os
-import pty
 import subprocess
 import sys
 
 import click
 import pytest
 from support import cli, cli_json, commit_files, git, memory_file, run, state_of, write
+from support.systems import not_on_windows
 
 from memtool.cli.app import app
 
@@ -33,9 +33,10 @@ def test_completion():
 
 
 @pytest.mark.parametrize("no_color", ["", "1"])
+@not_on_windows("Windows has no pseudo-terminals")
 def test_colour_on_a_terminal_unless_declined(store, no_color):
     store.add("Text")
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     subprocess.run(["memtool", "list"], stdout=theirs, env={**os.environ, "NO_COLOR": no_color})
     shown = os.read(ours, 1000)
     assert b"Text" in shown
@@ -43,6 +44,7 @@ def test_colour_on_a_terminal_unless_declined(store, no_color):
 
 
 @pytest.mark.parametrize("command", ["add", "add Text --tags", "search", "list --user"])
+@not_on_windows("arguments on Windows are text, and not bytes")
 def test_an_argument_that_is_not_text_is_refused(store, command):
     before = state_of(store.root)
     assert "not UTF-8" in cli(*command.split(), os.fsdecode(b"caf\xe9"), status=1).stderr

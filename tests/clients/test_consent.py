@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 from support import cli, make_repo, write
+from support.systems import RUNS_A_SCRIPT
 
 from memtool.clients import health
 from memtool.clients.known import claude
@@ -20,7 +21,8 @@ def learning(store):
 
 
 def answering(*args, typed):
-    ours, theirs = os.openpty()
+    pty = pytest.importorskip("pty", reason="Windows has no pseudo-terminals")
+    ours, theirs = pty.openpty()
     os.write(ours, typed.encode())
     done = subprocess.run(
         ["memtool", "setup", *args], stdin=theirs, capture_output=True, text=True, timeout=60
@@ -87,6 +89,7 @@ def test_a_choice_of_tools_in_codex_does_not_stop_the_hooks(store, home):
 
 
 @pytest.mark.parametrize(("verdict", "seen"), [("rejected", ""), ("approved", "key-1")])
+@RUNS_A_SCRIPT
 def test_a_key_that_was_declined_in_claude_code_pays_for_nothing(home, monkeypatch, verdict, seen):
     write(home, ".claude.json", json.dumps({"customApiKeyResponses": {verdict: ["key-1"]}}))
     write(home, "bin/claude", '#!/bin/sh\nprintf %s "$ANTHROPIC_API_KEY"').chmod(0o755)

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support import cli, cli_json, make_repo, write
+from support.systems import RUNS_A_SCRIPT
 
 from memtool import MemtoolError, Store
 from memtool.clients import health, jsontext, wiring
@@ -242,6 +243,7 @@ def test_one_project_only(store, home, client):
     assert (contents(home), git_hook.read_text()) == (before, "theirs")
 
 
+@RUNS_A_SCRIPT
 def test_the_commands_work_from_a_folder_with_a_space(home, monkeypatch):
     folder = home / "Test User's"
     store = Store.init(folder / "my store", model=False)

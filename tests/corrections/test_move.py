@@ -1,6 +1,7 @@
 import pytest
 from support import cli, cli_json, make_repo, run, texts, write
 from support.clones import assert_sound, bare, clone, holders
+from support.systems import NEEDS_SIGNALS
 
 from memtool import MemtoolError, Store
 
@@ -56,6 +57,7 @@ def test_the_team_is_shown_all_that_it_gets_and_gets_no_private_history(store, t
     assert not holders(team, "ZEBRA", old.id)
 
 
+@NEEDS_SIGNALS
 def test_an_interrupted_move_is_finished_by_moving_again(store, team):
     memory = store.add("Deploys happen on Tuesdays.")
     hook = write(store.root, ".git/hooks/pre-commit.user", "#!/bin/sh\nkill -9 $MOVER\n")

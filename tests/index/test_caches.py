@@ -6,6 +6,7 @@ import time
 
 import pytest
 from support import git, write
+from support.systems import linux_only
 
 from memtool import Store, dates, workers
 
@@ -31,6 +32,7 @@ def small_shares(monkeypatch):
     monkeypatch.setattr(os, "cpu_count", lambda: 3)
 
 
+@linux_only("it reads /proc")
 def test_work_is_shared_out_in_order(small_shares):
     assert workers.parallel_map(abs, range(0, -10, -1), lambda done: None) == [*range(10)]
     assert len({*workers.parallel_map(os.readlink, ["/proc/self"] * 9, lambda done: None)}) == 3

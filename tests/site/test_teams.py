@@ -43,7 +43,7 @@ def open_page(browser, first):
     def open_page(name):
         site = first.site_build(store="team")["path"]
         page = context.new_page()
-        page.goto(f"file://{site}/{name}")
+        page.goto(f"{site.as_uri()}/{name}")
         return page
 
     yield open_page

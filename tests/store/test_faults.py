@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import cli, cli_json, commit_files, git, memory_file, run, state_of, texts, write
+from support.systems import linux_only, not_on_windows
 
 from memtool import Store
 
@@ -133,7 +134,7 @@ def test_writes_do_not_follow_a_link_out_of_the_store(store, home):
 
 
 def test_without_git(store):
-    path = {"PATH": str(shutil.which("memtool")).removesuffix("/memtool")}
+    path = {"PATH": os.path.dirname(shutil.which("memtool"))}
     assert "install git" in cli("add", "Text", env=path, status=1).stderr
 
 
@@ -163,6 +164,7 @@ def test_writers_beside_readers_and_a_reindex(store):
 
 
 @pytest.mark.slow
+@linux_only("only Linux can cap memory with ulimit")
 def test_oversized_input_is_refused_within_a_memory_and_time_cap(store, home):
     huge = store.root / "memories/global/active/huge.md"
     with huge.open("wb") as file:
@@ -179,6 +181,7 @@ def test_oversized_input_is_refused_within_a_memory_and_time_cap(store, home):
     "unit", ["a", "1 ", "密码", "[", "-", "eyJ", "://a:", "#", "\n", "```\n", "a/"]
 )
 @pytest.mark.slow
+@not_on_windows("it caps the time with ulimit")
 def test_the_largest_memory_is_stored_whatever_it_repeats(store, unit):
     text = "Start " + unit * (250_000 // len(unit.encode())) + " end"
     for command in ("add", "inject"):

@@ -1,3 +1,4 @@
+import os
 import socket
 import subprocess
 
@@ -13,7 +14,7 @@ def test_init_needs_no_identity_and_is_safe_to_repeat(home):
     before = state_of(root)
     cli("init", "--no-model")
     assert state_of(root) == before
-    assert root.stat().st_mode & 0o777 == 0o700
+    assert os.name == "nt" or root.stat().st_mode & 0o777 == 0o700
     assert git(root, "log", "-1", "--format=%an <%ae>") == "memtool <memtool@localhost>"
 
 

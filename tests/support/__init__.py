@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,8 +15,11 @@ IDENTITY = ("-c", "user.name=Tester", "-c", "user.email=tester@example.com")
 
 def run(command, *, stdin="", cwd=None, env=None, status=0):
     """Run a program and check its exit status, unless `status` is None."""
+    command = [str(part) for part in command]
+    if command[0] == "bash":  # Windows would start WSL's, ahead of Git's on PATH
+        command[0] = shutil.which("bash")
     done = subprocess.run(
-        [str(part) for part in command],
+        command,
         input=stdin,
         cwd=cwd,
         env={**os.environ, **(env or {})},
@@ -86,5 +90,10 @@ def texts(results):
 def editor(home, old, new):
     """The environment for an editor that replaces `old` with `new`."""
     script = "import sys, pathlib\nfile = pathlib.Path(sys.argv[1])\n"
-    script += f"file.write_text(file.read_text().replace({old!r}, {new!r}))"
-    return {"EDITOR": f"{sys.executable} {write(home, 'editor.py', script)}"}
+    script += f"file.write_bytes(file.read_text('utf-8').replace({old!r}, {new!r}).encode())"
+    return {"EDITOR": python_line(write(home, "editor.py", script))}
+
+
+def python_line(script):
+    """A command line that runs a Python script, and reads alike in sh and in cmd.exe."""
+    return f'"{Path(sys.executable).as_posix()}" "{Path(script).as_posix()}"'

@@ -8,6 +8,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+
 from memtool.assistants.hook import Call
 from support import run
 
@@ -84,17 +86,30 @@ def bash(command, name="PreToolUse", **fields):
 
 
 def processes_in(home, detached=False):
-    """The command lines of running processes that have this HOME."""
-    return list(folders_of_processes(home, detached).values())
+    """The command lines of the other running processes that have this HOME."""
+    lines = []
+    for process in psutil.process_iter(["environ", "cmdline"], ad_value=None):
+        variables = process.info["environ"] or {}
+        if variables.get("HOME") != str(home) or process.pid == os.getpid():
+            continue
+        if detached and not _leads_a_session(process.pid):
+            continue  # a child has its parent's command line until it runs its own program
+        lines.append(" ".join(process.info["cmdline"] or []))
+    return lines
 
 
-def folders_of_processes(home, detached=False):
-    """The same, by each one's folder in /proc."""
+def _leads_a_session(pid):
+    try:
+        return os.getsid(pid) == pid
+    except ProcessLookupError:
+        return False
+
+
+def folders_of_processes(home):
+    """On Linux, the same lines by each process's folder in /proc."""
     found = {}
     for process in Path("/proc").glob("[0-9]*"):
         try:
-            if detached and os.getsid(int(process.name)) != int(process.name):
-                continue  # a child has its parent's command line until it runs its own program
             if f"HOME={home}".encode() in (process / "environ").read_bytes().split(b"\0"):
                 found[process] = (process / "cmdline").read_bytes().decode().replace("\0", " ")
         except OSError:

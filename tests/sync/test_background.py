@@ -5,6 +5,7 @@ import pytest
 from support import cli, cli_json, commit_files, git, run, write
 from support.clones import bare, clone, holders, live
 from support.hooks import eventually, processes_in, prompt, start
+from support.systems import RUNS_A_SCRIPT
 
 from memtool import Store, state
 from memtool.store import failures
@@ -114,6 +115,7 @@ def test_being_offline_shows_only_in_status(store, mate, home):
 
 
 @pytest.mark.slow
+@RUNS_A_SCRIPT
 def test_a_silent_remote_is_given_up_and_nothing_may_prompt(store, home):
     git(store.root, "remote", "add", "origin", "ssh://example.invalid/memories.git")
     ssh = write(home, "ssh", "#!/bin/sh\nenv > $HOME/seen\nexec sleep 600\n")

@@ -70,6 +70,8 @@ def stand_in(home, monkeypatch, name):
     script = f"#!{sys.executable}\nimport json, sys\n"
     script += f"print(json.dumps(sys.argv[1:]), file=open({str(home / 'calls')!r}, 'a'))\n"
     script += f"print(open({str(home / 'answer')!r}).read())\n"
+    if os.name == "nt":
+        pytest.skip("Windows cannot run a shell script as a program")
     write(home, f"bin/{name}", script).chmod(0o755)
     write(home, "answer", "https://example.com/pull/7")
     monkeypatch.setenv("PATH", str(home / "bin"), prepend=os.pathsep)

@@ -263,7 +263,7 @@ def test_clone_is_safe_to_repeat_and_installs_the_hook(laptop, url, tmp_path):
     for _ in range(2):
         second = clone(url, tmp_path / "second")
     assert live(second) == ["Use tabs"]
-    assert second.root.stat().st_mode & 0o777 == 0o700
+    assert os.name == "nt" or second.root.stat().st_mode & 0o777 == 0o700
     write(second.root, NOTE, "no header")
     git(second.root, "add", NOTE)
     assert "front matter" in git(second.root, "commit", "-m", "Bad", status=1)

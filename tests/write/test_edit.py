@@ -1,8 +1,15 @@
-import shlex
-import sys
-
 import pytest
-from support import cli, cli_json, commit_files, git, memory_file, state_of, texts, write
+from support import (
+    cli,
+    cli_json,
+    commit_files,
+    git,
+    memory_file,
+    python_line,
+    state_of,
+    texts,
+    write,
+)
 
 from memtool import MemtoolError, Store
 from memtool.cli import editor
@@ -26,7 +33,7 @@ def retype(home, monkeypatch):
             "todo.write_text(repr(rest))\n"
             "file.write_bytes(file.read_bytes().replace(old.encode(), new.encode()))\n",
         )
-        monkeypatch.setenv("EDITOR", shlex.join([sys.executable, str(script)]))
+        monkeypatch.setenv("EDITOR", python_line(script))
 
     return set_editor
 
