@@ -25,7 +25,7 @@ class Reviewed:
         return any(_hash(key, project, user) in self._hashes for key in keys)
 
     def add(self, memory: Memory) -> None:
-        with self._file.open("a") as file:
+        with self._file.open("a", newline="\n") as file:
             # The line end comes first, in case a kill has left the last line unfinished.
             file.write(f"\n{_hash(_key(memory.text), memory.project, memory.user)}")
 

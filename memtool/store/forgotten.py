@@ -215,7 +215,7 @@ class Forgotten(Fingerprints):
 
     def _append(self, lines: set[str]) -> None:
         if lines:
-            with self._file.open("a") as file:
+            with self._file.open("a", newline="\n") as file:
                 file.write("".join(f"\n{line}" for line in sorted(lines)))
 
 

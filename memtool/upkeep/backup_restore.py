@@ -132,7 +132,7 @@ def _mark_shallow_commits(repo: Repo) -> None:
     for commit, (header, _) in log.read(repo, commits).items():
         parents = re.findall(r"(?m)^parent (\w+)", header)
         if any(parent not in commits for parent in parents):
-            with (repo.git_dir / "shallow").open("a") as shallow:
+            with (repo.git_dir / "shallow").open("a", newline="\n") as shallow:
                 shallow.write(f"{commit}\n")
 
 

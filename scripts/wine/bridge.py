@@ -8,12 +8,14 @@ variable and D (the folder), all in UTF-16, and then 0 (stdin). It gets 1, 2 and
 import os
 import re
 import secrets
+import socket
 import socketserver
 import struct
 import subprocess
 import sys
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 TOKEN = secrets.token_hex(16)
 DRIVES = {"C": os.path.realpath(os.environ["WINEPREFIX"]) + "/drive_c", "Z": ""}
@@ -30,6 +32,12 @@ def linux_form(text):
     return option + DRIVES[drive.upper()] + path.replace("\\", "/")
 
 
+def translate_file(file):
+    """Translate the path that a file holds, if there is such a file."""
+    if file.exists():
+        file.write_text(linux_form(file.read_text()))
+
+
 def windows_form(output):
     """Return git's output with its paths as Git for Windows prints them."""
     output = output.replace(DRIVES["C"].encode(), b"C:")
@@ -37,11 +45,10 @@ def windows_form(output):
 
 
 class Call(socketserver.StreamRequestHandler):
-    disable_nagle_algorithm = True
-
     def handle(self):
         if self.receive() != (b"T", TOKEN.encode("utf-16-le")):
             return
+        self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         self.sending = threading.Lock()
         git = self.start_git()
         threading.Thread(target=self.copy_input, args=[git], daemon=True).start()
@@ -70,11 +77,14 @@ class Call(socketserver.StreamRequestHandler):
                 elif name.startswith("GIT_") or name == "LANGUAGE":
                     environment[name] = linux_form(value)
             else:
-                pipe = subprocess.PIPE
                 folder = linux_form(text)
-                return subprocess.Popen(
-                    command, cwd=folder, env=environment, stdin=pipe, stdout=pipe, stderr=pipe
-                )
+                break
+        if "GIT_OBJECT_DIRECTORY" in environment:
+            translate_file(Path(environment["GIT_OBJECT_DIRECTORY"], "info", "alternates"))
+        pipe = subprocess.PIPE
+        return subprocess.Popen(
+            command, cwd=folder, env=environment, stdin=pipe, stdout=pipe, stderr=pipe
+        )
 
     def copy_input(self, git):
         with suppress(OSError, ValueError, struct.error), git.stdin:  # either side may stop early
