@@ -229,7 +229,9 @@ def _save_item(ctx: Context, store: str, item: _Item, items: Sequence[_Item]) ->
 
     successors = _successors(change, items)
     replaced_in_sight = change.action != "supersede" or bool(successors)
-    reason = change.reason or _reason_in(item.commit)
+    # After a merge the file may hold two people's reasons, and the commit has its author's alone.
+    stated = dict(item.commit.trailers).get("Reason")
+    reason = stated or change.reason or _reason_in(item.commit)
     if reason and replaced_in_sight and (is_shown or change.after is None):
         message += f". Why: {_quoted(reason, 120)}"
     titles = [side.title for side in [*change, *successors] if side]

@@ -13,7 +13,7 @@ from memtool.store import lifecycle
 from memtool.store.transaction import Transaction
 from memtool.write import commits
 
-REASON = "chosen from the versions of two machines"
+REASON = "another version was chosen in a dispute"
 
 
 def forks(ctx: Context) -> list[Dispute]:

@@ -39,7 +39,7 @@ def init_command(clone: str | None, no_model: bool) -> None:
         status,
         f"Store ready at {status['store']}",
         f"Model: {output.model_state(status)}",
-        'Next: `memtool setup claude` (or codex, gemini), or `memtool add "…"`',
+        'Next: `memtool setup` connects your assistants. Or `memtool add "…"`',
     )
 
 
@@ -168,7 +168,8 @@ def add_store(
         _write_team_file(store, name)
     elif url and write_file is None:
         _offer_team_file(store, name, yes=yes)
-    output.text(f"Next, in a project: `memtool share --store {name}` offers it your memories")
+    if url:
+        output.text(f"Next, in a project: `memtool share --store {name}` offers it your memories")
 
 
 def _offer_team_file(store: Store, name: str, *, yes: bool) -> None:
