@@ -11,26 +11,35 @@ validation:
   omitted_files: warn
   anchors: warn
 nav:
-  - Getting started: index.md
   - Guide:
+      - index.md
+      - guide/day.md
+      - guide/true.md
+      - guide/rules.md
+      - guide/team.md
+      - guide/privacy.md
+      - guide/glossary.md
+  - Reference:
+      - commands.md
+      - settings.md
+      - format.md
       - setup.md
+      - projects.md
       - assistants.md
       - retrieval.md
       - steering.md
-      - history.md
       - capture.md
       - review.md
       - import.md
+      - history.md
       - upkeep.md
+      - check.md
       - sync.md
+      - ci.md
       - forget.md
-      - site.md
       - privacy.md
-      - troubleshooting.md
-  - Reference:
-      - format.md
-      - commands.md
-      - settings.md
+      - site.md
       - python.md
+      - troubleshooting.md
       - benchmarks.md
       - architecture.md

@@ -15,18 +15,19 @@ from memtool.errors import MemtoolError, explained
 
 # The sections of the help, with their commands.
 JOBS = {
-    "Every day": "setup add search check review log feedback supersede undo status",
-    "Write": "edit update move commit",
+    "Every day": "setup add search review status undo",
+    "See and steer": "list show log feedback history stats site",
+    "Keep it true": "supersede edit update move commit stale verify check",
     "Retire": "archive restore prune forget",
-    "Read": "list show history stats",
-    "Learn": "capture enrich import stale verify",
-    "Share": "share sync store site export",
+    "Learn": "capture enrich import",
+    "Share": "share sync store export",
     "Connect": "inject run mcp eval",
     "Look after the store": "init config project trust doctor validate reindex backup",
 }
 _WEIGHTS = [
     ("--importance high", "It comes first among memories that match equally."),
     ("--pinned", "Every conversation gets it in full."),
+    ("--forbid PATTERN", "The assistant is told when a command or new line matches."),
     ("--guard", "A call that runs its --commands or matches --forbid is held once."),
 ]
 # Each module under `commands/`, and the commands that it defines as NAME_command.
@@ -107,12 +108,14 @@ class App(click.Group):
 def app(ctx: click.Context, /, **options: Any) -> None:
     """Long-term memory for AI coding assistants, kept as Markdown in git.
 
+    Run `memtool setup` once, in a repository, and then work as usual.
+
     \b
     Example:
       memtool setup
       memtool add "Payment callbacks retry three times, then go to a person."
       memtool search "should the payment webhook retry?"
-      memtool log
+      memtool review
     """
     ctx.obj = options
     if ctx.invoked_subcommand != "run":  # whose arguments are another program's

@@ -3,6 +3,7 @@ import runpy
 
 import pytest
 from support import CHECKOUT, make_repo, run
+from support.guide import Reader
 
 
 def blocks(page, language):
@@ -10,11 +11,25 @@ def blocks(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```", text)
 
 
-@pytest.mark.parametrize("page", ["README.md", "README.zh.md", "docs/index.md"])
+@pytest.mark.parametrize("page", ["README.md", "README.zh.md"])
 def test_the_commands_run(model, home, page):
     """Installing and testing are left to .ci/run."""
-    script = "".join(block for block in blocks(page, "sh") if "scripts/uv" not in block)
+    (home / ".claude").mkdir()
+    script = re.sub(r"(?m)^scripts/uv .*", "", "".join(blocks(page, "sh")))
     assert "<mem " in run(["bash", "-ec", script], cwd=make_repo(home / "checkout")).stdout
+
+
+@pytest.mark.slow
+def test_one_person_follows_the_guide(model, home):
+    reader = Reader(home)
+    reader.follow("index.md")
+    for page in ("day", "true", "rules", "privacy"):
+        reader.follow(f"guide/{page}.md")
+
+
+@pytest.mark.slow
+def test_a_team_follows_the_guide_for_a_week(model, home):
+    Reader(home).follow("guide/team.md")
 
 
 def test_the_python_example_runs(model, store):
