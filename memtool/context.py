@@ -23,13 +23,9 @@ from memtool.store import (
     followed,
     location,
     past_checkouts,
-    point_in_time,
     projects,
-    routes,
     settings,
-    team_file,
 )
-from memtool.store.anchoring import from_root
 from memtool.store.checkouts import Checkout
 from memtool.store.settings import Settings
 from memtool.text import short_hash
@@ -225,6 +221,8 @@ class Context:
         anchored = dict(fields)
         if not fields.get("paths"):
             return anchored
+        from memtool.store.anchoring import from_root
+
         checkout = self.checkout()
         if checkout.is_repository:
             anchored["paths"] = []
@@ -324,7 +322,9 @@ class Context:
         default = library.settings["default_project"]
         if default and not own[PERSONAL]:
             own = projects.of_name(default, stores)
-        else:
+        elif len(stores) > 1:  # a route leads to a team's store
+            from memtool.store import routes
+
             routed = library.settings["project_stores"]
             own |= routes.claimed(self.repo, routed, here, stores, own)
         also_read = [projects.of_checkout(other, stores) for other in others]
@@ -335,7 +335,11 @@ class Context:
 
     def is_served_by(self, repo: Repo) -> bool:
         """Return False for a store that was joined from a repository, unless this one names it."""
-        url = team_file.joined_url(repo) if repo.is_team else None
+        if not repo.is_team:
+            return True
+        from memtool.store import team_file
+
+        url = team_file.joined_url(repo)
         return url is None or team_file.any_names(self.checkouts(), url)
 
     def _without_other_teams(self, library: Library) -> Library:
@@ -365,6 +369,8 @@ class Context:
         past = None
         snapshots = self._operation.snapshots
         if at:
+            from memtool.store import point_in_time
+
             past = point_in_time.resolve(self.repo, at)
             snapshots = {}
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memtool.assistants import asker, conversation_folder, tool_calls
+from memtool.assistants import asker, conversation_folder
 from memtool.assistants.events import MAX_PROMPT, HookEvent, ends_of
 from memtool.assistants.transcript_tail import NewInTranscript, read_tail
 from memtool.git.repo import Repo
@@ -194,6 +194,8 @@ class Answer:
         if decision.holds:
             event.hold = injection.block
         elif decision.is_for_subagent:
+            from memtool.assistants import tool_calls
+
             event.new_input = tool_calls.with_block(event.fields["tool_input"], injection.block)
         else:
             event.context = injection.block
@@ -262,6 +264,8 @@ def _moment(event: HookEvent, tail: NewInTranscript) -> Moment:
             return Moment(prompt=event.prompt)
         # A short prompt is an answer to what the assistant said last.
         return Moment(prompt=event.prompt, plan=reply)
+
+    from memtool.assistants import tool_calls
 
     call = tool_calls.call_of(event)
     if _is_before_edit(event, call):

@@ -1,11 +1,16 @@
 """What the assistant is told about a call that breaks memories."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from memtool.format.memory import Memory
-from memtool.inject.breaches import Breach
 from memtool.inject.escaping import as_text
 from memtool.text import shorten
+
+if TYPE_CHECKING:
+    from memtool.inject.breaches import Breach
 
 _MOST_MEMORIES = 5
 _MOST_PLACES = 3  # for each memory

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from memtool.context import Context
 from memtool.format import layout
 from memtool.format.memory import Memory
-from memtool.inbox import summaries
 from memtool.index.library import View
 from memtool.inject.conversation import Conversation
 from memtool.inject.decision import Decision
@@ -71,6 +70,8 @@ def _candidates(ctx: Context, conversation: Conversation) -> list[Reminder]:
     paths = location.inbox_paths(ctx.repo)
     if all(conversation.was_told(path) for path in paths):
         return []
+    from memtool.inbox import summaries
+
     waiting = [found.id for found in summaries.pending(ctx.repo, ctx.reader) if not found.handoff]
     subject = count(len(waiting), "candidate is", "candidates are")
     return [

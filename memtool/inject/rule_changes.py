@@ -5,7 +5,7 @@ import zlib
 
 from memtool.context import Context
 from memtool.index.library import Library
-from memtool.store import checkouts, detached, followed, reports
+from memtool.store import checkouts, followed, reports
 
 # In seconds. A prompt that does not wait long enough goes without the changed rules.
 _HOOK_WAIT = 0.7  # the hook needs the rest of its time to answer
@@ -51,6 +51,8 @@ def _catch_up_in(ctx: Context, start: bool) -> None:
     if not _needs_reading(ctx, start) or checkouts.is_off(root):
         return
     if followed.claim_start(ctx.repo, root, ctx.user, _RETRY_AFTER):
+        from memtool.store import detached
+
         arguments = ["import", ".", "--background"]
         if ctx.user:
             arguments.append(f"--user={ctx.user}")

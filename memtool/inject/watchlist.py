@@ -1,7 +1,10 @@
 """What memories watch for in tool calls, cached so that most tool events need not open the index.
 
 That is their `paths`, `commands` and `forbid` patterns, and the names that they mention.
+A prompt loads this module too, so each kind of matching is imported only when it is needed.
 """
+
+from __future__ import annotations
 
 import math
 import os
@@ -9,17 +12,19 @@ import time
 from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from memtool import files, state
-from memtool.format.memory import Memory
 from memtool.git.repo import Repo
-from memtool.inject import breaches, globs, shell, spellings, ties
-from memtool.inject.breaches import Breach
 from memtool.inject.checksums import name_for, wording_of
 from memtool.inject.moment import Moment
 from memtool.store import checkouts, location
 from memtool.store.triggers import Trigger
+
+if TYPE_CHECKING:
+    from memtool.format.memory import Memory
+    from memtool.inject import shell, ties
+    from memtool.inject.breaches import Breach, Findings
 
 MOST_DEFINITIONS = 6  # that a file brings by themselves
 _FORMAT = 3
@@ -120,14 +125,14 @@ class Watchlist:
 
     def broken(self) -> list[Breach]:
         """Return the moment's command and added lines, where they match a `forbid` pattern."""
-        if self._table is None:
+        if self._table is None or self._findings is None:
             return []
         return self._findings.breaches
 
     @property
     def matches_forbidden(self) -> bool:
         """Whether a pattern matches what the call writes, even in a line that is not new."""
-        return self._table is not None and self._findings.has_match
+        return self._table is not None and self._findings is not None and self._findings.has_match
 
     def holds(self) -> list[Hold]:
         """Return a hold for each guard whose command the moment runs, or which it breaks."""
@@ -161,6 +166,8 @@ class Watchlist:
         """Return the other repositories in which the moment runs commands or edits files."""
         folders = []
         if self.moment.command:
+            from memtool.inject import shell
+
             folders += shell.folders_in(self.moment.command, self._folder)
         for edit in self.moment.edits:
             folders.append(os.path.dirname(os.path.join(self._folder, edit.path)))
@@ -198,17 +205,19 @@ class Watchlist:
         return [known[0], *superprojects]
 
     @cached_property
-    def _findings(self) -> breaches.Findings:
+    def _findings(self) -> Findings | None:
+        """What the patterns find, or None if there are no patterns or nothing is written."""
         assert self._table
-        if not any(self._table["forbidden"].values()):
-            return breaches.Findings([], has_match=False)
+        is_writing = self.moment.command or self.moment.edits
+        if not is_writing or not any(self._table["forbidden"].values()):
+            return None
+        from memtool.inject import breaches
+
         return breaches.find(self._table["forbidden"], self._roots_of, self.moment, self._folder)
 
     @cached_property
     def _paths_by_root(self) -> dict[str, list[str]]:
         assert self._table
-        if not self.moment.files:
-            return {}
         by_root = {}
         for root in self._table["paths"]:
             by_root[root] = _relative_paths(self.moment.files, self._cwd, Path(root))
@@ -217,6 +226,10 @@ class Watchlist:
     @cached_property
     def _file_matches(self) -> list[Match]:
         assert self._table
+        if not self.moment.files:
+            return []
+        from memtool.inject import globs
+
         glob_by_id = {}
         for root, paths in self._paths_by_root.items():
             for key in globs.keys_of(paths):
@@ -237,6 +250,10 @@ class Watchlist:
     @cached_property
     def _name_matches(self) -> list[Match]:
         assert self._table
+        if not self.moment.files:
+            return []
+        from memtool.inject import globs, ties
+
         found = []
         for root, paths in self._paths_by_root.items():
             names = self._table["names"][root]
@@ -265,8 +282,10 @@ class Watchlist:
     def _command_matches(self) -> list[Match]:
         assert self._table
         line = self.moment.command
-        if not line:
+        if not line or not any(self._table["commands"].values()):
             return []
+        from memtool.inject import shell, spellings
+
         possible = {}
         for root, ids_by_command in self._table["commands"].items():
             possible[root] = spellings.possible(list(ids_by_command), line)
@@ -294,6 +313,8 @@ class Watchlist:
         self, run: shell.Command, root: str, commands: Sequence[str]
     ) -> dict[str, str]:
         """Return those of a project's commands that a simple command runs, by memory id."""
+        from memtool.inject import spellings
+
         assert self._table
         command_by_id = {}
         for command in commands:
@@ -310,6 +331,8 @@ class Watchlist:
 
 
 def _add_project(table: _Table, root: str, watched: Watched) -> None:
+    from memtool.inject import globs
+
     by_key = table["paths"].setdefault(root, {})
     by_command = table["commands"].setdefault(root, {})
     by_pattern = table["forbidden"].setdefault(root, {})

@@ -2,6 +2,7 @@
 
 import math
 import time
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -128,10 +129,15 @@ def _named_tags(memories: list[Memory], prompt: str) -> set[str]:
     prompt_terms = set(terms.of_text(prompt))
     named = set()
     for tag in tags:
-        tag_terms = terms.of_prompt(tag)
+        tag_terms = _terms_of_tag(tag)
         if tag_terms and prompt_terms.issuperset(tag_terms):
             named.add(tag)
     return named
+
+
+@lru_cache(maxsize=4096)
+def _terms_of_tag(tag: str) -> tuple[str, ...]:
+    return tuple(terms.of_prompt(tag))
 
 
 def _relevance(measured: dict[str, float]) -> float:
