@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import json
 import math
 import re
@@ -32,6 +31,9 @@ _TYPE_NAMES = {
 }
 _EXAMPLES = {"status": "active", "created": "2026-03-02"}  # for the required fields
 _FREE_TEXT = ("title", "reason", "source")
+_PYTHON_TYPES = {"array": list, "boolean": bool, "object": dict, "string": str}
+# Keywords that only describe a value. `_convert` has checked each `format` already.
+_ANNOTATIONS = ("$comment", "$schema", "default", "description", "format", "title")
 _FIXES = {
     "when": "write it year first: 2026-03-02, or 2026-03-02T10:15:00+08:00",
     "uuid": "use a UUID, or remove the line and memtool derives one",
@@ -57,9 +59,44 @@ def _validator(name: str, field: str = "") -> Draft202012Validator:
     return Draft202012Validator(schema)
 
 
+def _is_plainly_valid(value: Any, entry: Schema) -> bool:
+    """Return whether a value is sure to be valid. If it is not, jsonschema decides and says why.
+
+    Loading jsonschema would be an eighth of an `add`, and running it a good part of a reindex.
+    """
+    for keyword, expected in entry.items():
+        if keyword in _ANNOTATIONS or keyword.startswith("x-"):
+            continue
+        if not _plainly_meets(value, keyword, expected):
+            return False
+    return True
+
+
+def _plainly_meets(value: Any, keyword: str, expected: Any) -> bool:
+    """Return whether a value meets one keyword. The answer is no for any but the simplest."""
+    if keyword == "type":
+        return type(value) is _PYTHON_TYPES.get(str(expected))
+    if isinstance(value, str):
+        if keyword == "enum":
+            return value in expected
+        return keyword == "maxLength" and len(value) <= expected
+    if isinstance(value, list):
+        if keyword == "items":
+            return all(_is_plainly_valid(item, expected) for item in value)
+        return keyword == "maxItems" and len(value) <= expected
+    if isinstance(value, dict):
+        if keyword == "properties":
+            known = value.keys() & expected.keys()
+            return all(_is_plainly_valid(value[name], expected[name]) for name in known)
+        return keyword == "required" and all(name in value for name in expected)
+    return False
+
+
 def check(parsed: Parsed, name: str) -> dict[str, Any]:
     """Return the values that the schema knows, with their types. Raise if one is invalid."""
     values = _typed_mapping(parsed, parsed.values, definition(name), ())
+    if _is_plainly_valid(values, definition(name)):
+        return values
     for error in _validator(name).iter_errors(values):
         key = tuple(str(part) for part in error.absolute_path)
         if error.validator == "required":
@@ -98,6 +135,8 @@ def _resembles(key: str, name: str) -> bool:
         return False
     if sorted(name) == sorted(key):  # the same letters in another order
         return True
+    import difflib
+
     return bool(difflib.get_close_matches(key, [name], n=1, cutoff=0.8))
 
 
@@ -170,7 +209,7 @@ def _fits(name: str, value: Any, entry: Schema) -> bool:
         converted = _convert(name, value, entry)
     except ValueError:
         return False
-    return _validator("memory", name).is_valid(converted)
+    return _is_plainly_valid(converted, entry) or _validator("memory", name).is_valid(converted)
 
 
 def _convert(name: str, value: Any, entry: Schema) -> Any:

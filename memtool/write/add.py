@@ -1,6 +1,7 @@
 """The `add` and `supersede` commands, which store a new memory."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any, Unpack
 
 from memtool.context import Context
@@ -10,7 +11,7 @@ from memtool.format.memory import PERSONAL, Fields, Memory
 from memtool.index.library import Library
 from memtool.store import lifecycle
 from memtool.store.transaction import Transaction
-from memtool.write import commits, destination, followup, repeats
+from memtool.write import commits, destination, followup, indexing, repeats
 
 
 def add(
@@ -35,7 +36,8 @@ def add(
         if repeat:
             return repeats.apply(ctx, tx, repeat, given)
         memory = create(ctx, tx, store, text, pinned_if_global(given))
-        tx.commit(commits.message(ctx, "add", memory, source=memory.source))
+        with indexing.model_loading(ctx) if index else nullcontext():
+            tx.commit(commits.message(ctx, "add", memory, source=memory.source))
     followup.enrich_later(ctx, [memory])
     return memory
 

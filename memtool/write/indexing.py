@@ -1,6 +1,8 @@
 """Bringing the indexes and the model up to date."""
 
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from memtool import files, state
 from memtool.context import Context
@@ -39,7 +41,7 @@ def _rebuild(ctx: Context, index: Index, purge: bool) -> None:
         if purge:
             vectors.purge(snapshot)
 
-    index.rebuild(embed)
+    index.rebuild(embed, keep_parsed=purge)
     if purge:
         for folder in index.unused():
             ctx.notify(
@@ -66,6 +68,26 @@ def install_model(ctx: Context) -> None:
             install.install(ctx.settings["embedding.model"])
         except Unavailable as error:
             ctx.notify(f"keywords only for now: {error}")
+
+
+@contextmanager
+def model_loading(ctx: Context) -> Iterator[None]:
+    """Load the local model in a thread, to use the time in which the block waits for git."""
+    settings = ctx.settings
+    if model.state(settings) != "ready":
+        yield
+        return
+
+    def load() -> None:
+        with suppress(Unavailable):  # the step that needs the model reports it
+            model.load(settings, timeout=model.BULK_SECONDS)
+
+    thread = threading.Thread(target=load)
+    thread.start()
+    try:
+        yield
+    finally:
+        thread.join()
 
 
 def after_commit(ctx: Context) -> None:
