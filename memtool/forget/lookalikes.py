@@ -14,6 +14,7 @@ from memtool.text import split_sentences
 _MIN_SHARE = 0.6  # of a forgotten sentence's words
 _MIN_WORDS = 3
 _MAX_SENTENCES = 50  # a word that is in more sentences than this does not tell them apart
+_FEW_WORDS = 200  # looking for so many is quicker than cutting a text into sentences
 _PARAGRAPH_BREAK = re.compile(r"\n\s*(?:\n|[-*#|])")
 # Each overlapping pair of CJK characters, or a word of at least three other letters.
 _WORD = re.compile(r"(?=([\u3040-\ud7af]{2}))|([^\W\u3040-\ud7af]{3,})")
@@ -26,14 +27,23 @@ class Lookalikes:
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._by_word: dict[str, set[Sentence]] = defaultdict(set)
+        self._sentences: set[Sentence] = set()
         for text in texts:
-            for sentence in _sentences(text):
-                for word in sentence:
-                    self._by_word[word].add(sentence)
+            self._sentences.update(_sentences(text))
+        for sentence in self._sentences:
+            for word in sentence:
+                self._by_word[word].add(sentence)
 
     def found_in(self, text: str) -> bool:
         """Return whether a sentence of this text has most of the words of a forgotten one."""
+        if len(self._by_word) <= _FEW_WORDS and not self._has_enough_words(text.casefold()):
+            return False
         return any(self._resembles(sentence) for sentence in _sentences(text))
+
+    def _has_enough_words(self, text: str) -> bool:
+        """Return whether most words of a forgotten sentence occur anywhere in the text."""
+        present = {word for word in self._by_word if word in text}
+        return any(_is_mostly_within(sentence, present) for sentence in self._sentences)
 
     def _resembles(self, sentence: Sentence) -> bool:
         rare_words = set()
@@ -43,12 +53,13 @@ class Lookalikes:
             if holders and len(holders) <= _MAX_SENTENCES:
                 rare_words.add(word)
                 possible |= holders
-        for forgotten in possible:
-            if len(forgotten & rare_words) < _MIN_WORDS:
-                continue
-            if likeness.containment(forgotten, within=rare_words) >= _MIN_SHARE:
-                return True
+        return any(_is_mostly_within(forgotten, rare_words) for forgotten in possible)
+
+
+def _is_mostly_within(forgotten: Sentence, words: set[str]) -> bool:
+    if len(forgotten & words) < _MIN_WORDS:
         return False
+    return likeness.containment(forgotten, within=words) >= _MIN_SHARE
 
 
 def _sentences(text: str) -> Iterator[Sentence]:

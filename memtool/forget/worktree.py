@@ -43,10 +43,12 @@ def every_file(home: Repo) -> Iterator[RawFile]:
     for folder, subfolders, names in os.walk(home.root):
         if ".git" in subfolders:
             subfolders.remove(".git")
+        from_home = Path(folder).relative_to(home.root).as_posix()
         for name in names:
-            file = Path(folder, name)
-            if file.is_file() and file.stat().st_size <= document.MAX_BYTES:
-                yield RawFile(file.relative_to(home.root).as_posix(), files.read(file) or b"")
+            file = os.path.join(folder, name)
+            if os.path.isfile(file) and os.path.getsize(file) <= document.MAX_BYTES:
+                path = f"{from_home}/{name}".removeprefix("./")
+                yield RawFile(path, files.read(Path(file)) or b"")
 
 
 def clean_staged(repo: Repo, traces: Traces, staged: objects.Changes, ids: Collection[str]) -> None:

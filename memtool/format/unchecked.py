@@ -6,7 +6,7 @@ import uuid
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from operator import attrgetter
 from typing import Any
 
@@ -22,24 +22,36 @@ LINK = re.compile(f"{refs.WIKILINK}|{_MARKDOWN_LINK}".encode())
 
 
 class RawFile:
-    """One version of a file. `stated` says whether its id is written in it."""
+    """One version of a file. Each part is read at its first use, as `forget` opens thousands."""
 
     def __init__(self, path: str, data: bytes | MemtoolError) -> None:
         self.path = path
         self.name = layout.name_of(path)
         self.data = data if isinstance(data, bytes) else b""
-        self.header, self.body = _header_and_body(path, self.data)
-        try:
-            self.id = str(uuid.UUID(self.field("id")))
-            self.stated = True
-        except ValueError:
-            self.id = _derived_id(path)
-            self.stated = False
+
+    @property
+    def header(self) -> str:
+        header, _ = self._parts
+        return header
+
+    @property
+    def body(self) -> str:
+        _, body = self._parts
+        return body
+
+    @cached_property
+    def id(self) -> str:
+        return self._stated_id or _derived_id(self.path)
+
+    @property
+    def stated(self) -> bool:
+        """Whether the id is written in the file."""
+        return bool(self._stated_id)
 
     @property
     def is_memory(self) -> bool:
         """Outside memories/, only a stated id makes a file a memory."""
-        return self.stated or layout.is_memory(self.path)
+        return layout.is_memory(self.path) or self.stated
 
     @cached_property
     def title(self) -> str:
@@ -72,7 +84,7 @@ class RawFile:
         """Return a field as text, or an empty string if the header lacks it."""
         # Most fields are absent or one plain word. Neither needs the YAML parser, which is slow.
         first_word = name.partition("_")[0]  # `session_only` may be spelled `Session-Only`
-        if not re.search(rf"(?i)(?<![a-z]){first_word}(?![a-z])", self.header):
+        if not _whole_word(first_word).search(self.header.lower()):
             return ""
         plain = re.search(rf"(?m)^{name}: (\w[\w@.:+-]*\w)$(?!\n\s)", self.header)
         value = plain[1] if plain else str(self._fields.get(name, "")).strip()
@@ -103,8 +115,25 @@ class RawFile:
         return found
 
     @cached_property
+    def _parts(self) -> tuple[str, str]:
+        return _header_and_body(self.path, self.data)
+
+    @cached_property
+    def _stated_id(self) -> str:
+        try:
+            return str(uuid.UUID(self.field("id")))
+        except ValueError:
+            return ""
+
+    @cached_property
     def _fields(self) -> dict[str, Any]:
         return {yamltext.canonical(key): value for key, value in self.values.items()}
+
+
+@cache
+def _whole_word(word: str) -> re.Pattern[str]:
+    """Return a pattern for the word alone. One that starts with plain text is much the quickest."""
+    return re.compile(rf"{word}(?![a-z])(?<![a-z]{word})")
 
 
 def _header_and_body(path: str, data: bytes) -> tuple[str, str]:

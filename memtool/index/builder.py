@@ -6,21 +6,42 @@ from array import array
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
+from memtool import workers
 from memtool.errors import MemtoolError
 from memtool.format import layout
+from memtool.format.memory import Memory
 from memtool.format.unchecked import RawFile
 from memtool.git.repo import Entry, Repo
-from memtool.index import keyword_writer, passages, terms
+from memtool.index import catalog_writer, keyword_writer, passages, terms
 from memtool.index.catalog import FACTS_PER_PASSAGE
-from memtool.index.catalog_writer import Update
+from memtool.index.catalog_writer import Columns, Update
 from memtool.progress import Progress
 from memtool.store import project_file, validation
+from memtool.store.checkouts import Identities
 from memtool.text import is_chinese
 
 # In passages: a segment this small is always merged with the next, but never beyond the ceiling.
 _MERGE_FLOOR = 16
 _MERGE_CEILING = 1024
+
+
+class _Version(NamedTuple):
+    """A valid memory file: its row in the catalog, and how many passages it has."""
+
+    columns: Columns
+    passages: int
+
+
+class _Problem(NamedTuple):
+    """An invalid file: why it is skipped, and the user that it names, if any."""
+
+    error: MemtoolError
+    user: str
+
+
+_Parsed = _Version | _Problem | Identities  # the last is for a project's file
 
 
 def apply(
@@ -29,15 +50,17 @@ def apply(
     changes: Mapping[str, Entry | None],
     head: str | None,
     progress: Progress,
+    parsed_in: Path | None = None,
 ) -> list[int]:
     """Index the changed files and return their rows. With a `head`, they become the current ones.
 
-    A path whose entry is None was deleted.
+    A path whose entry is None was deleted. Files that the index in the folder `parsed_in` has are
+    copied from there.
     """
     changes = {path: entry for path, entry in changes.items() if validation.is_checked(path)}
     with closing(Update(folder)) as update:
         reader = _Reader(update)
-        reader.read(repo, changes, progress)
+        reader.read(repo, changes, progress, parsed_in)
         if reader.passages > update.meta.passages:
             _add_segment(update, folder, update.meta.passages, reader.passages, progress)
 
@@ -71,7 +94,13 @@ class _Reader:
         self.owners = dict(update.meta.owners)
         self.evidence = dict(update.meta.projects)
 
-    def read(self, repo: Repo, changes: Mapping[str, Entry | None], progress: Progress) -> None:
+    def read(
+        self,
+        repo: Repo,
+        changes: Mapping[str, Entry | None],
+        progress: Progress,
+        parsed_in: Path | None,
+    ) -> None:
         unseen = {}
         for path, entry in changes.items():
             self.problems.pop(path, None)
@@ -86,32 +115,67 @@ class _Reader:
             else:
                 self.rows.append(row)
 
-        contents = validation.read_entries(repo, list(unseen.values()))
-        for done, (path, data) in enumerate(contents, 1):
-            progress("Reading", done, len(unseen))
-            self._read_file(unseen[path], data)
+        parsed = _parse_all(repo, list(unseen.values()), progress, parsed_in)
+        for path in unseen:
+            self._add(path, parsed[path])
 
-    def _read_file(self, entry: Entry, data: bytes | MemtoolError) -> None:
-        path = entry.path
-        try:
-            # The default is filled in on reading, so that changing it needs no rebuild.
-            memory = validation.check_stored(path, data, importance_default="")
-        except MemtoolError as error:
-            self.problems[path] = error.to_json()
-            user = RawFile(path, data).field("user")
-            if user:
-                self.owners[path] = user.casefold()
+    def _add(self, path: str, parsed: _Parsed) -> None:
+        if isinstance(parsed, _Version):
+            self._update.insert(self.passages, parsed.columns)
+            self.rows.append(self.passages)
+            self.passages += parsed.passages
+            if parsed.columns["user"]:
                 self.has_users = True
-            return
-        assert isinstance(data, bytes)
-        if memory is None:  # the only other checked file is a project's
-            self.evidence[_project_of_file(path)] = project_file.parse(path, data)
-            return
-        self._update.insert(self.passages, memory, entry.blob, data)
-        self.rows.append(self.passages)
-        self.passages += len(passages.indexed(memory))
-        if memory.user:
-            self.has_users = True
+        elif isinstance(parsed, _Problem):
+            self.problems[path] = parsed.error.to_json()
+            if parsed.user:
+                self.owners[path] = parsed.user.casefold()
+                self.has_users = True
+        else:
+            self.evidence[_project_of_file(path)] = parsed
+
+
+def _parse_all(
+    repo: Repo, entries: list[Entry], progress: Progress, parsed_in: Path | None
+) -> dict[str, _Parsed]:
+    """Return what each file holds, by its path. Many files are parsed on all cores."""
+    earlier = catalog_writer.current_rows(parsed_in) if parsed_in else {}
+    parsed: dict[str, _Parsed] = {}
+    to_read = {}
+    for entry in entries:
+        known = earlier.get((entry.path, entry.blob))
+        if known:
+            parsed[entry.path] = _version(*known)
+        else:
+            to_read[entry.path] = entry
+
+    contents = validation.read_entries(repo, list(to_read.values()))
+    files = [(to_read[path], data) for path, data in contents]
+    results = workers.parallel_map(
+        _parse, files, lambda done: progress("Reading", done, len(files))
+    )
+    for (entry, _), result in zip(files, results, strict=True):
+        parsed[entry.path] = result
+    if files:
+        progress("Reading", len(files), len(files))
+    return parsed
+
+
+def _parse(file: tuple[Entry, validation.Content]) -> _Parsed:
+    entry, data = file
+    try:
+        # The default is filled in on reading, so that changing it needs no rebuild.
+        memory = validation.check_stored(entry.path, data, importance_default="")
+    except MemtoolError as error:
+        return _Problem(error, RawFile(entry.path, data).field("user"))
+    assert isinstance(data, bytes)
+    if memory is None:  # the only other checked file is a project's
+        return project_file.parse(entry.path, data)
+    return _version(memory, catalog_writer.columns_of(memory, entry.blob, data))
+
+
+def _version(memory: Memory, columns: Columns) -> _Version:
+    return _Version(columns, len(passages.shown(memory)))
 
 
 def _project_of_file(path: str) -> str:

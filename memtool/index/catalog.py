@@ -216,7 +216,7 @@ class Snapshot:
         return self._db.execute(sql, where.parameters)
 
     def _memory(self, data: str, importance: str) -> Memory:
-        return _decode(data, importance=importance or self._importance_default, store=self.store)
+        return decode(data, importance=importance or self._importance_default, store=self.store)
 
 
 def connect(folder: Path, access: str = "mode=rw") -> sqlite3.Connection:
@@ -252,9 +252,10 @@ def from_passage(db: sqlite3.Connection, first: int) -> Iterator[tuple[int, Memo
     start = "SELECT max(row) FROM memories WHERE row <= ?"
     sql = f"SELECT row, data FROM memories WHERE row >= ({start}) ORDER BY row"
     for row, data in db.execute(sql, [first]).fetchall():
-        yield row, _decode(data)
+        yield row, decode(data)
 
 
-def _decode(data: str, **overrides: Any) -> Memory:
+def decode(data: str, **overrides: Any) -> Memory:
+    """Return the memory that the column `data` holds."""
     fields = {**_DEFAULT_FIELDS, **json.loads(data), **overrides}
     return Memory._make(fields.values())  # quicker than passing them by name

@@ -2,8 +2,9 @@
 
 import json
 import math
+import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from memtool import dates
@@ -38,6 +39,8 @@ CREATE INDEX by_limits ON memories (expires, only_session) WHERE {LIMITED};
 CREATE TABLE segments (first INTEGER PRIMARY KEY, folder TEXT, passages BLOB);
 """
 
+Columns = dict[str, object]  # one row of the table `memories`
+
 
 def create(folder: Path) -> None:
     """Make a new folder with an empty catalog."""
@@ -67,39 +70,9 @@ class Update:
             return None
         return int(found[0][0])
 
-    def insert(self, row: int, memory: Memory, blob: str, data: bytes) -> None:
+    def insert(self, row: int, columns: Columns) -> None:
         """Add a version of a memory. It is not one of HEAD's until `make_current`."""
-        expires = math.inf
-        if memory.expires:
-            expires = dates.timestamp(memory.expires, end_of_day=True)
-        columns = {
-            "row": row,
-            "current": False,
-            "path": memory.path,
-            "blob": blob,
-            "checksum": catalog.checksum(data),
-            "id": memory.id,
-            "name": fold(memory.name),
-            "active": memory.active,
-            "project": memory.project or "",
-            "user": (memory.user or "").casefold(),
-            "only_session": memory.session if memory.session_only else "",
-            "expires": expires,
-            "updated": dates.timestamp(memory.updated),
-            "status": memory.status,
-            "type": memory.type,
-            "importance": memory.importance,
-            "pinned": memory.pinned,
-            "has_paths": bool(memory.paths),
-            "watched": bool(memory.paths or memory.commands or memory.forbid),
-            "linked": _link_kind(memory),
-            "replaces": "".join(f"\n{fold(link)}" for link in memory.supersedes),
-            "digest": text_digest(memory.text),
-            "tags": "\n".join(["", *map(fold, memory.tags), ""]),
-            "names": _mentioned_names(memory),
-            "folded": fold("\n".join([memory.full_text, *memory.tags, *memory.cues])),
-            "data": _encode(memory),
-        }
+        columns = columns | {"row": row, "current": False}
         names = ", ".join(columns)
         placeholders = ", ".join("?" * len(columns))
         sql = f"INSERT INTO memories ({names}) VALUES ({placeholders})"
@@ -133,6 +106,49 @@ class Update:
     def commit(self, meta: Meta) -> None:
         self._db.execute("UPDATE meta SET value = ?", [json.dumps(meta._asdict())])
         self._db.execute("COMMIT")
+
+
+def columns_of(memory: Memory, blob: str, data: bytes) -> Columns:
+    """Return what the catalog holds of one version of a memory."""
+    expires = math.inf
+    if memory.expires:
+        expires = dates.timestamp(memory.expires, end_of_day=True)
+    return {
+        "path": memory.path,
+        "blob": blob,
+        "checksum": catalog.checksum(data),
+        "id": memory.id,
+        "name": fold(memory.name),
+        "active": memory.active,
+        "project": memory.project or "",
+        "user": (memory.user or "").casefold(),
+        "only_session": memory.session if memory.session_only else "",
+        "expires": expires,
+        "updated": dates.timestamp(memory.updated),
+        "status": memory.status,
+        "type": memory.type,
+        "importance": memory.importance,
+        "pinned": memory.pinned,
+        "has_paths": bool(memory.paths),
+        "watched": bool(memory.paths or memory.commands or memory.forbid),
+        "linked": _link_kind(memory),
+        "replaces": "".join(f"\n{fold(link)}" for link in memory.supersedes),
+        "digest": text_digest(memory.text),
+        "tags": "\n".join(["", *map(fold, memory.tags), ""]),
+        "names": _mentioned_names(memory),
+        "folded": fold("\n".join([memory.full_text, *memory.tags, *memory.cues])),
+        "data": _encode(memory),
+    }
+
+
+def current_rows(folder: Path) -> dict[tuple[str, str], tuple[Memory, Columns]]:
+    """Return HEAD's memories in another catalog, by path and blob. A damaged one gives fewer."""
+    found = {}
+    with suppress(sqlite3.Error, ValueError, TypeError), closing(catalog.connect(folder)) as db:
+        db.row_factory = sqlite3.Row
+        for row in db.execute("SELECT * FROM memories WHERE +current"):
+            found[row["path"], row["blob"]] = (catalog.decode(row["data"]), dict(row))
+    return found
 
 
 def _mentioned_names(memory: Memory) -> str:

@@ -44,10 +44,9 @@ def of_prompt(text: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def words(text: str) -> Iterator[str]:
-    """Yield the text's words. A run of unspaced letters counts as one."""
-    for match in _WORD.finditer(unicodedata.normalize("NFKC", text)):
-        yield match[0]
+def words(text: str) -> list[str]:
+    """Return the text's words. A run of unspaced letters counts as one."""
+    return _WORD.findall(unicodedata.normalize("NFKC", text))
 
 
 def spans(text: str, wanted: set[str]) -> Iterator[tuple[int, int]]:
@@ -86,6 +85,8 @@ def _unspaced_terms(run: str, telling_only: bool) -> tuple[str, ...]:
 
 
 def _spaced_terms(word: str, telling_only: bool) -> tuple[str, ...]:
+    if word.isascii() and word.isalpha() and word.islower():  # most words have only one form
+        return _stems([word], telling_only)
     if not word.isascii():  # people often leave accents out
         word = re.sub(_ACCENTS, "", unicodedata.normalize("NFD", word))
     forms = [part.lower() for part in _PART.findall(word[: 4 * _LONGEST_TERM])]
@@ -93,7 +94,10 @@ def _spaced_terms(word: str, telling_only: bool) -> tuple[str, ...]:
         # user_id, userId and user-id are one name, and each piece of a path is a name too.
         for name in [word, *re.split(r"[/.]", word)]:
             forms.append(re.sub(r"[\W_]", "", name).lower())
+    return _stems(forms, telling_only)
 
+
+def _stems(forms: list[str], telling_only: bool) -> tuple[str, ...]:
     kept = []
     for form in dict.fromkeys(forms):
         if not form or (telling_only and form in FUNCTION_WORDS):

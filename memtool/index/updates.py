@@ -13,7 +13,6 @@ from memtool.format.memory import Memory
 from memtool.git.repo import Entry, Repo
 from memtool.index.catalog import Snapshot
 from memtool.progress import Progress
-from memtool.store import detached
 
 VERSION = 13  # raise it when the catalog, the terms, the passages or the validator change
 # A new field changes what each row holds, so the number of fields is part of the version.
@@ -90,11 +89,19 @@ class Index:
                     return Snapshot(self.repo, self.store, folder, self._importance_default)
         return None
 
-    def rebuild(self, before_switch: Callable[[Snapshot], object] | None = None) -> None:
-        """Index HEAD in a new folder, then switch to it; readers keep the old one meanwhile."""
+    def rebuild(
+        self,
+        before_switch: Callable[[Snapshot], object] | None = None,
+        *,
+        keep_parsed: bool = False,
+    ) -> None:
+        """Index HEAD in a new folder, then switch to it; readers keep the old one meanwhile.
+
+        With `keep_parsed`, the files that the old index has unchanged are not parsed again.
+        """
         with self._lock(LOCK_TIMEOUT):
             try:
-                self._rebuild(before_switch)
+                self._rebuild(before_switch, keep_parsed=keep_parsed)
             except sqlite3.OperationalError as error:
                 raise files.database_failure(error, self.root) from error
 
@@ -112,6 +119,8 @@ class Index:
         marker = state.CATCHING_UP.of(self.repo)
         if marker.exists() and time.time() - marker.stat().st_mtime < _CATCH_UP_INTERVAL:
             return
+        from memtool.store import detached
+
         files.write(marker, b"")
         detached.start(self._home, "reindex", "--background")
 
@@ -166,19 +175,33 @@ class Index:
         builder.apply(self.repo, snapshot.folder, changes, head, self.progress)
         self._remove_unused()
 
-    def _rebuild(self, before_switch: Callable[[Snapshot], object] | None = None) -> None:
+    def _rebuild(
+        self,
+        before_switch: Callable[[Snapshot], object] | None = None,
+        *,
+        keep_parsed: bool = False,
+    ) -> None:
         from memtool.index import builder, catalog_writer
 
         head = self._head()
         folder = self.root / f"{_FOLDER_PREFIX}{os.urandom(6).hex()}"
         catalog_writer.create(folder)
         entries = {entry.path: entry for entry in self.repo.tree(head)}
-        builder.apply(self.repo, folder, entries, head, self.progress)
+        earlier = self.peek()
+        if earlier:
+            earlier.close()
+        source = earlier.folder if earlier and keep_parsed else None
+        builder.apply(self.repo, folder, entries, head, self.progress, parsed_in=source)
+        if earlier is None:  # readers have nothing else, and keywords serve them meanwhile
+            self._switch_to(folder)
         if before_switch:
             with closing(Snapshot(self.repo, self.store, folder, "normal")) as snapshot:
                 before_switch(snapshot)
-        files.write(self.root / "current", folder.name.encode())
+        self._switch_to(folder)
         self._remove_unused()
+
+    def _switch_to(self, folder: Path) -> None:
+        files.write(self.root / "current", folder.name.encode())
 
     def _remove_unused(self) -> None:
         import shutil

@@ -11,6 +11,8 @@ from memtool.embedding.embedder import Embedder, Interrupted, Unavailable
 from memtool.embedding.encoder import Floats
 from memtool.text import short_hash
 
+_KEYS_IN_A_QUERY = 900  # an older SQLite takes at most 999 parameters
+
 
 def embed(
     path: Path, embedder: Embedder, texts: list[str], *, width: int | None, query: bool = False
@@ -34,7 +36,7 @@ def embed(
 
 def keep_only(path: Path, texts: Iterable[str]) -> None:
     """Erase the vectors of all other texts, leaving no trace of them in the file."""
-    wanted = {_key(text) for text in texts}
+    wanted = {_key(text) for text in set(texts)}
     with _opened(path) as db:
         with db:
             keys = db.execute("SELECT key FROM vectors").fetchall()
@@ -51,14 +53,16 @@ def check_width(vector: Floats, width: int) -> None:
 
 def _load(path: Path, texts: list[str], width: int | None) -> dict[str, Floats]:
     vectors = {}
+    text_by_key = {_key(text): text for text in set(texts)}
+    keys = list(text_by_key)
     with _opened(path) as db:
-        for text in texts:
-            row = db.execute("SELECT vector FROM vectors WHERE key = ?", [_key(text)]).fetchone()
-            if row is None:
-                continue
-            (data,) = row
-            if width is None or len(data) == width * np.dtype(np.float32).itemsize:
-                vectors[text] = np.frombuffer(data, np.float32)
+        for start in range(0, len(keys), _KEYS_IN_A_QUERY):
+            wanted = keys[start : start + _KEYS_IN_A_QUERY]
+            placeholders = ", ".join("?" * len(wanted))
+            sql = f"SELECT key, vector FROM vectors WHERE key IN ({placeholders})"
+            for key, data in db.execute(sql, wanted):
+                if width is None or len(data) == width * np.dtype(np.float32).itemsize:
+                    vectors[text_by_key[key]] = np.frombuffer(data, np.float32)
     return vectors
 
 
