@@ -24,15 +24,20 @@ fastembed.TextEmbedding.__init__ = lambda self, **options: original(
 )
 app(sys.argv[1:])
 """
+_NO_PYTHON = (
+    "basic-memory needs Python 3.12 or later, with a SQLite that loads extensions.\n"
+    "Install one (`uv python install 3.12`, or conda-forge's `python=3.12`), and name it in "
+    "$PEER_PYTHON if it is not on PATH."
+)
 COMMAND = ("python", "-c", _START)
 
 
 def install():
     venv = CACHE / "basic-memory"
     if not venv.exists():
-        subprocess.run(
-            ["uv", "venv", "-q", "-p", os.environ.get("PEER_PYTHON", "3.12"), venv], check=True
-        )
+        python = os.environ.get("PEER_PYTHON", "3.12")
+        if subprocess.run(["uv", "venv", "-q", "-p", python, venv]).returncode:
+            raise SystemExit(_NO_PYTHON)
     options = ["-q", "--no-config", "--prerelease=allow", "--compile-bytecode", "-p", venv]
     subprocess.run(["uv", "pip", "install", *options, f"basic-memory=={VERSION}"], check=True)
     return venv / "bin"

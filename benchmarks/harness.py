@@ -44,6 +44,7 @@ class Machine:
 
     def __init__(self, home, programs):
         self.home, self.store = home, home / ".memtool"
+        self.cwd = home
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(_DROPPED)} | {
             "HOME": str(home),
             "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",
@@ -52,7 +53,7 @@ class Machine:
         }
 
     def run(self, *command, stdin=""):
-        options = {"env": self.env, "cwd": self.home, "capture_output": True, "text": True}
+        options = {"env": self.env, "cwd": self.cwd, "capture_output": True, "text": True}
         done = subprocess.run(list(map(str, command)), input=stdin, **options)
         if done.returncode:
             raise SystemExit(f"{command} failed:\n{done.stdout}{done.stderr}")
@@ -70,7 +71,7 @@ class Machine:
             streams = {"stdin": source, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
             start = time.perf_counter()
             process = subprocess.Popen(
-                list(map(str, command)), env=self.env, cwd=self.home, **streams
+                list(map(str, command)), env=self.env, cwd=self.cwd, **streams
             )
             _, status, usage = os.wait4(process.pid, 0)
             elapsed = time.perf_counter() - start
@@ -108,6 +109,31 @@ def machine(programs, *, model=True):
             del made.env["MEMTOOL_CACHE"]
         made.run("memtool", "init", *([] if model else ["--no-model"]))
         yield made
+
+
+def kept_machine(name, programs, prepare):
+    """A HOME that `prepare` fills once, and that later runs find in .cache/homes/."""
+    home = (CACHE / "homes" / name).resolve()
+    made = Machine(home, programs)
+    if not (home / "ready").exists():
+        print(f"Building {home}", file=sys.stderr, flush=True)
+        shutil.rmtree(home, ignore_errors=True)
+        home.mkdir(parents=True)
+        prepare(made)
+        (home / "ready").touch()
+    return made
+
+
+def in_turns(jobs, rounds):
+    """Each job's median. The jobs take turns, so that all meet the same machine.
+
+    A job takes the number of the round, and returns milliseconds. Round 0 only warms up.
+    """
+    times = {name: [] for name in jobs}
+    for number in range(rounds + 1):
+        for name, job in jobs.items():
+            times[name].append(job(number))
+    return {name: statistics.median(found[1:]) for name, found in times.items()}
 
 
 def median(timings):

@@ -7,7 +7,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import CACHE, Machine
+from harness import CACHE, Machine, kept_machine, notes
 
 VERSION = "0.4.23"
 MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -30,18 +30,38 @@ def install():
 
 
 @contextmanager
-def machine(programs, notes):
+def machine(programs, texts):
     """A HOME with these notes, by name, in `notes/`. They are not indexed yet."""
     with tempfile.TemporaryDirectory() as home:
         made = Machine(Path(home), programs)
-        made.run("python", "-c", FETCH)
-        made.env["HF_HUB_OFFLINE"] = "1"
-        made.run("memsearch", "config", "set", "embedding.provider", "onnx")
-        made.run("memsearch", "config", "set", "embedding.model", MODEL)
-        (made.home / "notes").mkdir()
-        for name, text in notes.items():
-            (made.home / "notes" / f"{name}.md").write_text(f"{text}\n", encoding="utf-8")
+        _set_up(made, texts)
         yield made
+
+
+def indexed_machine():
+    """A kept HOME in which 1,000 notes are indexed."""
+
+    def prepare(made):
+        _set_up(made, named_notes(1000))
+        made.run("memsearch", "index", "notes")
+
+    made = kept_machine(f"memsearch-{VERSION}", install(), prepare)
+    made.env["HF_HUB_OFFLINE"] = "1"
+    return made
+
+
+def named_notes(count):
+    return {f"note-{n}": text for n, (text, _) in enumerate(notes(count))}
+
+
+def _set_up(made, texts):
+    made.run("python", "-c", FETCH)
+    made.env["HF_HUB_OFFLINE"] = "1"
+    made.run("memsearch", "config", "set", "embedding.provider", "onnx")
+    made.run("memsearch", "config", "set", "embedding.model", MODEL)
+    (made.home / "notes").mkdir()
+    for name, text in texts.items():
+        (made.home / "notes" / f"{name}.md").write_text(f"{text}\n", encoding="utf-8")
 
 
 def search_command(query):

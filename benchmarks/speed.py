@@ -21,7 +21,12 @@ PROMPTS = [
 ]
 LONG = f"{PROMPTS[0]}\n\n{labelled.pasted_log(random.Random(0), 200)}"
 ROUNDS = 7
-_notes = (f"Queue {n} is drained before a deploy of worker {n}." for n in itertools.count())
+
+
+def new_note():
+    """A text that no store has yet, even one that is kept between runs."""
+    number = random.randrange(10**6)
+    return f"Queue {number} is drained before a deploy of worker {number}."
 
 
 def fill(ours, size):
@@ -34,12 +39,12 @@ def fill(ours, size):
 
 
 def add_ours(ours):
-    return ours.once("memtool", "add", next(_notes))
+    return ours.once("memtool", "add", new_note())
 
 
 def add_theirs(theirs):
     note = theirs.home / "notes" / f"added-{random.random()}.md"
-    note.write_text(next(_notes))
+    note.write_text(new_note())
     return theirs.once("memsearch", "index", note)
 
 
@@ -82,8 +87,7 @@ def plot(results):
 
 def main():
     programs, results = harness.install(), {}
-    notes = {f"note-{n}": text for n, (text, _) in enumerate(harness.notes(1000))}
-    with peer.machine(peer.install(), notes) as theirs:
+    with peer.machine(peer.install(), peer.named_notes(1000)) as theirs:
         their_index = theirs.once("memsearch", "index", "notes")
         print(f"memsearch {peer.VERSION}, {peer.MODEL}, 1,000 notes. First index: {their_index}\n")
         print("| Memories | inject | hook | 2,000 words | add | First index | Peer: search, add |")
