@@ -90,6 +90,8 @@ class Reader:
             case ["the", "assistant", "reads"]:
                 file = str(self._checkout("you") / detail)
                 self._hook("you", "PostToolUse", tool_name="Read", tool_input={"file_path": file})
+            case ["the", "assistant", "adds"]:
+                self._add_line(detail)
             case ["the", "assistant", "runs"]:
                 self._hook("you", "PreToolUse", tool_name="Bash", tool_input={"command": detail})
                 assert "deny" in self.reply.splitlines()
@@ -103,6 +105,16 @@ class Reader:
                 git(self.team, "branch", "-D", self._proposal())
             case _:
                 raise AssertionError(f"unknown event: {event}")
+
+    def _add_line(self, line):
+        """Have the assistant add a line to the example's file, and then take it out again."""
+        file = self._checkout("you") / "src/pay.py"
+        old = file.read_text()
+        new = f"{old}{line}\n"
+        file.write_text(new)
+        edit = {"file_path": str(file), "old_string": old, "new_string": new}
+        self._hook("you", "PostToolUse", tool_name="Edit", tool_input=edit)
+        file.write_text(old)
 
     def _proposal(self):
         (branch,) = git(self.team, "branch", "--list", "memtool/*").split()
