@@ -28,7 +28,7 @@ from memtool.search import relevance_model
 PROGRAMS = Path(sys.executable).parent
 REPLAY = harness.SHARED / "evals" / "replay"
 REPOSITORIES = ("cipher-box", "chkit", "context-evaluator")
-CAPTURED = "league-analyzer"  # memtool's own capture wrote its memories; no weights are fitted to it
+CAPTURED = "league-analyzer"  # capture wrote its memories, and no weights are fitted to it
 LEFT_OUT = harness.CACHE / "judge-left-out.json"
 MODES = ("full", "plain", "crowd")
 
