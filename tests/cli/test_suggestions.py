@@ -37,7 +37,8 @@ def suggestions():
                 rf"(?m)(?:^ *|: |\(|，或 )memtool ((?:{NAMES})\b[^`()）\n]*)", text
             )
             yield from ((file.name, line) for line in [*re.findall(quoted, text), *bare_ones])
-    pages = [*CHECKOUT.glob("README*.md"), *CHECKOUT.glob("[dt]*/*.md")]
+    pages = [*CHECKOUT.glob("README*.md"), *CHECKOUT.glob("docs/**/*.md")]
+    pages += CHECKOUT.glob("template-repo/*.md")
     for page in [*pages, *CHECKOUT.glob("examples/**/*.md")]:
         text = page.read_text(encoding="utf-8").replace("\\\n", " ")
         blocks = "".join(re.findall(r"(?ms)^ *```(?:sh|bash|console)\n(.*?)^ *```", text))
@@ -113,7 +114,7 @@ def test_every_suggested_command_is_accepted():
         "remember TEXT",
         "sync --keeps REF",
         "project of",
-        "store add team",
+        "store add team URL extra",
         "list --type idea",
         "config sync.automatic off",
         "config sync.auto always",
