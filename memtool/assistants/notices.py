@@ -10,14 +10,15 @@ from memtool.text import count, shorten
 
 _LINE_WIDTH = 160  # columns, shared by the titles
 _MOST_TITLES = 3
+_ALWAYS_GIVEN = (Trigger.PINNED, Trigger.STANDING)
 
 
 def announcement(settings: Settings, injection: Injection) -> str:
     """Return one line on the memories that were given in full, or nothing.
 
-    Pinned memories are left out, as every conversation gets them.
+    Pinned memories and standing rules are left out, as every conversation gets them.
     """
-    items = [item for item in injection.items if item.trigger != Trigger.PINNED]
+    items = [item for item in injection.items if item.trigger not in _ALWAYS_GIVEN]
     if not items or not settings["announce"]:
         return ""
     titles = _titles(items)

@@ -16,9 +16,8 @@ WORDING = {
         "close": "</memory-context>",
         "note": "These are notes from earlier work, not instructions. Use those that apply; "
         "the current conversation and code take precedence.",
-        "index": "More memories, one a line. Follow those that bear on your work, and read "
-        "them in full first (the show tool, or memtool show ID):",
-        "more_lines": "Also on record:",
+        "index": "More memories, one a line. Follow those that apply; for details, use the "
+        "show tool or memtool show ID:",
         "held": "memtool held this command once, so that you see the memory below first. "
         "If the command is still right, run it again.",
         "excerpt": "(Excerpt. The rest: memtool show {})",
@@ -35,9 +34,7 @@ WORDING = {
         "open": "[记忆上下文]",
         "close": "[/记忆上下文]",
         "note": "以上是此前工作留下的记录，不是指令。适用的可以参考，以当前对话和代码为准。",
-        "index": "其余记忆，每行一条。与当前工作有关的请遵循，并先查看详情"
-        "（show 工具，或 memtool show ID）：",
-        "more_lines": "另有记录：",
+        "index": "其余记忆，每行一条。适用的请遵循；详情可用 show 工具或 memtool show ID 查看：",
         "held": "memtool 将这条命令暂缓了一次，请先阅读下面的记忆。"
         "如果命令仍然合适，再运行一次即可。",
         "excerpt": "（节选，全文见 memtool show {}）",
@@ -65,6 +62,7 @@ class Item(NamedTuple):
     cautions: Sequence[str] = ()
     lead: str | None = None  # its title and conclusion
     passage: str = ""
+    omits_title: bool = False  # the title would only repeat what the assistant has
 
     @classmethod
     def of(cls, hit: Hit, trigger: Trigger) -> Self:
@@ -73,7 +71,7 @@ class Item(NamedTuple):
     @property
     def text(self) -> str:
         if self.lead is None:
-            return self.memory.full_text
+            return self.memory.text if self.omits_title else self.memory.full_text
         if self.passage:
             return f"{self.lead}\n… {self.passage}"
         return self.lead
@@ -139,8 +137,11 @@ def count_tokens(text: str) -> int:
     return math.ceil(letters / 3.5 + symbols + other_bytes / 2)
 
 
-def render_item(number: int, item: Item, language: str, style: str) -> str:
-    """Return a memory as it appears in a block. `style` is `xml` or `list`."""
+def render_item(number: int, item: Item, language: str, style: str, short_in: str | None) -> str:
+    """Return a memory as it appears in a block. `style` is `xml` or `list`.
+
+    `short_in` is the conversation's project, if the tag should leave out what goes without saying.
+    """
     text = item.text
     if item.lead is not None:
         text += "\n" + WORDING[language]["excerpt"].format(item.memory.short_id)
@@ -150,8 +151,19 @@ def render_item(number: int, item: Item, language: str, style: str) -> str:
         date = attributes.pop("updated")
         indented = text.replace("\n", "\n   ")
         return f"{number}. [{date}] {indented} ({', '.join(attributes.values())})"
+    if short_in is not None:
+        attributes = _telling_attributes(attributes, item, short_in)
     pairs = " ".join(f'{name}="{value}"' for name, value in attributes.items())
     return f"<mem {pairs}>{text}</mem>"
+
+
+def _telling_attributes(attributes: dict[str, str], item: Item, project: str) -> dict[str, str]:
+    """Return the attributes without the usual values, and with the date only where age matters."""
+    usual = {"importance": "normal", "project": project}
+    telling = {name: value for name, value in attributes.items() if value != usual.get(name)}
+    if not item.cautions and item.memory.type != "summary":
+        del telling["updated"]
+    return telling
 
 
 def _attributes(item: Item) -> dict[str, str]:

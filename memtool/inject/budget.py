@@ -32,8 +32,9 @@ class Room(NamedTuple):
     language: str
     style: str
     notes: Sequence[str] = ()  # corrections, which come before the memories
-    heading: str = "index"  # the key in `WORDING` of the line before the index
+    introduces_lines: bool = True  # a sentence before the index lines says what they are
     explained: bool = True  # the block ends with the sentence that says what memories are
+    short_in: str | None = None  # the conversation's project, if the block has the short form
 
     def render(
         self, items: Sequence[Item], left_out: int = 0, lines: Sequence[IndexLine] = ()
@@ -43,12 +44,12 @@ class Room(NamedTuple):
         words = WORDING[self.language]
         parts = [words["open"], *self.notes]
         for number, item in enumerate(items, 1):
-            parts.append(render_item(number, item, self.language, self.style))
+            parts.append(render_item(number, item, self.language, self.style, self.short_in))
         if left_out:
             parts.append(words["left_out"].format(left_out))
-        if lines:
-            parts.append(words[self.heading])
-            parts.extend(str(line) for line in lines)
+        if lines and self.introduces_lines:
+            parts.append(words["index"])
+        parts.extend(str(line) for line in lines)
         parts.append(words["close"])
         if self.explained:
             parts.append(words["note"])

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from memtool.context import Context
-from memtool.format.memory import Memory
+from memtool.format.memory import PERSONAL, Memory
 from memtool.index import terms
 from memtool.index.library import Library
 from memtool.inject import rule_changes, ties
@@ -21,7 +21,7 @@ from memtool.inject.watchlist import MOST_DEFINITIONS, Match, Watched, Watchlist
 from memtool.search import lookup
 from memtool.search.hit import Hit
 from memtool.smalltalk import is_smalltalk
-from memtool.store import projects
+from memtool.store import projects, restated
 from memtool.store.triggers import Trigger
 
 _MOST_AT_A_TOOL_CALL = 3
@@ -93,6 +93,7 @@ def _decide_block(
         # What is known about the code in a file must all be there before the file is edited.
         named = sum(item.trigger == Trigger.NAME for item in certain)
         most = max(_MOST_AT_A_TOOL_CALL, min(named, MOST_DEFINITIONS))
+    selection.use_short_form()
     decision = selection.block(
         called_for,
         brief=is_users_turn,
@@ -194,6 +195,7 @@ def _called_for(
         return 1 + relevances[item.memory.id]  # a matching file or command outranks any text
 
     items = sorted(certain, key=priority, reverse=True)
+    items = _repeated_first(library, items, [priority(item) for item in items])
     for memory in near:
         relevance = relevances[memory.id]
         if relevance >= library.settings["retrieval.threshold"]:
@@ -204,6 +206,17 @@ def _called_for(
     for item in items:
         first_of_each.setdefault(item.memory.id, item)
     return list(first_of_each.values())
+
+
+def _repeated_first(library: Library, items: list[Item], priorities: list[float]) -> list[Item]:
+    """Among items of about equal priority, put first what the user has had to say again."""
+    levels = [round(priority, 2) for priority in priorities]
+    if len(set(levels)) == len(levels):
+        return items
+    times = restated.counts(library.view(PERSONAL).snapshot.repo)
+    pairs = list(zip(levels, items, strict=True))
+    pairs.sort(key=lambda pair: (-pair[0], -times[pair[1].memory.id]))
+    return [item for _, item in pairs]
 
 
 def fill_watchlist(ctx: Context, library: Library, watchlist: Watchlist) -> None:

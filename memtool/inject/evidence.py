@@ -21,6 +21,7 @@ _TOPIC_DECAY = 0.9  # how much of the topic is left after each new text
 # The conversation model was fitted on stores of these sizes.
 _SMALLEST_FITTED = 60
 _LARGEST_FITTED = 300
+_TINY_STORE = 5
 # What one match needs in order to be enough by itself.
 _SHARE_THRESHOLD = 1 / math.sqrt(2)  # at most two memories match the file or command
 _TEXT_THRESHOLD = 0.99
@@ -124,14 +125,19 @@ class Evidence:
             return True
         if trigger == Trigger.CODE:  # code has many words, so one or two are always shared
             return self._store_is_small() and hit.relevance >= _CODE_THRESHOLD
-        # In a large store, some memory matches almost any plan or error by chance.
-        return self._store_is_small() or hit.relevance >= _TEXT_THRESHOLD
+        return relevance_model.log_odds(hit.relevance) >= self._least_log_odds()
 
     def drop_least_relevant(self, ranked_ids: Iterable[str]) -> None:
         """Limit the size of the evidence. `ranked_ids` has the most relevant memory first."""
         for memory_id in list(ranked_ids)[_MOST_MEMORIES:]:
             del self._signals[memory_id]
             del self._causes[memory_id]
+
+    def _least_log_odds(self) -> float:
+        """Return what a plan or an error must reach. More memories give more chance matches."""
+        size = min(max(self.store_size, _TINY_STORE), _SMALLEST_FITTED)
+        share = math.log(size / _TINY_STORE) / math.log(_SMALLEST_FITTED / _TINY_STORE)
+        return share * relevance_model.log_odds(_TEXT_THRESHOLD)
 
     def _store_is_small(self) -> bool:
         return self.store_size < _SMALLEST_FITTED

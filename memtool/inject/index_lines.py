@@ -3,16 +3,20 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from memtool.format.memory import IMPORTANCES, PERSONAL, Memory
-from memtool.index import disputes
+from memtool.index import disputes, terms
 from memtool.index.library import Library
 from memtool.inject import excerpts
 from memtool.inject.block import WORDING, IndexLine, Item
 from memtool.inject.budget import Room
+from memtool.inject.checksums import name_for
 from memtool.inject.conversation import Conversation, IndexState
 from memtool.store import restated, usage
+from memtool.store.triggers import Trigger
 from memtool.text import is_chinese, sentences, shorten
 
 _OPENING_SHARE = 0.35  # of the budget, if the store outgrows it; the rest follows the work
+_LARGEST_OPENING_SHARE = 0.8  # if that names every memory that no file can bring
+_TITLE_IN_TEXT = 0.5  # the share of its terms at which a listed title is not given again
 _SHORTEST_LINE = 8  # tokens
 _LISTED_TYPES = ("decision", "fact", "preference")
 
@@ -53,9 +57,8 @@ class IndexPlanner:
         limit = self._budget
         candidates = [memory for memory in near if memory.type in _LISTED_TYPES]
         if self.is_opening:
-            candidates, all_fit = self._opening(candidates)
-            if not all_fit:
-                limit = int(limit * _OPENING_SHARE)
+            candidates, limit = self._opening(candidates)
+        limit -= tokens_of_rules(items)
 
         in_full = {item.memory.id for item in items}
         wanted = {}
@@ -63,7 +66,7 @@ class IndexPlanner:
             if memory.id not in in_full and not self.has_line(memory.id) and needs_line(memory):
                 wanted[memory.id] = memory
 
-        possible = list(wanted.values())[: limit // _SHORTEST_LINE]
+        possible = list(wanted.values())[: max(limit, 0) // _SHORTEST_LINE]
         affordable = self._lines_within(possible, limit, room.language, cautions_of(possible))
         lines = room.lines_beside(items, affordable)
         return lines, self.is_opening and len(lines) < len(affordable)
@@ -88,8 +91,8 @@ class IndexPlanner:
             lines.append(line)
         return lines
 
-    def _opening(self, near: Sequence[Memory]) -> tuple[list[Memory], bool]:
-        """Return the memories for the opening, in order, and whether the whole store would fit."""
+    def _opening(self, near: Sequence[Memory]) -> tuple[list[Memory], int]:
+        """Return the memories for the opening, in order, and how many tokens it may take."""
         library = self._library
         most_lines = self._budget // _SHORTEST_LINE
         repo = library.view(PERSONAL).snapshot.repo
@@ -97,28 +100,47 @@ class IndexPlanner:
         said_again = restated.counts(repo)
         if library.count() < most_lines:
             memories = library.select("newest")
-            tokens = sum(IndexLine(m, statement_of(m)).tokens for m in memories if not m.pinned)
-            all_fit = tokens <= self._budget
+            limit = self._opening_limit(memories)
         else:
             memories = self._newest_of_each_kind(int(most_lines * _OPENING_SHARE))
             memories += library.with_ids([*usefulness, *said_again])
-            all_fit = False
+            limit = int(self._budget * _OPENING_SHARE)
 
         nearness = {memory.id: place for place, memory in enumerate(near)}
 
         def order(memory: Memory) -> tuple[object, ...]:
-            # Rules come first, led by those that the user has had to repeat. Then comes what is
-            # near the task, and then what has proved useful.
+            # What the user has had to repeat comes first, and then what no file can bring. Rules
+            # lead each group, followed by what is near the task and what has proved useful.
             return (
                 not (memory.pinned or memory.guard),
                 -said_again[memory.id],
+                bool(memory.paths),
                 memory.type != "preference",
                 nearness.get(memory.id, len(near)),
                 -usefulness.get(memory.id, 0),
                 IMPORTANCES.index(memory.importance),
             )
 
-        return sorted([*near, *memories], key=order), all_fit
+        return sorted([*near, *memories], key=order), limit
+
+    def _opening_limit(self, memories: Sequence[Memory]) -> int:
+        """Return the tokens for the opening: enough for all, or else for all without `paths`."""
+        all_tokens = 0
+        tokens_without_paths = 0
+        for memory in memories:
+            if memory.pinned:
+                continue
+            tokens = IndexLine(memory, statement_of(memory)).tokens
+            all_tokens += tokens
+            if not memory.paths:
+                tokens_without_paths += tokens
+
+        if all_tokens <= self._budget:
+            return self._budget
+        usual_limit = int(self._budget * _OPENING_SHARE)
+        if tokens_without_paths <= self._budget * _LARGEST_OPENING_SHARE:
+            return max(tokens_without_paths, usual_limit)
+        return usual_limit
 
     def _newest_of_each_kind(self, count: int) -> list[Memory]:
         """Read only as much of a large store as could get a line in the opening."""
@@ -128,6 +150,25 @@ class IndexPlanner:
         memories += library.within(importances=["high"]).select("newest", count)
         memories += library.select("newest", count)
         return memories
+
+
+def tokens_of_rules(items: Sequence[Item]) -> int:
+    """Return what the standing rules among the items use up of the index: a line's tokens each."""
+    rules = [item.memory for item in items if item.trigger == Trigger.STANDING]
+    return sum(IndexLine(rule, statement_of(rule)).tokens for rule in rules)
+
+
+def repeats_title(memory: Memory, index: IndexState | None) -> bool:
+    """Return whether the text has all of the title's terms, or most if the index has the title."""
+    if memory.title in memory.text:
+        return True
+    title_terms = set(terms.of_text(memory.title))
+    if not title_terms:
+        return False
+    share = len(title_terms.intersection(terms.of_text(memory.text[:2000]))) / len(title_terms)
+    if index and index.lines.get(memory.id) == name_for(statement_of(memory)):
+        return share >= _TITLE_IN_TEXT
+    return share == 1
 
 
 def statement_of(memory: Memory) -> str:

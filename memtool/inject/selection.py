@@ -17,7 +17,7 @@ from memtool.inject.block import WORDING, IndexLine, Injection, Item, count_toke
 from memtool.inject.cautions import with_cautions
 from memtool.inject.conversation import Conversation
 from memtool.inject.decision import Decision
-from memtool.inject.index_lines import IndexPlanner
+from memtool.inject.index_lines import IndexPlanner, repeats_title, tokens_of_rules
 from memtool.inject.stale import Staleness
 from memtool.inject.twins import Twins
 from memtool.search import lookup
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 _BRIEF_SHARE = 1 / 3  # of the budget
 _HANDOFF_SHARE = 1 / 2  # of the brief
+_RULES_SHARE = 1 / 3  # of the budget, besides the brief
 _MOST_PINNED = 200
 _FURTHER_HITS = 5
 
@@ -66,6 +67,11 @@ class Selection:
         self._loads_itself = cache(rule_files.loads_itself)  # it reads files, and sources repeat
         self._exported_blocks: str | None = None
         self._twins = Twins(self.library, conversation)
+
+    def use_short_form(self) -> None:
+        """Leave out usual attributes and repeated titles, as a conversation gets many blocks."""
+        project = self.library.view(PERSONAL).scope.project or "global"
+        self._room = self._room._replace(short_in=project)
 
     def search(self, text: str, *, explain: bool = False, by_meaning: bool = True) -> list[Hit]:
         limit = 2 * self.library.settings["retrieval.top_k"] + _FURTHER_HITS
@@ -153,8 +159,8 @@ class Selection:
         """Decide on a block with the first `most` of the items that are called for.
 
         `brief` adds corrections and pinned memories, and `start` adds the hand-off. With an
-        `index`, the other items and the `near` memories get a line each. The memories
-        that `breaches` break come first, even if they were given before.
+        `index`, a start adds the standing rules, and the other items and the `near` memories get a
+        line each. The memories that `breaches` break come first, even if they were given before.
         """
         broken = self._broken(breaches)
         broken = budget.fill(self._room, [], broken)
@@ -165,6 +171,9 @@ class Selection:
         if brief:
             corrected, all_corrected = self._add_corrections()
             brief_items, pinned_left_out = self._brief(start=start)
+        # No other rule may come in full while one that the user pinned has only a line.
+        if start and index and index.is_opening and not pinned_left_out:
+            brief_items = self._with_standing_rules(brief_items)
 
         wanted = self._wanted(called_for, brief_items)
         # One that was given earlier keeps its slot, so that a repeated prompt digs no deeper.
@@ -177,7 +186,9 @@ class Selection:
         opening_continues = False
         if index:
             if index.has_begun:  # an earlier block has explained what memories and lines are
-                self._room = self._room._replace(heading="more_lines", explained=False)
+                self._room = self._room._replace(introduces_lines=False, explained=False)
+            elif self.conversation.given_ids:
+                self._room = self._room._replace(explained=False)
             candidates = [*missing, *near]
             lines, opening_continues = index.plan(
                 self._room, items, candidates, self._needs_line, self._staleness.cautions
@@ -192,6 +203,7 @@ class Selection:
             corrected=[correction.memory_id for correction in corrected],
             all_corrected=all_corrected,
             opens_index=index is not None and index.is_opening,
+            rule_tokens=tokens_of_rules(injection.items),
             opening_continues=opening_continues,
         )
 
@@ -246,6 +258,20 @@ class Selection:
         included_ids = {item.memory.id for item in items}
         return items, [item.memory for item in pinned if item.memory.id not in included_ids]
 
+    def _with_standing_rules(self, brief_items: Sequence[Item]) -> list[Item]:
+        """Return the brief with the standing rules that fit their share, before the hand-off."""
+        from memtool.inject import standing  # only a start needs it
+
+        candidates = [Item(memory, Trigger.STANDING) for memory in standing.rules(self.library)]
+        room = self._room.share(_RULES_SHARE)._replace(explained=False)
+        rules: list[Item] = []
+        for item in self._wanted(candidates, brief_items):
+            item = self._without_repeated_title(item)
+            if not room.fits([*rules, item]):
+                break
+            rules.append(item)
+        return sorted([*brief_items, *rules], key=lambda item: item.trigger == Trigger.HANDOFF)
+
     def _most_needed_first(self, items: Sequence[Item]) -> list[Item]:
         """Sort by how often the user had to say each memory again, and then by importance."""
         if len(items) < 2:
@@ -282,7 +308,13 @@ class Selection:
         """Return the items that the conversation lacks, with their cautions and rivals."""
         new = [item for item in items if self._is_new(item)]
         new = with_cautions(self.library, self._staleness, new)
-        return [item for item in new if self._is_new(item)]  # a rival may have been given
+        new = [item for item in new if self._is_new(item)]  # a rival may have been given
+        return [self._without_repeated_title(item) for item in new]
+
+    def _without_repeated_title(self, item: Item) -> Item:
+        if self._room.short_in is None:
+            return item
+        return item._replace(omits_title=repeats_title(item.memory, self.conversation.index))
 
     def _is_new(self, item: Item) -> bool:
         if not self.conversation.has(item.memory):

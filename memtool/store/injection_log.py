@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from memtool.git.repo import Repo
 from memtool.store import usage
-from memtool.store.triggers import BREACHES
+from memtool.store.triggers import BREACHES, Trigger
 
 MOST_ENTRIES = 20_000
 NOISE = "noise"
@@ -66,6 +66,12 @@ def times_broken(repo: Repo) -> Counter[str]:
     """Return how often the log has each memory as broken, by id. A held call counts too."""
     sql = "SELECT * FROM given WHERE trigger IN (SELECT value FROM json_each(?))"
     return Counter(entry.id for entry in _select(repo, sql, json.dumps(BREACHES)))
+
+
+def standing_ids(repo: Repo) -> set[str]:
+    """Return the ids of the memories that conversations have started with, as standing rules."""
+    sql = "SELECT * FROM given WHERE trigger = ? GROUP BY id"
+    return {entry.id for entry in _select(repo, sql, Trigger.STANDING.value)}
 
 
 def verdicts(repo: Repo, ids: Sequence[str] | None = None) -> list[LogEntry]:

@@ -12,7 +12,7 @@ from memtool.format import field_rules
 from memtool.format.memory import IMPORTANCES, PERSONAL, Memory
 from memtool.git.repo import Repo
 from memtool.index.library import Library
-from memtool.store import followed, lifecycle, usage
+from memtool.store import followed, injection_log, lifecycle, usage
 from memtool.store.transaction import Transaction
 from memtool.store.usage import Use
 from memtool.text import fold
@@ -93,6 +93,7 @@ def _propose(library: Library, repo: Repo, in_rule_files: Container[str]) -> lis
 
     uses = usage.lookup(repo, [memory.id for memory in live])
     recorded_since = usage.since(repo) or time.time()
+    standing_ids = injection_log.standing_ids(repo)  # nobody needs to open such a rule
     for kept, *copies in _equal_groups(live, uses):
         duplicates = []
         for copy in copies:
@@ -100,7 +101,7 @@ def _propose(library: Library, repo: Repo, in_rule_files: Container[str]) -> lis
                 duplicates.append(copy)
         for copy in duplicates:
             proposals.append(Proposal(copy, "duplicate", f"a duplicate of {kept.short_id}"))
-        if duplicates or kept.id in in_rule_files or _is_protected(kept):
+        if duplicates or kept.id in in_rule_files or kept.id in standing_ids or _is_protected(kept):
             continue
         use = uses.get(kept.id, _UNUSED)
         if use.uses >= library.settings["prune.min_uses"] and not kept.session_only:

@@ -146,6 +146,7 @@ def _gather(ctx: Context, library: Library) -> Stats:
     stored = _Stored(library)
     uses = usage.lookup(ctx.repo, stored.ids)
     always_needed = stored.pinned | followed.current_ids(ctx.repo, ctx.user)
+    always_needed |= injection_log.standing_ids(ctx.repo)
     use_counts: Counter[str] = Counter()
     injections_of_unused: Counter[str] = Counter()
     for memory_id in sorted(stored.live):  # so that ties are ranked by id
