@@ -1,12 +1,11 @@
 """The folders that sites are built into. Nothing that a build did not write is ever removed."""
 
 import os
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from memtool import files, state
+from memtool import files, platforms, state
 from memtool.errors import MemtoolError
 from memtool.format import layout
 from memtool.git.repo import Repo
@@ -65,7 +64,7 @@ def _claim(repo: Repo, out: Path) -> None:
     if any(out.is_relative_to(repo.real_root / name) for name in _RESERVED):
         raise MemtoolError("the store needs this folder", "choose another with --out", str(out))
     if not (out / MANIFEST).is_file():
-        if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        if out.exists() and (not out.is_dir() or platforms.names_in(out)):
             fix = "choose a new or empty folder with --out"
             raise MemtoolError("this is neither empty nor a site that memtool built", fix, str(out))
         out.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -113,8 +112,4 @@ def _write_manifest(out: Path, names: Iterable[str]) -> None:
 
 def _remove(out: Path, names: Iterable[str]) -> None:
     for name in names:
-        path = out / name
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+        platforms.remove(out / name)
