@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memtool import caches
+from memtool import caches, platforms
 from memtool.embedding.embedder import MANIFEST, Unavailable
 from memtool.embedding.tokenizer import Tokenizer
 
@@ -28,6 +28,8 @@ _GELU_CHUNK = 49_152  # so many values stay in the processor's cache from one op
 
 # The shape of a batch: for each run of texts of one length, how many there are and that length.
 _Groups = list[tuple[int, int]]
+
+platforms.hide_false_numpy_warnings()  # whatever multiplies vectors imports this module
 
 
 def as_float32(values: NDArray[Any]) -> Floats:
