@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from memtool import platforms
+
 T = TypeVar("T")
 
 # A file's device and inode, which change when it is replaced. None if there is no such file.
@@ -39,7 +41,7 @@ class Cache(Generic[T]):
 def keep_files_open() -> None:
     """Keep connections and mapped files open from now on, as a server should."""
     global _keeps_files_open
-    _keeps_files_open = os.name != "nt"  # Windows cannot delete a file that is open
+    _keeps_files_open = platforms.CAN_DELETE_OPEN_FILES
 
 
 @contextmanager

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 WINDOWS = sys.platform == "win32"
 CAN_DELETE_OPEN_FILES = not WINDOWS
+# On Windows, SO_REUSEADDR would let a server share a port that is in use.
+CAN_REUSE_ADDRESS = not WINDOWS
 HAS_FILE_MODES = not WINDOWS
 # The system's limit on one argument, less some room.
 MAX_ARGUMENT = 30_000 if WINDOWS else 128_000
@@ -218,6 +220,27 @@ def is_terminal(stream: IO[Any] | None) -> bool:
         mode = wintypes.DWORD()
         return bool(ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(mode)))
     return True
+
+
+def read_within(seconds: int, read: Callable[[], str]) -> str:
+    """Return what `read` gives. If it waits too long, it gets an `EOFError`.
+
+    Windows has no alarm, so there it waits for as long as it takes.
+    """
+    import signal
+
+    if sys.platform == "win32":
+        return read()
+
+    def give_up(number: int, frame: object) -> None:
+        raise EOFError
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(seconds)
+    try:
+        return read()
+    finally:
+        signal.alarm(0)
 
 
 def is_closed_pipe(error: Exception) -> bool:

@@ -1,10 +1,10 @@
 """Reading single keys from the terminal."""
 
-import signal
 from collections.abc import Sequence
 
 import click
 
+from memtool import platforms
 from memtool.cli import output
 
 _ESCAPE = "\x1b"
@@ -23,18 +23,7 @@ def ask_key(question: str, allowed: Sequence[str]) -> str | None:
 
 def key_within(seconds: int) -> str:
     """Return the next key, or an empty string if none is pressed in time."""
-    if not hasattr(signal, "SIGALRM"):  # Windows has no alarm, so there it waits for a key
-        return _next_key()
-
-    def give_up(number: int, frame: object) -> None:
-        raise EOFError
-
-    signal.signal(signal.SIGALRM, give_up)
-    signal.alarm(seconds)
-    try:
-        return _next_key()
-    finally:
-        signal.alarm(0)
+    return platforms.read_within(seconds, _next_key)
 
 
 def _next_key() -> str:

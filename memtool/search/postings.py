@@ -1,6 +1,5 @@
 """Look terms up in the keyword segments of all stores, as if they were one index."""
 
-import os
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from memtool import platforms
 from memtool.index import background, catalog
 from memtool.index.keywords import Postings, Segment
 from memtool.index.library import Library
@@ -74,7 +74,7 @@ def opened(library: Library) -> Iterator[KeywordIndex]:
         try:
             segments = [(first, _segment(folder)) for folder, first in first_passages.items()]
             yield KeywordIndex(segments, passages)
-            if os.name != "nt":  # Windows cannot delete a file that is open
+            if platforms.CAN_DELETE_OPEN_FILES:
                 keep_open = first_passages
         except Exception as error:  # Whoosh raises many kinds for a damaged or vanished file
             raise catalog.Damaged(f"the keyword index is unreadable: {error!r}") from error

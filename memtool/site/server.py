@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from memtool import files
+from memtool import files, platforms
 from memtool.errors import MemtoolError
 from memtool.format import layout
 from memtool.git.repo import Repo
@@ -54,7 +54,7 @@ class Server(socketserver.ThreadingTCPServer):
     """
 
     daemon_threads = True
-    allow_reuse_address = sys.platform != "win32"  # where it would share a port that is in use
+    allow_reuse_address = platforms.CAN_REUSE_ADDRESS
     request_queue_size = 64
 
     def __init__(self, repo: Repo, build: Callable[[Path], object], port: int) -> None:
