@@ -1,22 +1,26 @@
 """What differs on Windows and macOS. Where a test can imitate that, it runs on every system."""
 
 import errno
+import json
+import ntpath
 import os
 import shutil
 import subprocess
 import sys
 import types
-import warnings
 from pathlib import Path
 
 import click.core
 import pytest
 from support import cli, git, run, texts, write
-from support.hooks import read
+from support.hooks import UNHURRIED, read
 
 from memtool import MemtoolError, Store, platforms
 from memtool.assistants import wrapper
+from memtool.capture import checks
 from memtool.cli import app
+from memtool.clients.known import claude, cursor, gemini
+from memtool.clients.model_call import ModelCall
 from memtool.git.repo import Repo
 from memtool.store import detached
 
@@ -109,6 +113,55 @@ def test_a_prompt_reaches_a_program_from_npm_without_cmd(home, windows, monkeypa
         wrapper.run(["other", "fix it"], lambda prompt, room: "a & b", None, {})
 
 
+def test_claude_from_npm_is_given_its_schema_in_a_file(home, windows, monkeypatch):
+    program(home, "npm/claude.cmd", NPM_BATCH_FILE)
+    monkeypatch.setenv("PATH", str(home / "npm"))
+    words = []
+    monkeypatch.setattr(ModelCall, "run", lambda call, command, *_, **__: words.extend(command))
+
+    claude.CLIENT.ask_model(ModelCall('Say "yes"', {"type": "object"}, "", "", home, 60))
+    assert not any('"' in word for word in words)
+    system = Path(words[words.index("--system-prompt-file") + 1])
+    assert system.read_text() == 'Say "yes"\n{"type": "object"}'
+
+
+def test_geminis_copy_is_deleted_though_it_lowers_the_path(home, monkeypatch):
+    monkeypatch.setattr(os.path, "normcase", ntpath.normcase)
+    other = write(home, ".gemini/tmp/shop/.project_root", str(home / "shop"))
+
+    def keep_a_copy(call, command, stdin, cwd, env):
+        write(home, ".gemini/tmp/memtool/.project_root", str(cwd.resolve()).lower())
+        return "{}"
+
+    monkeypatch.setattr(ModelCall, "run", keep_a_copy)
+    gemini.CLIENT.ask_model(ModelCall("", {}, "", "", home / "Call", 60))
+    assert list(home.glob(".gemini/tmp/*")) == [other.parent]
+
+
+def test_qwens_hooks_name_their_shell(store, home, windows):
+    store.setup("qwen")
+    hooks = json.loads((home / ".qwen/settings.json").read_bytes())["hooks"]
+    assert {groups[0]["hooks"][0]["shell"] for groups in hooks.values()} == {"powershell"}
+
+
+def test_cursor_may_send_two_byte_order_marks(shop):
+    shop.add("Answer in British English", pinned=True)
+    event = {"hook_event_name": "sessionStart", "conversation_id": "one"}
+    text = "\ufeff\ufeff" + json.dumps(event | {"workspace_roots": [str(shop.cwd)]})
+    assert "British" in run([*UNHURRIED, "--client", "cursor"], stdin=text).stdout
+
+
+def test_cursor_names_its_project_as_a_url_does(windows):
+    fields = cursor.CLIENT.standard_fields({"workspace_roots": ["/c:/Users/me/shop"]})
+    assert fields["cwd"] == "c:/Users/me/shop"
+
+
+def test_captured_paths_have_no_drives_or_backslashes(shop):
+    paths = [r"C:\Users\me\.gitconfig", "C:/Users/me/other/x.py", r"src\ledger.py"]
+    item = {"title": "", "cues": [], "commands": [], "paths": paths}
+    assert checks.labels(item, " ".join(paths), shop.cwd)["paths"] == ["src/ledger.py"]
+
+
 def test_the_null_device_is_no_terminal():
     with open(os.devnull) as null:
         assert not platforms.is_terminal(null)
@@ -190,14 +243,25 @@ def test_a_folder_that_only_finder_has_used_is_empty(home, monkeypatch):
     assert texts(Store.open(home / "restored").list()) == ["Deploys happen on Tuesdays"]
 
 
-def test_only_numpys_false_warnings_are_hidden(monkeypatch):
-    monkeypatch.setattr(sys, "platform", "darwin")
-    with warnings.catch_warnings(record=True) as shown:
-        platforms.hide_false_numpy_warnings()
-        for module in ("memtool.embedding.encoder", "the_caller"):
-            message = "divide by zero encountered in matmul"
-            warnings.warn_explicit(message, RuntimeWarning, f"{module}.py", 1, module)
-    assert [warning.filename for warning in shown] == ["the_caller.py"]
+def test_a_site_is_built_in_a_folder_that_only_finder_has_used(store, home):
+    store.add("Deploys happen on Tuesdays")
+    finders = write(home, "public/.DS_Store", "")
+    cli("site", "build", "--out", "public")
+    assert (home / "public/index.html").exists() and finders.exists()
+
+
+def test_only_numpys_false_warnings_are_hidden():
+    script = """
+import sys, warnings
+import numpy
+sys.platform = "darwin"
+import memtool.embedding.encoder
+for module in ("memtool.search.semantic", "the_caller"):
+    message = "divide by zero encountered in matmul"
+    warnings.warn_explicit(message, RuntimeWarning, f"{module}.py", 1, module)
+"""
+    shown = run([sys.executable, "-Pc", script]).stderr
+    assert "the_caller.py" in shown and "semantic.py" not in shown
 
 
 def test_a_hook_in_gits_settings_is_named(store, home):
