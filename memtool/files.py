@@ -27,12 +27,17 @@ def decode(data: bytes, path: str) -> str:
     try:
         return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
-        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            cause = "the text is not UTF-8 but UTF-16, which Windows PowerShell's `>` writes"
-            fix = "save it as UTF-8, as `Out-File -Encoding utf8` does"
-            raise MemtoolError(cause, fix, path, 1) from None
+        refuse_utf16(data, path)
         line = data.count(b"\n", 0, error.start) + 1
         raise MemtoolError("the text is not UTF-8", "save it as UTF-8", path, line) from None
+
+
+def refuse_utf16(start: bytes, path: str) -> None:
+    """Raise an error if these first bytes of a file mark it as UTF-16."""
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        cause = "the text is not UTF-8 but UTF-16, which Windows PowerShell's `>` writes"
+        fix = "save it as UTF-8, as `Out-File -Encoding utf8` does"
+        raise MemtoolError(cause, fix, path, 1)
 
 
 def read(path: Path) -> bytes | None:

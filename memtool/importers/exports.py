@@ -44,6 +44,8 @@ def read(file: Path, report: Report) -> list[ExportedMemory]:
     found = []
     skipped_before = len(report.skipped)
     for number, line in _lines(file):
+        if number == 1:
+            files.refuse_utf16(line, str(file))
         records = []
         with report.skip_on_error(file.name, number):
             records = _parse_line(files.decode(line, file.name))

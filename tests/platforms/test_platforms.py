@@ -226,6 +226,12 @@ def test_utf16_is_named(store, home):
         store.eval(file)
 
 
+def test_an_export_in_utf16_is_refused_with_its_own_fix(store, home):
+    store.add("Deploys happen on Tuesdays")
+    file = write(home, "saved.jsonl", cli("export").stdout.encode("utf-16"))
+    assert "Out-File -Encoding utf8" in cli("import", file, status=1).stderr
+
+
 def test_a_time_limit_interrupts_the_wait_for_a_child():
     command = [sys.executable, "-c", "import time; time.sleep(600)"]
     with pytest.raises(detached.TimeUp), detached.time_limit(0.5):
