@@ -40,13 +40,16 @@ def memtool(*args, **options):
 
 def hook(name, session, **fields):
     event = {"hook_event_name": name, "session_id": session, "cwd": str(PROJECT), **fields}
-    data = json.dumps(event, ensure_ascii=False).encode()
+    return send(json.dumps(event, ensure_ascii=False))
+
+
+def send(event, *flags):
     # Wine starts programs slowly, so the hook gets more time than it has on Windows.
     unhurried = (
         "from memtool import cli; from memtool.assistants import hook;"
         "hook.WORK_SECONDS, hook.REPORT_SECONDS = 120, 30; cli.main()"
     )
-    output = run(sys.executable, "-Pc", unhurried, "inject", "--hook", stdin=data)
+    output = run(sys.executable, "-Pc", unhurried, "inject", "--hook", *flags, stdin=event.encode())
     return json.dumps(json.loads(output or "{}"), ensure_ascii=False)
 
 
@@ -100,6 +103,36 @@ def hooks():
     expect('"deny"', hook("PreToolUse", "push", tool_name="Bash", tool_input=push))
     write = {"file_path": str(file), "content": "print(total)\n"}
     expect('"deny"', hook("PreToolUse", "write", tool_name="Write", tool_input=write))
+
+
+def cursor():
+    memtool("add", "Shop's prices include tax", "--pinned")
+    event = {"hook_event_name": "sessionStart", "conversation_id": "cursor"}
+    event["workspace_roots"] = ["/c:" + PROJECT.as_posix().removeprefix("C:")]
+    expect("include tax", send("\ufeff\ufeff" + json.dumps(event), "--client", "cursor"))
+
+
+def capture():
+    message = {"role": "user", "content": "Remember that the books close on the third day."}
+    record = {"type": "user", "parentUuid": None, "cwd": str(PROJECT), "message": message}
+    transcript = HOME / "talk.jsonl"
+    transcript.write_text(json.dumps(record) + "\n")
+    hook("SessionEnd", "ended", transcript_path=str(transcript))
+    # The hook has left the work to a process of its own.
+    deadline = time.monotonic() + 120
+    while "books close" not in memtool("review"):
+        assert time.monotonic() < deadline, memtool("status")
+
+
+def wrapper():
+    echo = "import sys; print(ascii(sys.argv[1:]), ascii(sys.stdin.buffer.read())); sys.exit(3)"
+    (HOME / "echo.py").write_text(echo)
+    command = ["run", "--", sys.executable, HOME / "echo.py"]
+    question = "are amounts in cents?"
+    expect("whole cents", memtool(*command, stdin=question.encode(), status=3))
+    expect(
+        "whole cents", memtool("run", "--prompt-in", "argument", *command[1:], question, status=3)
+    )
 
 
 def server():
@@ -181,7 +214,7 @@ def time_limit():
 def main():
     sys.stdout.reconfigure(encoding="utf-8", line_buffering=True)
     os.environ.update(USERPROFILE=str(HOME), MEMTOOL_HOME=str(HOME / "store"))
-    steps = [quickstart, arguments, hooks, server, forget_and_sync]
+    steps = [quickstart, arguments, hooks, cursor, capture, wrapper, server, forget_and_sync]
     steps += [team, check_and_stale, upkeep, time_limit]
     if sys.argv[1:]:
         steps = [step for step in steps if step.__name__ in sys.argv[1:]]
