@@ -10,6 +10,8 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from memtool import platforms
+
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
@@ -281,9 +283,7 @@ def _possible_scripts(words: list[str]) -> list[str]:
 
 
 def _joined(folder: str, name: str) -> str:
-    name = name.replace("\0", "")
-    if os.name == "nt":
-        name = re.sub(r"^/([a-zA-Z])/", r"\1:/", name)  # as Git Bash writes a drive
+    name = platforms.native_path(name.replace("\0", ""))
     return os.path.normpath(os.path.join(folder, os.path.expanduser(name)))
 
 
