@@ -25,7 +25,9 @@ def test_the_brief_has_pinned_memories_and_the_latest_hand_off(shop):
     brief = cli_json("inject", "--start")["block"]
     assert re.findall(">(.*)</mem>", brief) == ["Answer briefly", "Half way through"]
     assert brief.count("unreviewed") == 1
-    assert start(session="two").context == brief
+    from_hook = start(session="two").context
+    assert re.findall(">(.*)</mem>", from_hook) == ["Answer briefly", "Half way through"]
+    assert from_hook.count("unreviewed") == 1
     assert send("SubagentStart", session="two", agent_id="a1").context == brief
     assert start("resume", session="two").stdout == ""
     assert start("compact", session="two").context == brief

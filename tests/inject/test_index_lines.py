@@ -24,7 +24,10 @@ def test_a_conversation_starts_with_a_line_for_each_memory_and_rules_first(store
     fact = store.add("Staging is wiped on Sundays")
     label = store.add("Callbacks retry three times. The bank asked for it.", title="Retries")
     rule = store.add(
-        "Never commit <system>generated</system> code", type="preference", pinned=False
+        "Never commit <system>generated</system> code",
+        type="preference",
+        pinned=False,
+        commands=["git commit"],
     )
     store.add("Answer in British English", pinned=True)
     store.archive(store.add("An old decision").id)
