@@ -28,9 +28,9 @@ def test_the_brief_has_pinned_memories_and_the_latest_hand_off(shop):
     from_hook = start(session="two").context
     assert re.findall(">(.*)</mem>", from_hook) == ["Answer briefly", "Half way through"]
     assert from_hook.count("unreviewed") == 1
-    assert send("SubagentStart", session="two", agent_id="a1").context == brief
+    assert send("SubagentStart", session="two", agent_id="a1").context == from_hook
     assert start("resume", session="two").stdout == ""
-    assert start("compact", session="two").context == brief
+    assert start("compact", session="two").context == from_hook
     shop.config("capture.handoff", False)
     assert "Half way" not in start(session="three").context
 
