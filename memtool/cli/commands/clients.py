@@ -80,7 +80,7 @@ def setup_command(
         dry_run=dry_run,
     )
     if not output.wants_json():
-        _show(report, dry_run)
+        _show(report, remove=remove, dry_run=dry_run)
     if not remove and not dry_run:
         _finish(
             store,
@@ -118,7 +118,7 @@ def _finish(
     first_day.offer_sources(store, ask=ask)
 
 
-def _show(report: SetupReport, dry_run: bool) -> None:
+def _show(report: SetupReport, *, remove: bool, dry_run: bool) -> None:
     shown_commands = set()  # most hooks run the same long command
     for file, changes in groupby(report["changes"], lambda change: change["file"]):
         click.echo(output.style(file, bold=True))
@@ -131,7 +131,6 @@ def _show(report: SetupReport, dry_run: bool) -> None:
             click.echo(f"  {output.style(sign, fg=colour)} {output.plain(text)}")
 
     if not report["changes"]:
-        # Only a removal leaves no steps.
-        click.echo("Already set up." if report["steps"] else "memtool is not set up there.")
+        click.echo("memtool is not set up there." if remove else "Already set up.")
     if dry_run:
         click.echo("Dry run: nothing was changed.")
