@@ -100,8 +100,10 @@ def text_examples():
         for repository in REPOSITORIES:
             own, foreign = in_process.real_prompts(repository, cues=cues)
             for cases, weight in ((own, 0.15), (foreign, 2)):  # the first are labelled only by turn
-                with in_process.store_of(cases) as store:
-                    asked(store, repository, cases.prompts, weight, examples)
+                # A store that was imported from a rule file is about as small as the second.
+                for sized in (cases, labelled.small_stores(cases, 20)):
+                    with in_process.store_of(sized) as store:
+                        asked(store, repository, sized.prompts, weight, examples)
     memories, prompts = labelled.among_many()
     with in_process.store_of(labelled.Cases(memories, [])) as store:
         for (name, _), some in prompts.items():
