@@ -52,15 +52,15 @@ def test_a_candidate_is_shown_beside_what_it_may_replace(store, home, request, s
     if search == "model":
         request.getfixturevalue("model")
     store.add("Commit messages are in English")
-    old = store.add("use Postgres", tags="db", importance="high")
-    store.capture(talk(home / "s.jsonl", "We decided to use SQLite instead"))
+    old = store.add("Payment callbacks retry three times", tags="db", importance="high")
+    store.capture(talk(home / "s.jsonl", "We decided that payment callbacks retry five times"))
     [candidate] = cli_json("review")
     assert [memory["id"] for memory in candidate["similar"]] == [old.id]
     assert "may replace" in cli("review").stdout
     how = ("--supersede", old.short_id, "--reason", "one user")
     [new] = cli_json("review", "--accept", candidate["id"], *how)
     assert (new["supersedes"], new["importance"], new["tags"][0]) == ([old.id], "high", "db")
-    assert texts(store.inject("use Postgres or SQLite instead").memories) == [new["text"]]
+    assert texts(store.inject("how often do payment callbacks retry").memories) == [new["text"]]
     assert store.show(old.id).reason == "one user"
 
 
@@ -139,7 +139,8 @@ def test_an_invalid_edit_changes_nothing(store, home):
 
 @pytest.mark.slow
 def test_the_list_says_how_to_retire_a_rival(store):
-    store.propose("Use SQLite instead")
+    store.add("Commit messages are in English")
+    store.propose("Payment callbacks retry five times")
     assert "--supersede" not in cli("review").stderr
-    store.add("Use Postgres")
+    store.add("Payment callbacks retry three times")
     assert "--supersede OLD" in cli("review").stderr

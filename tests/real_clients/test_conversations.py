@@ -109,7 +109,8 @@ def test_one_conversation_shows_the_hooks_and_the_server(clients, project, home,
         replies=[*replies, tool(show[client], ref=other.id)],
         env={"MEMTOOL_USER": "ann", "COPILOT_ALLOW_ALL": "true"},  # which trusts the folder
     )
-    assert [in_full(exchange, memory.text) for memory in given] == [1] * 6, exchange.stderr
+    times_given = [in_full(exchange, memory.text) for memory in given]
+    assert times_given == [1, 1, 1, 1, 1, 2], exchange.stderr  # the guard holds two commands
     assert "disks fill up" in exchange.sent
     assert "could not be loaded" not in exchange.stderr
     assert [(project / name).exists() for name in ("first", "second")] == [False, True]

@@ -1,5 +1,7 @@
 """A team's site in Chromium, after two clones have changed one memory and a real merge."""
 
+from pathlib import Path
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from support import cli, commit_files, git, memory_file
@@ -41,7 +43,7 @@ def open_page(browser, first):
     context = browser.new_context()
 
     def open_page(name):
-        site = first.site_build(store="team")["path"]
+        site = Path(first.site_build(store="team")["path"])
         page = context.new_page()
         page.goto(f"{site.as_uri()}/{name}")
         return page
