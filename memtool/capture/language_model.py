@@ -10,6 +10,7 @@ from memtool.capture.backends import Question
 from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.inject.block import count_tokens
+from memtool.store import checkouts
 from memtool.store.settings import Settings
 from memtool.text import shorten
 
@@ -42,6 +43,12 @@ def tokens_of(value: object) -> int:
     return count_tokens(json.dumps(value, ensure_ascii=False)) + 1
 
 
+def require_project_on(ctx: Context) -> None:
+    if checkouts.is_off(ctx.cwd):
+        cause = "memtool is off in this repository, so nothing is sent to the model"
+        raise MemtoolError(cause, "`memtool project on` turns it on")
+
+
 class LanguageModel:
     """Calls the model within the daily limit.
 
@@ -61,6 +68,11 @@ class LanguageModel:
     @property
     def has_stopped(self) -> bool:
         return self.capped or self.problem is not None
+
+    def require_on(self) -> None:
+        if not self.is_on:
+            fix = "run `memtool config capture.model claude`"
+            raise MemtoolError("no model is switched on", fix)
 
     def room(self, empty: Question) -> int:
         """Return how many tokens of material fit in one call. `empty` is the question with none."""

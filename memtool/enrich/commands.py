@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memtool.capture import accounts, backends, backlog, checks, related
-from memtool.capture.language_model import LanguageModel
+from memtool.capture.language_model import LanguageModel, require_project_on
 from memtool.capture.privacy import Privacy
 from memtool.context import Context
 from memtool.enrich import batches, gaps, problems, selection, tidy
-from memtool.errors import MemtoolError
 from memtool.format.memory import Memory
-from memtool.store import checkouts, reports
+from memtool.store import reports
 from memtool.text import count
 from memtool.write import followup
 
@@ -48,8 +47,8 @@ def enrich(
     With `capture.accept: stated`, it then merges and retires captured memories, if that is due.
     """
     language_model = LanguageModel(ctx, background=background)
-    if not language_model.is_on and not dry_run:
-        raise MemtoolError("no model is switched on", "run `memtool config capture.model claude`")
+    if not dry_run:
+        language_model.require_on()
     named = [refs] if isinstance(refs, str) else list(refs)
     if dry_run or os.environ.get(backends.NESTED):
         pending = _chosen(ctx, named)
@@ -59,9 +58,7 @@ def enrich(
             ctx = ctx.using(notify=notify, actor=followup.BACKGROUND_ACTOR)
             return _enrich_queue(ctx, language_model)
 
-    if checkouts.is_off(ctx.cwd):
-        cause = "memtool is off in this repository, so nothing is sent to the model"
-        raise MemtoolError(cause, "`memtool project on` turns it on")
+    require_project_on(ctx)
     with backlog.starting_waiting_jobs(ctx), accounts.locked(ctx.repo, accounts.LOCK_TIMEOUT):
         result = _Run(ctx, language_model, background=False).enrich(_chosen(ctx, named))
         if not named:

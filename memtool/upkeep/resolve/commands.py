@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 from memtool import files, secrets, state
 from memtool.capture import accounts, backends, backlog
-from memtool.capture.language_model import LanguageModel
+from memtool.capture.language_model import LanguageModel, require_project_on
 from memtool.capture.privacy import Privacy
 from memtool.context import Context
 from memtool.enrich import selection
-from memtool.errors import MemtoolError
 from memtool.format.memory import Memory
 from memtool.inject import verify
 from memtool.inject.ageing import looks
@@ -58,11 +57,8 @@ def resolve_stale(ctx: Context, *, background: bool = False) -> Resolved:
         with reports.collecting(ctx.repo, ctx.user, "stale") as notify:
             return _Run(ctx.using(notify=notify), language_model, background=True).resolve()
 
-    if not language_model.is_on:
-        raise MemtoolError("no model is switched on", "run `memtool config capture.model claude`")
-    if is_off:
-        cause = "memtool is off in this repository, so nothing is sent to the model"
-        raise MemtoolError(cause, "`memtool project on` turns it on")
+    language_model.require_on()
+    require_project_on(ctx)
     return _Run(ctx, language_model, background=False).resolve()
 
 
