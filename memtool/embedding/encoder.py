@@ -76,6 +76,8 @@ class Encoder:
             self._weights: dict[str, Floats] = {}
             for name, (offset, *shape) in self._manifest["weights"].items():
                 self._weights[name] = flat[offset : offset + math.prod(shape)].reshape(shape)
+            for name in self._manifest.get("transposed", ()):
+                self._weights[name] = self._weights[name].T
 
     def embed(self, texts: Sequence[str], query: bool = False) -> Floats:
         prefix = self._recipe.get("query_prefix" if query else "passage_prefix", "")
