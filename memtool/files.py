@@ -96,7 +96,10 @@ def database_failure(error: Exception, path: Path | None = None) -> MemtoolError
 def read_json(path: Path, key: object) -> Any:
     """Return the value that `write_json` cached under this key, or None."""
     with suppress(OSError, ValueError, KeyError, TypeError):  # a damaged cache is a miss
-        cached = json.loads(read(path) or b"")
+        content = read(path)
+        if content is None:
+            return None
+        cached = json.loads(content)
         if cached["key"] == key:
             return cached["value"]
     return None

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memtool.index.library import Library
 from memtool.inject.block import Injection
 from memtool.inject.budget import Room
 from memtool.inject.evidence import Evidence
 from memtool.inject.stale import Staleness
-from memtool.inject.watchlist import Hold
+
+if TYPE_CHECKING:
+    from memtool.inject.watchlist import Hold
 
 
 class Decision(NamedTuple):
@@ -22,7 +24,7 @@ class Decision(NamedTuple):
     remarks: Sequence[str] = ()  # for the user
 
     # The block is for the conversation itself, unless one of these two says otherwise.
-    holds: Sequence[Hold] = ()  # the call is held, and the block is the reason
+    holds: Sequence["Hold"] = ()  # the call is held, and the block is the reason
     is_for_subagent: bool = False
 
     evidence: Evidence | None = None  # with this moment added

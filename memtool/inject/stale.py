@@ -5,13 +5,13 @@ earlier commit stands in, and `memtool stale --background` is started to fill th
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memtool import dates, files, state
+from memtool import caches, dates, files, state
 from memtool.errors import MemtoolError
 from memtool.format.memory import PERSONAL, Memory
 from memtool.git.repo import Repo
@@ -24,6 +24,8 @@ from memtool.store import checkouts
 
 _FORMAT = 2
 _QUICK_COMMITS = 30  # that a prompt can wait to have searched for renames
+
+_parsed_shards = caches.Cache[Mapping[str, Sequence[Any]]](32)
 
 
 class _Result(NamedTuple):
@@ -128,7 +130,7 @@ class Staleness:
     def _shard(self, name: str) -> dict[str, Sequence[Any]]:
         """Return one part of the cache: its memories' results, by id."""
         if name not in self._shards:
-            self._shards[name] = files.read_json(self._cache_file(name), _FORMAT) or {}
+            self._shards[name] = dict(_read_shard(self._cache_file(name)))
         return self._shards[name]
 
     def _cache_file(self, kind: str) -> Path:
@@ -201,6 +203,16 @@ class Staleness:
         with suppress(OSError):
             if marker.exists():  # or else every prompt would start one
                 detached.start(self._store.root, "stale", "--background", cwd=self._checkout.root)
+
+
+def _read_shard(file: Path) -> Mapping[str, Sequence[Any]]:
+    """Return the results in a part of the cache. A server parses it only when it has changed."""
+    try:
+        status = file.stat()
+    except OSError:
+        return {}
+    version = (file, status.st_ino, status.st_mtime_ns, status.st_size)
+    return _parsed_shards.get(version, lambda: files.read_json(file, _FORMAT) or {})
 
 
 def _shard_name(memory_id: str) -> str:

@@ -29,9 +29,12 @@ class Result(NamedTuple):
 
     def repeats(self, other: Result, prompt_terms: set[str]) -> bool:
         """Return whether it is like the other in wording or meaning, and adds nothing asked for."""
+        # Opposite decisions look most alike, and the assistant should see both.
+        if _differ_in_facts(self.memory.text, other.memory.text):
+            return False
         if not self._is_like(other, prompt_terms):
             return False
-        return not _may_disagree(self.memory.text, other.memory.text)
+        return not _differ_in_one_place(self.memory.text, other.memory.text)
 
     def _is_like(self, other: Result, prompt_terms: set[str]) -> bool:
         ours = _terms(self.passage)
@@ -46,16 +49,13 @@ class Result(NamedTuple):
         return float(self.vector @ other.vector) >= DUPLICATE_COSINE
 
 
-def _may_disagree(one: str, other: str) -> bool:
-    """Return whether two texts differ in a negation, a figure or a name.
-
-    Opposite decisions look most alike, and the assistant should see both.
-    """
-    if _differ_in_one_place(one, other) or _has_negation(one) != _has_negation(other):
+def _differ_in_facts(one: str, other: str) -> bool:
+    """Return whether two texts differ in a negation, a figure or a name."""
+    if _has_negation(one) != _has_negation(other):
         return True
     ours = _figures_and_names(one)
     theirs = _figures_and_names(other)
-    if _figures(ours) != _figures(theirs):
+    if any(map(str.isdecimal, ours ^ theirs)):
         return True
     return not (ours <= theirs or theirs <= ours)
 
@@ -72,10 +72,6 @@ def _differ_in_one_place(one: str, other: str) -> bool:
             del ours[end], theirs[end]
     changed = max(len(ours), len(theirs))
     return changed in range(1, _FEW_WORDS + 1)
-
-
-def _figures(found: frozenset[str]) -> set[str]:
-    return {item for item in found if item.isdecimal()}
 
 
 @lru_cache(maxsize=128)
