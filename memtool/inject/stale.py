@@ -162,7 +162,8 @@ class Staleness:
                 continue  # a repository that git cannot read must not cost the prompt its memories
             name = _shard_name(memory.id)
             self._shard(name)[memory.id] = _Result(versions[memory.id], examiner.code.head, reasons)
-            self._changed_shards.add(name)
+            if examiner.code.is_worth_caching:
+                self._changed_shards.add(name)
 
     def _renames_since(self, time: int) -> list[Rename]:
         """Return the renames since this time, asking git only about commits that are new."""

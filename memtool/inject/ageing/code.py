@@ -30,11 +30,11 @@ class TooSlow(Exception):
 class _QuickRepo(Repo):
     """A repository that runs git only as often as a prompt can wait for."""
 
-    _calls = 0
+    calls = 0
 
     def query(self, *args: str, stdin: bytes = b"", check: bool = True, env: Env = None) -> bytes:
-        self._calls += 1
-        if self._calls > _QUICK_GIT_CALLS:
+        self.calls += 1
+        if self.calls > _QUICK_GIT_CALLS:
             raise TooSlow
         return super().query(*args, stdin=stdin, check=check, env=env)
 
@@ -73,6 +73,11 @@ class Code:
         self._renames: dict[str, list[Rename]] = {}
         self._lines_now: dict[str, list[Line]] = {}
         self._lines_by_blob: dict[str, dict[str, list[str]]] = {}
+
+    @property
+    def is_worth_caching(self) -> bool:
+        """An answer that needed no git is quicker for a prompt to work out again than to save."""
+        return not isinstance(self.repo, _QuickRepo) or self.repo.calls > 0
 
     def changes(self, base: str) -> dict[str, Change]:
         """Return each file that differs between `base` and HEAD, by path."""
