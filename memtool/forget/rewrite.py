@@ -7,14 +7,17 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any, TypedDict
 
+from memtool import files
 from memtool.errors import MemtoolError
 from memtool.forget import signing
 from memtool.forget.traces import Traces
-from memtool.git import log, objects, references, remote
+from memtool.git import log, objects, references
 from memtool.git.log import Commit
 from memtool.git.repo import Entry, Repo, git_environment
 
 _PLAN_FILE = "plan.json"
+# The clone borrows the store's objects, and keeps all of its own in packs, however few they are.
+_CLONE_OPTIONS = ("--quiet", "--bare", "--shared", "--template=", "-c", "fastimport.unpackLimit=0")
 
 
 class _Plan(TypedDict):
@@ -35,13 +38,23 @@ def rewrite(repo: Repo, traces: Traces, tips: Collection[str]) -> dict[str, str]
         plan = _plan(repo, traces, branches)
         clone = Repo(folder / "clone.git")
         in_clone = {"GIT_DIR": str(clone.root)}
-        repo.run("clone", "--quiet", "--bare", "--shared", "--template=", ".", str(clone.root))
+        repo.run("clone", *_CLONE_OPTIONS, ".", str(clone.root))
         references.update(clone, branches, env=in_clone)
         _filter_in_child(clone, plan, in_clone)
         new_tips = clone.query("rev-parse", *branches, env=in_clone).decode().split()
-        repo.run("-c", "protocol.file.allow=always", *remote.FETCH, str(clone.root), *branches)
+        _move_packs(clone, repo)
     rewritten = dict(zip(branches.values(), new_tips, strict=True))
     return signing.signed(repo, traces, rewritten)
+
+
+def _move_packs(clone: Repo, repo: Repo) -> None:
+    """Give the store the clone's new objects. A fetch would read and hash every tree again."""
+    target = repo.root / repo.text("rev-parse", "--git-path", "objects/pack")
+    target.mkdir(exist_ok=True)
+    for pack in (clone.root / "objects/pack").glob("*.pack"):
+        for file in (pack, pack.with_suffix(".idx")):  # git sees a pack once its index is there
+            if not (target / file.name).exists():  # an interrupted forget may have made the same
+                files.replace(file, target / file.name)
 
 
 def _plan(repo: Repo, traces: Traces, branches: Collection[str]) -> _Plan:
