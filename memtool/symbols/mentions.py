@@ -39,10 +39,12 @@ def in_text(text: str) -> Mentions:
     files = []
     for match in re.finditer(_TOKEN, text):
         token = match[0].rstrip("./-").removeprefix("./")
+        is_marked = token in marked or text.startswith("(", match.end())
+        if token.isalpha() and token[1:].islower() and not is_marked:
+            continue  # an ordinary word, as most are
         if re.fullmatch(_FILE_NAME, token):
             files.append(token)
-        is_call = text.startswith("(", match.end())
-        identifiers += _identifiers_in(token, is_marked=is_call or token in marked)
+        identifiers += _identifiers_in(token, is_marked=is_marked)
     return Mentions(_first_distinct(identifiers), _first_distinct(files))
 
 
