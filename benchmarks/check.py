@@ -217,9 +217,9 @@ def speed():
         machine.commit(rules)
 
         machine.run("git", "clone", "-qb", "pinned", SOURCE / "boltons.bundle", "boltons")
-        machine.home /= "boltons"  # commands run there
-        for n, module in enumerate(sorted(machine.home.glob("boltons/*utils.py"))[:10]):
-            file = machine.home / f"src/part{n}/{module.name}"
+        machine.cwd = machine.home / "boltons"
+        for n, module in enumerate(sorted(machine.cwd.glob("boltons/*utils.py"))[:10]):
+            file = machine.cwd / f"src/part{n}/{module.name}"
             file.parent.mkdir(parents=True)
             file.write_text("\n".join(module.read_text().splitlines()[-100:]) + "\n")
         machine.run("memtool", "reindex")
