@@ -74,7 +74,7 @@ def _write_vocabulary(path: Path, entries: list[_Entry], special_ids: set[int]) 
 def _write_pipeline(path: Path, config: dict[str, Any]) -> None:
     """Write the normaliser and the splitter, with a model that knows only bytes.
 
-    With that model, the ids spell out the text as those two steps leave it.
+    With that model, and without the splitter, the ids spell out the normalised text.
     """
     vocabulary = [("<unk>", 0.0)]
     for byte in range(256):
@@ -105,15 +105,11 @@ class Tokenizer:
         self._normaliser = pipeline.compile()
         pipeline.normalizer = None
         pipeline.pre_tokenizer = pre_tokenizer
-        self._splitter = pipeline.compile()
         self._pipeline = pipeline
 
     def encode(self, texts: Sequence[str], limit: int) -> list[list[int]]:
         """Return each text's ids, between the start and end marks, and at most `limit` of them."""
-        normalised = []
-        for text in texts:
-            without_surrogates = text.encode(errors="replace").decode()
-            normalised.append(_apply(self._normaliser, without_surrogates))
+        normalised = [self._normalised(text) for text in texts]
         unknown = (_UNKNOWN, self._facts["unknown"], self._facts["lowest_score"])
         pieces = [unknown, *self._pieces_in(normalised)]
         trimmed = self._compile(pieces)
@@ -125,11 +121,16 @@ class Tokenizer:
             encoded.append([self._facts["first"], *ids[: limit - 2], self._facts["last"]])
         return encoded
 
+    def _normalised(self, text: str) -> str:
+        without_surrogates = text.encode(errors="replace").decode()
+        ids = self._normaliser.encode(without_surrogates).ids
+        return bytes(token_id - 1 for token_id in ids).decode()  # each id is one byte, plus 1
+
     def _pieces_in(self, texts: Sequence[str]) -> list[_Piece]:
         """Return every piece of the vocabulary that occurs in these normalised texts."""
         words = set()
         for text in texts:
-            words.update(re.split("(?=▁)", _apply(self._splitter, text)))  # ▁ starts a word
+            words.update(re.split("(?=[▁ ])", text))  # no piece runs on into the next word
         longest = self._facts["longest"]
         substrings = set()
         for word in words:
@@ -156,8 +157,3 @@ class Tokenizer:
         with self._lock:
             self._pipeline.model = model
             return self._pipeline.compile()
-
-
-def _apply(step: Any, text: str) -> str:
-    """Return the text as a step of the pipeline leaves it. Each id is one byte, plus 1."""
-    return bytes(token_id - 1 for token_id in step.encode(text).ids).decode()
