@@ -30,8 +30,11 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import harness
 import learning
 import relay
+
+from memtool import Store
 
 SOURCES = ("conversation", "conversation-amended")
 ORIGIN = "https://example.com/vectorize-io/boltons.git"
@@ -169,7 +172,26 @@ def is_solved(work, folder, task):
         return subprocess.run(command, cwd=copy, env=env, capture_output=True).returncode == 0
 
 
+def arrivals(work, folder, task):
+    """For each memory that names the task's function, whether the hook gave it before any edit."""
+    given = ""
+    for row in harness.read_lines(folder / ".homes" / task["codebase"] / "given.jsonl"):
+        if row["event"] == "PreToolUse Edit":
+            break
+        if row["event"] not in ("show", "recall"):
+            given += row["given"]
+    learned = work / task["source"]
+    memories = Store.open(learned / ".memtool", cwd=learned / "boltons").list()
+    naming = [memory for memory in memories if task["function"] in memory.full_text]
+    return [f'<mem id="{memory.short_id}"' in given for memory in naming]
+
+
 def grade(work, folder):
+    arrived = []
+    for task in tasks(work):
+        arrived += arrivals(work, folder, task)
+    print(f"{sum(arrived)} of {len(arrived)} memories that name the function came before an edit")
+
     solved = Counter()
     for task in tasks(work):
         if any((folder / ".homes" / task["codebase"]).glob(".memtool/.git/memtool/failures.jsonl")):

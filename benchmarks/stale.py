@@ -116,7 +116,7 @@ def times():
         git(repo, "init", "-q")
         git(repo, "add", "-A")
         git(repo, "commit", "-qm", "Start")
-        machine.home = repo  # where commands run
+        machine.cwd = repo
         for number in range(30):
             text = f"`handle_{number}` retries payment callback {number} in the queue."
             machine.run("memtool", "add", text, "--paths", f"src/m{number}/f{number}.py")
@@ -131,9 +131,8 @@ def times():
             (repo / path).write_text(content)
             git(repo, "commit", "-qm", "Change", "--", path)
             timing = prompt()
-            machine.run(
-                "memtool", "stale", "--background"
-            )  # waits for the one that the hook started
+            # This waits for the one that the hook started.
+            machine.run("memtool", "stale", "--background")
             return timing
 
         print("no new commit:", harness.median([prompt() for _ in range(10)][1:]))
