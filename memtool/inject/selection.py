@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import cache
 from typing import TYPE_CHECKING
 
 from memtool import dates
-from memtool.clients import rule_files
 from memtool.context import Context
 from memtool.format.memory import IMPORTANCES, PERSONAL, Memory
-from memtool.inbox import handoff
 from memtool.index.library import Library
 from memtool.inject import breach_notes, budget, corrections
 from memtool.inject.block import WORDING, IndexLine, Injection, Item, count_tokens
@@ -64,7 +61,7 @@ class Selection:
         here, *others = ctx.checkouts()
         self._checkout = others[0] if others and not here.is_repository else here
         self._staleness = Staleness(library, self._checkout)
-        self._loads_itself = cache(rule_files.loads_itself)  # it reads files, and sources repeat
+        self._is_loaded: dict[str, bool] = {}  # by source, as finding out reads files
         self._exported_blocks: str | None = None
         self._twins = Twins(self.library, conversation)
 
@@ -281,6 +278,8 @@ class Selection:
 
     def _latest_handoff(self) -> Memory | None:
         """Return the project's latest summary: a stored one, or one that waits in the inbox."""
+        from memtool.inbox import handoff  # only a start needs it
+
         ctx = self._ctx
         summaries = self.library.within(types=["summary"], own_project=True).select("newest", 1)
         if self.library.settings["capture.handoff"] and location.inbox_paths(ctx.repo):
@@ -337,7 +336,12 @@ class Selection:
             return True
         if not memory.source:
             return False
-        return self._loads_itself(self._client, memory.source, self._checkout.root)
+        if memory.source not in self._is_loaded:
+            from memtool.clients import rule_files  # only a hook has a client
+
+            is_loaded = rule_files.loads_itself(self._client, memory.source, self._checkout.root)
+            self._is_loaded[memory.source] = is_loaded
+        return self._is_loaded[memory.source]
 
     def _is_exported(self, client: str, memory: Memory) -> bool:
         from memtool.inject import exported  # it is needed only with a team store
@@ -381,9 +385,8 @@ def _marked_as_noise(ctx: Context, items: Sequence[Item]) -> set[str]:
     """Return the ids of the items that the user found useless at a moment like this one."""
     by_id = {item.memory.id: item for item in items}
     noise_ids = set()
-    for verdict in injection_log.verdicts(
-        ctx.repo, list(by_id)
-    ):  # oldest first, so the latest counts
+    # They come oldest first, so the latest counts.
+    for verdict in injection_log.verdicts(ctx.repo, list(by_id)):
         if not _has_same_cause(verdict, by_id[verdict.id]):
             continue
         if verdict.how == injection_log.NOISE:
