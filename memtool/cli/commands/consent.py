@@ -31,7 +31,7 @@ _WITH_MODEL = """\
          related memories. After commits, also short excerpts of changed code, to keep
          memories true. Secrets are masked. It gets no tools.
   Paid:  by {payer}.
-  Cost:  about 12,000 tokens for a long conversation, and at most {tokens:,} tokens a day."""
+  Cost:  about 12,000 tokens for a typical conversation, and at most {tokens:,} tokens a day."""
 _WITHOUT_MODEL = """\
 No assistant here can be run as a model, so nothing is sent or paid for. Only statements such as
 "we decided" are found, until you set capture.model."""
