@@ -49,6 +49,15 @@ def read(path: Path) -> bytes | None:
         return None
 
 
+def version(path: Path) -> tuple[int, int, int] | None:
+    """Return a value that changes whenever the file does, or None if there is no such file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
 def write(path: Path, data: bytes, *, durable: bool = False) -> None:
     """Replace a file in one step, keeping its mode, so that no reader sees half of it."""
     path.parent.mkdir(parents=True, exist_ok=True)

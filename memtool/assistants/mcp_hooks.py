@@ -14,6 +14,7 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.types import CallToolResult, InputRequiredResult, TextContent
 
+from memtool import files
 from memtool.assistants import answers, hook  # noqa: F401  # so the first event need not load it
 from memtool.assistants.conversation_folder import Position
 from memtool.assistants.mcp_folder import FolderFinder, environment_without_session, model_turn
@@ -132,13 +133,9 @@ def _text_result(text: str) -> CallToolResult:
     return CallToolResult(content=[TextContent(type="text", text=text)])
 
 
-def _installation() -> tuple[int, int] | None:
+def _installation() -> object:
     """Return a value that changes whenever memtool is installed again."""
-    try:
-        status = Path(hook.__file__).stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns
+    return files.version(Path(hook.__file__))
 
 
 def _event_fields(arguments: dict[str, Any], meta: Mapping[str, Any]) -> dict[str, object]:

@@ -1,6 +1,7 @@
 """What capture keeps on this machine: its spend, its last success, and where it stopped reading."""
 
 import json
+import math
 import tempfile
 import time
 from contextlib import AbstractContextManager
@@ -39,6 +40,13 @@ class Spend(NamedTuple):
     day: str = ""
     calls: int = 0
     tokens: int = 0
+
+
+def deadline(*, background: bool) -> float:
+    """Return when work must stop, by `time.monotonic`. A background process is ended in time."""
+    if background:
+        return time.monotonic() + LOCK_TIMEOUT
+    return math.inf
 
 
 def locked(repo: Repo, timeout: float) -> AbstractContextManager[None]:

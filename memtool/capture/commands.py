@@ -1,6 +1,5 @@
 """The three kinds of capture: of one transcript, of past conversations, and of commits."""
 
-import math
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -241,11 +240,8 @@ def _capture_files(
         backlog.add(job)
         own_jobs.append(job)
 
-    lock_timeout = LOCK_TIMEOUT
-    deadline = math.inf
-    if background:
-        lock_timeout = 0
-        deadline = time.monotonic() + LOCK_TIMEOUT
+    lock_timeout = 0 if background else LOCK_TIMEOUT
+    deadline = accounts.deadline(background=background)
 
     added: list[Candidate] = []
     failed: dict[Job, MemtoolError] = {}

@@ -10,7 +10,6 @@ from memtool.capture.backends import Question
 from memtool.context import Context
 from memtool.errors import MemtoolError
 from memtool.inject.block import count_tokens
-from memtool.store import checkouts
 from memtool.store.settings import Settings
 from memtool.text import shorten
 
@@ -41,12 +40,6 @@ def records(**properties: object) -> dict[str, Any]:
 def tokens_of(value: object) -> int:
     """Return about how many tokens a value adds to a question."""
     return count_tokens(json.dumps(value, ensure_ascii=False)) + 1
-
-
-def require_project_on(ctx: Context) -> None:
-    if checkouts.is_off(ctx.cwd):
-        cause = "memtool is off in this repository, so nothing is sent to the model"
-        raise MemtoolError(cause, "`memtool project on` turns it on")
 
 
 class LanguageModel:

@@ -17,10 +17,10 @@ _WAS_OFF = "where memtool is off, or was off then"
 _IS_GONE = "in a repository that is gone; `memtool capture FILE --project NAME` reads it"
 
 
-def refuse(ctx: Context) -> None:
+def refuse(ctx: Context, consequence: str = "nothing is captured") -> None:
     """Raise an error if memtool is off in the working folder."""
     if checkouts.is_off(ctx.cwd):
-        cause = "memtool is off in this repository, so nothing is captured"
+        cause = f"memtool is off in this repository, so {consequence}"
         raise MemtoolError(cause, "`memtool project on` turns it on")
 
 

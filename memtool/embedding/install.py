@@ -93,7 +93,7 @@ def _convert(find: Find, config: dict[str, Any], target: Path) -> dict[str, Any]
     offset = 0
     with (target / WEIGHTS).open("wb") as file:
         for name, weight in _weights(tensors, config).items():
-            # Multiplying by a matrix that is stored by input takes a prompt a third less time.
+            # With its matrices stored by input, a prompt's forward pass takes a third less time.
             if weight.ndim == 2 and name != "positions":
                 weight = weight.T
                 transposed.append(name)

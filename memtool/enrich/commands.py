@@ -1,14 +1,13 @@
 """The `enrich` command: send memories to the model, and store the labels that it gives them."""
 
-import math
 import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memtool.capture import accounts, backends, backlog, checks, related
-from memtool.capture.language_model import LanguageModel, require_project_on
+from memtool.capture import accounts, backends, backlog, checks, off, related
+from memtool.capture.language_model import LanguageModel
 from memtool.capture.privacy import Privacy
 from memtool.context import Context
 from memtool.enrich import batches, gaps, problems, selection, tidy
@@ -58,7 +57,7 @@ def enrich(
             ctx = ctx.using(notify=notify, actor=followup.BACKGROUND_ACTOR)
             return _enrich_queue(ctx, language_model)
 
-    require_project_on(ctx)
+    off.refuse(ctx, "nothing is sent to the model")
     with backlog.starting_waiting_jobs(ctx), accounts.locked(ctx.repo, accounts.LOCK_TIMEOUT):
         result = _Run(ctx, language_model, background=False).enrich(_chosen(ctx, named))
         if not named:
@@ -104,9 +103,7 @@ class _Run:
         self._ctx = ctx
         self._language_model = language_model
         self._background = background
-        self._deadline = math.inf
-        if background:  # such a process is ended in time, and must have committed by then
-            self._deadline = time.monotonic() + accounts.LOCK_TIMEOUT
+        self._deadline = accounts.deadline(background=background)
         self._sent: list[Memory] = []
         self._answers: list[gaps.Answer] = []
         self._proposed: list[Memory] = []

@@ -49,7 +49,7 @@ def rewrite(repo: Repo, traces: Traces, tips: Collection[str]) -> dict[str, str]
 
 def _move_packs(clone: Repo, repo: Repo) -> None:
     """Give the store the clone's new objects. A fetch would read and hash every tree again."""
-    target = repo.root / repo.text("rev-parse", "--git-path", "objects/pack")
+    target = repo.common_dir() / "objects/pack"
     target.mkdir(exist_ok=True)
     for pack in (clone.root / "objects/pack").glob("*.pack"):
         for file in (pack, pack.with_suffix(".idx")):  # git sees a pack once its index is there

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, TypedDict
 from memtool.format import layout
 
 PERSONAL = "personal"
-TYPES = ("decision", "fact", "preference", "summary")
+CONCLUSION_TYPES = ("decision", "fact", "preference")
+TYPES = (*CONCLUSION_TYPES, "summary")
 IMPORTANCES = ("high", "normal", "low")
 STATUSES = ("active", "candidate", "superseded", "archived")
 RETIRED = ("superseded", "archived")

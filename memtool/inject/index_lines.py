@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from memtool.format.memory import IMPORTANCES, PERSONAL, Memory
+from memtool.format.memory import CONCLUSION_TYPES, IMPORTANCES, PERSONAL, Memory
 from memtool.index import disputes, terms
 from memtool.index.library import Library
 from memtool.inject import excerpts
@@ -18,7 +18,6 @@ _OPENING_SHARE = 0.35  # of the budget, if the store outgrows it; the rest follo
 _LARGEST_OPENING_SHARE = 0.8  # if that names every memory that no file can bring
 _TITLE_IN_TEXT = 0.5  # the share of its terms at which a listed title is not given again
 _SHORTEST_LINE = 8  # tokens
-_LISTED_TYPES = ("decision", "fact", "preference")
 
 Cautions = Callable[[Sequence[Memory]], Mapping[str, str]]  # of those that may be stale, by id
 
@@ -27,7 +26,7 @@ class IndexPlanner:
     """Chooses the next lines of a conversation's index, within the budget for the whole index."""
 
     def __init__(self, library: Library, conversation: Conversation, *, start: bool) -> None:
-        self._library = library.within(types=_LISTED_TYPES)
+        self._library = library.within(types=CONCLUSION_TYPES)
         self._state = conversation.index or IndexState(0, {}, is_opened=False)
         self._budget: int = 0
         if start or conversation.was_started or conversation.index:
@@ -55,7 +54,7 @@ class IndexPlanner:
         `near` has the memories that bear on the work, the most relevant first.
         """
         limit = self._budget
-        candidates = [memory for memory in near if memory.type in _LISTED_TYPES]
+        candidates = [memory for memory in near if memory.type in CONCLUSION_TYPES]
         if self.is_opening:
             candidates, limit = self._opening(candidates)
         limit -= tokens_of_rules(items)

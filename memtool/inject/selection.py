@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memtool import dates
@@ -61,7 +63,6 @@ class Selection:
         here, *others = ctx.checkouts()
         self._checkout = others[0] if others and not here.is_repository else here
         self._staleness = Staleness(library, self._checkout)
-        self._is_loaded: dict[str, bool] = {}  # by source, as finding out reads files
         self._exported_blocks: str | None = None
         self._twins = Twins(self.library, conversation)
 
@@ -336,12 +337,13 @@ class Selection:
             return True
         if not memory.source:
             return False
-        if memory.source not in self._is_loaded:
-            from memtool.clients import rule_files  # only a hook has a client
+        return self._loads_itself(self._client, memory.source, self._checkout.root)
 
-            is_loaded = rule_files.loads_itself(self._client, memory.source, self._checkout.root)
-            self._is_loaded[memory.source] = is_loaded
-        return self._is_loaded[memory.source]
+    @cached_property
+    def _loads_itself(self) -> Callable[[str, str, Path], bool]:
+        from memtool.clients import rule_files  # only a hook has a client
+
+        return cache(rule_files.loads_itself)  # it reads files, and sources repeat
 
     def _is_exported(self, client: str, memory: Memory) -> bool:
         from memtool.inject import exported  # it is needed only with a team store

@@ -208,12 +208,10 @@ class Staleness:
 
 def _read_shard(file: Path) -> Mapping[str, Sequence[Any]]:
     """Return the results in a part of the cache. A server parses it only when it has changed."""
-    try:
-        status = file.stat()
-    except OSError:
+    version = files.version(file)
+    if version is None:
         return {}
-    version = (file, status.st_ino, status.st_mtime_ns, status.st_size)
-    return _parsed_shards.get(version, lambda: files.read_json(file, _FORMAT) or {})
+    return _parsed_shards.get((file, version), lambda: files.read_json(file, _FORMAT) or {})
 
 
 def _shard_name(memory_id: str) -> str:

@@ -1,14 +1,14 @@
 """Standing rules: memories that hold for every task, so that no prompt or file calls for them."""
 
-from memtool.format.memory import IMPORTANCES, PERSONAL, Memory
+from memtool.format.memory import CONCLUSION_TYPES, IMPORTANCES, PERSONAL, Memory
 from memtool.index.library import Library
+from memtool.index.passages import byte_length
 from memtool.store import injection_log, restated
 
 _MOST_READ = 200
 # In bytes, of which Chinese and English need about as many to say the same.
 _SHORT_RULE = 180  # such a rule costs little more in full than its line in the index
 _LONGEST_RULE = 600
-_RULE_TYPES = ("decision", "fact", "preference")
 
 
 def rules(library: Library) -> list[Memory]:
@@ -20,7 +20,7 @@ def rules(library: Library) -> list[Memory]:
         "newest", _MOST_READ
     )
     if times_missed:
-        candidates += library.within(types=_RULE_TYPES).with_ids(times_missed)
+        candidates += library.within(types=CONCLUSION_TYPES).with_ids(times_missed)
 
     found: dict[str, Memory] = {}
     for memory in candidates:
@@ -55,4 +55,4 @@ def _has_narrow_paths(memory: Memory) -> bool:
 
 
 def _size(memory: Memory) -> int:
-    return len(memory.text.encode(errors="replace"))
+    return byte_length(memory.text)

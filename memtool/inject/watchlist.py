@@ -102,7 +102,7 @@ class Watchlist:
             stores = [repo, *location.teams(repo.root).values()]
             self._heads = [store.head() for store in stores]
             self._key = [*self._heads, self._commit_mark(), time.time() // _CACHE_SECONDS, _FORMAT]
-            self._table = _read_cache(self._file, _file_version(self._file), tuple(self._key))
+            self._table = _read_cache(self._file, files.version(self._file), tuple(self._key))
 
     @property
     def needs_filling(self) -> bool:
@@ -160,7 +160,7 @@ class Watchlist:
         root = checkouts.root_of(self._cwd)
         if root is None:
             return ""
-        return str(_file_version(Repo(root).git_dir / "logs" / "HEAD"))
+        return str(files.version(Repo(root).git_dir / "logs" / "HEAD"))
 
     def _acted_on(self) -> list[Path]:
         """Return the other repositories in which the moment runs commands or edits files."""
@@ -360,14 +360,6 @@ def _relative_paths(names: Iterable[str], cwd: Path, root: Path) -> list[str]:
         if path.is_relative_to(root):
             paths.append(path.relative_to(root).as_posix())
     return paths
-
-
-def _file_version(file: Path) -> tuple[int, int] | None:
-    try:
-        stat = file.stat()
-    except OSError:
-        return None
-    return stat.st_ino, stat.st_mtime_ns
 
 
 @lru_cache(maxsize=4)

@@ -1,14 +1,13 @@
 """`stale --resolve`: ask the model about each memory whose code changed since the last look."""
 
-import math
 import os
 import time
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from memtool import files, secrets, state
-from memtool.capture import accounts, backends, backlog
-from memtool.capture.language_model import LanguageModel, require_project_on
+from memtool.capture import accounts, backends, backlog, off
+from memtool.capture.language_model import LanguageModel
 from memtool.capture.privacy import Privacy
 from memtool.context import Context
 from memtool.enrich import selection
@@ -44,21 +43,22 @@ def resolve_stale(ctx: Context, *, background: bool = False) -> Resolved:
     keeps what it has to say for the next conversation.
     """
     language_model = LanguageModel(ctx, background=background)
-    is_off = checkouts.is_off(ctx.cwd)
     nothing = Resolved(0, [], [])
-    if background and not is_off:
+    if background:
+        if checkouts.is_off(ctx.cwd):
+            return nothing
         with files.locked(state.lock(ctx.repo, "stale"), accounts.LOCK_TIMEOUT):
             verify.stale(ctx)
     if os.environ.get(backends.NESTED):
         return nothing
     if background:
-        if is_off or not language_model.is_on:
+        if not language_model.is_on:
             return nothing
         with reports.collecting(ctx.repo, ctx.user, "stale") as notify:
             return _Run(ctx.using(notify=notify), language_model, background=True).resolve()
 
     language_model.require_on()
-    require_project_on(ctx)
+    off.refuse(ctx, "nothing is sent to the model")
     return _Run(ctx, language_model, background=False).resolve()
 
 
@@ -69,9 +69,7 @@ class _Run:
         self._ctx = ctx
         self._language_model = language_model
         self._background = background
-        self._deadline = math.inf
-        if background:  # such a process is ended in time
-            self._deadline = time.monotonic() + accounts.LOCK_TIMEOUT
+        self._deadline = accounts.deadline(background=background)
         self._head = verify.head_of(ctx)
         self._read = 0
         self._holding: list[Memory] = []
